@@ -1,0 +1,174 @@
+//! Sorts incoming steps into tracks and fields, and codes them whenever enough have gathered.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::meshes::Meshes;
+use super::pending::{PendingField, bound_for, frame_for};
+use super::{Compressed, Event, Options};
+use crate::archive::manifest::{Contents, Field, Manifest, StepRecord, Track};
+use crate::archive::store::Store;
+use crate::archive::{Archive, Face};
+use crate::codec::Bound;
+use crate::codec::field::{Effort, Frame};
+use crate::error::{Error, Result, ensure};
+use crate::series::{FieldKey, Mesh, Place, Points, Step};
+use crate::train::{Model, Trainer};
+
+/// The most steps that wait at once, however small they are.
+const MOST_PENDING_STEPS: usize = 512;
+/// Flushing after a multiple of this many steps keeps windows whole.
+const WHOLE_WINDOW: usize = 32;
+
+/// Where a step comes from.
+pub struct Source {
+    pub series: String,
+    /// The number of the series' last step, where it is known.
+    pub last: Option<i64>,
+    /// An image's integers are measurements, and may be bounded.
+    pub is_image: bool,
+}
+
+/// The track that a series is on now.
+pub struct OpenTrack {
+    pub index: usize,
+    pub mesh: Arc<Mesh>,
+    pub fields: Vec<PendingField>,
+    keys: HashMap<FieldKey, usize>,
+    pub pending_steps: usize,
+}
+
+pub struct Compressor<'a> {
+    pub options: &'a Options,
+    pub store: Store,
+    pub manifest: Manifest,
+    pub trainer: Trainer,
+    pub meshes: Meshes,
+    pub open: BTreeMap<String, OpenTrack>,
+    pub total_steps: usize,
+    pub pending_bytes: usize,
+    /// Why the faces did not fit the tracks so far.
+    unfitted_faces: Option<Error>,
+}
+
+impl<'a> Compressor<'a> {
+    pub fn create(output: &Path, options: &'a Options, mut inputs: Vec<PathBuf>, total_steps: usize) -> Result<Self> {
+        options.validate()?;
+        inputs.extend(options.mesh.iter().chain(&options.attach).cloned());
+        let store = Store::create(output, options.overwrite, inputs)?;
+        Ok(Self {
+            options,
+            manifest: Manifest { model: options.model, ..Manifest::default() },
+            trainer: Trainer::new(options.device, options.model != Model::Field || options.effort == Effort::Max)?,
+            meshes: Meshes::new(options.mesh.as_deref(), output)?,
+            store,
+            open: BTreeMap::new(),
+            total_steps,
+            pending_bytes: 0,
+            unfitted_faces: None,
+        })
+    }
+
+    /// Returns the track of each step.
+    pub fn push(&mut self, steps: Vec<(Source, Step)>) -> Result<Vec<usize>> {
+        let frames = |(source, step): &(Source, Step)| step.arrays.par_iter().map(|(key, array)| frame_for(self.options, source, step, key, array)).collect();
+        let frames: Vec<Vec<_>> = steps.par_iter().map(frames).collect();
+        steps.into_iter().zip(frames).map(|((source, step), frames)| self.push_one(&source, step, frames)).collect()
+    }
+
+    fn push_one(&mut self, source: &Source, mut step: Step, mut frames: Vec<Option<Frame>>) -> Result<usize> {
+        let number = step.number;
+        if let Some(open) = self.open.get(&source.series) {
+            let latest = self.manifest.tracks[open.index].steps.last().map_or(i64::MIN, |step| step.number);
+            ensure!(latest < number, Input, "step {number} follows step {latest}; steps must ascend");
+        }
+        let carries_on = self.open.get(&source.series).is_some_and(|open| Arc::ptr_eq(&open.mesh, &step.mesh) || can_follow(&open.mesh, &step.mesh));
+        if !carries_on {
+            self.start_track(source, &step)?;
+        }
+        let open = self.open.get_mut(&source.series).expect("the track was just started");
+        let track = &mut self.manifest.tracks[open.index];
+        if let (Points::Listed(points), false) = (step.mesh.points(), step.mesh.points() == open.mesh.points()) {
+            step.arrays.push((FieldKey::new("Points", Place::Motion, points), points.clone()));
+            frames.push(None);
+        }
+        let mesh = track.steps.first().map_or_else(|| self.meshes.add(&step.mesh), |first| first.mesh);
+        track.steps.push(StepRecord { number, time: step.time.or(self.options.dt.map(|dt| dt * number as f64)), mesh });
+        for ((key, array), frame) in step.arrays.into_iter().zip(frames) {
+            ensure!((key.scalar, key.components) == (array.scalar(), array.components()), Input, "array {} at step {number} is not of its key's type", key.name);
+            let at = *open.keys.entry(key).or_insert_with_key(|key| {
+                track.fields.push(Field { key: key.clone(), bound: bound_for(self.options, key, source), runs: Vec::new() });
+                open.fields.push(PendingField::default());
+                track.fields.len() - 1
+            });
+            let field = &mut track.fields[at];
+            ensure!(field.runs.iter().all(|run| run.steps.last() != Some(&number)), Input, "step {number} has two arrays named {}", field.key.name);
+            self.pending_bytes += open.fields[at].add(field, number, array, frame);
+        }
+        open.pending_steps += 1;
+        let (index, steps, memory) = (open.index, open.pending_steps, self.options.memory);
+        if steps >= MOST_PENDING_STEPS || (self.pending_bytes >= memory && steps.is_multiple_of(WHOLE_WINDOW)) || self.pending_bytes / 2 >= memory {
+            self.flush()?;
+        }
+        Ok(index)
+    }
+
+    fn start_track(&mut self, source: &Source, step: &Step) -> Result<()> {
+        if self.open.contains_key(&source.series) {
+            self.flush()?;
+        }
+        let mut faces = Vec::new();
+        if let Some(folder) = self.options.faces.as_ref().filter(|_| !step.mesh.topology().group("Cells").1.is_empty()) {
+            match Face::load_all(folder, step) {
+                Ok(found) => faces = found,
+                Err(cause) => self.unfitted_faces = self.unfitted_faces.take().or(Some(cause)),
+            }
+        }
+        let names: Vec<_> = step.arrays.iter().map(|(key, _)| key.name.as_str()).collect();
+        let (points, cells) = (step.mesh.points().count(), step.mesh.topology().cell_count());
+        self.options.tell(Event::Found(format!("{}: {points} points and {cells} cells from step {}, with {}", source.series, step.number, if names.is_empty() { "no arrays".into() } else { names.join(", ") })));
+        let open = OpenTrack { index: self.manifest.tracks.len(), mesh: step.mesh.clone(), fields: Vec::new(), keys: HashMap::new(), pending_steps: 0 };
+        self.open.insert(source.series.clone(), open);
+        self.manifest.tracks.push(Track { series: source.series.clone(), steps: Vec::new(), fields: Vec::new(), faces });
+        Ok(())
+    }
+
+    /// Says that the open tracks get no more steps. Small ones wait, to be coded side by side.
+    pub fn end_series(&mut self) -> Result<()> {
+        if self.pending_bytes + self.meshes.pending_bytes() >= self.options.memory / 8 || self.open.len() >= 64 {
+            self.flush()?;
+            self.open.clear();
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<Compressed> {
+        let tracks = &self.manifest.tracks;
+        ensure!(!tracks.is_empty(), Usage, "there are no steps to compress");
+        let fields = || tracks.iter().flat_map(|track| &track.fields);
+        self.options.check_names(&fields().map(|field| field.key.name.clone()).collect::<BTreeSet<_>>())?;
+        if self.options.faces.is_some() && tracks.iter().all(|track| track.faces.is_empty()) {
+            return Err(self.unfitted_faces.unwrap_or_else(|| crate::error::error!(Usage, "faces were given, but there is no volume mesh")));
+        }
+        self.meshes.ensure_reference_is_used()?;
+        let mut warnings: Vec<_> = tracks.iter().filter_map(Track::gap).collect();
+        let is_unbounded = |name: &str| fields().filter(|field| field.key.name == name).all(|field| field.bound == Bound::EXACT);
+        let pointless = self.options.named_bounds.iter().filter(|(name, bound)| *bound != Bound::EXACT && is_unbounded(name));
+        warnings.extend(pointless.map(|(name, _)| format!("{name} is stored exactly: only floating-point data on points or cells takes a bound")));
+
+        self.flush()?;
+        self.manifest.meshes = self.meshes.into_records();
+        let path = self.store.path().to_owned();
+        self.store.finish(&Contents::Results(self.manifest), before_rename)?;
+        Ok(Compressed { summary: Archive::open(&path)?.summary(), device: self.trainer.device_name().into(), left_out: Vec::new(), warnings })
+    }
+}
+
+/// Whether `next` is the same mesh, perhaps with its points moved.
+fn can_follow(mesh: &Mesh, next: &Mesh) -> bool {
+    let are_listed = matches!((mesh.points(), next.points()), (Points::Listed(_), Points::Listed(_)));
+    mesh.has_cells_of(next) && (are_listed || mesh.points() == next.points())
+}

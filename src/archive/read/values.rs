@@ -1,0 +1,127 @@
+//! Reads arrays and steps, decoding only the windows that hold them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Archive, FieldId, RunId};
+use crate::codec::Tolerance;
+use crate::error::{Context, Result, ensure, error};
+use crate::series::{Array, Place, Step};
+
+/// Arrays that a pass over many steps asks for at once.
+const PASS_BYTES: usize = 256 << 20;
+
+/// What the archive records about the error of one field at one step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StepError {
+    pub number: i64,
+    /// No value is farther than this from its original. Zero where the step is exact.
+    pub bound: f64,
+    /// The worst error measured, rounded up.
+    pub worst: f64,
+}
+
+impl Archive {
+    /// One field at one step.
+    pub fn read(&self, field: FieldId, number: i64) -> Result<Arc<Array>> {
+        Ok(self.read_many(&[(field, number)])?.swap_remove(0))
+    }
+
+    /// Several at once, which decodes their windows side by side.
+    pub fn read_many(&self, requests: &[(FieldId, i64)]) -> Result<Vec<Arc<Array>>> {
+        let locate = |&(field, number): &(FieldId, i64)| {
+            let (run, window, place) = self.addresses[&field].get(&number).ok_or_else(|| error!(Usage, "field {} has no step {number}", self.label(field)))?;
+            Ok((((field, *run), *window), *place))
+        };
+        let addresses = requests.iter().map(locate).collect::<Result<Vec<_>>>()?;
+        let (mut found, mut missing) = (HashMap::new(), BTreeMap::<RunId, BTreeSet<usize>>::new());
+        for &(key @ (run, window), _) in &addresses {
+            match self.windows.get(key) {
+                Some(arrays) => drop(found.insert(key, Ok(arrays))),
+                None => drop(missing.entry(run).or_default().insert(window)),
+            }
+        }
+        let decode = |(run, windows): (RunId, BTreeSet<usize>)| {
+            let windows = Vec::from_iter(windows);
+            self.decode_windows(run, &windows, true).into_iter().zip(windows).map(move |(arrays, window)| ((run, window), arrays))
+        };
+        for (key, arrays) in Vec::from_iter(missing).into_par_iter().with_max_len(1).flat_map_iter(decode).collect::<Vec<_>>() {
+            let keep = |arrays: Vec<Array>| {
+                let bytes = arrays.iter().map(|array| array.bytes().len() + size_of::<Array>()).sum();
+                self.windows.insert(key, arrays.into_iter().map(Arc::new).collect(), bytes)
+            };
+            found.insert(key, arrays.map(keep));
+        }
+        let pick = |((key, place), &(field, number)): (&(_, usize), &(FieldId, i64))| found[key].clone().map(|arrays| arrays[*place].clone()).within(|| format!("field {} at step {number}", self.label(field)));
+        addresses.iter().zip(requests).map(pick).collect::<Result<_>>().in_file(&self.path)
+    }
+
+    /// The size of one step of the field, if it is on the mesh.
+    pub(in crate::archive) fn step_bytes(&self, id: FieldId) -> usize {
+        let (key, mesh) = (self.key(id), self.manifest.meshes[self.steps(id.track)[0].mesh].name);
+        let tuples = match key.place {
+            Place::Point | Place::Motion => mesh.points,
+            Place::Cell => mesh.cells,
+            Place::Field => 1,
+        };
+        tuples.saturating_mul(key.components).saturating_mul(key.scalar.size())
+    }
+
+    /// Calls `visit` with every one of `numbers` in turn and the arrays of `fields` there, decoding
+    /// as many steps at a time as memory comfortably holds.
+    pub fn for_each_step(&self, fields: &[FieldId], numbers: &[i64], mut visit: impl FnMut(i64, &[Arc<Array>]) -> Result<()>) -> Result<()> {
+        let step_bytes = fields.iter().fold(1, |sum: usize, &id| sum.saturating_add(self.step_bytes(id)));
+        for numbers in numbers.chunks((PASS_BYTES / step_bytes).clamp(1, 4096)) {
+            let arrays = self.read_many(&numbers.iter().flat_map(|&number| fields.iter().map(move |&id| (id, number))).collect::<Vec<_>>())?;
+            numbers.iter().enumerate().try_for_each(|(at, &number)| visit(number, &arrays[at * fields.len()..][..fields.len()]))?;
+        }
+        Ok(())
+    }
+
+    /// The tuples at `nodes` for each of `numbers`, step after step.
+    pub fn history(&self, field: FieldId, numbers: &[i64], nodes: &[u32]) -> Result<Array> {
+        let (key, mut bytes) = (self.key(field), Vec::new());
+        self.for_each_step(&[field], numbers, |_, arrays| {
+            let tuples = arrays[0].tuples();
+            ensure!(nodes.iter().all(|&node| (node as usize) < tuples), Usage, "field {} has only {tuples} tuples", key.name);
+            bytes.extend(arrays[0].gather(nodes).bytes());
+            Ok(())
+        })?;
+        Array::from_bytes(key.scalar, key.components, bytes)
+    }
+
+    /// The mesh and every array that the track has at this step.
+    pub fn step(&self, track: usize, number: i64) -> Result<Step> {
+        self.step_with(track, number, &self.fields(track).collect::<Vec<_>>())
+    }
+
+    /// The same with only those of `fields` that exist at this step.
+    pub fn step_with(&self, track: usize, number: i64, fields: &[FieldId]) -> Result<Step> {
+        let requests: Vec<_> = fields.iter().filter(|&&id| self.has_step(id, number)).map(|&id| (id, number)).collect();
+        let (mesh, arrays) = rayon::join(|| self.mesh(track, number), || self.read_many(&requests));
+        let time = self.manifest.tracks[track].step(number).and_then(|step| step.time);
+        Ok(Step { number, time, mesh: mesh?, arrays: requests.iter().map(|&(id, _)| self.key(id).clone()).zip(arrays?).collect() })
+    }
+
+    /// The bound and the worst error at each of the field's steps. A pointwise bound is given as
+    /// what it allows at the step's largest value, and no bound as the worst error.
+    pub fn errors(&self, field: FieldId) -> Result<Vec<StepError>> {
+        let mut errors = Vec::new();
+        for (index, run) in self.record(field).runs.iter().enumerate() {
+            let frames = run.bounded().map(|bounded| self.header((field, index), bounded)?.frames()).transpose().in_file(&self.path)?;
+            errors.extend(run.arrays().map(|(number, array)| {
+                let Some(frame) = frames.as_ref().map(|frames| &frames[array]) else { return StepError { number, bound: 0.0, worst: 0.0 } };
+                let bound = match frame.tolerance {
+                    Tolerance::Absolute(f64::INFINITY) => frame.worst,
+                    Tolerance::Absolute(bound) => bound,
+                    Tolerance::Relative(share) => (share * frame.largest() * (1.0 + share)).max(frame.worst),
+                };
+                StepError { number, bound, worst: frame.worst }
+            }));
+        }
+        errors.sort_by_key(|error| error.number);
+        Ok(errors)
+    }
+}

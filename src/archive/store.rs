@@ -1,0 +1,55 @@
+//! An archive being written. It takes its name only after it has been read back.
+
+use std::path::Path;
+
+use super::manifest::{Blob, Contents};
+use crate::container::{Kind, Reader, Writer};
+use crate::disk::{Input, Output};
+use crate::error::{Context, Result, ensure};
+use crate::record;
+
+/// Smaller blobs go in the manifest: a section's header would be a large share of them.
+const SMALLEST_SECTION: usize = 256;
+
+pub struct Store {
+    output: Output,
+    writer: Writer,
+}
+
+impl Store {
+    pub fn create<P: AsRef<Path>>(path: &Path, overwrite: bool, inputs: impl IntoIterator<Item = P>) -> Result<Self> {
+        let mut output = Output::create(path, overwrite, inputs)?;
+        let (writer, preamble) = Writer::new();
+        output.write(&preamble)?;
+        Ok(Self { output, writer })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.output.path()
+    }
+
+    pub fn put(&mut self, kind: Kind, bytes: Vec<u8>) -> Result<Blob> {
+        if bytes.len() < SMALLEST_SECTION {
+            return Ok(Blob::Inline(bytes));
+        }
+        self.writer.section(kind, &bytes, |bytes| self.output.write(bytes)).map(Blob::Section)
+    }
+
+    /// `before_rename` is the last chance to fail without a trace.
+    pub fn finish(mut self, contents: &Contents, before_rename: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.writer.section(Kind::Manifest, &record::pack(contents), |bytes| self.output.write(bytes))?;
+        self.writer.finish(|bytes| self.output.write(bytes))?;
+        let read_back = || {
+            let reader = Reader::open(Input::open(self.output.temporary_path())?, false)?;
+            let stored = Contents::read(&reader)?;
+            ensure!(record::to_bytes(&stored) == record::to_bytes(contents), Archive, "its manifest changed");
+            if let Contents::Results(manifest) = stored {
+                manifest.validate()?;
+            }
+            reader.check_sections().into_iter().next().map_or(Ok(()), Err)
+        };
+        read_back().within(|| "reading it back failed").in_file(self.output.path())?;
+        before_rename()?;
+        self.output.commit()
+    }
+}

@@ -1,0 +1,63 @@
+//! `nrf decompress`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nrf::{Layout, RestoreOptions, Result, StepRange};
+
+use super::{Source, print, progress};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    source: Source,
+    /// The folder to write into
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Only these steps, by the solver's numbers, both ends included
+    #[arg(long, value_name = "A:B[:STRIDE]")]
+    steps: Option<StepRange>,
+    /// Only these point and cell arrays
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    fields: Vec<String>,
+    /// Only the files of this track
+    #[arg(long, value_name = "NAME")]
+    track: Option<String>,
+    #[arg(long, default_value = "original")]
+    layout: Layout,
+    /// Restore what is intact of a damaged archive
+    #[arg(long)]
+    salvage: bool,
+    /// Replace files that exist
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let archive = arguments.source.open(arguments.salvage)?;
+    let bar = progress::bar("restoring");
+    let shown = bar.clone();
+    let options = RestoreOptions {
+        steps: arguments.steps.unwrap_or_default(),
+        fields: arguments.fields,
+        track: arguments.track,
+        layout: arguments.layout,
+        salvage: arguments.salvage,
+        overwrite: arguments.force,
+        observer: Some(Arc::new(move |done, total| {
+            shown.set_length(total as u64);
+            shown.set_position(done as u64);
+        })),
+    };
+    let restored = archive.restore(&arguments.output, &options);
+    bar.finish_and_clear();
+    let restored = restored?;
+    print::line(format_args!("Wrote {} file(s) to {}", restored.files.len(), arguments.output.display()))?;
+    for damage in &restored.damage {
+        print::line(format_args!("{}: {damage}", if damage.is_mended { "mended" } else { "LOST" }))?;
+    }
+    if restored.damage.iter().any(|damage| !damage.is_mended) {
+        return Err(super::failure(format_args!("{}: some of it could not be restored", archive.path().display())));
+    }
+    Ok(())
+}

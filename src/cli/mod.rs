@@ -1,0 +1,98 @@
+//! Parsing and printing, with a file for each command.
+
+mod compress;
+mod decompress;
+mod info;
+mod merge;
+mod print;
+mod progress;
+mod verify;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use nrf::{Archive, Error, ErrorKind, OpenOptions, Result};
+
+/// Error-bounded neural compression of simulation results in VTK files.
+#[derive(Parser)]
+#[command(name = "nrf", version, after_help = "Exit status: 0 good, 1 failed, 2 wrong usage.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = "Global options")]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compress VTK results into a verified archive
+    Compress(Box<compress::Arguments>),
+    /// Write an archive's files again
+    Decompress(decompress::Arguments),
+    /// Decode everything and check it, against the originals if they are given
+    Verify(verify::Arguments),
+    /// Show what an archive holds
+    Info(info::Arguments),
+    /// Join archives of different steps of one run
+    Merge(merge::Arguments),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The archive that a reading command works on.
+#[derive(clap::Args)]
+struct Source {
+    /// The .nrf file
+    archive: PathBuf,
+    /// Where the mesh is now, if the archive only refers to it
+    #[arg(long, value_name = "FILE")]
+    mesh: Option<PathBuf>,
+}
+
+impl Source {
+    fn open(&self, salvage: bool) -> Result<Archive> {
+        Archive::open_with(&self.archive, &OpenOptions { mesh: self.mesh.clone(), salvage, ..OpenOptions::default() })
+    }
+}
+
+fn usage(message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Usage, message)
+}
+
+fn failure(message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Archive, message)
+}
+
+/// The library stores untrained networks in a build without burn. A user would not want that.
+fn require_training() -> Result<()> {
+    if cfg!(feature = "train") { Ok(()) } else { Err(usage("this build only decodes; build with the feature `train` to use this command")) }
+}
+
+fn run(arguments: Arguments) -> Result<()> {
+    let threads = arguments.threads.map_or(0, usize::from);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().map_err(|cause| Error::new(ErrorKind::Io, cause))?;
+    match arguments.command {
+        Command::Compress(arguments) => compress::run(*arguments),
+        Command::Decompress(arguments) => decompress::run(arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
+        Command::Info(arguments) => info::run(&arguments),
+        Command::Merge(arguments) => merge::run(&arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "nrf", &mut script);
+            print::text(String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            print::note(format_args!("nrf: {error}"));
+            ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })
+        }
+    }
+}

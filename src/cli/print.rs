@@ -1,0 +1,64 @@
+//! Text, tables and JSON on the terminal.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use nrf::Result;
+
+/// Names come from files, and must not drive the terminal.
+pub fn printable(text: impl Display) -> String {
+    text.to_string().chars().map(|character| if character.is_control() { '\u{fffd}' } else { character }).collect()
+}
+
+/// Several lines on standard output. A reader that stops early, such as `head`, is no error.
+pub fn text(text: impl Display) -> Result<()> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(cause.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn line(line: impl Display) -> Result<()> {
+    text(printable(line))
+}
+
+/// One line on standard error.
+pub fn note(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(line));
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    text(serde_json::to_string_pretty(value).map_err(std::io::Error::from)?)
+}
+
+/// The first column is flush left, the others flush right.
+pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
+    let rows: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let cell = |(column, (cell, width)): (usize, (&String, usize))| if column == 0 { format!("  {cell:<width$}") } else { format!("  {cell:>width$}") };
+    rows.iter().try_for_each(|row| line(row.iter().zip(widths).enumerate().map(cell).collect::<String>()))
+}
+
+/// Four significant digits.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        size @ 1e-3..1e6 => format!("{value:.*}", (3 - size.log10().floor() as i32).max(0) as usize),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+pub fn count(value: u64) -> String {
+    indicatif::HumanCount(value).to_string()
+}
+
+/// Up to a screenful of `names`, under `heading`.
+pub fn list(heading: impl Display, names: &[impl Display]) -> Result<()> {
+    const MOST: usize = 20;
+    if names.is_empty() {
+        return Ok(());
+    }
+    line(format_args!("{heading} ({}):", names.len()))?;
+    names.iter().take(MOST).try_for_each(|name| line(format_args!("  {name}")))?;
+    if names.len() > MOST { line(format_args!("  and {} more, which --json lists", names.len() - MOST)) } else { Ok(()) }
+}

@@ -1,0 +1,220 @@
+//! Stencil weights, solved for sixteen nodes at a time.
+//!
+//! The field is taken for a Gaussian process with the Matérn kernel f(r) = (1 + r + r²/3)e⁻ʳ.
+//! Working in differences from the nearest neighbour makes the weights sum to one, and keeps the
+//! system well enough conditioned for `f32`.
+
+use bincode::{Decode, Encode};
+
+use crate::numeric::{Lanes, elementary::exp};
+
+/// A symmetric 3×3 matrix per lane.
+pub type Matrix = [[Lanes; 3]; 3];
+
+#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
+pub struct Kernel {
+    /// The power to which the metric is raised: 0 is isotropic.
+    pub anisotropy: f32,
+    /// The correlation length, in mean distances to the neighbours.
+    pub length: f32,
+    /// The variance of noise on each neighbour.
+    pub nugget: f32,
+    /// The share of a vector field that is free of divergence. Above zero, components are coupled.
+    pub solenoidal: f32,
+}
+
+impl Kernel {
+    /// How many components one solve predicts together.
+    pub fn coupled(&self) -> usize {
+        if self.solenoidal > 0.0 { 3 } else { 1 }
+    }
+}
+
+#[inline(always)]
+fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
+    let mut sum = Lanes::ZERO;
+    for (&a, &b) in a.iter().zip(b) {
+        sum = sum.plus_product(a, b);
+    }
+    sum
+}
+
+#[inline(always)]
+fn square(symmetric: &Matrix) -> Matrix {
+    let mut product = *symmetric;
+    for (row, a) in product.iter_mut().zip(symmetric) {
+        for (entry, b) in row.iter_mut().zip(symmetric) {
+            *entry = dot(a, b);
+        }
+    }
+    product
+}
+
+/// exp(power × logarithm), as (I + X/32)³².
+#[inline(always)]
+fn exponential(logarithm: &Matrix, power: f32) -> Matrix {
+    let mut matrix = *logarithm;
+    for (i, row) in matrix.iter_mut().enumerate() {
+        for (j, entry) in row.iter_mut().enumerate() {
+            *entry = *entry * (power / 32.0) + f32::from(i == j);
+        }
+    }
+    for _ in 0..5 {
+        matrix = square(&matrix);
+    }
+    matrix
+}
+
+/// The square of a symmetric matrix's inverse.
+#[inline(always)]
+fn inverse_square(matrix: &Matrix) -> Matrix {
+    let mut adjugate = *matrix;
+    for (i, row) in adjugate.iter_mut().enumerate() {
+        for (j, entry) in row.iter_mut().enumerate() {
+            let (a, b) = (&matrix[(i + 1) % 3], &matrix[(i + 2) % 3]);
+            *entry = a[(j + 1) % 3] * b[(j + 2) % 3] - a[(j + 2) % 3] * b[(j + 1) % 3];
+        }
+    }
+    let determinant = dot(&matrix[0], &adjugate[0]);
+    let mut square = square(&adjugate);
+    for entry in square.as_flattened_mut() {
+        *entry = *entry / (determinant * determinant);
+    }
+    square
+}
+
+/// Scratch space for the solves.
+#[derive(Default)]
+pub struct Solver {
+    covariance: Vec<Lanes>,
+    system: Vec<Lanes>,
+}
+
+impl Solver {
+    /// Appends weights as `[neighbour][from component][to component]`, given the neighbours'
+    /// offsets from the node and the logarithm of its metric. Returns the variance left over.
+    #[inline(always)]
+    pub fn solve(&mut self, kernel: &Kernel, offsets: &[[Lanes; 3]], metric: &Matrix, weights: &mut Vec<Lanes>) -> Lanes {
+        let d = kernel.coupled();
+        self.fill_covariance(kernel, offsets, metric);
+        self.take_differences(d, offsets.len());
+        let unknowns = (offsets.len() - 1) * d;
+        let size = unknowns + d;
+        self.factorise(unknowns, size, kernel.nugget);
+        let system = &mut self.system;
+
+        // The node's rows of the factor are already forward-substituted.
+        let first = weights.len();
+        weights.resize(first + size * d, Lanes::ZERO);
+        let weights = &mut weights[first..];
+        let mut variance = Lanes::ZERO;
+        for to in 0..d {
+            let (factor, row) = system.split_at_mut((unknowns + to) * size);
+            variance += row[unknowns + to] - dot(&row[..unknowns], &row[..unknowns]);
+            weights[to * d + to] = Lanes::ONE;
+            for i in (0..unknowns).rev() {
+                let weight = row[i] * factor[i * size + i];
+                for (entry, &factor) in row.iter_mut().zip(&factor[i * size..][..i]) {
+                    *entry = entry.plus_product(-weight, factor);
+                }
+                let weight = weight.within(4.0);
+                weights[(d + i) * d + to] = weight;
+                weights[i % d * d + to] += -weight;
+            }
+        }
+        variance
+    }
+
+    /// The lower block triangle of the covariance among the neighbours and, last, the node.
+    #[inline(always)]
+    fn fill_covariance(&mut self, kernel: &Kernel, offsets: &[[Lanes; 3]], metric: &Matrix) {
+        let d = kernel.coupled();
+        let size = (offsets.len() + 1) * d;
+        self.covariance.resize(size * size, Lanes::ZERO);
+        let stretch = exponential(metric, kernel.anisotropy * 0.5);
+        let spread = inverse_square(&stretch);
+        let mut stretched = [[Lanes::ZERO; 3]; super::MAX_NEIGHBOURS + 1];
+        let mut plain = stretched;
+        let mut total = Lanes::ZERO;
+        for (point, offset) in stretched.iter_mut().zip(offsets) {
+            *point = [dot(&stretch[0], offset), dot(&stretch[1], offset), dot(&stretch[2], offset)];
+            total += dot(point, point).sqrt();
+        }
+        let scale = Lanes::from(offsets.len() as f32 / kernel.length) / total.at_least(1e-12);
+        for (k, offset) in offsets.iter().enumerate() {
+            for axis in 0..3 {
+                stretched[k][axis] = stretched[k][axis] * scale;
+                plain[k][axis] = offset[axis] * scale;
+            }
+        }
+        for i in 0..=offsets.len() {
+            for j in 0..=i {
+                let (a, b) = (&stretched[i], &stretched[j]);
+                let apart = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
+                let squared = dot(&apart, &apart);
+                let r = squared.sqrt();
+                let decay = (-r).map(exp);
+                let noise = if i == j { kernel.nugget } else { 0.0 };
+                let matern = (r + 1.0).plus_product(squared, 1.0 / 3.0) * decay;
+                if d == 1 {
+                    self.covariance[i * size + j] = matern + noise;
+                    continue;
+                }
+                // With g = −f′/2r, the kernel (f − r²g) M⁻¹ + g x xᵀ has no divergence.
+                let g = (r + 1.0) * decay * (kernel.solenoidal / 6.0);
+                let across = matern.plus_product(-squared, g);
+                let (a, b) = (&plain[i], &plain[j]);
+                let apart = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
+                for p in 0..3 {
+                    for q in 0..3 {
+                        let entry = (across * spread[p][q]).plus_product(apart[p] * apart[q], g);
+                        self.covariance[(3 * i + p) * size + 3 * j + q] = entry + if p == q { noise } else { 0.0 };
+                    }
+                }
+            }
+        }
+    }
+
+    /// The covariance of each point's difference from the nearest neighbour.
+    #[inline(always)]
+    fn take_differences(&mut self, d: usize, neighbours: usize) {
+        let (size, stride) = (neighbours * d, (neighbours + 1) * d);
+        self.system.resize(size * size, Lanes::ZERO);
+        let covariance = &self.covariance;
+        for i in 0..size {
+            let (row, p) = (&covariance[(d + i) * stride..], i % d);
+            let mut q = 0;
+            for j in 0..=i {
+                self.system[i * size + j] = (row[d + j] - row[q]) - (covariance[(d + j) * stride + p] - covariance[p * stride + q]);
+                q = if q + 1 == d { 0 } else { q + 1 };
+            }
+        }
+    }
+
+    /// Cholesky's method on the first `columns`, leaving reciprocals on the diagonal.
+    #[inline(always)]
+    fn factorise(&mut self, columns: usize, size: usize, smallest_pivot: f32) {
+        for j in 0..columns {
+            let (pivot_row, below) = self.system[j * size..].split_at_mut(size);
+            let pivot = pivot_row[j] - dot(&pivot_row[..j], &pivot_row[..j]);
+            let reciprocal = Lanes::ONE / pivot.at_least(smallest_pivot).sqrt();
+            pivot_row[j] = reciprocal;
+            let pivot_row = &pivot_row[..j];
+            // Four rows at a time, to keep the multipliers busy.
+            let mut fours = below.chunks_exact_mut(4 * size);
+            for rows in &mut fours {
+                let [a, b, c, d] = [&rows[..j], &rows[size..][..j], &rows[2 * size..][..j], &rows[3 * size..][..j]];
+                let mut sums = [Lanes::ZERO; 4];
+                for (k, &entry) in pivot_row.iter().enumerate() {
+                    sums = [sums[0].plus_product(a[k], entry), sums[1].plus_product(b[k], entry), sums[2].plus_product(c[k], entry), sums[3].plus_product(d[k], entry)];
+                }
+                for (row, sum) in sums.into_iter().enumerate() {
+                    rows[row * size + j] = (rows[row * size + j] - sum) * reciprocal;
+                }
+            }
+            for row in fours.into_remainder().chunks_exact_mut(size) {
+                row[j] = (row[j] - dot(row, pivot_row)) * reciprocal;
+            }
+        }
+    }
+}

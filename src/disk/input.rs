@@ -1,0 +1,82 @@
+//! Random access to a file, or to bytes in memory.
+
+use std::fs::{File, Metadata};
+use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use crate::error::{Context, Result, ensure};
+
+trait Seekable: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Seekable for T {}
+
+/// A file's size and time of change when it was opened.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stamp {
+    path: PathBuf,
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    fn new(path: &Path, metadata: &Metadata) -> Self {
+        Self { path: path.into(), length: metadata.len(), modified: metadata.modified().ok() }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    pub fn ensure_unchanged(&self) -> Result<()> {
+        let now = Self::new(&self.path, &self.path.metadata().in_file(&self.path)?);
+        ensure!(now == *self, Input, "{}: it changed while it was read; wait for its writer to finish", self.path.display());
+        Ok(())
+    }
+}
+
+pub struct Input {
+    source: Mutex<Box<dyn Seekable>>,
+    stamp: Stamp,
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        ensure!(!metadata.is_dir(), Input, "it is a folder, not a file");
+        Ok(Self { stamp: Stamp::new(path, &metadata), source: Mutex::new(Box::new(file)) })
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        let stamp = Stamp { path: PathBuf::new(), length: bytes.len() as u64, modified: None };
+        Self { stamp, source: Mutex::new(Box::new(Cursor::new(bytes))) }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.stamp.length
+    }
+
+    pub fn stamp(&self) -> &Stamp {
+        &self.stamp
+    }
+
+    /// Lends out a reader placed at `start`.
+    pub fn stream<T>(&self, start: u64, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
+        let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
+        source.seek(SeekFrom::Start(start))?;
+        read(&mut *source)
+    }
+
+    /// The bytes in `range`, or as many of them as exist.
+    pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; range.end.min(self.length()).saturating_sub(range.start) as usize];
+        self.stream(range.start.min(self.length()), |source| Ok(source.read_exact(&mut bytes)?))?;
+        Ok(bytes)
+    }
+
+    pub fn read_all(&self) -> Result<Vec<u8>> {
+        self.read(0..self.length())
+    }
+}

@@ -1,0 +1,9 @@
+//! Reading that notices a changing input, and writing that never leaves half a file.
+
+mod input;
+mod output;
+mod output_tree;
+
+pub use input::{Input, Stamp};
+pub use output::{Output, write_file};
+pub use output_tree::OutputTree;

@@ -1,0 +1,89 @@
+//! The one error type.
+
+use std::fmt::Display;
+use std::path::Path;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Whose fault an error is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The request cannot be met as it stands: an unknown field, a bad bound.
+    Usage,
+    /// An input file or array is malformed or unsupported.
+    Input,
+    /// An archive is damaged, or is not one that this version can read.
+    Archive,
+    /// The operating system refused a read or a write.
+    Io,
+    /// Training diverged, missed its tolerance, or found no device.
+    Training,
+}
+
+/// A failure, with a one-line message that names the file, field and step where they apply.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self { kind, message: message.to_string() }
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, error)
+    }
+}
+
+/// Puts the place where an error happened in front of its message.
+pub trait Context<T>: Sized {
+    fn within<D: Display>(self, place: impl FnOnce() -> D) -> Result<T>;
+
+    fn in_file(self, path: &Path) -> Result<T> {
+        self.within(|| path.display())
+    }
+}
+
+impl<T, E: Into<Error>> Context<T> for Result<T, E> {
+    fn within<D: Display>(self, place: impl FnOnce() -> D) -> Result<T> {
+        self.map_err(|error| {
+            let error = error.into();
+            Error::new(error.kind, format_args!("{}: {}", place(), error.message))
+        })
+    }
+}
+
+/// An [`Error`] of the named kind, with a formatted message.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+))
+    };
+}
+
+macro_rules! bail {
+    ($($error:tt)+) => {
+        return Err($crate::error::error!($($error)+))
+    };
+}
+
+/// Fails unless the condition is true, so a comparison with NaN fails too.
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            $crate::error::bail!($($error)+);
+        }
+    };
+}
+
+pub(crate) use {bail, ensure, error};

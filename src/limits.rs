@@ -1,0 +1,26 @@
+//! Limits on what a file may claim. All are far above real use; `spec/container.md` lists them.
+
+/// Points or cells in one mesh.
+pub const MAX_NODES: usize = 1 << 31;
+/// Nesting of XML elements, and of indexes that list indexes.
+pub const MAX_DEPTH: usize = 64;
+/// Bytes of one unpacked record, such as the manifest.
+pub const MAX_RECORD_BYTES: usize = 1 << 30;
+/// Memory that parsing a record may claim for each of its unpacked bytes.
+pub const MAX_RECORD_EXPANSION: usize = 256;
+/// Steps in one window.
+pub const MAX_WINDOW_STEPS: usize = 128;
+/// Nodes in one block.
+pub const MAX_BLOCK_NODES: usize = 1 << 17;
+/// Components of a field that a network codes. Wider fields are stored exactly.
+pub const MAX_COMPONENTS: usize = 64;
+/// Units in one layer of a network.
+pub const MAX_NETWORK_WIDTH: usize = 4096;
+/// Hidden layers of a network.
+pub const MAX_NETWORK_LAYERS: usize = 32;
+/// Weights of one network, hash tables included.
+pub const MAX_WEIGHTS: usize = 1 << 27;
+/// Weights of a network that the walk calls for every node or value.
+pub const MAX_STEERING_WEIGHTS: usize = 1 << 16;
+/// Values in one unit, with its steps rounded up to a multiple of sixteen.
+pub const MAX_UNIT_VALUES: usize = 1 << 24;

@@ -1,0 +1,138 @@
+//! The networks themselves.
+
+use std::f32::consts::{FRAC_PI_2, SQRT_2};
+
+use bincode::{Decode, Encode};
+
+use super::{Activation, HashGrid, Operations, Start};
+use crate::error::{Result, ensure};
+use crate::limits::{MAX_NETWORK_LAYERS, MAX_NETWORK_WIDTH, MAX_WEIGHTS};
+
+/// How one coordinate is spread into features in front of a perceptron.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub enum Encoding {
+    /// √2 cos(f x) for each of these frequencies.
+    Cosines(Vec<f32>),
+    /// sin(2ᵏx), then cos(2ᵏx), for k below this count.
+    Octaves(u8),
+    /// The coordinate, this many times.
+    Repeated(u8),
+    /// This many trained linear functions of the coordinate.
+    Linear(u8),
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub enum Family {
+    /// With a sine for the activation, this is a SIREN.
+    Perceptron(Activation),
+    /// A tanh perceptron behind one encoding per input.
+    Encoded(Vec<Encoding>),
+    /// A multiplicative filter network. `scale` only shapes the starting weights.
+    Filters { gabor: bool, scale: f32 },
+    /// A SiLU perceptron behind a multi-resolution hash encoding.
+    Hashed(HashGrid),
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub struct Architecture {
+    pub family: Family,
+    pub inputs: usize,
+    /// The width of each hidden layer.
+    pub hidden: Vec<usize>,
+    pub outputs: usize,
+}
+
+impl Architecture {
+    pub fn perceptron(activation: Activation, inputs: usize, hidden: &[usize], outputs: usize) -> Self {
+        Self { family: Family::Perceptron(activation), inputs, hidden: hidden.into(), outputs }
+    }
+
+    /// Fails if the architecture is beyond the limits.
+    pub fn weight_count(&self) -> Result<usize> {
+        self.validate()?;
+        let count = super::initialiser::matrices(self, None).iter().map(|shape| shape.rows * shape.columns).sum();
+        ensure!(count <= MAX_WEIGHTS, Usage, "a network may have at most {MAX_WEIGHTS} weights");
+        Ok(count)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let fits = |width: &usize| (1..=MAX_NETWORK_WIDTH).contains(width);
+        ensure!(self.hidden.iter().chain([&self.inputs, &self.outputs]).all(fits), Usage, "a layer must have 1 to {MAX_NETWORK_WIDTH} units");
+        ensure!((1..=MAX_NETWORK_LAYERS).contains(&self.hidden.len()), Usage, "a network must have 1 to {MAX_NETWORK_LAYERS} hidden layers");
+        match &self.family {
+            Family::Perceptron(_) => {}
+            Family::Encoded(encodings) => {
+                let is_sound = |encoding: &Encoding| match encoding {
+                    Encoding::Cosines(frequencies) => (1..=255).contains(&frequencies.len()),
+                    Encoding::Octaves(count) => (1..=20).contains(count),
+                    Encoding::Repeated(count) | Encoding::Linear(count) => *count > 0,
+                };
+                ensure!(self.inputs <= 4 && encodings.len() == self.inputs && encodings.iter().all(is_sound), Usage, "an encoding needs 1 to 255 frequencies, or 1 to 20 octaves");
+            }
+            Family::Filters { .. } => {
+                ensure!(self.hidden.iter().all(|&width| width == self.hidden[0]), Usage, "the layers of a filter network must be equally wide");
+            }
+            Family::Hashed(grid) => grid.validate(self.inputs)?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn forward<O: Operations>(&self, ops: &mut O, x: &O::Rows) -> O::Rows {
+        let (features, activation) = match &self.family {
+            Family::Perceptron(activation) => (x.clone(), *activation),
+            Family::Encoded(encodings) => (encode(ops, x, encodings), Activation::Tanh),
+            Family::Hashed(grid) => (ops.hash_features(x, grid), Activation::Silu),
+            Family::Filters { gabor, scale } => return self.filter_network(ops, x, *gabor, *scale),
+        };
+        let (first, later, last) = match activation {
+            Activation::Sine(omega) => (Start::FirstSine, Start::Sine(omega), Start::Sine(omega)),
+            // The context network starts by changing nothing.
+            Activation::Relu => (Start::Xavier, Start::Xavier, Start::Zero),
+            _ => (Start::Xavier, Start::Xavier, Start::Xavier),
+        };
+        let mut z = features;
+        for (layer, &width) in self.hidden.iter().enumerate() {
+            z = ops.layer(&z, width, activation, if layer == 0 { first } else { later });
+        }
+        ops.layer(&z, self.outputs, Activation::Linear, last)
+    }
+
+    /// z₁ = g₁(x), zᵢ₊₁ = (W zᵢ + b) ⊙ gᵢ₊₁(x), and a linear layer on the last z.
+    #[inline(always)]
+    fn filter_network<O: Operations>(&self, ops: &mut O, x: &O::Rows, gabor: bool, scale: f32) -> O::Rows {
+        let mut z = x.clone();
+        for (layer, &width) in self.hidden.iter().enumerate() {
+            let mut filter = ops.layer(x, width, Activation::Sine(1.0), Start::Filter(scale));
+            if gabor {
+                let envelope = ops.envelope(x, width);
+                filter = ops.multiply(&filter, &envelope);
+            }
+            if layer > 0 {
+                let mixed = ops.layer(&z, width, Activation::Linear, Start::Linear);
+                filter = ops.multiply(&mixed, &filter);
+            }
+            z = filter;
+        }
+        ops.layer(&z, self.outputs, Activation::Linear, Start::Linear)
+    }
+}
+
+#[inline(always)]
+fn encode<O: Operations>(ops: &mut O, x: &O::Rows, encodings: &[Encoding]) -> O::Rows {
+    let mut parts = Vec::new();
+    for (index, encoding) in encodings.iter().enumerate() {
+        let coordinate = ops.column(x, index);
+        match encoding {
+            Encoding::Cosines(frequencies) => parts.push(ops.waves(&coordinate, frequencies, FRAC_PI_2, SQRT_2)),
+            Encoding::Octaves(count) => {
+                let frequencies: Vec<_> = (0..*count).map(|k| (1 << k) as f32).collect();
+                parts.push(ops.waves(&coordinate, &frequencies, 0.0, 1.0));
+                parts.push(ops.waves(&coordinate, &frequencies, FRAC_PI_2, 1.0));
+            }
+            Encoding::Repeated(count) => parts.extend(std::iter::repeat_n(coordinate, (*count).into())),
+            Encoding::Linear(count) => parts.push(ops.layer(&coordinate, (*count).into(), Activation::Linear, Start::Linear)),
+        }
+    }
+    ops.concatenate(&parts)
+}

@@ -1,0 +1,157 @@
+//! Runs a network on the CPU, with the same bits on every machine.
+
+use std::ops::Range;
+
+use super::{Activation, HashGrid, Matrix, Network, Operations, Start};
+use crate::numeric::elementary::{exp, sin};
+use crate::numeric::{LANES, Lanes, vectorised};
+
+/// Holds the scratch space for running one network on sixteen rows at a time.
+pub struct Evaluator<'a> {
+    network: &'a Network,
+    next_matrix: usize,
+    /// Every value of the current pass, one column after another.
+    arena: Vec<Lanes>,
+    used: usize,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(network: &'a Network) -> Self {
+        Self { network, next_matrix: 0, arena: Vec::new(), used: 0 }
+    }
+
+    pub fn run(&mut self, inputs: &[Lanes]) -> &[Lanes] {
+        let outputs = vectorised(#[inline(always)] || {
+            (self.next_matrix, self.used) = (0, 0);
+            let (_, columns, x) = self.allocate(inputs.len());
+            columns.copy_from_slice(inputs);
+            self.network.architecture.forward(self, &x)
+        });
+        &self.arena[outputs]
+    }
+
+    /// The values so far, room for `columns` more, and where that room is.
+    #[inline(always)]
+    fn allocate(&mut self, columns: usize) -> (&[Lanes], &mut [Lanes], Range<usize>) {
+        let range = self.used..self.used + columns;
+        self.used = range.end;
+        if self.arena.len() < range.end {
+            self.arena.resize(range.end, Lanes::ZERO);
+        }
+        let (earlier, room) = self.arena[..range.end].split_at_mut(range.start);
+        (earlier, room, range)
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> &'a Matrix {
+        self.next_matrix += 1;
+        &self.network.matrices[self.next_matrix - 1]
+    }
+}
+
+impl Operations for Evaluator<'_> {
+    type Rows = Range<usize>;
+
+    #[inline(always)]
+    fn layer(&mut self, x: &Range<usize>, outputs: usize, activation: Activation, _: Start) -> Range<usize> {
+        let (weights, biases) = (&self.take().values, &self.take().values);
+        let (earlier, y, range) = self.allocate(outputs);
+        let x = &earlier[x.clone()];
+        let row = |output: usize| &weights[output * x.len()..][..x.len()];
+        // Four outputs at a time keep the multipliers busy.
+        let (fours, rest) = y.as_chunks_mut::<4>();
+        for (first, four) in (0..).step_by(4).zip(fours) {
+            let (rows, bias) = ([row(first), row(first + 1), row(first + 2), row(first + 3)], &biases[first..first + 4]);
+            let mut sums = [Lanes::from(bias[0]), Lanes::from(bias[1]), Lanes::from(bias[2]), Lanes::from(bias[3])];
+            for (i, &input) in x.iter().enumerate() {
+                for (sum, row) in sums.iter_mut().zip(rows) {
+                    *sum = sum.plus_product(input, row[i]);
+                }
+            }
+            *four = sums;
+        }
+        for (output, y) in (outputs / 4 * 4..).zip(rest) {
+            let mut sum = Lanes::from(biases[output]);
+            for (&input, &weight) in x.iter().zip(row(output)) {
+                sum = sum.plus_product(input, weight);
+            }
+            *y = sum;
+        }
+        activation.apply(bytemuck::cast_slice_mut(y));
+        range
+    }
+
+    #[inline(always)]
+    fn envelope(&mut self, x: &Range<usize>, outputs: usize) -> Range<usize> {
+        let (centres, sharpness) = (self.take(), self.take());
+        let (earlier, y, range) = self.allocate(outputs);
+        for ((y, centre), gamma) in y.iter_mut().zip(centres.values.chunks(x.len())).zip(&sharpness.values) {
+            let mut squared = Lanes::ZERO;
+            for (&input, &mu) in earlier[x.clone()].iter().zip(centre) {
+                squared = squared.plus_product(input - mu, input - mu);
+            }
+            *y = (squared * (gamma.abs() * -0.5)).map(exp);
+        }
+        range
+    }
+
+    #[inline(always)]
+    fn hash_features(&mut self, x: &Range<usize>, grid: &HashGrid) -> Range<usize> {
+        let table = &self.take().values;
+        let (earlier, y, range) = self.allocate(grid.resolutions.len() * grid.features);
+        y.fill(Lanes::ZERO);
+        for (level, features) in grid.levels(x.len()).iter().zip(y.chunks_mut(grid.features)) {
+            let resolution = level.resolution as f32;
+            let (mut base, mut fractions) = ([0; LANES], [Lanes::ZERO; 4]);
+            for (axis, &input) in earlier[x.clone()].iter().enumerate() {
+                let scaled = (input.within(1.0) + 1.0) * (resolution * 0.5);
+                let cell = scaled.map(f32::floor).at_most(resolution - 1.0);
+                fractions[axis] = scaled - cell;
+                for (base, cell) in base.iter_mut().zip(cell.0) {
+                    *base += cell as u32 * level.strides[axis];
+                }
+            }
+            for corner in 0..1 << x.len() {
+                let (mut weight, mut offset) = (Lanes::ONE, 0);
+                for (axis, &fraction) in fractions[..x.len()].iter().enumerate() {
+                    let is_far = corner >> axis & 1 == 1;
+                    weight = weight * if is_far { fraction } else { Lanes::ONE - fraction };
+                    offset += u32::from(is_far) * level.strides[axis];
+                }
+                for (index, feature) in features.iter_mut().enumerate() {
+                    let entries = Lanes::from_fn(#[inline(always)] |lane| table[(level.first + ((base[lane] + offset) & level.mask)) as usize * grid.features + index]);
+                    *feature = feature.plus_product(weight, entries);
+                }
+            }
+        }
+        range
+    }
+
+    #[inline(always)]
+    fn waves(&mut self, x: &Range<usize>, frequencies: &[f32], phase: f32, gain: f32) -> Range<usize> {
+        let (earlier, y, range) = self.allocate(frequencies.len());
+        for (y, &frequency) in y.iter_mut().zip(frequencies) {
+            *y = Lanes::from(phase).plus_product(earlier[x.start], frequency).map(sin) * gain;
+        }
+        range
+    }
+
+    #[inline(always)]
+    fn multiply(&mut self, a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
+        let (earlier, y, range) = self.allocate(a.len());
+        for ((y, &a), &b) in y.iter_mut().zip(&earlier[a.clone()]).zip(&earlier[b.clone()]) {
+            *y = a * b;
+        }
+        range
+    }
+
+    fn column(&mut self, x: &Range<usize>, index: usize) -> Range<usize> {
+        x.start + index..x.start + index + 1
+    }
+
+    fn concatenate(&mut self, parts: &[Range<usize>]) -> Range<usize> {
+        let (earlier, y, range) = self.allocate(parts.iter().map(Range::len).sum());
+        y.iter_mut().zip(parts.iter().flat_map(Range::clone)).for_each(|(y, from)| *y = earlier[from]);
+        range
+    }
+}

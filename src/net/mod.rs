@@ -1,0 +1,14 @@
+//! Each network, written once over [`Operations`], and the exact CPU kernels that decode with it.
+
+mod architecture;
+mod evaluator;
+mod hash_grid;
+mod initialiser;
+mod network;
+mod operations;
+
+pub use architecture::{Architecture, Encoding, Family};
+pub use evaluator::Evaluator;
+pub use hash_grid::HashGrid;
+pub use network::{Matrix, Network, StoredNetwork};
+pub use operations::{Activation, Operations, Start};

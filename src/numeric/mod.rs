@@ -1,0 +1,13 @@
+//! Arithmetic that gives the same bits on every machine.
+//!
+//! Only `+ − × ÷`, `sqrt` and fused multiply-add are used, and vectors run across independent
+//! outputs, never across a sum. `spec/arithmetic.md` is the normative text.
+
+pub mod elementary;
+mod kd_tree;
+mod lanes;
+mod simd;
+
+pub use kd_tree::{KdTree, Neighbour, Position, squared_distance};
+pub use lanes::{LANES, Lanes};
+pub use simd::{set_simd, vectorised};

@@ -1,0 +1,11 @@
+//! The plain data that everything else shares.
+
+mod array;
+mod cells;
+mod mesh;
+mod step;
+
+pub use array::{Array, Element, Scalar};
+pub use cells::{CellKind, CellList};
+pub use mesh::{Lattice, Mesh, POLY_GROUPS, Points, Topology};
+pub use step::{FieldKey, Place, Step, StepRange};

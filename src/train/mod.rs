@@ -1,0 +1,18 @@
+//! Turns samples into weights. The only folder that uses burn.
+//!
+//! Without the cargo feature `train`, networks keep their starting weights. Archives are then
+//! larger, and every bound still holds.
+
+#[cfg(feature = "train")]
+mod activation;
+#[cfg(feature = "train")]
+mod descent;
+mod model;
+mod plan;
+#[cfg(feature = "train")]
+mod tensors;
+mod trainer;
+
+pub use model::{Model, Preset, Settings};
+pub use plan::{Loss, Optimiser, Plan, Samples};
+pub use trainer::{DeviceChoice, LossObserver, Trainer};

@@ -1,0 +1,69 @@
+//! What to train on, and how.
+
+use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Loss {
+    /// A target for each output.
+    MeanSquared,
+    /// One output. The targets are its value and a weight, and the error counts linearly beyond
+    /// this distance.
+    WeightedHuber(f32),
+    /// All outputs but the last mix candidates into a prediction, and the last is log₂ of its
+    /// scale. The targets are the candidates, a zero, the value, and a floor under its squared error.
+    StudentT,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Optimiser {
+    Adam,
+    /// Stochastic gradient descent with this momentum.
+    Momentum(f64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub loss: Loss,
+    pub optimiser: Optimiser,
+    pub iterations: usize,
+    pub batch: usize,
+    pub learning_rate: f64,
+    /// Whether the rate warms up and then falls to zero, or stays as it is.
+    pub decays: bool,
+    /// Train as if weights were already rounded to this many bits.
+    pub weight_bits: Option<u8>,
+}
+
+impl Plan {
+    pub fn new(loss: Loss, iterations: usize, batch: usize, learning_rate: f64) -> Self {
+        Self { loss, optimiser: Optimiser::Adam, iterations, batch, learning_rate, decays: true, weight_bits: None }
+    }
+
+    pub fn rate_at(&self, iteration: usize) -> f64 {
+        let progress = (iteration as f64 + 0.5) / self.iterations as f64;
+        self.learning_rate * if self.decays { (progress * 50.0).min(1.0 - progress) } else { 1.0 }
+    }
+}
+
+/// Rows of inputs, each followed by its targets.
+#[derive(Clone, Debug, Default)]
+pub struct Samples {
+    pub width: usize,
+    pub values: Vec<f32>,
+}
+
+impl Samples {
+    pub fn rows(&self) -> usize {
+        self.values.len() / self.width.max(1)
+    }
+
+    /// Training takes consecutive rows as a batch, so they must be in no order.
+    #[must_use]
+    pub fn shuffled(self, seed: u64) -> Self {
+        let mut order: Vec<_> = (0..self.rows() as u32).collect();
+        order.shuffle(&mut StdRng::seed_from_u64(seed));
+        let mut values = Vec::with_capacity(self.values.len());
+        order.iter().for_each(|&row| values.extend_from_slice(&self.values[row as usize * self.width..][..self.width]));
+        Self { values, ..self }
+    }
+}

@@ -1,0 +1,109 @@
+//! The networks' operations on burn tensors.
+
+use burn::tensor::{Device, Int, Tensor, TensorData};
+
+use super::activation::activate;
+use crate::net::{Activation, HashGrid, Operations, Start};
+
+pub fn upload(values: Vec<f32>, rows: usize, device: &Device) -> Tensor<2> {
+    let columns = values.len() / rows;
+    Tensor::from_data(TensorData::new(values, [rows, columns]), device)
+}
+
+pub struct TensorOperations<'a> {
+    pub matrices: std::slice::Iter<'a, Tensor<2>>,
+    pub constants: &'a mut Constants,
+}
+
+/// Tables that every pass needs in the same order, uploaded during the first.
+#[derive(Default)]
+pub struct Constants {
+    tensors: Vec<Tensor<2>>,
+    next: usize,
+}
+
+impl Constants {
+    pub fn rewound(&mut self) -> &mut Self {
+        self.next = 0;
+        self
+    }
+
+    fn get(&mut self, like: &Tensor<2>, rows: usize, values: impl Iterator<Item = f32>) -> Tensor<2> {
+        if self.next == self.tensors.len() {
+            self.tensors.push(upload(values.collect(), rows, &like.device()));
+        }
+        self.next += 1;
+        self.tensors[self.next - 1].clone()
+    }
+}
+
+impl TensorOperations<'_> {
+    fn take(&mut self) -> Tensor<2> {
+        self.matrices.next().expect("the matrices were made for this architecture").clone()
+    }
+}
+
+impl Operations for TensorOperations<'_> {
+    type Rows = Tensor<2>;
+
+    fn layer(&mut self, x: &Tensor<2>, _: usize, activation: Activation, _: Start) -> Tensor<2> {
+        activate(x.clone().matmul(self.take().transpose()), self.take(), activation)
+    }
+
+    /// Expands the square, so that the work on the whole batch is one matrix product.
+    fn envelope(&mut self, x: &Tensor<2>, _: usize) -> Tensor<2> {
+        let (centres, sharpness) = (self.take().transpose(), self.take().abs());
+        let lifted = Tensor::cat(vec![x.clone(), x.clone().square().sum_dim(1)], 1);
+        let weights = Tensor::cat(vec![centres.clone() * sharpness.clone(), sharpness.clone() * -0.5], 0);
+        activate(lifted.matmul(weights), centres.square().sum_dim(0) * sharpness * -0.5, Activation::Exp)
+    }
+
+    /// Works on `[corner, level, row]`, so that every operation runs along whole rows.
+    fn hash_features(&mut self, x: &Tensor<2>, grid: &HashGrid) -> Tensor<2> {
+        let [rows, inputs] = x.dims();
+        let levels = grid.levels(inputs);
+        let count = levels.len();
+        let plain = x.clone().inner();
+        let mut per_level = |value: &dyn Fn(usize) -> u32| self.constants.get(&plain, count, (0..count).map(|level| value(level) as f32)).unsqueeze::<3>();
+        let resolution = per_level(&|level| levels[level].resolution);
+        let mut corners: Option<(Tensor<3>, Tensor<3, Int>)> = None;
+        for axis in 0..inputs {
+            let stride = per_level(&|level| levels[level].strides[axis]).int();
+            let scaled = (plain.clone().narrow(1, axis, 1).clamp(-1.0, 1.0) + 1.0).reshape([1, 1, rows]) * (resolution.clone() * 0.5);
+            let cell = scaled.clone().floor().min_pair((resolution.clone() - 1.0).expand([1, count, rows]));
+            let (far, near) = (scaled - cell.clone(), cell.int() * stride.clone());
+            let sides = [(1.0 - far.clone(), near.clone()), (far, near + stride)].map(|(weight, index)| match &corners {
+                Some((weights, indices)) => (weights.clone() * weight, indices.clone() + index),
+                None => (weight, index),
+            });
+            let (weights, indices) = sides.into_iter().unzip();
+            corners = Some((Tensor::cat(weights, 0), Tensor::cat(indices, 0)));
+        }
+        let (weights, indices) = corners.expect("a network has inputs");
+        // Sizes, unlike their sums, are exact in `f32`.
+        let first = per_level(&|level| level.checked_sub(1).map_or(0, |before| levels[before].entries)).int().cumsum(1);
+        let indices = (indices.bitwise_and_scalar(levels[0].mask as i32) + first).flatten(0, 2);
+        let weights = Tensor::from_inner(weights.reshape([1 << inputs, count * rows]));
+        let table = self.take();
+        let entries = table.select(0, indices);
+        let feature = |index: usize| (entries.clone().narrow(1, index, 1).reshape([1 << inputs, count * rows]) * weights.clone()).sum_dim(0).reshape([count, 1, rows]);
+        Tensor::cat((0..grid.features).map(feature).collect(), 1).reshape([count * grid.features, rows]).transpose()
+    }
+
+    fn waves(&mut self, x: &Tensor<2>, frequencies: &[f32], phase: f32, gain: f32) -> Tensor<2> {
+        let phases = self.constants.get(x, 1, frequencies.iter().map(|_| phase));
+        activate(x.clone().matmul(self.constants.get(x, 1, frequencies.iter().copied())), phases, Activation::Sine(1.0)) * gain
+    }
+
+    fn multiply(&mut self, a: &Tensor<2>, b: &Tensor<2>) -> Tensor<2> {
+        a.clone() * b.clone()
+    }
+
+    fn column(&mut self, x: &Tensor<2>, index: usize) -> Tensor<2> {
+        x.clone().narrow(1, index, 1)
+    }
+
+    fn concatenate(&mut self, parts: &[Tensor<2>]) -> Tensor<2> {
+        Tensor::cat(parts.to_vec(), 1)
+    }
+}

@@ -1,0 +1,120 @@
+//! Words, lines and arrays of a legacy file.
+
+use super::bytes_to_text;
+use crate::error::{Error, Result, ensure, error};
+use crate::series::{Array, Scalar};
+use crate::vtk::numbers::{parse_into, unpack_bits};
+
+pub struct Scanner<'a> {
+    pub rest: &'a [u8],
+    pub binary: bool,
+}
+
+fn cut_off() -> Error {
+    error!(Input, "it is cut off")
+}
+
+impl<'a> Scanner<'a> {
+    /// Up to the end of the line, without it.
+    pub fn line(&mut self) -> &'a [u8] {
+        let end = memchr::memchr(b'\n', self.rest).unwrap_or(self.rest.len());
+        let line = &self.rest[..end];
+        self.rest = self.rest.get(end + 1..).unwrap_or_default();
+        line.strip_suffix(b"\r").unwrap_or(line)
+    }
+
+    fn raw_word(&mut self) -> Option<&'a [u8]> {
+        self.rest = self.rest.trim_ascii_start();
+        let end = self.rest.iter().position(u8::is_ascii_whitespace).unwrap_or(self.rest.len());
+        self.rest.split_off(..end).filter(|word| !word.is_empty())
+    }
+
+    pub fn word(&mut self) -> Result<String> {
+        self.raw_word().map(bytes_to_text).ok_or_else(cut_off)
+    }
+
+    pub fn words(&mut self, count: usize) -> Result<Vec<String>> {
+        (0..count).map(|_| self.word()).collect()
+    }
+
+    /// The next keyword, past any comment lines.
+    pub fn keyword(&mut self) -> Option<String> {
+        while self.rest.trim_ascii_start().starts_with(b"#") {
+            self.rest = self.rest.trim_ascii_start();
+            self.line();
+        }
+        self.raw_word().map(|word| bytes_to_text(word).to_ascii_uppercase())
+    }
+
+    /// Steps over `keyword` if it comes next.
+    pub fn accept(&mut self, keyword: &str) -> bool {
+        let mut ahead = Self { ..*self };
+        let found = ahead.raw_word().is_some_and(|word| word.eq_ignore_ascii_case(keyword.as_bytes()));
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    /// The next word if it is on this line.
+    pub fn optional_word(&mut self) -> Option<String> {
+        let has_more = !Self { ..*self }.line().trim_ascii().is_empty();
+        has_more.then(|| self.word().ok()).flatten()
+    }
+
+    /// The `METADATA` block that may follow an array, up to its closing blank line.
+    pub fn metadata(&mut self, components: usize) -> Option<String> {
+        self.accept("METADATA").then(|| self.line())?;
+        let mut block = String::new();
+        // A component without a name is a blank line too.
+        let mut names_left = 0;
+        while !self.rest.is_empty() {
+            let line = self.line();
+            if names_left == 0 && line.trim_ascii().is_empty() {
+                break;
+            }
+            names_left = if line.trim_ascii().eq_ignore_ascii_case(b"COMPONENT_NAMES") { components } else { names_left.saturating_sub(1) };
+            block += &(bytes_to_text(line) + "\n");
+        }
+        Some(block)
+    }
+
+    fn take(&mut self, count: usize) -> Result<&'a [u8]> {
+        self.rest.split_off(..count).ok_or_else(cut_off)
+    }
+
+    /// A binary string's length has two leading bits that say how many bytes it takes.
+    fn string(&mut self) -> Result<&'a [u8]> {
+        let first = *self.rest.first().ok_or_else(cut_off)?;
+        if !self.binary {
+            return Ok(self.line());
+        }
+        let header = self.take(8 >> (first >> 6))?;
+        self.take(header[1..].iter().fold(usize::from(first & 0x3f), |length, &byte| length << 8 | usize::from(byte)))
+    }
+
+    pub fn array(&mut self, scalar: Scalar, components: usize, tuples: usize) -> Result<Array> {
+        let count = components.saturating_mul(tuples);
+        if self.binary || scalar == Scalar::String {
+            self.line();
+        }
+        let mut bytes = Vec::new();
+        match (scalar, self.binary) {
+            (Scalar::String, _) => {
+                for _ in 0..count {
+                    let string = self.string()?;
+                    ensure!(!string.contains(&0), Input, "a string holds a zero byte");
+                    bytes.extend(string.iter().chain(&[0]));
+                }
+            }
+            (Scalar::Bit, true) => bytes = unpack_bits(self.take(count.div_ceil(8))?, count),
+            (_, true) => bytes = self.take(count.saturating_mul(scalar.size()))?.to_vec(),
+            (_, false) => (0..count).try_for_each(|_| parse_into(&mut bytes, scalar, self.raw_word().ok_or_else(cut_off)?))?,
+        }
+        let mut array = Array::from_bytes(scalar, components, bytes)?;
+        if self.binary {
+            array.swap_bytes();
+        }
+        Ok(array)
+    }
+}

@@ -1,0 +1,9 @@
+//! VTK's XML formats.
+
+mod dataset;
+mod payload;
+mod tree;
+
+pub use dataset::parse_dataset;
+pub use payload::{Encoded, encode_payload};
+pub use tree::{parse_tree, write_tree};
