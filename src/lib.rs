@@ -33,11 +33,15 @@ mod codec;
 mod container;
 mod disk;
 mod error;
+pub mod ffr;
+pub mod hemo;
 mod limits;
 mod net;
 mod numeric;
 mod record;
+pub mod sdf;
 mod series;
+pub mod table;
 mod train;
 mod vtk;
 

@@ -6,16 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use nrf::{DeviceChoice, Effort, Event, ExactSteps, Model, Options, Output, Result, Settings, SteeringNetwork, StepRange};
 
-use super::{info, print, progress};
+use super::{Destination, info, print, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Folders, VTK files, indexes (.pvd, .series, .pvtu, .vtm) or a grey PNG
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The archive to write
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    #[command(flatten)]
+    output: Destination,
     /// [NAME=]0.5 in the file's units, 1% of each step's range, pointwise:1% of each value, 0 for
     /// exact, or none. May be repeated [default: 0.1%]
     #[arg(long, value_name = "B")]
@@ -58,9 +57,6 @@ pub struct Arguments {
     /// About how much input to hold at once. Very large meshes compress better with more
     #[arg(long, value_name = "MB", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..))]
     memory: u32,
-    /// Replace the output if it exists
-    #[arg(long)]
-    force: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -73,10 +69,10 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     super::require_training()?;
-    if arguments.loss_log.is_some() && (arguments.model == Model::Field || arguments.loss_log.as_ref() == Some(&arguments.output)) {
+    if arguments.loss_log.is_some() && (arguments.model == Model::Field || arguments.loss_log.as_ref() == Some(&arguments.output.path)) {
         return Err(super::usage("--loss-log needs a file of its own, and a --model other than field"));
     }
-    let log = arguments.loss_log.map(|path| Output::create(&path, arguments.force, &arguments.inputs)).transpose()?;
+    let log = arguments.loss_log.map(|path| Output::create(&path, arguments.output.force, &arguments.inputs)).transpose()?;
     let (bar, curve) = (progress::bar("compressing"), Arc::new(Mutex::new((String::from("iteration,loss\n"), 0.0))));
     let observer = {
         let (bar, curve) = (bar.clone(), curve.clone());
@@ -111,12 +107,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
         attach: arguments.attach,
         attach_rest: arguments.attach_rest,
         memory: (arguments.memory as usize) << 20,
-        overwrite: arguments.force,
+        overwrite: arguments.output.force,
         observer: Some(Arc::new(observer)),
         ..Options::default()
     };
     let options = arguments.bound.iter().try_fold(options, |options, bound| options.with_bound(bound))?;
-    let compressed = nrf::compress_files(&arguments.inputs, &arguments.output, &options);
+    let compressed = nrf::compress_files(&arguments.inputs, &arguments.output.path, &options);
     bar.finish_and_clear();
     let compressed = compressed?;
     if let Some(mut log) = log {

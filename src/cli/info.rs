@@ -1,6 +1,8 @@
 //! `nrf info`.
 
-use nrf::{FieldSummary, Result, Summary, TrackSummary};
+use nrf::ffr::FfrModel;
+use nrf::sdf::Anatomy;
+use nrf::{ArchiveKind, FieldSummary, Result, Summary, TrackSummary};
 
 use super::Source;
 use super::print::{self, count, number};
@@ -18,6 +20,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    let path = &arguments.source.archive;
+    match nrf::kind_of(path)? {
+        ArchiveKind::Results => results(arguments),
+        ArchiveKind::Anatomy => print::either(arguments.json, &Anatomy::open(path, false)?.summary(), super::sdf::show),
+        ArchiveKind::Ffr => print::either(arguments.json, &FfrModel::open(path)?.summary(), super::ffr::show),
+    }
+}
+
+fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(false)?;
     let mut summary = archive.summary();
     if arguments.track.is_some() {

@@ -2,13 +2,17 @@
 
 mod compress;
 mod decompress;
+mod ffr;
 mod info;
 mod merge;
 mod print;
+mod probe;
 mod progress;
+mod report;
+mod sdf;
 mod verify;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -37,6 +41,16 @@ enum Command {
     Info(info::Arguments),
     /// Join archives of different steps of one run
     Merge(merge::Arguments),
+    /// Write histories and profiles as CSV
+    Probe(probe::Arguments),
+    /// Write flows, pressures, FFR and wall shear stress as an HTML page
+    Report(Box<report::Arguments>),
+    /// Anatomies as neural signed distance fields
+    #[command(subcommand)]
+    Sdf(sdf::Command),
+    /// Estimate FFR from centrelines. For research only; not validated on patients
+    #[command(subcommand)]
+    Ffr(ffr::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -54,6 +68,33 @@ struct Source {
 impl Source {
     fn open(&self, salvage: bool) -> Result<Archive> {
         Archive::open_with(&self.archive, &OpenOptions { mesh: self.mesh.clone(), salvage, ..OpenOptions::default() })
+    }
+
+    fn files(&self) -> impl Iterator<Item = &Path> {
+        std::iter::once(self.archive.as_path()).chain(self.mesh.as_deref())
+    }
+}
+
+/// The one file that a command writes.
+#[derive(clap::Args)]
+struct Destination {
+    /// The file to write
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    path: PathBuf,
+    /// Replace the output if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Destination {
+    /// Which of `kinds` the file's extension is.
+    fn kind(&self, kinds: &[&'static str]) -> Result<&'static str> {
+        let kind = kinds.iter().find(|kind| self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind)));
+        kind.copied().ok_or_else(|| usage(format_args!("{}: the output must end in .{}", self.path.display(), kinds.join(" or ."))))
+    }
+
+    fn write(&self, bytes: &[u8], inputs: &[&Path]) -> Result<()> {
+        nrf::write_file(&self.path, bytes, self.force, inputs)
     }
 }
 
@@ -79,6 +120,10 @@ fn run(arguments: Arguments) -> Result<()> {
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
         Command::Merge(arguments) => merge::run(&arguments),
+        Command::Probe(arguments) => probe::run(&arguments),
+        Command::Report(arguments) => report::run(*arguments),
+        Command::Sdf(command) => sdf::run(command),
+        Command::Ffr(command) => ffr::run(command),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "nrf", &mut script);

@@ -31,6 +31,11 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
     text(serde_json::to_string_pretty(value).map_err(std::io::Error::from)?)
 }
 
+/// As JSON, or as `show` has it.
+pub fn either<T: serde::Serialize>(as_json: bool, value: &T, show: impl FnOnce(&T) -> Result<()>) -> Result<()> {
+    if as_json { json(value) } else { show(value) }
+}
+
 /// The first column is flush left, the others flush right.
 pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
     let rows: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows).collect();
@@ -39,13 +44,8 @@ pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = 
     rows.iter().try_for_each(|row| line(row.iter().zip(widths).enumerate().map(cell).collect::<String>()))
 }
 
-/// Four significant digits.
 pub fn number(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".into(),
-        size @ 1e-3..1e6 => format!("{value:.*}", (3 - size.log10().floor() as i32).max(0) as usize),
-        _ => format!("{value:.3e}"),
-    }
+    nrf::table::significant(value, 4)
 }
 
 pub fn count(value: u64) -> String {

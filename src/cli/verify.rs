@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use nrf::{Comparison, FileStatus, Result, WorstValue};
+use nrf::ffr::FfrModel;
+use nrf::sdf::Anatomy;
+use nrf::{ArchiveKind, Comparison, FileStatus, Result, WorstValue};
 
 use super::Source;
 use super::print::{self, number};
@@ -20,6 +22,34 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    match nrf::kind_of(&arguments.source.archive)? {
+        ArchiveKind::Results => results(arguments),
+        ArchiveKind::Anatomy => anatomy(arguments),
+        ArchiveKind::Ffr if arguments.against.is_empty() => {
+            FfrModel::open(&arguments.source.archive)?;
+            print::either(arguments.json, &serde_json::json!({"ok": true}), |_| print::line("Intact."))
+        }
+        ArchiveKind::Ffr => Err(super::usage("an FFR model has no originals to be checked against")),
+    }
+}
+
+fn anatomy(arguments: &Arguments) -> Result<()> {
+    let path = &arguments.source.archive;
+    let anatomy = Anatomy::open(path, false)?;
+    let recorded = anatomy.summary().error;
+    let measured = match &arguments.against[..] {
+        [] => None,
+        [surface] => Some(anatomy.measure(surface)?),
+        _ => return Err(super::usage("an anatomy is checked against one surface")),
+    };
+    // The same surface in another format may have been rounded a little.
+    let passed = measured.is_none_or(|measured| measured.maximum <= recorded.maximum * 1.01 && measured.mean <= recorded.mean * 1.01);
+    let json = serde_json::json!({"ok": passed, "recorded": recorded, "against": measured});
+    print::either(arguments.json, &json, |_| measured.as_ref().map_or_else(|| print::line("Intact: the network gives its recorded values."), super::sdf::show_error))?;
+    if passed { Ok(()) } else { Err(super::failure(format_args!("{}: the surface is farther off than the recorded {}", path.display(), number(recorded.maximum)))) }
+}
+
+fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(true)?;
     let damage = archive.verify();
     let comparison = (damage.is_empty() && !arguments.against.is_empty()).then(|| archive.compare(&arguments.against)).transpose()?;

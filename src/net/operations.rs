@@ -3,7 +3,7 @@
 use bincode::{Decode, Encode};
 
 use super::HashGrid;
-use crate::numeric::elementary::{at_least, cos, exp, sigmoid, sin, tanh};
+use crate::numeric::elementary::{cos, exp, sigmoid, sin, tanh};
 
 #[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
 pub enum Activation {
@@ -38,7 +38,8 @@ impl Activation {
     fn value_and_slope(self, x: f32) -> (f32, f32) {
         match self {
             Self::Linear => (x, 1.0),
-            Self::Relu => (at_least(x, 0.0), f32::from(x > 0.0)),
+            // On integers, because a float comparison compiles to a slow masked store.
+            Self::Relu => (f32::from_bits((x.to_bits() as i32).max(0) as u32), f32::from(x > 0.0)),
             Self::Tanh => (tanh(x), 1.0 - tanh(x) * tanh(x)),
             Self::Sigmoid => (sigmoid(x), sigmoid(x) * (1.0 - sigmoid(x))),
             Self::Silu => (x * sigmoid(x), sigmoid(x) * (1.0 + x * (1.0 - sigmoid(x)))),

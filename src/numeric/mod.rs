@@ -10,4 +10,4 @@ mod simd;
 
 pub use kd_tree::{KdTree, Neighbour, Position, squared_distance};
 pub use lanes::{LANES, Lanes};
-pub use simd::{set_simd, vectorised};
+pub use simd::{prefetch, set_simd, vectorised};

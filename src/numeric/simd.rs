@@ -24,6 +24,19 @@ pub(super) fn avx2() -> Option<pulp::x86::V3> {
     pulp::x86::V3::try_new().filter(|_| ENABLED.load(Ordering::Relaxed))
 }
 
+/// Asks for `values` to be brought into the cache.
+#[inline(always)]
+pub fn prefetch(values: &[super::Lanes]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = avx2() {
+        for line in values {
+            simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(line).cast());
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
+}
+
 /// The one kernel that the compiler does not vectorise by itself: four 8×8 transposes.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]

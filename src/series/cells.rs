@@ -208,3 +208,8 @@ fn visit_grid(counts: [usize; 3], cells: usize, mut each: impl FnMut(usize, u8, 
         each(cell, vtk_type, &corners.iter().map(|corner| (first + corner) as i64).collect::<Vec<_>>())
     })
 }
+
+/// A polygon as triangles that share its first corner.
+pub fn fan(polygon: &[u32]) -> impl Iterator<Item = [u32; 3]> {
+    polygon.windows(2).skip(1).map(|edge| [polygon[0], edge[0], edge[1]])
+}

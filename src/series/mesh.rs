@@ -188,7 +188,7 @@ impl Mesh {
     }
 
     /// Polydata whose cells, all in `group`, have `N` points each.
-    pub(crate) fn polydata<const N: usize>(positions: &[[f64; 3]], group: &str, cells: &[[u32; N]]) -> Result<Self> {
+    pub fn polydata<const N: usize>(positions: &[[f64; 3]], group: &str, cells: &[[u32; N]]) -> Result<Self> {
         let mut topology = Topology::default();
         topology.insert(&format!("{group}/offsets"), (1..=cells.len()).map(|cell| (cell * N) as i64).collect());
         topology.insert(&format!("{group}/connectivity"), cells.as_flattened().iter().map(|&node| node.into()).collect());

@@ -6,6 +6,6 @@ mod mesh;
 mod step;
 
 pub use array::{Array, Element, Scalar};
-pub use cells::{CellKind, CellList};
+pub use cells::{CellKind, CellList, fan};
 pub use mesh::{Lattice, Mesh, POLY_GROUPS, Points, Topology};
 pub use step::{FieldKey, Place, Step, StepRange};

@@ -154,6 +154,19 @@ impl Settings {
         Plan { decays: self.preset.is_none(), ..plan }
     }
 
+    /// The same with the gaps filled for a distance field: about 28,000 weights, which fit in 64 kB.
+    pub(crate) fn for_distances(&self, model: Model) -> Self {
+        let mut settings = self.clone();
+        if self.preset.is_none() {
+            settings.width.get_or_insert(if model == Model::Mhe { 32 } else { 96 });
+            settings.layers.get_or_insert(if model == Model::Mhe { 2 } else { 4 });
+            settings.iterations.get_or_insert(30_000);
+            settings.table_bits.get_or_insert(10);
+            settings.finest.get_or_insert(128);
+        }
+        settings
+    }
+
     /// Rounds a trained network for storage. Coarse rounding is trained for first.
     pub(crate) fn finish(&self, trainer: &Trainer, mut network: Network, samples: &Samples, plan: &Plan, observer: LossObserver) -> Result<StoredNetwork> {
         if self.weight_bits.is_some() {

@@ -31,9 +31,9 @@ struct Budget {
 impl Budget {
     fn of(effort: Effort) -> Self {
         match effort {
-            Effort::Fast => Self { trial: (2, 1500), pilot: (0, 0), metric_nodes: 6000, metric_iterations: 200, metric_shapes: &[&[24, 24], &[12, 12]], context_shapes: &[], rounds: 0, context_iterations: 0 },
+            Effort::Fast => Self { trial: (4, 1500), pilot: (0, 0), metric_nodes: 6000, metric_iterations: 200, metric_shapes: &[&[24, 24], &[12, 12]], context_shapes: &[], rounds: 0, context_iterations: 0 },
             Effort::Default => Self {
-                trial: (crate::knob!("tc", 2.0) as usize, crate::knob!("tn", 1500.0) as usize),
+                trial: (crate::knob!("tc", 6.0) as usize, crate::knob!("tn", 1500.0) as usize),
                 pilot: (crate::knob!("pc", 8.0) as usize, crate::knob!("pn", 1500.0) as usize),
                 metric_nodes: 12_000,
                 metric_iterations: crate::knob!("mi", 500.0) as usize,
@@ -43,7 +43,7 @@ impl Budget {
                 context_iterations: crate::knob!("ci", 500.0) as usize,
             },
             Effort::Max => Self {
-                trial: (4, 3000),
+                trial: (8, 1500),
                 pilot: (8, 6000),
                 metric_nodes: 100_000,
                 metric_iterations: 6000,
@@ -64,6 +64,16 @@ pub fn untrained(draft: &Draft, effort: Effort) -> Tuning {
 /// The largest of `shapes` that `bytes` of latents could pay for.
 fn affordable(shapes: &[&[usize]], bytes: f64, architecture: impl Fn(&[usize]) -> Architecture) -> Option<Architecture> {
     shapes.iter().map(|shape| architecture(shape)).find(|architecture| architecture.weight_count().is_ok_and(|weights| weights as f64 * BYTES_PER_WEIGHT < bytes))
+}
+
+/// The context network with its changes to the prediction scaled by `factor`.
+fn damped(network: &Network, factor: f32) -> Network {
+    let mut network = network.clone();
+    for matrix in network.matrices.iter_mut().rev().take(2) {
+        let mixing = matrix.values.len() / CONTEXT_OUTPUTS * (CONTEXT_OUTPUTS - 1);
+        matrix.values[..mixing].iter_mut().for_each(|weight| *weight *= factor);
+    }
+    network
 }
 
 struct Fit<'a> {
@@ -121,7 +131,7 @@ impl Fit<'_> {
 
     fn metric(&mut self, patches: &mut Patches) -> Result<Option<StoredNetwork>> {
         let siren = |shape: &[usize]| Architecture::perceptron(Activation::Sine(crate::knob!("om", 30.0)), 3, shape, METRIC_OUTPUTS);
-        let Some(architecture) = affordable(self.budget.metric_shapes, self.bytes * crate::knob!("ma", 0.5) as f64, siren).filter(|_| !self.options.disabled.contains(&SteeringNetwork::Coordinate)) else { return Ok(None) };
+        let Some(architecture) = affordable(self.budget.metric_shapes, self.bytes * crate::knob!("ma", 2.0) as f64, siren).filter(|_| !self.options.disabled.contains(&SteeringNetwork::Coordinate)) else { return Ok(None) };
         let mut network = Network::random(architecture, self.options.seed)?;
         let samples = Samples { width: 3 + METRIC_OUTPUTS, values: self.draft.metric_samples(self.budget.metric_nodes, self.tuning.anchored) };
         if !self.fit(&mut network, samples, Loss::MeanSquared, self.budget.metric_iterations, crate::knob!("mlr", 0.004) as f64) {
@@ -154,7 +164,7 @@ impl Fit<'_> {
             if !self.fit(&mut network, Samples { width, values }, Loss::StudentT, self.budget.context_iterations, crate::knob!("clr", 0.012) as f64 / round as f64) {
                 break;
             }
-            let stored = network.store(None);
+            let stored = damped(&network, crate::knob!("dm", 1.0)).store(None);
             let (bytes, fresh, _) = patches.code(&self.tuning, Some(&stored.load()?), if round < self.budget.rounds { rows } else { 0 }, self.options.seed.wrapping_add(round as u64 * 1000));
             earlier = std::mem::replace(&mut sampled, fresh);
             if crate::knob!("v", 0.0) > 0.0 { eprint!("[{bytes:.0}] "); } // KNOB

@@ -8,7 +8,7 @@ use crate::error::{Result, ensure};
 use crate::record;
 use crate::series::Scalar;
 
-const PREDICTORS: usize = 5;
+const PREDICTORS: usize = 6;
 /// However well values are predicted, the streams hold a byte for this many.
 const MOST_VALUES_PER_BYTE: usize = 1 << 12;
 
@@ -45,6 +45,8 @@ struct Layout {
     length: usize,
     /// Low mantissa bits that are zero in every value.
     padding: u32,
+    /// Whether values are also predicted from their partners.
+    is_matched: bool,
 }
 
 impl Layout {
@@ -79,6 +81,27 @@ impl Layout {
     }
 }
 
+/// For each value of a step, the earlier one that is closest in magnitude. A symmetric mesh has
+/// nodes that mirror each other to many digits, step after step.
+fn partners(step: &[u64], layout: Layout) -> Vec<usize> {
+    let size = |at: usize| layout.number(step[at]).abs().to_bits();
+    let mut sorted: Vec<_> = (0..step.len()).map(|at| (size(at), at)).collect();
+    sorted.sort_unstable();
+    // A list in order of magnitude, from which values leave from the last to the first.
+    let mut links = vec![[None; 2]; step.len()];
+    for pair in sorted.windows(2) {
+        (links[pair[0].1][1], links[pair[1].1][0]) = (Some(pair[1].1), Some(pair[0].1));
+    }
+    let mut partners = vec![0; step.len()];
+    for at in (1..step.len()).rev() {
+        let [below, above] = links[at];
+        partners[at] = below.into_iter().chain(above).min_by_key(|&other| size(other).abs_diff(size(at))).unwrap_or(0);
+        below.into_iter().for_each(|below| links[below][1] = above);
+        above.into_iter().for_each(|above| links[above][0] = below);
+    }
+    partners
+}
+
 /// Codes `count` values: those in `values` when encoding, and into it when decoding.
 fn code<C: Coder>(coder: &mut C, plain: &mut PlainBits, layout: Layout, values: &mut Vec<u64>, count: usize) {
     let Layout { components, length, .. } = layout;
@@ -87,18 +110,28 @@ fn code<C: Coder>(coder: &mut C, plain: &mut PlainBits, layout: Layout, values: 
     let mut lengths = vec![[BitModel::default(); 64]; 16];
     // For each place in a step: what every predictor has cost there lately, in bits.
     let mut costs: Vec<[u8; PREDICTORS]> = Vec::new();
-    let mut place = 0;
+    let (mut place, mut partner_of) = (0, Vec::new());
     for at in 0..count {
+        if layout.is_matched && place == 0 && (at / length).is_power_of_two() {
+            partner_of = partners(&values[at - length..at], layout);
+        }
         if at < length {
             costs.push(costs.get(at.wrapping_sub(components)).copied().unwrap_or_default());
         }
         let back = |distance: usize| at.checked_sub(distance).map_or(0.0, |earlier| layout.number(values[earlier]));
         let (beside, before, diagonal) = (back(components), back(length), back(length.saturating_add(components)));
         let trend = before - back(2 * length);
-        let predictions = [beside, before, before + trend, before + (beside - diagonal), before * (beside / diagonal)].map(|prediction| layout.bits(prediction));
+        let (mirrored, scaled) = match partner_of.get(place).filter(|_| place > 0) {
+            Some(&partner) => {
+                let (now, then) = (back(place - partner), back(place - partner + length));
+                (if (then < 0.0) == (before < 0.0) { now } else { -now }, before * (now / then))
+            }
+            None => (before + (beside - diagonal), before * (beside / diagonal)),
+        };
+        let predictions = [beside, before, before + trend, before + (beside - diagonal), mirrored, scaled].map(|prediction| layout.bits(prediction));
         let (own, near) = (costs[place], costs[place.checked_sub(components).unwrap_or(place)]);
-        let (cost, best) = (0..PREDICTORS).map(|k| (usize::from(own[k]) + usize::from(near[k]), k)).min().unwrap_or_default();
-        let context = (cost / 8).min(15);
+        let (cost, best) = (0..PREDICTORS).map(|k| (3 * usize::from(own[k]) + usize::from(near[k]), k)).min().unwrap_or_default();
+        let context = (cost / 12).min(15);
 
         let value = if C::ENCODES { values[at] } else { 0 };
         let mut coded = 0;
@@ -134,9 +167,9 @@ fn code<C: Coder>(coder: &mut C, plain: &mut PlainBits, layout: Layout, values: 
 }
 
 /// `bytes` holds steps of `length` values each.
-pub fn encode(bytes: &[u8], scalar: Scalar, components: usize, length: usize) -> Vec<u8> {
+pub fn encode(bytes: &[u8], scalar: Scalar, components: usize, length: usize, is_matched: bool) -> Vec<u8> {
     let mut values: Vec<u64> = bytes.chunks(scalar.size()).map(|value| value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))).collect();
-    let mut layout = Layout { is_double: scalar == Scalar::Float64, components, length, padding: 0 };
+    let mut layout = Layout { is_double: scalar == Scalar::Float64, components, length, padding: 0, is_matched };
     layout.padding = values.iter().fold(1 << layout.mantissa_bits(), |all, value| all | value).trailing_zeros();
     let (mut coder, mut plain, count) = (Encoder::default(), PlainBits::default(), values.len());
     code(&mut coder, &mut plain, layout, &mut values, count);
@@ -144,9 +177,9 @@ pub fn encode(bytes: &[u8], scalar: Scalar, components: usize, length: usize) ->
     record::to_bytes(&(layout.padding as u8, coder.finish(), plain.bytes))
 }
 
-pub fn decode(data: &[u8], scalar: Scalar, components: usize, length: usize, count: usize) -> Result<Vec<u8>> {
+pub fn decode(data: &[u8], scalar: Scalar, components: usize, length: usize, count: usize, is_matched: bool) -> Result<Vec<u8>> {
     let (padding, modelled, bytes): (u8, Vec<u8>, Vec<u8>) = record::from_bytes(data)?;
-    let layout = Layout { is_double: scalar == Scalar::Float64, components, length, padding: padding.into() };
+    let layout = Layout { is_double: scalar == Scalar::Float64, components, length, padding: padding.into(), is_matched };
     let is_sound = scalar.is_float() && layout.padding <= layout.mantissa_bits() && (length > 0 || count == 0);
     ensure!(is_sound && count / MOST_VALUES_PER_BYTE <= bytes.len(), Archive, "a chunk of exact arrays claims more than it holds");
     let mut values = Vec::new();

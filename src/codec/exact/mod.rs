@@ -21,6 +21,8 @@ enum Method {
     Differences,
     /// Prediction from earlier tuples and steps, for floating-point values.
     Predicted,
+    /// The same, and from values that mirrored each other at earlier steps.
+    Matched,
 }
 
 #[derive(Encode, Decode)]
@@ -56,7 +58,7 @@ fn difference(bytes: &mut [u8], size: usize, lag: usize, undo: bool) {
 fn encode_with(method: Method, arrays: &[&[u8]], scalar: Scalar, components: usize) -> Vec<u8> {
     let mut bytes = arrays.concat();
     match method {
-        Method::Predicted => return floats::encode(&bytes, scalar, components, arrays[0].len() / scalar.size()),
+        Method::Predicted | Method::Matched => return floats::encode(&bytes, scalar, components, arrays[0].len() / scalar.size(), method == Method::Matched),
         Method::Bytes => return record::squeeze_quickly(&bytes),
         Method::Differences => difference(&mut bytes, scalar.size(), components, false),
         Method::Planes => {}
@@ -72,7 +74,7 @@ pub fn encode(arrays: &[impl Borrow<Array>]) -> Vec<u8> {
     let whole: Vec<_> = arrays.iter().map(|array| array.borrow().bytes()).collect();
     let sample: Vec<_> = whole.iter().take(4).map(|bytes| &bytes[..bytes.len().min(SAMPLE_TUPLES * components * scalar.size())]).collect();
     let is_regular = scalar.is_float() && whole.iter().all(|bytes| bytes.len() == whole[0].len());
-    let methods = &[Method::Bytes, Method::Planes, Method::Differences, Method::Predicted][..3 + usize::from(is_regular)];
+    let methods = &[Method::Bytes, Method::Planes, Method::Differences, Method::Predicted, Method::Matched][..if is_regular { 3 + whole.len().min(2) } else { 3 }];
     let trials: Vec<_> = methods.par_iter().map(|&method| (method, encode_with(method, &sample, scalar, components))).collect();
     let (mut method, mut data) = trials.into_iter().min_by_key(|(_, data)| data.len()).expect("there are methods");
     if sample != whole {
@@ -90,7 +92,7 @@ pub fn decode(payload: &[u8]) -> Result<Vec<Array>> {
     let size = total.saturating_mul(scalar.size());
     ensure!(components > 0 && !lengths.is_empty(), Archive, "a chunk of exact arrays is empty");
     let mut bytes = match method {
-        Method::Predicted => floats::decode(&data, scalar, components, lengths[0], total)?,
+        Method::Predicted | Method::Matched => floats::decode(&data, scalar, components, lengths[0], total, method == Method::Matched)?,
         _ => record::unsqueeze(&data, size)?,
     };
     ensure!(bytes.len() == size, Archive, "a chunk of exact arrays holds less than it claims");

@@ -144,7 +144,7 @@ impl Scale {
     /// Snaps `value` to the grid and clamps it.
     #[inline(always)]
     pub fn settle(&self, value: f64, component: usize) -> f64 {
-        self.clamp(if self.grid > 0.0 { (value / self.grid).round_ties_even() * self.grid } else { value }, component)
+        self.clamp(if self.grid > 0.0 { (value * (1.0 / self.grid)).round_ties_even() * self.grid } else { value }, component)
     }
 
     /// The values that the walk's `scaled` stand for. Only logarithms need their `sign`.

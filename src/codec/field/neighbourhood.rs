@@ -3,7 +3,7 @@
 use super::order::Batch;
 use super::stencils::Stencil;
 use super::{MAX_NEIGHBOURS, Tuning};
-use crate::numeric::{LANES, Lanes};
+use crate::numeric::{LANES, Lanes, prefetch};
 
 /// The neighbours whose surprises set a node's expectations.
 const WITNESSES: usize = 12;
@@ -170,7 +170,10 @@ impl Neighbourhood {
             for (row, neighbours) in rows.iter_mut().zip(&batch.neighbours) {
                 *row = references.node(coded.min(neighbours[lane] as usize));
             }
+            // Neighbours lie all over memory, so fetch the next lane's while this one's are summed.
+            let ahead = |place: usize| coded.min(batch.neighbours[place][(lane + 1) % LANES] as usize);
             for (kernel, weights) in stencil.weights.iter().enumerate() {
+                (kernel..count).step_by(kernels).for_each(#[inline(always)] |place| prefetch(references.node(ahead(place))));
                 let sums = self.blends.node_mut(kernel * LANES + lane);
                 if kernel == 0 && is_coupled {
                     Histories::blend_coupled(&rows[..count], weights, lane, sums);
@@ -178,6 +181,7 @@ impl Neighbourhood {
                     Histories::blend(&rows[..count], weights, lane, sums);
                 }
             }
+            (0..witnesses).for_each(#[inline(always)] |place| prefetch(surprises.node(ahead(place))));
             for (row, neighbours) in rows[..witnesses].iter_mut().zip(&batch.neighbours) {
                 *row = surprises.node(coded.min(neighbours[lane] as usize));
             }

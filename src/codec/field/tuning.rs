@@ -79,7 +79,7 @@ impl Tuning {
         let kernels = [Kernel { solenoidal, ..kernel(crate::knob!("an", 0.6), 2.0, 1e-4) }, kernel(0.5, 0.7, 0.03), kernel(0.9, 2.0, 1e-4), kernel(0.2, 3.0, 1e-5), kernel(1.2, 1.0, 1e-3)];
         let (neighbours, count, tracked) = match effort {
             Effort::Fast => (16, 2, 3),
-            Effort::Default => (crate::knob!("K", 24.0) as usize, crate::knob!("A", 4.0) as usize, crate::knob!("R", 5.0) as usize),
+            Effort::Default => (crate::knob!("K", 24.0) as usize, crate::knob!("A", 2.0) as usize, crate::knob!("R", 6.0) as usize),
             Effort::Max => (32, 5, crate::knob!("R", 20.0) as usize),
         };
         Self { anchored: true, neighbours, kernels: kernels[..count].into(), tracked, prior: 0.04, node_gain: 0.1, step_gain: 0.1, time_length: 2.0, time_nugget: 0.03 }

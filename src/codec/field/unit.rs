@@ -112,6 +112,7 @@ impl UnitCoder<'_> {
         let (mut scaled, mut tile) = (vec![0.0; TILE * values.steps], [0.0; TILE]);
         vectorised(#[inline(always)] || {
             for (first, ranks) in (0..).step_by(TILE).zip(self.layout.ranks.chunks(TILE)) {
+                let zeros: Vec<_> = (0..ranks.len()).filter(|&index| ranks[index].is_none()).collect();
                 for component in 0..components {
                     for (index, rank) in ranks.iter().enumerate() {
                         let history = rank.map_or(&[][..], |rank| values.history(rank as usize, component));
@@ -121,7 +122,7 @@ impl UnitCoder<'_> {
                     for (t, (step, scale)) in steps.iter_mut().zip(self.scales()).enumerate() {
                         let sign = |index: usize| signs.get(t * width + start + index * components).map_or(1.0, |&sign| [1.0, -1.0, 0.0][usize::from(sign.min(2))]);
                         scale.restore(&scaled[t * TILE..][..TILE], component, sign, &mut tile);
-                        tile.iter_mut().zip(ranks).for_each(|(value, rank)| *value = if rank.is_some() { *value } else { 0.0 });
+                        zeros.iter().for_each(|&index| tile[index] = 0.0);
                         step.set_every(start, components, &tile[..ranks.len()]);
                     }
                 }

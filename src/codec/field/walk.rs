@@ -37,7 +37,7 @@ impl Sampler {
             self.rows.extend(forecast.features.iter().map(|feature| feature[lane]));
             self.rows.extend(forecast.candidates.iter().map(|candidate| candidate[lane] / scale));
             // Errors far inside the zero bin cost nothing, and should not draw the network.
-            self.rows.extend([0.0, ((target[lane] - forecast.plain[lane]) / scale).clamp(-1e3, 1e3), (0.1 * half_width[lane] / scale).powi(2)]);
+            self.rows.extend([0.0, ((target[lane] - forecast.plain[lane]) / scale).clamp(-1e3, 1e3), (crate::knob!("fl", 0.1) * half_width[lane] / scale).powi(2)]);
         }
     }
 }

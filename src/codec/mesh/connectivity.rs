@@ -8,9 +8,10 @@ use rayon::prelude::*;
 
 use crate::codec::range_coder::{Coder, Decoder, Encoder, NumberModel, fold_sign, unfold_sign};
 use crate::error::{Result, ensure, error};
+use crate::numeric::elementary::at_most;
 use crate::numeric::{KdTree, Neighbour, Position, squared_distance, vectorised};
 
-const NEAREST: usize = 20;
+const NEAREST: usize = 14;
 const MOST_CANDIDATES: usize = 40;
 const MOST_CELL_POINTS: i64 = 32;
 /// Kinds of candidate: [points picked 3][edges shared 4][distance 8][detail 8].
@@ -35,13 +36,22 @@ struct Point {
 struct Odds {
     picked: f32,
     offered: f32,
+    /// That quotient, as of the last refresh.
+    weight: f32,
+}
+
+impl Odds {
+    fn refresh(&mut self) {
+        if self.picked > 512.0 {
+            (self.picked, self.offered) = (self.picked * 0.5, self.offered * 0.5);
+        }
+        self.weight = self.picked / self.offered;
+    }
 }
 
 struct Candidate {
     point: u32,
     position: Position,
-    /// How many of the cell's points it already shares a cell with.
-    shared: usize,
     with_anchor: u32,
     /// The squared distance to the farthest of the cell's points.
     farthest: f32,
@@ -54,9 +64,10 @@ struct Model {
     scales: Vec<f32>,
     odds: Vec<Odds>,
     candidates: Vec<Candidate>,
-    /// Per point: its place among the candidates, if it is one.
-    places: Vec<u8>,
+    /// Per candidate point: how many of the cell's points it already shares a cell with.
+    shared: Vec<u8>,
     numbers: Vec<NumberModel>,
+    is_learning: bool,
 }
 
 /// Indices into [`Model::numbers`]. Ages have a model for each fourth of the last one's bit length.
@@ -86,10 +97,11 @@ impl Model {
             points: positions.iter().map(|&position| Point { position, last_use: 0 }).collect(),
             links,
             scales,
-            odds: vec![Odds { picked: 1.0, offered: 1.0 }; CONTEXTS + 3],
+            odds: vec![Odds { picked: 1.0, offered: 1.0, weight: 1.0 }; CONTEXTS + 3],
             candidates: Vec::new(),
-            places: vec![0; positions.len()],
+            shared: vec![0; positions.len()],
             numbers: vec![NumberModel::default(); FAR + 1],
+            is_learning: true,
         }
     }
 
@@ -106,8 +118,8 @@ impl Model {
         for link in &self.links[anchor as usize] {
             let point = self.points[link.point as usize];
             if link.point != anchor && point.last_use <= newest {
-                self.places[link.point as usize] = self.candidates.len() as u8;
-                self.candidates.push(Candidate { point: link.point, position: point.position, shared: 0, with_anchor: link.cells, farthest: 0.0 });
+                self.shared[link.point as usize] = 0;
+                self.candidates.push(Candidate { point: link.point, position: point.position, with_anchor: link.cells, farthest: 0.0 });
             }
         }
     }
@@ -120,9 +132,8 @@ impl Model {
             candidate.farthest = if distance > candidate.farthest { distance } else { candidate.farthest };
         }
         for link in &self.links[point as usize] {
-            if let Some(candidate) = self.candidates.get_mut(usize::from(self.places[link.point as usize])) {
-                candidate.shared += usize::from(candidate.point == link.point && link.cells > 0);
-            }
+            let shared = &mut self.shared[link.point as usize];
+            *shared = shared.wrapping_add(u8::from(link.cells > 0));
         }
     }
 
@@ -142,11 +153,11 @@ impl Model {
                 }
                 None => candidate.with_anchor.min(7),
             };
-            let distance = ((candidate.farthest * scale) as usize).min(7);
-            *context = ((stage * 4 + (joined - candidate.shared.min(joined)).min(3)) * 8 + distance) * 8 + detail as usize;
+            let distance = usize::from(at_most(candidate.farthest * scale, 7.0) as u8);
+            *context = ((stage * 4 + (joined.saturating_sub(self.shared[candidate.point as usize].into())).min(3)) * 8 + distance) * 8 + detail as usize;
         }
         for (at, &context) in contexts[..=count].iter().enumerate() {
-            sums[at + 1] = sums[at] + self.odds[context].picked / self.odds[context].offered;
+            sums[at + 1] = sums[at] + self.odds[context].weight;
         }
         let wanted = if C::ENCODES { self.candidates.iter().position(|candidate| candidate.point == point).unwrap_or(count) } else { 0 };
         let (mut low, mut high) = (0, count + 1);
@@ -155,18 +166,12 @@ impl Model {
             let chance = (sums[high] - sums[middle]) / (sums[high] - sums[low] + 1e-30) * 65536.0;
             *if coder.code((chance as u32).clamp(16, 65520), wanted >= middle) { &mut low } else { &mut high } = middle;
         }
-        let share = 1.0 / sums[count + 1];
-        contexts[..=count].iter().for_each(|&context| self.odds[context].offered += share);
-        let picked = &mut self.odds[contexts[low]];
-        picked.picked += 1.0;
-        if picked.picked > 4096.0 {
-            *picked = Odds { picked: picked.picked * 0.5, offered: picked.offered * 0.5 };
+        if self.is_learning {
+            let share = 1.0 / sums[count + 1];
+            contexts[..=count].iter().for_each(|&context| self.odds[context].offered += share);
+            self.odds[contexts[low]].picked += 1.0;
         }
-        let point = (low < count).then(|| self.candidates.swap_remove(low).point)?;
-        if let Some(moved) = self.candidates.get(low) {
-            self.places[moved.point as usize] = low as u8;
-        }
-        Some(point)
+        (low < count).then(|| self.candidates.swap_remove(low).point)
     }
 
     fn remember(&mut self, cell: &[u32], start: usize) {
@@ -194,7 +199,12 @@ impl Model {
     /// Codes the cells in `list` when encoding, and appends them to it when decoding.
     fn code<C: Coder>(&mut self, coder: &mut C, list: &mut Vec<u32>, offsets: &[i64]) -> Option<()> {
         let (mut start, mut last_age, mut last_anchor) = (0, 0u64, 0);
-        for &end in offsets {
+        for (index, &end) in offsets.iter().enumerate() {
+            // After the first cells, every eighth is evidence enough.
+            self.is_learning = index < 4096 || index % 8 == 0;
+            if index.is_power_of_two() || index % 512 == 0 {
+                self.odds.iter_mut().for_each(Odds::refresh);
+            }
             let size = end.checked_sub(start as i64).filter(|size| (1..=MOST_CELL_POINTS).contains(size) && !coder.exhausted())? as usize;
             list.resize(list.len().max(start + size), 0);
             let (earlier, cell) = list[..start + size].split_at_mut(start);

@@ -1,0 +1,60 @@
+//! `nrf probe`.
+
+use std::path::PathBuf;
+
+use nrf::hemo::{Probe, probe};
+use nrf::{Error, ErrorKind, Result, table};
+
+use super::{Destination, Source, print};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("place").required(true))]
+pub struct Arguments {
+    #[command(flatten)]
+    source: Source,
+    /// A point in space
+    #[arg(long, group = "place", value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse_point)]
+    point: Option<[f64; 3]>,
+    /// A point of the mesh, counted from 0
+    #[arg(long, group = "place", value_name = "N")]
+    node: Option<usize>,
+    /// The points of a VTK file, or text with x, y and z on each line
+    #[arg(long, group = "place", value_name = "FILE")]
+    line: Option<PathBuf>,
+    /// One time instead of every step; a step number where steps have no times
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    time: Option<f64>,
+    /// Only these fields [default: all floating-point ones]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    fields: Vec<String>,
+    /// The track, if there are several
+    #[arg(long, value_name = "NAME")]
+    track: Option<String>,
+    #[command(flatten)]
+    output: Destination,
+}
+
+fn parse_point(text: &str) -> Result<[f64; 3], &'static str> {
+    let coordinates: Option<Vec<f64>> = text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f64| x.is_finite())).collect();
+    coordinates.and_then(|coordinates| coordinates.try_into().ok()).ok_or("write three numbers with commas between them")
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let archive = arguments.source.open(false)?;
+    let track = match (&arguments.track, arguments.fields.first()) {
+        (None, Some(field)) => archive.field(None, field)?.track(),
+        (name, _) => archive.track(name.as_deref())?,
+    };
+    let fields = arguments.fields.iter().map(|name| archive.field(Some(track), name)).collect::<Result<Vec<_>>>()?;
+    let points = arguments.line.as_deref().map_or(Ok(Vec::from_iter(arguments.point)), table::read_points)?;
+    let count = points.len().max(1);
+    let probed = probe(&archive, track, &arguments.node.map_or(Probe::Points(points), Probe::Node), &fields, arguments.time)?;
+    if probed.rows.iter().all(|row| row[6] == Some(0.0)) {
+        return Err(Error::new(ErrorKind::Input, if count == 1 { "the point is outside the mesh" } else { "every point is outside the mesh" }));
+    }
+    if let Some(first) = probed.outside.first() {
+        print::note(format_args!("warning: {} of {count} point(s) are outside the mesh and have no values, the first being point {first}", probed.outside.len()));
+    }
+    let inputs: Vec<_> = arguments.source.files().chain(arguments.line.as_deref()).collect();
+    arguments.output.write(&table::to_csv(&probed.columns, probed.rows)?, &inputs)
+}

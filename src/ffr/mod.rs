@@ -1,0 +1,18 @@
+//! Fractional flow reserve along a coronary centreline, estimated from geometry alone.
+//!
+//! **For research only. It has not been validated on patients.**
+
+mod centreline;
+mod features;
+mod model;
+mod physics;
+mod synthetic;
+mod training;
+mod tree;
+
+pub use centreline::Centreline;
+pub use model::{Agreement, FfrModel, FfrSummary};
+pub use training::{TrainOptions, train};
+pub use tree::{Node, Tree};
+
+pub const DISCLAIMER: &str = "For research only. It has not been validated on patients.";

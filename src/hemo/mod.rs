@@ -1,0 +1,16 @@
+//! Quantities derived from an archive: probes, flows, pressures and wall shear stress.
+
+mod boundary;
+mod interval;
+mod page;
+mod picture;
+mod plots;
+mod probe;
+mod report;
+mod shape;
+mod tally;
+mod wall;
+
+pub use interval::{Cycle, Interval};
+pub use probe::{Probe, Probed, probe};
+pub use report::{CapReport, Figure, Report, ReportOptions, Units, WallReport, report};

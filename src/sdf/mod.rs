@@ -1,0 +1,16 @@
+//! An anatomy as the zero level of a neural signed distance field.
+
+mod anatomy;
+mod extract;
+mod fit;
+mod measure;
+mod mend;
+mod sampling;
+mod surface;
+
+pub use anatomy::{Anatomy, AnatomySummary};
+pub use fit::{FitOptions, Fitted, fit};
+pub use measure::SurfaceError;
+pub use mend::Repairs;
+pub use sampling::Sampling;
+pub use surface::Surface;
