@@ -16,7 +16,7 @@ pub enum ErrorKind {
     /// An archive is damaged, or is not one that this version can read.
     Archive,
     /// The operating system refused a read or a write.
-    Io,
+    Io(std::io::ErrorKind),
     /// Training diverged, missed its tolerance, or found no device.
     Training,
 }
@@ -41,7 +41,7 @@ impl Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Self::new(ErrorKind::Io, error)
+        Self::new(ErrorKind::Io(error.kind()), error)
     }
 }
 
@@ -65,6 +65,12 @@ impl<T, E: Into<Error>> Context<T> for Result<T, E> {
 
 /// An [`Error`] of the named kind, with a formatted message.
 macro_rules! error {
+    (Io, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::Io(std::io::ErrorKind::Other), format_args!($($message)+))
+    };
+    (Exists, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::Io(std::io::ErrorKind::AlreadyExists), format_args!($($message)+))
+    };
     ($kind:ident, $($message:tt)+) => {
         $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+))
     };

@@ -26,8 +26,6 @@
 //! # }
 //! ```
 
-#[macro_export] macro_rules! knob{($n:literal,$d:expr)=>{{static K:std::sync::LazyLock<f32>=std::sync::LazyLock::new(||std::env::var($n).map_or($d,|s|s.parse().unwrap())); *K}}} // KNOB
-
 mod archive;
 mod codec;
 mod container;
@@ -46,14 +44,17 @@ mod train;
 mod vtk;
 
 pub use archive::{
-    Archive, ArchiveKind, Bytes, Comparison, Compressed, Damage, Event, ExactSteps, Face, FieldId, FieldSummary, FileStatus, Layout, OpenOptions, Options, RestoreOptions, Restored, SteeringNetwork, StepError, StepRecord, Summary, TrackSummary, WorstValue,
-    compress_files, compress_steps, kind_of, merge,
+    Archive, ArchiveKind, Bytes, Comparison, Compressed, Damage, Event, ExactSteps, Face, FieldId, FieldSummary,
+    FileStatus, Layout, OpenOptions, Options, RestoreOptions, Restored, SteeringNetwork, StepError, StepRecord,
+    Summary, TrackSummary, WorstValue, compress_files, compress_steps, kind_of, merge,
 };
 pub use codec::Bound;
 pub use codec::field::Effort;
 pub use disk::{Output, write_file};
 pub use error::{Error, ErrorKind, Result};
 pub use numeric::set_simd;
-pub use series::{Array, CellKind, CellList, Element, FieldKey, Lattice, Mesh, Place, Points, Scalar, Step, StepRange, Topology};
+pub use series::{
+    Array, CellKind, CellList, Element, FieldKey, Lattice, Mesh, Place, Points, Scalar, Step, StepRange, Topology,
+};
 pub use train::{DeviceChoice, Model, Preset, Settings};
 pub use vtk::{encode_step, read_step};

@@ -15,14 +15,27 @@ pub fn significant(value: f64, digits: usize) -> String {
 }
 
 /// CSV with every digit of each number, and an empty cell for none.
-pub fn to_csv<R: IntoIterator<Item = Option<f64>>>(columns: &[impl AsRef<str>], rows: impl IntoIterator<Item = R>) -> Result<Vec<u8>> {
+pub fn to_csv<R: IntoIterator<Item = Option<f64>>>(
+    columns: &[impl AsRef<str>],
+    rows: impl IntoIterator<Item = R>,
+) -> Result<Vec<u8>> {
     // A spreadsheet would run a name that starts like a formula.
-    let as_text = |name: &str| if name.trim_start().starts_with(['=', '+', '-', '@']) || name.starts_with(['\t', '\r']) { format!("'{name}") } else { name.into() };
-    let number = |value: f64| if value == 0.0 || (1e-5..1e16).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") };
+    let as_text = |name: &str| {
+        if name.trim_start().starts_with(['=', '+', '-', '@']) || name.starts_with(['\t', '\r']) {
+            format!("'{name}")
+        } else {
+            name.into()
+        }
+    };
+    let number = |value: f64| {
+        if value == 0.0 || (1e-5..1e16).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
+    };
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(columns.iter().map(|name| as_text(name.as_ref()))).map_err(std::io::Error::from)?;
     for row in rows {
-        writer.write_record(row.into_iter().map(|value| value.map_or(String::new(), number))).map_err(std::io::Error::from)?;
+        writer
+            .write_record(row.into_iter().map(|value| value.map_or(String::new(), number)))
+            .map_err(std::io::Error::from)?;
     }
     Ok(writer.into_inner().map_err(|cause| cause.into_error())?)
 }
@@ -40,23 +53,47 @@ pub fn read_points(path: &Path) -> Result<Vec<[f64; 3]>> {
 pub(crate) fn parse_points(text: &str) -> Result<Vec<[f64; 3]>> {
     let (mut points, mut columns) = (Vec::new(), None);
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'))) {
-        let delimiter = [b';', b'\t', b','].into_iter().find(|&delimiter| line.as_bytes().contains(&delimiter)).unwrap_or(b' ');
-        let record = csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter).trim(csv::Trim::All).from_reader(line.as_bytes()).into_records().next().and_then(|record| record.ok()).unwrap_or_default();
+        let delimiter =
+            [b';', b'\t', b','].into_iter().find(|&delimiter| line.as_bytes().contains(&delimiter)).unwrap_or(b' ');
+        let record = csv::ReaderBuilder::new()
+            .has_headers(false)
+            .delimiter(delimiter)
+            .trim(csv::Trim::All)
+            .from_reader(line.as_bytes())
+            .into_records()
+            .next()
+            .and_then(|record| record.ok())
+            .unwrap_or_default();
         let mut cells: Vec<_> = record.iter().filter(|cell| delimiter != b' ' || !cell.is_empty()).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        let value = |cell: &str| cell.replace(',', if delimiter == b';' { "." } else { "," }).parse::<f64>().ok().filter(|value| value.is_finite());
+        let value = |cell: &str| {
+            cell.replace(',', if delimiter == b';' { "." } else { "," })
+                .parse::<f64>()
+                .ok()
+                .filter(|value| value.is_finite())
+        };
         if cells.is_empty() || line.trim_start().starts_with('#') {
             continue;
         }
         if points.is_empty() && cells.iter().all(|cell| value(cell).is_none()) {
-            let column = |axis: usize| cells.iter().position(|cell| [["x", "y", "z"][axis], &format!("points:{axis}")].iter().any(|name| cell.eq_ignore_ascii_case(name)));
+            let column = |axis: usize| {
+                cells.iter().position(|cell| {
+                    [["x", "y", "z"][axis], &format!("points:{axis}")]
+                        .iter()
+                        .any(|name| cell.eq_ignore_ascii_case(name))
+                })
+            };
             columns = column(0).zip(column(1)).zip(column(2)).map(|((x, y), z)| ([x, y, z], cells.len()));
             continue;
         }
         let (axes, width) = columns.unwrap_or(([0, 1, 2], 3));
         match axes.map(|axis| value(cells.get(axis)?)) {
             [Some(x), Some(y), Some(z)] if cells.len() <= width => points.push([x, y, z]),
-            _ => bail!(Input, "line {number} is not a point: {:?}; write x, y and z, or name those columns in a heading", line.chars().take(60).collect::<String>()),
+            _ => bail!(
+                Input,
+                "line {number} is not a point: {:?}; write x, y and z, or name those columns in a heading",
+                line.chars().take(60).collect::<String>()
+            ),
         }
     }
     ensure!(!points.is_empty(), Input, "it has no points");

@@ -86,7 +86,8 @@ fn measure(original: &Array, decoded: &Array, bound: Bound, recorded: f64) -> Wo
         };
         let bound = tolerance.around(original).min(recorded);
         worst.errors.record(original, error);
-        if error > 0.0 && (worst.error == 0.0 || error / bound > worst.share() || (bound == 0.0 && error > worst.error)) {
+        if error > 0.0 && (worst.error == 0.0 || error / bound > worst.share() || (bound == 0.0 && error > worst.error))
+        {
             (worst.node, worst.error, worst.bound) = (at, error, bound);
         }
     }
@@ -120,7 +121,10 @@ impl Archive {
         let mut statuses = BTreeMap::new();
         for series in &catalog.series {
             SeriesReader::new(&catalog, series, StepRange::ALL)?.for_each_batch(|batch| {
-                let records: Vec<_> = batch.iter().map(|loaded| look_up(&files, &loaded.entry.name, &catalog.path_of(&loaded.entry.name))).collect();
+                let records: Vec<_> = batch
+                    .iter()
+                    .map(|loaded| look_up(&files, &loaded.entry.name, &catalog.path_of(&loaded.entry.name)))
+                    .collect();
                 for (loaded, record) in batch.iter().zip(records) {
                     let status = record.map_or(Ok(FileStatus::NotInArchive), |record| comparer.file(loaded, record))?;
                     let known = statuses.entry(loaded.entry.name.clone()).or_insert(FileStatus::Exact);
@@ -129,19 +133,31 @@ impl Archive {
                 Ok(())
             })?;
         }
-        let attachments: HashMap<_, _> = self.manifest.attachments.iter().map(|attachment| (attachment.name.as_str(), attachment)).collect();
+        let attachments: HashMap<_, _> =
+            self.manifest.attachments.iter().map(|attachment| (attachment.name.as_str(), attachment)).collect();
         let own_path = self.path.canonicalize().ok();
-        for (name, absent) in catalog.indexes.iter().map(|name| (name, FileStatus::NotInArchive)).chain(catalog.others.iter().map(|name| (name, FileStatus::LeftOut))) {
+        for (name, absent) in catalog
+            .indexes
+            .iter()
+            .map(|name| (name, FileStatus::NotInArchive))
+            .chain(catalog.others.iter().map(|name| (name, FileStatus::LeftOut)))
+        {
             let path = catalog.path_of(name);
             let status = match look_up(&attachments, name, &path) {
                 _ if Some(&path) == own_path.as_ref() => continue,
-                Some(attachment) if hash_file(&path).in_file(&path)? == attachment.hash => self.copy_attachment(attachment, &mut std::io::sink()).map(|()| FileStatus::Exact)?,
+                Some(attachment) if hash_file(&path).in_file(&path)? == attachment.hash => {
+                    self.copy_attachment(attachment, &mut std::io::sink()).map(|()| FileStatus::Exact)?
+                }
                 Some(_) => FileStatus::Differs("its bytes are not the stored ones".into()),
                 None => absent,
             };
             statuses.insert(name.clone(), status);
         }
-        let mut fields: Vec<_> = comparer.worst.into_values().map(|worst| WorstValue { worst_error: worst.errors.worst, rmse: worst.errors.rmse(), ..worst }).collect();
+        let mut fields: Vec<_> = comparer
+            .worst
+            .into_values()
+            .map(|worst| WorstValue { worst_error: worst.errors.worst, rmse: worst.errors.rmse(), ..worst })
+            .collect();
         fields.sort_by(|a, b| b.share().total_cmp(&a.share()));
         Ok(Comparison { files: statuses, fields })
     }
@@ -159,29 +175,63 @@ impl Comparer<'_> {
     fn file(&mut self, loaded: &Loaded, record: &FileRecord) -> Result<FileStatus> {
         let outline = &self.archive.manifest.outlines[record.outline];
         if *outline != loaded.document.outline || record.tracks.len() != loaded.pieces.len() {
-            return Ok(FileStatus::Differs("its arrays, or their names, types or attributes, are not the stored ones".into()));
+            return Ok(FileStatus::Differs(
+                "its arrays, or their names, types or attributes, are not the stored ones".into(),
+            ));
         }
         let is_combined = !loaded.document.steps().is_empty();
-        let piece = |(step, &track): (&Step, &usize)| self.piece(step, track, if is_combined { step.number } else { record.number });
-        Ok(loaded.pieces.iter().zip(&record.tracks).map(piece).collect::<Result<Vec<_>>>()?.into_iter().max().unwrap_or(FileStatus::Exact))
+        let piece = |(step, &track): (&Step, &usize)| {
+            self.piece(step, track, if is_combined { step.number } else { record.number })
+        };
+        Ok(loaded
+            .pieces
+            .iter()
+            .zip(&record.tracks)
+            .map(piece)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .max()
+            .unwrap_or(FileStatus::Exact))
     }
 
     fn piece(&mut self, original: &Step, track: usize, number: i64) -> Result<FileStatus> {
         let archive = self.archive;
-        let fields: Option<Vec<_>> = original.arrays.iter().map(|(key, _)| archive.find(track, key).filter(|&id| archive.has_step(id, number))).collect();
-        let Some(fields) = fields.filter(|_| archive.manifest.tracks[track].step(number).is_some()) else { return Ok(FileStatus::NotInArchive) };
+        let fields: Option<Vec<_>> = original
+            .arrays
+            .iter()
+            .map(|(key, _)| archive.find(track, key).filter(|&id| archive.has_step(id, number)))
+            .collect();
+        let Some(fields) = fields.filter(|_| archive.manifest.tracks[track].step(number).is_some()) else {
+            return Ok(FileStatus::NotInArchive);
+        };
         let decoded = archive.step_with(track, number, &fields)?;
-        let measure = |((&id, (_, original)), (_, decoded)): ((&FieldId, &(_, std::sync::Arc<Array>)), &(_, std::sync::Arc<Array>))| measure(original, decoded, archive.record(id).bound, self.bounds[&(id, number)]);
-        let (is_same_mesh, measured) = rayon::join(|| decoded.mesh == original.mesh, || fields.par_iter().zip(&original.arrays).zip(&decoded.arrays).map(measure).collect::<Vec<_>>());
-        let mut status = if is_same_mesh { FileStatus::Exact } else { FileStatus::Differs("its mesh is not the stored one".into()) };
+        let measure = |((&id, (_, original)), (_, decoded)): (
+            (&FieldId, &(_, std::sync::Arc<Array>)),
+            &(_, std::sync::Arc<Array>),
+        )| measure(original, decoded, archive.record(id).bound, self.bounds[&(id, number)]);
+        let (is_same_mesh, measured) = rayon::join(
+            || decoded.mesh == original.mesh,
+            || fields.par_iter().zip(&original.arrays).zip(&decoded.arrays).map(measure).collect::<Vec<_>>(),
+        );
+        let mut status =
+            if is_same_mesh { FileStatus::Exact } else { FileStatus::Differs("its mesh is not the stored one".into()) };
         for (&id, found) in fields.iter().zip(measured) {
-            let found = WorstValue { track: archive.track_names()[track].clone(), field: archive.label(id), step: number, ..found };
+            let found = WorstValue {
+                track: archive.track_names()[track].clone(),
+                field: archive.label(id),
+                step: number,
+                ..found
+            };
             status = status.max(match found.share() {
                 0.0 => FileStatus::Exact,
                 _ if found.error <= found.bound => FileStatus::Bounded,
-                _ => FileStatus::Differs(format!("{} is off by {:e} at step {number}, node {}, where {:e} is allowed", found.field, found.error, found.node, found.bound)),
+                _ => FileStatus::Differs(format!(
+                    "{} is off by {:e} at step {number}, node {}, where {:e} is allowed",
+                    found.field, found.error, found.node, found.bound
+                )),
             });
-            let known = self.worst.entry(id).or_insert_with(|| WorstValue { errors: Errors::default(), ..found.clone() });
+            let known =
+                self.worst.entry(id).or_insert_with(|| WorstValue { errors: Errors::default(), ..found.clone() });
             let errors = known.errors.joined(found.errors);
             if found.share() > known.share() {
                 *known = found;

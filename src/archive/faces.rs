@@ -26,21 +26,40 @@ impl Face {
         let positions = volume.mesh.points().positions();
         let tolerance = 1e-4 * Cube::around(&positions).radius();
         // A volume without ids counts its points from one.
-        let ids = volume.array(IDS, Place::Point).map_or_else(|| (1..=positions.len() as i64).collect(), |ids| ids.to_i64());
+        let ids =
+            volume.array(IDS, Place::Point).map_or_else(|| (1..=positions.len() as i64).collect(), |ids| ids.to_i64());
         let nodes: HashMap<i64, u32> = ids.into_iter().zip(0..positions.len() as u32).collect();
         let load = |path: &Path| {
             let face = read_step(path)?;
             let ids = face.array(IDS, Place::Point).ok_or_else(|| error!(Input, "it has no {IDS}")).in_file(path)?;
             let locate = |(id, position): (i64, [f64; 3])| {
-                let node = nodes.get(&id).copied().filter(|&node| (0..3).all(|axis| (positions[node as usize][axis] - position[axis]).abs() <= tolerance));
-                node.ok_or_else(|| error!(Input, "its point with {IDS} {id} is not where the volume has it; is it a face of another mesh?"))
+                let node = nodes.get(&id).copied().filter(|&node| {
+                    (0..3).all(|axis| (positions[node as usize][axis] - position[axis]).abs() <= tolerance)
+                });
+                node.ok_or_else(|| {
+                    error!(
+                        Input,
+                        "its point with {IDS} {id} is not where the volume has it; is it a face of another mesh?"
+                    )
+                })
             };
-            let mut nodes = ids.to_i64().into_iter().zip(face.mesh.points().positions()).map(locate).collect::<Result<Vec<_>>>().in_file(path)?;
+            let mut nodes = ids
+                .to_i64()
+                .into_iter()
+                .zip(face.mesh.points().positions())
+                .map(locate)
+                .collect::<Result<Vec<_>>>()
+                .in_file(path)?;
             nodes.sort_unstable();
             Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), nodes })
         };
-        let mut paths = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()).in_file(folder)?;
-        paths.retain(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vtp")) && crate::vtk::is_data_file(path));
+        let mut paths = std::fs::read_dir(folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>())
+            .in_file(folder)?;
+        paths.retain(|path| {
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vtp"))
+                && crate::vtk::is_data_file(path)
+        });
         paths.sort();
         ensure!(!paths.is_empty(), Input, "{}: it holds no .vtp faces", folder.display());
         paths.iter().map(|path| load(path)).collect()

@@ -7,7 +7,7 @@ use crate::codec::{Bound, Errors};
 use crate::container::{Kind, Reader, SectionId};
 use crate::error::{Result, ensure};
 use crate::net::StoredNetwork;
-use crate::series::{FieldKey, Mesh, Points, Scalar};
+use crate::series::{FieldKey, Mesh, Place, Points, Scalar};
 use crate::train::Model;
 use crate::vtk::Outline;
 
@@ -71,7 +71,12 @@ pub struct MeshName {
 
 impl MeshName {
     pub fn of(mesh: &Mesh) -> Self {
-        Self { points_hash: mesh.points().hash(), cells_hash: mesh.topology().hash(), points: mesh.points().count(), cells: mesh.topology().cell_count() }
+        Self {
+            points_hash: mesh.points().hash(),
+            cells_hash: mesh.topology().hash(),
+            points: mesh.points().count(),
+            cells: mesh.topology().cell_count(),
+        }
     }
 }
 
@@ -95,7 +100,10 @@ pub struct MeshRecord {
 
 #[derive(Clone, Debug, Encode, Decode)]
 pub enum MeshStorage {
-    Embedded { points: Blob, cells: Blob },
+    Embedded {
+        points: Blob,
+        cells: Blob,
+    },
     /// In this file, relative to the archive's folder.
     Reference(String),
 }
@@ -120,20 +128,31 @@ pub struct Track {
 }
 
 impl Track {
+    pub fn moves(&self) -> bool {
+        self.fields.iter().any(|field| field.key.place == Place::Motion)
+            || self.steps.iter().any(|step| step.mesh != self.steps[0].mesh)
+    }
+
     pub fn step(&self, number: i64) -> Option<&StepRecord> {
         self.steps.binary_search_by_key(&number, |step| step.number).ok().map(|at| &self.steps[at])
     }
 
-/// A warning if some step follows the one before it later than most do.
-pub fn gap(&self) -> Option<String> {
-    let stride = |pair: &[StepRecord]| pair[1].number.abs_diff(pair[0].number);
-    let mut strides: Vec<_> = self.steps.windows(2).map(stride).collect();
-    strides.sort_unstable();
-    let usual = *strides.get(strides.len().checked_sub(1)? / 2)?;
-    let gaps: Vec<_> = self.steps.windows(2).filter(|pair| stride(pair) > usual).collect();
-    let first = gaps.first()?;
-    Some(format!("{}: steps are mostly {usual} apart, but have {} gap(s), the first from {} to {}", self.series, gaps.len(), first[0].number, first[1].number))
-}
+    /// A warning if some step follows the one before it later than most do.
+    pub fn gap(&self) -> Option<String> {
+        let stride = |pair: &[StepRecord]| pair[1].number.abs_diff(pair[0].number);
+        let mut strides: Vec<_> = self.steps.windows(2).map(stride).collect();
+        strides.sort_unstable();
+        let usual = *strides.get(strides.len().checked_sub(1)? / 2)?;
+        let gaps: Vec<_> = self.steps.windows(2).filter(|pair| stride(pair) > usual).collect();
+        let first = gaps.first()?;
+        Some(format!(
+            "{}: steps are mostly {usual} apart, but have {} gap(s), the first from {} to {}",
+            self.series,
+            gaps.len(),
+            first[0].number,
+            first[1].number
+        ))
+    }
 }
 
 #[derive(Clone, Debug, Encode, Decode)]
@@ -221,10 +240,14 @@ impl Run {
 
     fn is_sound(&self, track: &Track, meshes: usize) -> bool {
         let arrays = self.repeats.iter().filter(|repeats| !**repeats).count();
-        let is_complete = self.repeats.len() == self.steps.len() && self.repeats.first() == Some(&false) && self.windows.iter().try_fold(0, |sum: usize, &count| sum.checked_add(count)) == Some(arrays);
+        let is_complete = self.repeats.len() == self.steps.len()
+            && self.repeats.first() == Some(&false)
+            && self.windows.iter().try_fold(0, |sum: usize, &count| sum.checked_add(count)) == Some(arrays);
         let has_units = match &self.coding {
             Coding::Exact(hashes) => hashes.len() == self.windows.len() && self.units.len() == hashes.len(),
-            Coding::Bounded(bounded) => bounded.mesh < meshes && !self.units.is_empty() && self.units.len().is_multiple_of(self.windows.len()),
+            Coding::Bounded(bounded) => {
+                bounded.mesh < meshes && !self.units.is_empty() && self.units.len().is_multiple_of(self.windows.len())
+            }
         };
         is_complete && has_units && self.steps.iter().all(|&number| track.step(number).is_some())
     }
@@ -259,15 +282,39 @@ impl Manifest {
     /// Checks every index, so that no later code has to.
     pub fn validate(&self) -> Result<()> {
         let is_sound = |track: &Track| {
-            let has_steps = !track.steps.is_empty() && track.steps.is_sorted_by(|a, b| a.number < b.number) && track.steps.iter().all(|step| step.mesh < self.meshes.len());
-            let has_faces = || track.faces.iter().flat_map(|face| &face.nodes).all(|&node| (node as usize) < self.meshes[track.steps[0].mesh].name.points);
-            has_steps && has_faces() && track.fields.iter().all(|field| field.key.components > 0 && field.runs.iter().all(|run| run.is_sound(track, self.meshes.len())))
+            let has_steps = !track.steps.is_empty()
+                && track.steps.is_sorted_by(|a, b| a.number < b.number)
+                && track.steps.iter().all(|step| step.mesh < self.meshes.len());
+            let has_faces = || {
+                track
+                    .faces
+                    .iter()
+                    .flat_map(|face| &face.nodes)
+                    .all(|&node| (node as usize) < self.meshes[track.steps[0].mesh].name.points)
+            };
+            has_steps
+                && has_faces()
+                && track.fields.iter().all(|field| {
+                    field.key.components > 0 && field.runs.iter().all(|run| run.is_sound(track, self.meshes.len()))
+                })
         };
         let has_tracks = |file: &FileRecord| {
-            let has_pieces = self.outlines.get(file.outline).is_some_and(|outline| outline.slots().all(|slot| (slot.piece as usize) < file.tracks.len()));
-            has_pieces && !file.tracks.is_empty() && file.tracks.iter().all(|&track| self.tracks.get(track).is_some_and(|track| track.step(file.number).is_some()))
+            let has_pieces = self
+                .outlines
+                .get(file.outline)
+                .is_some_and(|outline| outline.slots().all(|slot| (slot.piece as usize) < file.tracks.len()));
+            has_pieces
+                && !file.tracks.is_empty()
+                && file
+                    .tracks
+                    .iter()
+                    .all(|&track| self.tracks.get(track).is_some_and(|track| track.step(file.number).is_some()))
         };
-        ensure!(self.tracks.iter().all(is_sound) && self.files.iter().all(has_tracks), Archive, "its manifest contradicts itself");
+        ensure!(
+            self.tracks.iter().all(is_sound) && self.files.iter().all(has_tracks),
+            Archive,
+            "its manifest contradicts itself"
+        );
         Ok(())
     }
 

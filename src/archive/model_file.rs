@@ -60,7 +60,9 @@ impl ModelFile {
         let reader = Reader::open(input, salvage)?;
         let contents = Contents::read(&reader)?;
         match (ArchiveKind::of(&contents), contents) {
-            (found, Contents::Anatomy(network, details) | Contents::Ffr(network, details)) if found == kind => Ok((network, record::from_bytes(&details)?, reader.file_bytes())),
+            (found, Contents::Anatomy(network, details) | Contents::Ffr(network, details)) if found == kind => {
+                Ok((network, record::from_bytes(&details)?, reader.file_bytes()))
+            }
             (found, _) => Err(found.instead_of(kind)),
         }
     }

@@ -24,6 +24,7 @@ pub struct Summary {
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Bytes {
     pub total: u64,
+    /// Points and cells, and points that move.
     pub mesh: u64,
     /// Everything but the mesh: weights, latents, headers and checksums.
     pub fields: u64,
@@ -83,13 +84,36 @@ impl Archive {
                 bytes.mesh = bytes.mesh.saturating_add(size(points)).saturating_add(size(cells));
             }
         }
+        let motion = manifest.tracks.iter().flat_map(|track| &track.fields).filter(|field| field.key.place == Place::Motion);
+        bytes.mesh = motion.flat_map(|field| &field.runs).flat_map(|run| &run.units).map(size).fold(bytes.mesh, u64::saturating_add);
         bytes.fields = bytes.total.saturating_sub(bytes.mesh);
-        bytes.attachments = manifest.attachments.iter().flat_map(|attachment| &attachment.chunks).map(size).fold(0, u64::saturating_add);
-        let bounded = || manifest.tracks.iter().flat_map(|track| &track.fields).flat_map(|field| &field.runs).filter_map(|run| run.bounded());
+        bytes.attachments = manifest
+            .attachments
+            .iter()
+            .flat_map(|attachment| &attachment.chunks)
+            .map(size)
+            .fold(0, u64::saturating_add);
+        let bounded = || {
+            manifest
+                .tracks
+                .iter()
+                .flat_map(|track| &track.fields)
+                .flat_map(|field| &field.runs)
+                .filter_map(|run| run.bounded())
+        };
         let networks: HashSet<_> = bounded().filter_map(|bounded| Some(&bounded.base.as_ref()?.network)).collect();
-        bytes.weights = bounded().map(|bounded| bounded.weight_bytes).chain(networks.into_iter().map(size)).fold(0, u64::saturating_add);
-        for id in (0..manifest.tracks.len()).flat_map(|track| self.fields(track)).filter(|&id| self.key(id).scalar.is_float() && self.key(id).place != Place::Field) {
-            bytes.raw_f32 = bytes.raw_f32.saturating_add((self.step_bytes(id) / self.key(id).scalar.size()).saturating_mul(4 * self.field_steps(id).len()) as u64);
+        bytes.weights = bounded()
+            .map(|bounded| bounded.weight_bytes)
+            .chain(networks.into_iter().map(size))
+            .fold(0, u64::saturating_add);
+        for id in (0..manifest.tracks.len())
+            .flat_map(|track| self.fields(track))
+            .filter(|&id| self.key(id).scalar.is_float() && self.key(id).place != Place::Field)
+        {
+            bytes.raw_f32 = bytes.raw_f32.saturating_add(
+                (self.step_bytes(id) / self.key(id).scalar.size()).saturating_mul(4 * self.field_steps(id).len())
+                    as u64,
+            );
         }
         Summary {
             format_version: crate::container::VERSION,
@@ -101,7 +125,7 @@ impl Archive {
         }
     }
 
-    fn track_summary(&self, track: usize) -> TrackSummary {
+    pub fn track_summary(&self, track: usize) -> TrackSummary {
         let steps = self.steps(track);
         let (first, last) = (steps[0], steps[steps.len() - 1]);
         let mesh = &self.manifest.meshes[first.mesh];
@@ -126,7 +150,10 @@ impl Archive {
         let bounded = || field.runs.iter().filter_map(|run| run.bounded());
         let errors = bounded().map(|bounded| bounded.errors).fold(Errors::default(), Errors::joined);
         let blobs = field.runs.iter().flat_map(|run| &run.units).chain(bounded().map(|bounded| &bounded.header));
-        let decibels = |power: f64| (!field.key.scalar.is_float() && errors.squares > 0.0).then(|| 10.0 * (power / errors.rmse().powi(2)).log10());
+        let decibels = |power: f64| {
+            (!field.key.scalar.is_float() && errors.squares > 0.0)
+                .then(|| 10.0 * (power / errors.rmse().powi(2)).log10())
+        };
         FieldSummary {
             key: field.key.clone(),
             label: self.label(id),

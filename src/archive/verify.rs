@@ -50,9 +50,18 @@ impl Archive {
     /// Decodes every mesh, value and file, and checks each against its recorded hash and errors.
     /// Nothing comes back from an intact archive.
     pub fn verify(&self) -> Vec<Damage> {
-        let lost = |what: String, steps: Vec<i64>, cause: crate::Error, part: Part| Damage { what, steps, cause: cause.to_string(), is_mended: false, part };
+        let lost = |what: String, steps: Vec<i64>, cause: crate::Error, part: Part| Damage {
+            what,
+            steps,
+            cause: cause.to_string(),
+            is_mended: false,
+            part,
+        };
         let tracks = 0..self.manifest.tracks.len();
-        let runs: Vec<RunId> = tracks.flat_map(|track| self.all_fields(track)).flat_map(|id| (0..self.record(id).runs.len()).map(move |run| (id, run))).collect();
+        let runs: Vec<RunId> = tracks
+            .flat_map(|track| self.all_fields(track))
+            .flat_map(|id| (0..self.record(id).runs.len()).map(move |run| (id, run)))
+            .collect();
         let check_run = |&id: &RunId| {
             let (run, recorded) = (self.run(id), self.check_recorded_errors(id));
             let results = self.decode_windows(id, &Vec::from_iter(0..run.windows.len()), false);
@@ -60,23 +69,56 @@ impl Archive {
             let damage = results.into_iter().zip(&run.windows).filter_map(|(result, &count)| {
                 start += count;
                 let cause = result.err().or(recorded.clone().err())?;
-                let steps = run.arrays().filter(|(_, array)| (start - count..start).contains(array)).map(|(number, _)| number).collect();
-                Some(lost(format!("field {} of {}", self.label(id.0), self.track_names()[id.0.track]), steps, cause, Part::Field(id.0)))
+                let steps = run
+                    .arrays()
+                    .filter(|(_, array)| (start - count..start).contains(array))
+                    .map(|(number, _)| number)
+                    .collect();
+                Some(lost(
+                    format!("field {} of {}", self.label(id.0), self.track_names()[id.0.track]),
+                    steps,
+                    cause,
+                    Part::Field(id.0),
+                ))
             });
             damage.collect::<Vec<_>>()
         };
-        let check_mesh = |mesh: usize| self.stored_mesh(mesh).err().map(|cause| lost(format!("mesh {}", self.manifest.meshes[mesh].name), Vec::new(), cause, Part::Mesh(mesh)));
+        let check_mesh = |mesh: usize| {
+            self.stored_mesh(mesh).err().map(|cause| {
+                lost(format!("mesh {}", self.manifest.meshes[mesh].name), Vec::new(), cause, Part::Mesh(mesh))
+            })
+        };
         // A few runs at a time, so that memory does not grow with their number.
-        let fields = || runs.chunks(4 * rayon::current_num_threads()).flat_map(|runs| runs.par_iter().with_max_len(1).flat_map_iter(check_run).collect::<Vec<_>>()).collect::<Vec<_>>();
-        let (mut damage, fields) = rayon::join(|| (0..self.manifest.meshes.len()).into_par_iter().filter_map(check_mesh).collect::<Vec<_>>(), fields);
+        let fields = || {
+            runs.chunks(4 * rayon::current_num_threads())
+                .flat_map(|runs| runs.par_iter().with_max_len(1).flat_map_iter(check_run).collect::<Vec<_>>())
+                .collect::<Vec<_>>()
+        };
+        let (mut damage, fields) = rayon::join(
+            || (0..self.manifest.meshes.len()).into_par_iter().filter_map(check_mesh).collect::<Vec<_>>(),
+            fields,
+        );
         damage.extend(fields);
         for attachment in &self.manifest.attachments {
             let failure = self.copy_attachment(attachment, &mut std::io::sink()).err();
-            damage.extend(failure.map(|cause| lost(format!("file {}", attachment.name), Vec::new(), cause, Part::Attachment(attachment.name.clone()))));
+            damage.extend(failure.map(|cause| {
+                lost(format!("file {}", attachment.name), Vec::new(), cause, Part::Attachment(attachment.name.clone()))
+            }));
         }
-        let unnamed: Vec<_> = self.reader.check_sections().into_iter().filter(|cause| !damage.iter().any(|known| known.cause.ends_with(&cause.to_string()))).collect();
+        let unnamed: Vec<_> = self
+            .reader
+            .check_sections()
+            .into_iter()
+            .filter(|cause| !damage.iter().any(|known| known.cause.ends_with(&cause.to_string())))
+            .collect();
         damage.extend(unnamed.into_iter().map(|cause| lost("container".into(), Vec::new(), cause, Part::Container)));
-        damage.extend(self.reader.repairs().into_iter().map(|cause| Damage { what: "container".into(), steps: Vec::new(), cause, is_mended: true, part: Part::Container }));
+        damage.extend(self.reader.repairs().into_iter().map(|cause| Damage {
+            what: "container".into(),
+            steps: Vec::new(),
+            cause,
+            is_mended: true,
+            part: Part::Container,
+        }));
         damage
     }
 
@@ -84,8 +126,14 @@ impl Archive {
         let Some(bounded) = self.run(id).bounded() else { return Ok(()) };
         let frames = self.header(id, bounded)?.frames()?;
         let asked = if let Bound::Absolute(bound) = self.record(id.0).bound { bound } else { f64::INFINITY };
-        let holds = frames.iter().all(|frame| if let Tolerance::Absolute(bound) = frame.tolerance { frame.worst <= bound && bound <= asked } else { true });
-        ensure!(holds && frames.iter().any(|frame| frame.worst >= bounded.errors.worst), Archive, "the recorded errors are not within the bound");
+        let holds = frames.iter().all(|frame| {
+            if let Tolerance::Absolute(bound) = frame.tolerance { frame.worst <= bound && bound <= asked } else { true }
+        });
+        ensure!(
+            holds && frames.iter().any(|frame| frame.worst >= bounded.errors.worst),
+            Archive,
+            "the recorded errors are not within the bound"
+        );
         Ok(())
     }
 

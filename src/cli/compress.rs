@@ -4,7 +4,9 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nrf::{DeviceChoice, Effort, Event, ExactSteps, Model, Options, Output, Result, Settings, SteeringNetwork, StepRange};
+use nrf::{
+    DeviceChoice, Effort, Event, ExactSteps, Model, Options, Output, Result, Settings, SteeringNetwork, StepRange,
+};
 
 use super::{Destination, info, print, progress};
 
@@ -69,10 +71,13 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     super::require_training()?;
-    if arguments.loss_log.is_some() && (arguments.model == Model::Field || arguments.loss_log.as_ref() == Some(&arguments.output.path)) {
+    if arguments.loss_log.is_some()
+        && (arguments.model == Model::Field || arguments.loss_log.as_ref() == Some(&arguments.output.path))
+    {
         return Err(super::usage("--loss-log needs a file of its own, and a --model other than field"));
     }
-    let log = arguments.loss_log.map(|path| Output::create(&path, arguments.output.force, &arguments.inputs)).transpose()?;
+    let log =
+        arguments.loss_log.map(|path| Output::create(&path, arguments.output.force, &arguments.inputs)).transpose()?;
     let (bar, curve) = (progress::bar("compressing"), Arc::new(Mutex::new((String::from("iteration,loss\n"), 0.0))));
     let observer = {
         let (bar, curve) = (bar.clone(), curve.clone());

@@ -43,18 +43,35 @@ fn results(arguments: &Arguments) -> Result<()> {
 }
 
 fn show_track(track: &TrackSummary) -> Result<()> {
-    let times = track.first_time.zip(track.last_time).map_or(String::new(), |(first, last)| format!(", time {} to {}", number(first), number(last)));
+    let times = track
+        .first_time
+        .zip(track.last_time)
+        .map_or(String::new(), |(first, last)| format!(", time {} to {}", number(first), number(last)));
     let (points, cells) = (count(track.points as u64), count(track.cells as u64));
-    print::line(format_args!("\u{2022} {}: {points} points, {cells} cells, {} step(s) from {} to {}{times}", track.name, track.steps, track.first_step, track.last_step))?;
+    print::line(format_args!(
+        "\u{2022} {}: {points} points, {cells} cells, {} step(s) from {} to {}{times}",
+        track.name, track.steps, track.first_step, track.last_step
+    ))?;
     if let Some(file) = &track.mesh_reference {
         print::line(format_args!("  The mesh is NOT in the archive. Keep {file}"))?;
     }
     let row = |field: &FieldSummary| {
         let kind = format!("{} {}\u{d7}{}", field.key.place, field.key.scalar, field.key.components);
-        [field.label.clone(), kind, field.steps.to_string(), field.bound.to_string(), number(field.worst_error), number(field.rmse), count(field.bytes)]
+        [
+            field.label.clone(),
+            kind,
+            field.steps.to_string(),
+            field.bound.to_string(),
+            number(field.worst_error),
+            number(field.rmse),
+            count(field.bytes),
+        ]
     };
     if !track.fields.is_empty() {
-        print::table(["field", "kind", "steps", "bound", "worst error", "RMSE", "bytes"], track.fields.iter().map(row))?;
+        print::table(
+            ["field", "kind", "steps", "bound", "worst error", "RMSE", "bytes"],
+            track.fields.iter().map(row),
+        )?;
     }
     let mut images = track.fields.iter().filter_map(|field| field.snr.zip(field.psnr));
     images.try_for_each(|(snr, psnr)| print::line(format_args!("  SNR {snr:.2} dB, PSNR {psnr:.2} dB")))
@@ -63,8 +80,20 @@ fn show_track(track: &TrackSummary) -> Result<()> {
 pub fn show(summary: &Summary) -> Result<()> {
     summary.tracks.iter().try_for_each(show_track)?;
     let bytes = summary.bytes;
-    print::line(format_args!("{} bytes: mesh {}, the rest {} (weights {})", count(bytes.total), count(bytes.mesh), count(bytes.fields), count(bytes.weights)))?;
+    print::line(format_args!(
+        "{} bytes: mesh {}, the rest {} (weights {})",
+        count(bytes.total),
+        count(bytes.mesh),
+        count(bytes.fields),
+        count(bytes.weights)
+    ))?;
     let ratio = |before: u64, after: u64| format!("{:.1}\u{d7}", before as f64 / after.max(1) as f64);
-    let rows = [("files on disk", bytes.input), ("raw f32", bytes.raw_f32)].into_iter().filter(|(_, before)| *before > 0);
-    print::table(["smaller than", "bytes", "with mesh", "without"], rows.map(|(name, before)| [name.into(), count(before), ratio(before, bytes.total), ratio(before, bytes.fields)]))
+    let rows =
+        [("files on disk", bytes.input), ("raw f32", bytes.raw_f32)].into_iter().filter(|(_, before)| *before > 0);
+    print::table(
+        ["smaller than", "bytes", "with mesh", "without"],
+        rows.map(|(name, before)| {
+            [name.into(), count(before), ratio(before, bytes.total), ratio(before, bytes.fields)]
+        }),
+    )
 }

@@ -20,6 +20,10 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let summary = nrf::merge(&arguments.parts, &arguments.output.path, arguments.output.force)?;
-    summary.tracks.iter().filter_map(|track| track.gap.as_ref()).for_each(|gap| print::note(format_args!("warning: {gap}")));
+    summary
+        .tracks
+        .iter()
+        .filter_map(|track| track.gap.as_ref())
+        .for_each(|gap| print::note(format_args!("warning: {gap}")));
     print::either(arguments.json, &summary, info::show)
 }

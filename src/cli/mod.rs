@@ -89,8 +89,12 @@ struct Destination {
 impl Destination {
     /// Which of `kinds` the file's extension is.
     fn kind(&self, kinds: &[&'static str]) -> Result<&'static str> {
-        let kind = kinds.iter().find(|kind| self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind)));
-        kind.copied().ok_or_else(|| usage(format_args!("{}: the output must end in .{}", self.path.display(), kinds.join(" or ."))))
+        let kind = kinds
+            .iter()
+            .find(|kind| self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind)));
+        kind.copied().ok_or_else(|| {
+            usage(format_args!("{}: the output must end in .{}", self.path.display(), kinds.join(" or .")))
+        })
     }
 
     fn write(&self, bytes: &[u8], inputs: &[&Path]) -> Result<()> {
@@ -108,12 +112,20 @@ fn failure(message: impl std::fmt::Display) -> Error {
 
 /// The library stores untrained networks in a build without burn. A user would not want that.
 fn require_training() -> Result<()> {
-    if cfg!(feature = "train") { Ok(()) } else { Err(usage("this build only decodes; build with the feature `train` to use this command")) }
+    if cfg!(feature = "train") {
+        Ok(())
+    } else {
+        Err(usage("this build only decodes; build with the feature `train` to use this command"))
+    }
 }
 
 fn run(arguments: Arguments) -> Result<()> {
     let threads = arguments.threads.map_or(0, usize::from);
-    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().map_err(|cause| Error::new(ErrorKind::Io, cause))?;
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .use_current_thread()
+        .build_global()
+        .map_err(std::io::Error::other)?;
     match arguments.command {
         Command::Compress(arguments) => compress::run(*arguments),
         Command::Decompress(arguments) => decompress::run(arguments),

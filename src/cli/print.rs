@@ -39,8 +39,11 @@ pub fn either<T: serde::Serialize>(as_json: bool, value: &T, show: impl FnOnce(&
 /// The first column is flush left, the others flush right.
 pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
     let rows: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let cell = |(column, (cell, width)): (usize, (&String, usize))| if column == 0 { format!("  {cell:<width$}") } else { format!("  {cell:>width$}") };
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let cell = |(column, (cell, width)): (usize, (&String, usize))| {
+        if column == 0 { format!("  {cell:<width$}") } else { format!("  {cell:>width$}") }
+    };
     rows.iter().try_for_each(|row| line(row.iter().zip(widths).enumerate().map(cell).collect::<String>()))
 }
 
@@ -60,5 +63,9 @@ pub fn list(heading: impl Display, names: &[impl Display]) -> Result<()> {
     }
     line(format_args!("{heading} ({}):", names.len()))?;
     names.iter().take(MOST).try_for_each(|name| line(format_args!("  {name}")))?;
-    if names.len() > MOST { line(format_args!("  and {} more, which --json lists", names.len() - MOST)) } else { Ok(()) }
+    if names.len() > MOST {
+        line(format_args!("  and {} more, which --json lists", names.len() - MOST))
+    } else {
+        Ok(())
+    }
 }

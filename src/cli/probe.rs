@@ -35,8 +35,11 @@ pub struct Arguments {
 }
 
 fn parse_point(text: &str) -> Result<[f64; 3], &'static str> {
-    let coordinates: Option<Vec<f64>> = text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f64| x.is_finite())).collect();
-    coordinates.and_then(|coordinates| coordinates.try_into().ok()).ok_or("write three numbers with commas between them")
+    let coordinates: Option<Vec<f64>> =
+        text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f64| x.is_finite())).collect();
+    coordinates
+        .and_then(|coordinates| coordinates.try_into().ok())
+        .ok_or("write three numbers with commas between them")
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -48,12 +51,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let fields = arguments.fields.iter().map(|name| archive.field(Some(track), name)).collect::<Result<Vec<_>>>()?;
     let points = arguments.line.as_deref().map_or(Ok(Vec::from_iter(arguments.point)), table::read_points)?;
     let count = points.len().max(1);
-    let probed = probe(&archive, track, &arguments.node.map_or(Probe::Points(points), Probe::Node), &fields, arguments.time)?;
+    let probed =
+        probe(&archive, track, &arguments.node.map_or(Probe::Points(points), Probe::Node), &fields, arguments.time)?;
     if probed.rows.iter().all(|row| row[6] == Some(0.0)) {
-        return Err(Error::new(ErrorKind::Input, if count == 1 { "the point is outside the mesh" } else { "every point is outside the mesh" }));
+        return Err(Error::new(
+            ErrorKind::Input,
+            if count == 1 { "the point is outside the mesh" } else { "every point is outside the mesh" },
+        ));
     }
     if let Some(first) = probed.outside.first() {
-        print::note(format_args!("warning: {} of {count} point(s) are outside the mesh and have no values, the first being point {first}", probed.outside.len()));
+        print::note(format_args!(
+            "warning: {} of {count} point(s) are outside the mesh and have no values, the first being point {first}",
+            probed.outside.len()
+        ));
     }
     let inputs: Vec<_> = arguments.source.files().chain(arguments.line.as_deref()).collect();
     arguments.output.write(&table::to_csv(&probed.columns, probed.rows)?, &inputs)

@@ -6,7 +6,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use nrf::Event;
 
 pub fn bar(task: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}%  {eta} left  {msg}").expect("the template is well formed");
+    let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}%  {eta} left  {msg}")
+        .expect("the template is well formed");
     ProgressBar::new(1).with_style(style).with_prefix(task).with_finish(ProgressFinish::AndClear)
 }
 

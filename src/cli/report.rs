@@ -65,28 +65,68 @@ pub struct Arguments {
 }
 
 fn waveforms(report: &Report, wave: impl Fn(&CapReport) -> &[Figure]) -> Result<Vec<u8>> {
-    let columns: Vec<_> = ["step".into(), "time".into()].into_iter().chain(report.caps.iter().flat_map(|cap| [cap.name.clone(), format!("{} worst case", cap.name)])).collect();
-    let row = |(at, &step): (usize, &i64)| [Some(step as f64), report.times.as_ref().map(|times| times[at])].into_iter().chain(report.caps.iter().flat_map(|cap| [wave(cap)[at].value, wave(cap)[at].worst_case].map(Some))).collect::<Vec<_>>();
+    let columns: Vec<_> = ["step".into(), "time".into()]
+        .into_iter()
+        .chain(report.caps.iter().flat_map(|cap| [cap.name.clone(), format!("{} worst case", cap.name)]))
+        .collect();
+    let row = |(at, &step): (usize, &i64)| {
+        [Some(step as f64), report.times.as_ref().map(|times| times[at])]
+            .into_iter()
+            .chain(report.caps.iter().flat_map(|cap| [wave(cap)[at].value, wave(cap)[at].worst_case].map(Some)))
+            .collect::<Vec<_>>()
+    };
     table::to_csv(&columns, report.steps.iter().enumerate().map(row))
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { source, output, faces, against, units, steps, period, cycle, dt, inlet, viscosity, velocity, pressure, wss, track, json, csv, wall } = arguments;
-    let interval = period.map_or(Interval::Steps(steps.unwrap_or_default()), |period| Interval::Cycle { period, cycle: cycle.unwrap_or(Cycle::Last) });
-    let options = ReportOptions { track, faces, against, units, interval, dt, inlet, viscosity, velocity, pressure, wss };
+    let Arguments {
+        source,
+        output,
+        faces,
+        against,
+        units,
+        steps,
+        period,
+        cycle,
+        dt,
+        inlet,
+        viscosity,
+        velocity,
+        pressure,
+        wss,
+        track,
+        json,
+        csv,
+        wall,
+    } = arguments;
+    let interval = period.map_or(Interval::Steps(steps.unwrap_or_default()), |period| Interval::Cycle {
+        period,
+        cycle: cycle.unwrap_or(Cycle::Last),
+    });
+    let options =
+        ReportOptions { track, faces, against, units, interval, dt, inlet, viscosity, velocity, pressure, wss };
     let report = report(&source.open(false)?, &options)?;
 
     let mut files = vec![(output.path, report.to_html()?.into_bytes())];
     if let Some(path) = wall {
-        let wall = report.wall.as_ref().ok_or_else(|| super::usage("--wall needs a stored wall shear stress, or --viscosity"))?;
+        let wall = report
+            .wall
+            .as_ref()
+            .ok_or_else(|| super::usage("--wall needs a stored wall shear stress, or --viscosity"))?;
         files.push((path, nrf::encode_step(&wall.surface)?));
     }
     if let Some(folder) = csv {
-        std::fs::create_dir_all(&folder).map_err(|cause| nrf::Error::new(nrf::ErrorKind::Io, format_args!("{}: {cause}", folder.display())))?;
-        files.extend([(folder.join("flow.csv"), waveforms(&report, |cap| &cap.flow)?), (folder.join("pressure.csv"), waveforms(&report, |cap| &cap.pressure)?)]);
+        std::fs::create_dir_all(&folder).map_err(|cause| {
+            nrf::Error::new(nrf::ErrorKind::Io(cause.kind()), format_args!("{}: {cause}", folder.display()))
+        })?;
+        files.extend([
+            (folder.join("flow.csv"), waveforms(&report, |cap| &cap.flow)?),
+            (folder.join("pressure.csv"), waveforms(&report, |cap| &cap.pressure)?),
+        ]);
     }
     let stage = |(path, bytes): &(PathBuf, Vec<u8>)| {
-        let mut file = Output::create(path, output.force, source.files().chain(options.against.iter().map(PathBuf::as_path)))?;
+        let mut file =
+            Output::create(path, output.force, source.files().chain(options.against.iter().map(PathBuf::as_path)))?;
         file.write(bytes).map(|()| file)
     };
     files.iter().map(stage).collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Output::commit)?;
@@ -95,9 +135,21 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
 fn show(report: &Report) -> Result<()> {
     let [_, flow, pressure, shear] = report.units.factors();
-    let cell = |figure: Option<Figure>, factor: f64| figure.map_or(String::new(), |figure| format!("{} \u{b1} {}", number(figure.value * factor), table::significant(figure.worst_case * factor, 2)));
+    let cell = |figure: Option<Figure>, factor: f64| {
+        figure.map_or(String::new(), |figure| {
+            format!("{} \u{b1} {}", number(figure.value * factor), table::significant(figure.worst_case * factor, 2))
+        })
+    };
     print::line(report.interval())?;
-    let row = |cap: &CapReport| [cap.name.clone(), cell(Some(cap.mean_flow), flow), cell(Some(cap.mean_pressure), pressure), cell(cap.ffr, 1.0)];
+    let row = |cap: &CapReport| {
+        [cap.name.clone(), cell(Some(cap.mean_flow), flow), cell(Some(cap.mean_pressure), pressure), cell(cap.ffr, 1.0)]
+    };
     print::table(["cap", "outflow (mL/s)", "pressure (mmHg)", "FFR"], report.caps.iter().map(row))?;
-    report.wall.iter().try_for_each(|wall| print::line(format_args!("Mean TAWSS {} dyn/cm\u{b2}, mean OSI {}", cell(Some(wall.mean_tawss), shear), cell(Some(wall.mean_osi), 1.0))))
+    report.wall.iter().try_for_each(|wall| {
+        print::line(format_args!(
+            "Mean TAWSS {} dyn/cm\u{b2}, mean OSI {}",
+            cell(Some(wall.mean_tawss), shear),
+            cell(Some(wall.mean_osi), 1.0)
+        ))
+    })
 }

@@ -72,9 +72,15 @@ pub(super) fn run(command: Command) -> Result<()> {
             let is_stl = output.kind(&["vtp", "stl"])? == "stl";
             let surface = Anatomy::open(&archive, salvage)?.surface(grid)?;
             output.write(&if is_stl { surface.to_stl()? } else { surface.to_vtp()? }, &[&archive])?;
-            print::line(format_args!("Wrote {} triangles to {}", count(surface.triangles.len() as u64), output.path.display()))
+            print::line(format_args!(
+                "Wrote {} triangles to {}",
+                count(surface.triangles.len() as u64),
+                output.path.display()
+            ))
         }
-        Command::Query { archive, points, output } => output.write(&query(&archive, &points, output.kind(&["csv", "vtp"])?)?, &[&archive, &points]),
+        Command::Query { archive, points, output } => {
+            output.write(&query(&archive, &points, output.kind(&["csv", "vtp"])?)?, &[&archive, &points])
+        }
     }
 }
 
@@ -82,7 +88,10 @@ fn query(archive: &Path, points: &Path, kind: &str) -> Result<Vec<u8>> {
     let points = table::read_points(points)?;
     let distances = Anatomy::open(archive, false)?.distances(&points);
     if kind == "csv" {
-        return table::to_csv(&["x", "y", "z", "distance"], points.iter().zip(distances).map(|(&[x, y, z], distance)| [x, y, z, distance].map(Some)));
+        return table::to_csv(
+            &["x", "y", "z", "distance"],
+            points.iter().zip(distances).map(|(&[x, y, z], distance)| [x, y, z, distance].map(Some)),
+        );
     }
     let mesh = Mesh::polydata(&points, "Verts", &(0..points.len() as u32).map(|point| [point]).collect::<Vec<_>>())?;
     nrf::encode_step(&Step::new(0, None, Arc::new(mesh)).with("distance", Place::Point, Array::new(1, &distances)?))
@@ -91,7 +100,17 @@ fn query(archive: &Path, points: &Path, kind: &str) -> Result<Vec<u8>> {
 fn fit(arguments: Fit) -> Result<()> {
     super::require_training()?;
     let Fit { surface, output, model, tolerance, sampling, grid, device, seed, json, settings } = arguments;
-    let options = |observer| FitOptions { model, settings, sampling, tolerance, grid, device, seed, overwrite: output.force, observer: Some(observer) };
+    let options = |observer| FitOptions {
+        model,
+        settings,
+        sampling,
+        tolerance,
+        grid,
+        device,
+        seed,
+        overwrite: output.force,
+        observer: Some(observer),
+    };
     let fitted = progress::while_training(|observer| nrf::sdf::fit(&surface, &output.path, &options(observer)))?;
     if fitted.repairs.closed_openings > 0 {
         print::note(format_args!("Closed {} open end(s) with flat caps.", fitted.repairs.closed_openings));
@@ -107,11 +126,20 @@ fn fit(arguments: Fit) -> Result<()> {
 }
 
 pub fn show_error(error: &SurfaceError) -> Result<()> {
-    let [mean, maximum, lost, stray] = [error.mean, error.maximum, error.from_original, error.from_extracted].map(number);
-    print::line(format_args!("Distance in the file's units: mean {mean}, maximum {maximum} (from the original {lost}, from the extracted surface {stray})"))
+    let [mean, maximum, lost, stray] =
+        [error.mean, error.maximum, error.from_original, error.from_extracted].map(number);
+    print::line(format_args!(
+        "Distance in the file's units: mean {mean}, maximum {maximum} (from the original {lost}, from the extracted surface {stray})"
+    ))
 }
 
 pub fn show(summary: &AnatomySummary) -> Result<()> {
-    print::line(format_args!("An anatomy: {} with layers {:?}, {} bytes, measured on a grid of {}", summary.model, summary.hidden_layers, count(summary.bytes.total), summary.grid))?;
+    print::line(format_args!(
+        "An anatomy: {} with layers {:?}, {} bytes, measured on a grid of {}",
+        summary.model,
+        summary.hidden_layers,
+        count(summary.bytes.total),
+        summary.grid
+    ))?;
     show_error(&summary.error)
 }

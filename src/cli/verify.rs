@@ -43,16 +43,31 @@ fn anatomy(arguments: &Arguments) -> Result<()> {
         _ => return Err(super::usage("an anatomy is checked against one surface")),
     };
     // The same surface in another format may have been rounded a little.
-    let passed = measured.is_none_or(|measured| measured.maximum <= recorded.maximum * 1.01 && measured.mean <= recorded.mean * 1.01);
+    let passed = measured
+        .is_none_or(|measured| measured.maximum <= recorded.maximum * 1.01 && measured.mean <= recorded.mean * 1.01);
     let json = serde_json::json!({"ok": passed, "recorded": recorded, "against": measured});
-    print::either(arguments.json, &json, |_| measured.as_ref().map_or_else(|| print::line("Intact: the network gives its recorded values."), super::sdf::show_error))?;
-    if passed { Ok(()) } else { Err(super::failure(format_args!("{}: the surface is farther off than the recorded {}", path.display(), number(recorded.maximum)))) }
+    print::either(arguments.json, &json, |_| {
+        measured
+            .as_ref()
+            .map_or_else(|| print::line("Intact: the network gives its recorded values."), super::sdf::show_error)
+    })?;
+    if passed {
+        Ok(())
+    } else {
+        Err(super::failure(format_args!(
+            "{}: the surface is farther off than the recorded {}",
+            path.display(),
+            number(recorded.maximum)
+        )))
+    }
 }
 
 fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(true)?;
     let damage = archive.verify();
-    let comparison = (damage.is_empty() && !arguments.against.is_empty()).then(|| archive.compare(&arguments.against)).transpose()?;
+    let comparison = (damage.is_empty() && !arguments.against.is_empty())
+        .then(|| archive.compare(&arguments.against))
+        .transpose()?;
     let passed = damage.is_empty() && comparison.as_ref().is_none_or(Comparison::passed);
     if arguments.json {
         print::json(&serde_json::json!({"ok": passed, "damage": damage, "against": comparison}))?;
@@ -61,27 +76,56 @@ fn results(arguments: &Arguments) -> Result<()> {
     } else if passed {
         print::line("Intact: every value decodes to its recorded hash, within its recorded bound.")?;
     } else {
-        damage.iter().try_for_each(|damage| print::line(format_args!("{}: {damage}", if damage.is_mended { "can be mended" } else { "LOST" })))?;
+        damage.iter().try_for_each(|damage| {
+            print::line(format_args!("{}: {damage}", if damage.is_mended { "can be mended" } else { "LOST" }))
+        })?;
     }
     match damage.first() {
         _ if passed => Ok(()),
         Some(first) => Err(super::failure(format_args!("{}: {first}", archive.path().display()))),
-        None => Err(super::failure(format_args!("{}: it does not hold these results within its bounds", archive.path().display()))),
+        None => Err(super::failure(format_args!(
+            "{}: it does not hold these results within its bounds",
+            archive.path().display()
+        ))),
     }
 }
 
 fn show(comparison: &Comparison) -> Result<()> {
     let bounded: Vec<_> = comparison.fields.iter().filter(|worst| worst.error > 0.0).collect();
-    let row = |worst: &&WorstValue| [format!("{} of {}", worst.field, worst.track), number(worst.worst_error), number(worst.rmse), format!("{:.1}%", 100.0 * worst.share()), worst.step.to_string(), worst.node.to_string()];
+    let row = |worst: &&WorstValue| {
+        [
+            format!("{} of {}", worst.field, worst.track),
+            number(worst.worst_error),
+            number(worst.rmse),
+            format!("{:.1}%", 100.0 * worst.share()),
+            worst.step.to_string(),
+            worst.node.to_string(),
+        ]
+    };
     if !bounded.is_empty() {
-        print::table(["field, worst first", "worst error", "RMSE", "of its bound", "at step", "node"], bounded.iter().map(row))?;
+        print::table(
+            ["field, worst first", "worst error", "RMSE", "of its bound", "at step", "node"],
+            bounded.iter().map(row),
+        )?;
     }
-    let having = |wanted: &[FileStatus]| comparison.files.iter().filter(|(_, status)| wanted.contains(status)).map(|(name, _)| name).collect::<Vec<_>>();
-    let differing: Vec<_> = comparison.files.iter().filter_map(|(name, status)| if let FileStatus::Differs(why) = status { Some(format!("{name}: {why}")) } else { None }).collect();
+    let having = |wanted: &[FileStatus]| {
+        comparison.files.iter().filter(|(_, status)| wanted.contains(status)).map(|(name, _)| name).collect::<Vec<_>>()
+    };
+    let differing: Vec<_> = comparison
+        .files
+        .iter()
+        .filter_map(
+            |(name, status)| if let FileStatus::Differs(why) = status { Some(format!("{name}: {why}")) } else { None },
+        )
+        .collect();
     let absent = having(&[FileStatus::LeftOut, FileStatus::NotInArchive]);
     print::list("Exact", &having(&[FileStatus::Exact]))?;
     print::list("Bounded", &having(&[FileStatus::Bounded]))?;
     print::list("DIFFERENT", &differing)?;
     print::list("NOT in the archive", &absent)?;
-    print::line(if absent.is_empty() && differing.is_empty() { "Every file is in the archive, exactly or within its bounds." } else { "Keep the files that are different or not in the archive." })
+    print::line(if absent.is_empty() && differing.is_empty() {
+        "Every file is in the archive, exactly or within its bounds."
+    } else {
+        "Keep the files that are different or not in the archive."
+    })
 }

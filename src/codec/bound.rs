@@ -31,12 +31,17 @@ impl Bound {
     pub(crate) fn at(self, extent: &Extent) -> Tolerance {
         // A hair less than asked, however someone else rounds the same product.
         let share = |percent: f64| percent * 0.009_999_999_999_99;
-        let (low, high) = extent.components.iter().fold((f64::INFINITY, 0.0), |(low, high): (f64, f64), ends| (low.min(ends[0]), high.max(ends[1])));
+        let (low, high) = extent
+            .components
+            .iter()
+            .fold((f64::INFINITY, 0.0), |(low, high): (f64, f64), ends| (low.min(ends[0]), high.max(ends[1])));
         match self {
             Self::Absolute(bound) => Tolerance::Absolute(bound),
             Self::Pointwise(percent) => Tolerance::Relative(share(percent)),
             Self::None => Tolerance::Absolute(f64::INFINITY),
-            Self::Default if low > 0.0 && high > 100.0 * low => Tolerance::Relative(share(Self::DEFAULT_PERCENT) * (extent.half_range() / high * 2.0)),
+            Self::Default if low > 0.0 && high > 100.0 * low => {
+                Tolerance::Relative(share(Self::DEFAULT_PERCENT) * (extent.half_range() / high * 2.0))
+            }
             Self::Default => Self::Range(Self::DEFAULT_PERCENT).at(extent),
             Self::Range(percent) => Tolerance::Absolute((share(percent) * 2.0 * extent.half_range()).min(f64::MAX)),
         }
@@ -56,7 +61,9 @@ impl FromStr for Bound {
         let percent = |text: &str| number(text.strip_suffix('%')?);
         let bound = match text.trim() {
             "none" => Some(Self::None),
-            text if text.starts_with("pointwise:") => percent(&text["pointwise:".len()..]).filter(|&percent| percent < 100.0).map(Self::Pointwise),
+            text if text.starts_with("pointwise:") => {
+                percent(&text["pointwise:".len()..]).filter(|&percent| percent < 100.0).map(Self::Pointwise)
+            }
             text => percent(text).map(Self::Range).or(number(text).map(Self::Absolute)),
         };
         bound.ok_or_else(|| error!(Usage, "{text:?} is not a bound; write it like 0.5, 1%, pointwise:1% or none"))
@@ -114,10 +121,15 @@ impl Extent {
         let values = array.to_f64();
         let ends = |component: usize| {
             let finite = values.iter().skip(component).step_by(array.components()).filter(|value| value.is_finite());
-            let ends = finite.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &x| [if x < low { x } else { low }, if x > high { x } else { high }]);
+            let ends = finite.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &x| {
+                [if x < low { x } else { low }, if x > high { x } else { high }]
+            });
             if ends[0] <= ends[1] { ends } else { [0.0; 2] }
         };
-        Self { components: (0..array.components()).map(ends).collect(), is_whole_numbers: values.iter().all(|value| !value.is_finite() || value.fract() == 0.0) }
+        Self {
+            components: (0..array.components()).map(ends).collect(),
+            is_whole_numbers: values.iter().all(|value| !value.is_finite() || value.fract() == 0.0),
+        }
     }
 
     /// Half the range of the widest component. The whole might overflow.
@@ -148,7 +160,12 @@ impl Errors {
 
     #[must_use]
     pub fn joined(self, other: Self) -> Self {
-        Self { worst: self.worst.max(other.worst), squares: self.squares + other.squares, signal: self.signal + other.signal, count: self.count.saturating_add(other.count) }
+        Self {
+            worst: self.worst.max(other.worst),
+            squares: self.squares + other.squares,
+            signal: self.signal + other.signal,
+            count: self.count.saturating_add(other.count),
+        }
     }
 
     pub fn rmse(&self) -> f64 {

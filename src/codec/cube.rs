@@ -25,7 +25,10 @@ impl Cube {
             }
         }
         let finite = |x: f64| if x.is_finite() { x } else { 0.0 };
-        Self { centre: [0, 1, 2].map(|axis| finite(high[axis] + low[axis])), reach: [0, 1, 2].map(|axis| finite(high[axis] - low[axis])) }
+        Self {
+            centre: [0, 1, 2].map(|axis| finite(high[axis] + low[axis])),
+            reach: [0, 1, 2].map(|axis| finite(high[axis] - low[axis])),
+        }
     }
 
     pub fn radius(&self) -> f64 {
@@ -36,7 +39,9 @@ impl Cube {
     pub fn enter(&self, position: [f64; 3]) -> Position {
         let radius = self.radius();
         // Adding zero turns −0 into +0, so that equal positions have equal bits.
-        [0, 1, 2].map(|axis| ((position[axis] - self.centre[axis]) / radius) as f32).map(|x| if x.is_finite() { x + 0.0 } else { 0.0 })
+        [0, 1, 2]
+            .map(|axis| ((position[axis] - self.centre[axis]) / radius) as f32)
+            .map(|x| if x.is_finite() { x + 0.0 } else { 0.0 })
     }
 
     pub fn leave(&self, position: Position) -> [f64; 3] {

@@ -202,7 +202,8 @@ mod tests {
 
     #[test]
     fn numbers_of_every_length_round_trip() {
-        let values: Vec<u64> = (0..5000u64).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (i % 64)).chain([u64::MAX]).collect();
+        let values: Vec<u64> =
+            (0..5000u64).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (i % 64)).chain([u64::MAX]).collect();
         let (mut encoder, mut model) = (Encoder::default(), NumberModel::default());
         values.iter().for_each(|&value| assert_eq!(encoder.number(&mut model, value), value));
         let bytes = encoder.finish();

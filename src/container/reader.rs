@@ -25,10 +25,15 @@ impl Reader {
     pub fn open(input: Input, salvage: bool) -> Result<Self> {
         let start = input.read(0..PREAMBLE_BYTES)?;
         let mut reader = Self { input, sections: BTreeMap::new(), manifest: 0, salvage, repairs: Mutex::default() };
-        if let ([first, second, version, inverse], true) = (start.as_chunks::<4>().0.first_chunk().copied().unwrap_or_default(), start != preamble()) {
+        if let ([first, second, version, inverse], true) =
+            (start.as_chunks::<4>().0.first_chunk().copied().unwrap_or_default(), start != preamble())
+        {
             let (version, is_nrf) = (u32::from_le_bytes(version), [first, second].as_flattened() == MAGIC);
             if is_nrf && version == !u32::from_le_bytes(inverse) {
-                bail!(Archive, "it has format version {version}, and this release reads up to version {VERSION}; use a later nrf");
+                bail!(
+                    Archive,
+                    "it has format version {version}, and this release reads up to version {VERSION}; use a later nrf"
+                );
             }
             ensure!(is_nrf || (salvage && reader.scan().is_ok()), Archive, "it is not an .nrf archive");
             reader.tolerate("its first bytes are damaged")?;
@@ -82,9 +87,14 @@ impl Reader {
             };
             let size = header.section_bytes();
             // A protected section whose first header is lost is found by its last.
-            let earlier = (at + HEADER_BYTES).checked_sub(size).filter(|&start| header.is_protected() && start >= covered.max(PREAMBLE_BYTES));
+            let earlier = (at + HEADER_BYTES)
+                .checked_sub(size)
+                .filter(|&start| header.is_protected() && start >= covered.max(PREAMBLE_BYTES));
             let is_last = match earlier {
-                Some(_) => self.input.read(at.saturating_add(size) - HEADER_BYTES..at.saturating_add(size))? != header.to_bytes(),
+                Some(_) => {
+                    self.input.read(at.saturating_add(size) - HEADER_BYTES..at.saturating_add(size))?
+                        != header.to_bytes()
+                }
                 None => false,
             };
             let start = earlier.filter(|_| is_last).unwrap_or(at);
@@ -114,7 +124,10 @@ impl Reader {
         let mut bytes = self.input.read(range.clone())?;
         let last = bytes.len().saturating_sub(HEADER_BYTES as usize);
         let header = Header::parse(&bytes).or_else(|| Header::parse(&bytes[last..]).filter(Header::is_protected));
-        let header = header.filter(|header| Some(header.section_bytes()) == range.end.checked_sub(range.start) && header.length < (bytes.len() as u64).saturating_sub(HEADER_BYTES - 1));
+        let header = header.filter(|header| {
+            Some(header.section_bytes()) == range.end.checked_sub(range.start)
+                && header.length < (bytes.len() as u64).saturating_sub(HEADER_BYTES - 1)
+        });
         let header = header.ok_or_else(|| error!(Archive, "the section at byte {} is damaged", range.start))?;
         let protection = bytes.split_off((HEADER_BYTES + header.length) as usize);
         let head: Vec<u8> = bytes.drain(..HEADER_BYTES as usize).collect();
@@ -130,7 +143,13 @@ impl Reader {
         if !is_intact {
             self.tolerate(&format!("section {} is damaged, but its parity makes up for it", header.id))?;
         }
-        ensure!(!header.must_be_refused(), Archive, "section {} is of kind {}, which needs a later nrf", header.id, header.kind);
+        ensure!(
+            !header.must_be_refused(),
+            Archive,
+            "section {} is of kind {}, which needs a later nrf",
+            header.id,
+            header.kind
+        );
         Ok((header, bytes))
     }
 

@@ -67,7 +67,14 @@ impl Header {
     }
 
     pub fn to_bytes(self) -> Vec<u8> {
-        let mut bytes = [&SYNC[..], &[self.kind, self.flags], &self.id.to_le_bytes(), &self.length.to_le_bytes(), &self.hash.to_le_bytes()].concat();
+        let mut bytes = [
+            &SYNC[..],
+            &[self.kind, self.flags],
+            &self.id.to_le_bytes(),
+            &self.length.to_le_bytes(),
+            &self.hash.to_le_bytes(),
+        ]
+        .concat();
         bytes.extend((xxh3_64(&bytes) as u32).to_le_bytes());
         bytes
     }

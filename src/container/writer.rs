@@ -21,7 +21,12 @@ impl Writer {
         self.offsets[self.offsets.len() - 1]
     }
 
-    pub fn section(&mut self, kind: Kind, payload: &[u8], mut sink: impl FnMut(&[u8]) -> Result<()>) -> Result<SectionId> {
+    pub fn section(
+        &mut self,
+        kind: Kind,
+        payload: &[u8],
+        mut sink: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<SectionId> {
         let header = Header::new(kind, self.offsets.len() as SectionId - 1, payload);
         sink(&header.to_bytes())?;
         sink(payload)?;

@@ -31,7 +31,12 @@ impl Stamp {
 
     pub fn ensure_unchanged(&self) -> Result<()> {
         let now = Self::new(&self.path, &self.path.metadata().in_file(&self.path)?);
-        ensure!(now == *self, Input, "{}: it changed while it was read; wait for its writer to finish", self.path.display());
+        ensure!(
+            now == *self,
+            Input,
+            "{}: it changed while it was read; wait for its writer to finish",
+            self.path.display()
+        );
         Ok(())
     }
 }

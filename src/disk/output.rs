@@ -21,7 +21,12 @@ pub struct Output {
 
 pub(super) fn ensure_free(path: &Path, overwrite: bool) -> Result<()> {
     ensure!(!path.is_dir(), Io, "{}: a folder is in the way", path.display());
-    ensure!(overwrite || path.symlink_metadata().is_err(), Io, "{}: it already exists; use --force to replace it", path.display());
+    ensure!(
+        overwrite || path.symlink_metadata().is_err(),
+        Exists,
+        "{}: it already exists; use --force to replace it",
+        path.display()
+    );
     Ok(())
 }
 
@@ -39,12 +44,17 @@ impl Output {
     /// Refuses a `path` that is one of `inputs`, even with `overwrite`.
     pub fn create<P: AsRef<Path>>(path: &Path, overwrite: bool, inputs: impl IntoIterator<Item = P>) -> Result<Self> {
         if let Ok(existing) = path.canonicalize() {
-            let is_input = inputs.into_iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == existing));
+            let is_input =
+                inputs.into_iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == existing));
             ensure!(!is_input, Usage, "{}: the output would replace an input; choose another name", path.display());
         }
         ensure_free(path, overwrite)?;
         // Opened by hand, because temporary files are otherwise readable by their owner alone.
-        let file: NamedTempFile = tempfile::Builder::new().prefix(".nrf-").suffix(PARTIAL).make_in(folder_of(path), |path| File::create_new(path)).in_file(path)?;
+        let file: NamedTempFile = tempfile::Builder::new()
+            .prefix(".nrf-")
+            .suffix(PARTIAL)
+            .make_in(folder_of(path), |path| File::create_new(path))
+            .in_file(path)?;
         let (file, temporary) = file.into_parts();
         Ok(Self { file, temporary, path: path.into(), overwrite })
     }
@@ -64,7 +74,11 @@ impl Output {
 
     pub fn commit(self) -> Result<()> {
         self.file.sync_all().in_file(&self.path)?;
-        let renamed = if self.overwrite { self.temporary.persist(&self.path) } else { self.temporary.persist_noclobber(&self.path) };
+        let renamed = if self.overwrite {
+            self.temporary.persist(&self.path)
+        } else {
+            self.temporary.persist_noclobber(&self.path)
+        };
         renamed.map_err(|failure| failure.error).in_file(&self.path)?;
         sync_folder(folder_of(&self.path));
         Ok(())
@@ -72,7 +86,12 @@ impl Output {
 }
 
 /// Writes a whole file through an [`Output`].
-pub fn write_file<P: AsRef<Path>>(path: &Path, bytes: &[u8], overwrite: bool, inputs: impl IntoIterator<Item = P>) -> Result<()> {
+pub fn write_file<P: AsRef<Path>>(
+    path: &Path,
+    bytes: &[u8],
+    overwrite: bool,
+    inputs: impl IntoIterator<Item = P>,
+) -> Result<()> {
     let mut output = Output::create(path, overwrite, inputs)?;
     output.write(bytes)?;
     output.commit()

@@ -12,7 +12,9 @@ use crate::error::{Context, Result, ensure};
 
 /// Whether a stored name stays inside the folder that it is joined to.
 fn is_safe_name(name: &str) -> bool {
-    !name.is_empty() && !name.contains('\0') && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+    !name.is_empty()
+        && !name.contains('\0')
+        && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 /// Dropping it before [`OutputTree::commit`] removes every trace.
@@ -66,10 +68,17 @@ impl OutputTree {
     /// Returns the files written.
     pub fn commit(mut self) -> Result<Vec<PathBuf>> {
         let names = std::mem::take(self.names.get_mut().unwrap_or_else(PoisonError::into_inner));
-        let mut files: Vec<_> = names.iter().enumerate().filter(|(_, name)| !name.is_empty()).map(|(index, name)| (self.folder.join(name), self.staged(index))).collect();
+        let mut files: Vec<_> = names
+            .iter()
+            .enumerate()
+            .filter(|(_, name)| !name.is_empty())
+            .map(|(index, name)| (self.folder.join(name), self.staged(index)))
+            .collect();
         files.sort();
         // Syncing last lets the system write in the background while we decode.
-        files.par_iter().try_for_each(|(path, staged)| File::options().append(true).open(staged).and_then(|file| file.sync_all()).in_file(path))?;
+        files.par_iter().try_for_each(|(path, staged)| {
+            File::options().append(true).open(staged).and_then(|file| file.sync_all()).in_file(path)
+        })?;
         let mut folders: Vec<_> = files.iter().filter_map(|(path, _)| path.parent()).collect();
         folders.dedup();
         for folder in &folders {

@@ -41,9 +41,14 @@ impl Merger {
         let (here, target) = (self.positions[self.origins[node]], self.positions[point]);
         let to_edge = |&other: &usize| {
             let edge = self.positions[self.origins[other]] - here;
-            (here + edge * ((target - here).dot(edge) / edge.length_squared().max(1e-30)).clamp(0.0, 1.0)).distance(target)
+            (here + edge * ((target - here).dot(edge) / edge.length_squared().max(1e-30)).clamp(0.0, 1.0))
+                .distance(target)
         };
-        self.children[node].iter().chain([&self.nodes[node].parent]).map(to_edge).any(|distance| distance <= share * self.radii[point])
+        self.children[node]
+            .iter()
+            .chain([&self.nodes[node].parent])
+            .map(to_edge)
+            .any(|distance| distance <= share * self.radii[point])
     }
 
     /// Goes downstream from `node` for as long as that leads closer to `point`.
@@ -59,7 +64,11 @@ impl Merger {
 
     fn push(&mut self, parent: usize, point: usize) -> usize {
         let at = self.nodes.len();
-        self.nodes.push(Node { parent, length: if at == 0 { 0.0 } else { self.distance(parent, point) }, radius: self.radii[point] });
+        self.nodes.push(Node {
+            parent,
+            length: if at == 0 { 0.0 } else { self.distance(parent, point) },
+            radius: self.radii[point],
+        });
         self.origins.push(point);
         self.children.push(Vec::new());
         self.children[parent].extend((at > 0).then_some(at));
@@ -68,7 +77,8 @@ impl Merger {
 
     /// Whether the line starts on the tree, and so was added.
     fn add(&mut self, line: &[usize]) -> bool {
-        let nearest = (0..self.nodes.len()).min_by(|&a, &b| self.distance(a, line[0]).total_cmp(&self.distance(b, line[0])));
+        let nearest =
+            (0..self.nodes.len()).min_by(|&a, &b| self.distance(a, line[0]).total_cmp(&self.distance(b, line[0])));
         let mut at = match nearest {
             Some(node) if self.overlaps(node, line[0], 2.0) => node,
             Some(_) => return false,
@@ -78,7 +88,8 @@ impl Merger {
         for &point in line {
             let nearest = if is_new { at } else { self.slide(at, point) };
             // At the end of a vessel there is nothing left to overlap with.
-            is_new |= self.distance(nearest, point) > 0.0 && (!self.overlaps(nearest, point, OVERLAP) || (nearest == at && self.children[at].is_empty()));
+            is_new |= self.distance(nearest, point) > 0.0
+                && (!self.overlaps(nearest, point, OVERLAP) || (nearest == at && self.children[at].is_empty()));
             at = if is_new && self.distance(at, point) > 0.0 { self.push(at, point) } else { nearest };
             self.node_of[point] = Some(at);
         }
@@ -90,7 +101,8 @@ impl Merger {
         let touches = |a: usize, b: usize| self.positions[a].distance(self.positions[b]) <= self.radii[a];
         let mut loose: Vec<usize> = Vec::new();
         for (line, &end) in ends.iter().enumerate() {
-            let is_joined = others.iter().enumerate().any(|(other_line, &other)| other_line != line && touches(end, other));
+            let is_joined =
+                others.iter().enumerate().any(|(other_line, &other)| other_line != line && touches(end, other));
             loose.extend((!is_joined && !loose.iter().any(|&known| touches(end, known))).then_some(end));
         }
         loose
@@ -104,21 +116,44 @@ impl Centreline {
     }
 
     fn merge(step: Step, centimetres: f64) -> Result<Self> {
-        let positions: Vec<_> = step.mesh.points().positions().into_iter().map(|position| Vector::from_array(position) * centimetres).collect();
-        let radii = step.array(RADIUS, Place::Point).filter(|radii| radii.len() == positions.len()).ok_or_else(|| error!(Input, "it has no radius: the point array {RADIUS} is missing"))?;
+        let positions: Vec<_> = step
+            .mesh
+            .points()
+            .positions()
+            .into_iter()
+            .map(|position| Vector::from_array(position) * centimetres)
+            .collect();
+        let radii = step
+            .array(RADIUS, Place::Point)
+            .filter(|radii| radii.len() == positions.len())
+            .ok_or_else(|| error!(Input, "it has no radius: the point array {RADIUS} is missing"))?;
         let radii: Vec<_> = radii.to_f64().into_iter().map(|radius| radius * centimetres).collect();
-        let mut lines: Vec<Vec<usize>> = step.mesh.cells().polylines().filter(|line| line.len() > 1).map(|line| line.iter().map(|&point| point as usize).collect()).collect();
+        let mut lines: Vec<Vec<usize>> = step
+            .mesh
+            .cells()
+            .polylines()
+            .filter(|line| line.len() > 1)
+            .map(|line| line.iter().map(|&point| point as usize).collect())
+            .collect();
         ensure!(!lines.is_empty(), Input, "it has no lines");
         if let Some(&point) = lines.iter().flatten().find(|&&point| !(radii[point] > 0.0 && radii[point].is_finite())) {
             crate::error::bail!(Input, "the radius at point {point} is {}, but must be above zero", radii[point]);
         }
-        let mut merger = Merger { node_of: vec![None; positions.len()], positions, radii, nodes: Vec::new(), origins: Vec::new(), children: Vec::new() };
+        let mut merger = Merger {
+            node_of: vec![None; positions.len()],
+            positions,
+            radii,
+            nodes: Vec::new(),
+            origins: Vec::new(),
+            children: Vec::new(),
+        };
 
         // A tree has one inlet and many outlets, and a lone vessel is wider at its inlet.
         let (starts, ends): (Vec<_>, Vec<_>) = lines.iter().map(|line| (line[0], line[line.len() - 1])).unzip();
         let (mut inlets, outlets) = (merger.loose(&starts, &ends), merger.loose(&ends, &starts));
         let widest = |points: &[usize]| points.iter().map(|&point| merger.radii[point]).fold(0.0, f64::max);
-        if inlets.len() > outlets.len() || (inlets.len() == outlets.len() && widest(&outlets) > 1.05 * widest(&inlets)) {
+        if inlets.len() > outlets.len() || (inlets.len() == outlets.len() && widest(&outlets) > 1.05 * widest(&inlets))
+        {
             lines.iter_mut().for_each(|line| line.reverse());
             inlets = outlets;
         }

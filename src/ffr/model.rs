@@ -25,10 +25,20 @@ pub struct Agreement {
 impl Agreement {
     /// Of (network, physics) pairs.
     pub(super) fn of(pairs: &[(f64, f64)]) -> Self {
-        let mean = |value: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|&(x, y)| value(x, y)).sum::<f64>() / pairs.len() as f64;
+        let mean =
+            |value: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|&(x, y)| value(x, y)).sum::<f64>() / pairs.len() as f64;
         let (mean_x, mean_y) = (mean(&|x, _| x), mean(&|_, y| y));
-        let [xx, yy, xy] = [mean(&|x, _| (x - mean_x).powi(2)), mean(&|_, y| (y - mean_y).powi(2)), mean(&|x, y| (x - mean_x) * (y - mean_y))];
-        Self { points: pairs.len(), correlation: xy / (xx * yy).sqrt(), bias: mean_x - mean_y, standard_deviation: (xx + yy - 2.0 * xy).max(0.0).sqrt() }
+        let [xx, yy, xy] = [
+            mean(&|x, _| (x - mean_x).powi(2)),
+            mean(&|_, y| (y - mean_y).powi(2)),
+            mean(&|x, y| (x - mean_x) * (y - mean_y)),
+        ];
+        Self {
+            points: pairs.len(),
+            correlation: xy / (xx * yy).sqrt(),
+            bias: mean_x - mean_y,
+            standard_deviation: (xx + yy - 2.0 * xy).max(0.0).sqrt(),
+        }
     }
 }
 
@@ -74,14 +84,26 @@ impl FfrModel {
 
     pub(crate) fn parse(input: Input) -> Result<Self> {
         let (stored, details, total) = ModelFile::read(input, ArchiveKind::Ffr, false)?;
-        ensure!((stored.architecture.inputs, stored.architecture.outputs) == (FEATURES, 1), Archive, "the network has the wrong shape");
-        Ok(Self { network: stored.load()?, details, bytes: crate::Bytes { total, fields: total, weights: stored.bytes() as u64, ..Default::default() } })
+        ensure!(
+            (stored.architecture.inputs, stored.architecture.outputs) == (FEATURES, 1),
+            Archive,
+            "the network has the wrong shape"
+        );
+        Ok(Self {
+            network: stored.load()?,
+            details,
+            bytes: crate::Bytes { total, fields: total, weights: stored.bytes() as u64, ..Default::default() },
+        })
     }
 
     /// FFR at every node. Fails for a tree unlike those that the network was trained on.
     pub fn predict(&self, tree: &Tree) -> Result<Vec<f64>> {
         for ((name, value), [low, high]) in MEASURES.iter().zip(tree.measures()).zip(self.details.ranges) {
-            ensure!((low..=high).contains(&value), Input, "its {name} is {value:.3}, outside the {low:.3} to {high:.3} that the model was trained on; are the units right?");
+            ensure!(
+                (low..=high).contains(&value),
+                Input,
+                "its {name} is {value:.3}, outside the {low:.3} to {high:.3} that the model was trained on; are the units right?"
+            );
         }
         Ok(self.predict_anyway(tree))
     }
@@ -90,11 +112,22 @@ impl FfrModel {
         let moments = &self.details.moments;
         let inputs: Vec<_> = tree.features().iter().flat_map(|row| standardised(row, moments)).collect();
         let [mean, deviation] = moments[FEATURES];
-        self.network.predict(&inputs).into_iter().map(|output| f64::from(output * deviation + mean).clamp(0.0, 1.0)).collect()
+        self.network
+            .predict(&inputs)
+            .into_iter()
+            .map(|output| f64::from(output * deviation + mean).clamp(0.0, 1.0))
+            .collect()
     }
 
     pub fn summary(&self) -> FfrSummary {
         let Details { trees, agreement: [all_points, grey_zone], ranges, .. } = self.details;
-        FfrSummary { bytes: self.bytes, trees, all_points, grey_zone, ranges: MEASURES.into_iter().zip(ranges).collect(), disclaimer: super::DISCLAIMER }
+        FfrSummary {
+            bytes: self.bytes,
+            trees,
+            all_points,
+            grey_zone,
+            ranges: MEASURES.into_iter().zip(ranges).collect(),
+            disclaimer: super::DISCLAIMER,
+        }
     }
 }

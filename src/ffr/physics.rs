@@ -21,14 +21,21 @@ impl Tree {
     pub fn physics_ffr(&self) -> Vec<f64> {
         let count = self.nodes.len();
         let viscous: Vec<_> = (0..count).map(|at| 8.0 * VISCOSITY / PI * self.slenderness(at)).collect();
-        let expansion: Vec<_> = (0..count).map(|at| EXPANSION * DENSITY / (2.0 * PI * PI) * self.constriction(at)).collect();
+        let expansion: Vec<_> =
+            (0..count).map(|at| EXPANSION * DENSITY / (2.0 * PI * PI) * self.constriction(at)).collect();
         let (mut flows, mut pressures) = (vec![0.0; count], vec![AORTIC_PRESSURE; count]);
         for _ in 0..100 {
             // The flow into each edge as slope × upstream pressure + offset.
             let mut inflows = vec![(0.0, 0.0); count];
             for at in (1..count).rev() {
-                let outlet = if self.children[at].is_empty() { FLOW_PER_CUBED_RADIUS * self.demand[at] / AORTIC_PRESSURE } else { 0.0 };
-                let (slope, offset) = self.children[at].iter().fold((outlet, 0.0), |(slope, offset), &child| (slope + inflows[child].0, offset + inflows[child].1));
+                let outlet = if self.children[at].is_empty() {
+                    FLOW_PER_CUBED_RADIUS * self.demand[at] / AORTIC_PRESSURE
+                } else {
+                    0.0
+                };
+                let (slope, offset) = self.children[at].iter().fold((outlet, 0.0), |(slope, offset), &child| {
+                    (slope + inflows[child].0, offset + inflows[child].1)
+                });
                 let divisor = 1.0 + slope * (viscous[at] + 2.0 * expansion[at] * flows[at]);
                 inflows[at] = (slope / divisor, (offset + slope * expansion[at] * flows[at] * flows[at]) / divisor);
             }
@@ -54,7 +61,10 @@ mod tests {
     use crate::ffr::Node;
 
     fn tube(radius: impl Fn(usize) -> f64) -> Tree {
-        Tree::new((0..=100).map(|at: usize| Node { parent: at.saturating_sub(1), length: 0.1, radius: radius(at) }).collect()).unwrap()
+        Tree::new(
+            (0..=100).map(|at: usize| Node { parent: at.saturating_sub(1), length: 0.1, radius: radius(at) }).collect(),
+        )
+        .unwrap()
     }
 
     #[test]

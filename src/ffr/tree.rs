@@ -38,11 +38,21 @@ impl Tree {
     pub fn new(nodes: Vec<Node>) -> Result<Self> {
         ensure!(nodes.len() > 1, Input, "a centreline needs at least two points");
         for (at, node) in nodes.iter().enumerate() {
-            ensure!(node.parent < at.max(1) && node.length >= 0.0 && node.length.is_finite(), Input, "point {at} does not follow an earlier one");
-            ensure!(node.radius > 0.0 && node.radius.is_finite(), Input, "a radius is {}, but must be above zero", node.radius);
+            ensure!(
+                node.parent < at.max(1) && node.length >= 0.0 && node.length.is_finite(),
+                Input,
+                "point {at} does not follow an earlier one"
+            );
+            ensure!(
+                node.radius > 0.0 && node.radius.is_finite(),
+                Input,
+                "a radius is {}, but must be above zero",
+                node.radius
+            );
         }
         let mut children = vec![Vec::new(); nodes.len()];
-        let (mut widest_before, mut widest_after): (Vec<_>, Vec<_>) = nodes.iter().map(|node| (node.radius, node.radius)).unzip();
+        let (mut widest_before, mut widest_after): (Vec<_>, Vec<_>) =
+            nodes.iter().map(|node| (node.radius, node.radius)).unzip();
         for (at, node) in nodes.iter().enumerate().skip(1) {
             children[node.parent].push(at);
             widest_before[at] = node.radius.max(widest_before[node.parent]);
@@ -51,10 +61,15 @@ impl Tree {
             widest_after[node.parent] = widest_after[node.parent].max(widest_after[at]);
         }
         // A vessel only tapers, so a dip between wider places is disease.
-        let reference: Vec<_> = widest_before.iter().zip(widest_after).map(|(before, after)| before.min(after)).collect();
+        let reference: Vec<_> =
+            widest_before.iter().zip(widest_after).map(|(before, after)| before.min(after)).collect();
         let mut demand = vec![0.0; nodes.len()];
         for at in (0..nodes.len()).rev() {
-            demand[at] = if children[at].is_empty() { reference[at].powi(3) } else { children[at].iter().map(|&child| demand[child]).sum() };
+            demand[at] = if children[at].is_empty() {
+                reference[at].powi(3)
+            } else {
+                children[at].iter().map(|&child| demand[child]).sum()
+            };
         }
         let mut tree = Self { throats: vec![None; nodes.len()], nodes, children, reference, demand };
         tree.find_stenoses();
@@ -72,7 +87,9 @@ impl Tree {
 
     fn find_stenoses(&mut self) {
         let is_narrow = |at: usize| self.severity(at) > 1.0 - NARROWED;
-        let starts = (1..self.nodes.len()).filter(|&at| is_narrow(at) && !(is_narrow(self.nodes[at].parent) && self.onward(self.nodes[at].parent).is_some()));
+        let starts = (1..self.nodes.len()).filter(|&at| {
+            is_narrow(at) && !(is_narrow(self.nodes[at].parent) && self.onward(self.nodes[at].parent).is_some())
+        });
         let stenosis = |start: usize| {
             let run = || std::iter::successors(Some(start), |&at| self.onward(at).filter(|&next| is_narrow(next)));
             let throat = run().max_by(|&a, &b| self.severity(a).total_cmp(&self.severity(b))).unwrap_or(start);

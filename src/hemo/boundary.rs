@@ -35,7 +35,11 @@ impl Cap {
                 (*area, *vector) = (*area + facet.area.length() / 3.0, *vector + facet.area / 3.0);
             }
         }
-        Self { name, area: facets.iter().map(|facet| facet.area.length()).sum(), weights: weights.into_iter().map(|(node, (area, vector))| (node, area, vector)).collect() }
+        Self {
+            name,
+            area: facets.iter().map(|facet| facet.area.length()).sum(),
+            weights: weights.into_iter().map(|(node, (area, vector))| (node, area, vector)).collect(),
+        }
     }
 }
 
@@ -53,7 +57,11 @@ fn polygons(cells: &CellList, positions: &[[f64; 3]]) -> Result<Vec<(Vec<u32>, V
         let facet = |nodes: [u32; 3]| {
             let [a, b, c] = nodes.map(position);
             let (area, centre) = ((b - a).cross(c - a) * 0.5, (a + b + c) / 3.0);
-            if area.dot(centre - inside) >= 0.0 { Facet { nodes, area, centre, cell } } else { Facet { nodes: [nodes[0], nodes[2], nodes[1]], area: -area, centre, cell } }
+            if area.dot(centre - inside) >= 0.0 {
+                Facet { nodes, area, centre, cell }
+            } else {
+                Facet { nodes: [nodes[0], nodes[2], nodes[1]], area: -area, centre, cell }
+            }
         };
         let facets = fan(&polygon).map(facet).collect();
         (polygon, facets)
@@ -70,10 +78,16 @@ impl Boundary {
         let all_still = |nodes: &[u32]| nodes.iter().all(|&node| is_still[node as usize]);
         let mut boundary = Self { caps: Vec::new(), wall: Vec::new() };
         // Caps first: a cap's triangle may have all its nodes on the rim, which the wall has too.
-        let (walls, caps): (Vec<_>, Vec<_>) = faces.iter().partition(|face| face.name.to_lowercase().contains("wall") || all_still(&face.nodes));
-        for (face, is_cap) in caps.into_iter().map(|face| (face, true)).chain(walls.into_iter().map(|face| (face, false))) {
+        let (walls, caps): (Vec<_>, Vec<_>) =
+            faces.iter().partition(|face| face.name.to_lowercase().contains("wall") || all_still(&face.nodes));
+        for (face, is_cap) in
+            caps.into_iter().map(|face| (face, true)).chain(walls.into_iter().map(|face| (face, false)))
+        {
             let nodes: HashSet<_> = face.nodes.iter().collect();
-            let facets: Vec<_> = rest.extract_if(.., |(polygon, _)| polygon.iter().all(|node| nodes.contains(node))).flat_map(|(_, facets)| facets).collect();
+            let facets: Vec<_> = rest
+                .extract_if(.., |(polygon, _)| polygon.iter().all(|node| nodes.contains(node)))
+                .flat_map(|(_, facets)| facets)
+                .collect();
             match is_cap {
                 true if facets.is_empty() => {}
                 true => boundary.caps.push(Cap::new(face.name.clone(), &facets)),
@@ -81,20 +95,30 @@ impl Boundary {
             }
         }
         boundary.wall.extend(rest.extract_if(.., |(polygon, _)| all_still(polygon)).flat_map(|(_, facets)| facets));
-        ensure!(!boundary.wall.is_empty(), Input, "no part of the boundary is always at rest, so the wall cannot be found; give --faces");
+        ensure!(
+            !boundary.wall.is_empty(),
+            Input,
+            "no part of the boundary is always at rest, so the wall cannot be found; give --faces"
+        );
 
         // What is left falls into patches that share moving nodes.
         let mut patches = Vec::new();
         while let Some((polygon, mut facets)) = rest.pop() {
             let mut reached: HashSet<_> = polygon.into_iter().filter(|&node| !is_still[node as usize]).collect();
-            while let joined @ [_, ..] = &rest.extract_if(.., |(polygon, _)| polygon.iter().any(|node| reached.contains(node))).collect::<Vec<_>>()[..] {
-                reached.extend(joined.iter().flat_map(|(polygon, _)| polygon).filter(|&&node| !is_still[node as usize]));
+            while let joined @ [_, ..] = &rest
+                .extract_if(.., |(polygon, _)| polygon.iter().any(|node| reached.contains(node)))
+                .collect::<Vec<_>>()[..]
+            {
+                reached
+                    .extend(joined.iter().flat_map(|(polygon, _)| polygon).filter(|&&node| !is_still[node as usize]));
                 facets.extend(joined.iter().flat_map(|(_, facets)| facets));
             }
             patches.push(Cap::new(String::new(), &facets));
         }
         patches.sort_by(|a, b| b.area.total_cmp(&a.area));
-        boundary.caps.extend(patches.into_iter().zip(1..).map(|(cap, number)| Cap { name: format!("cap{number}"), ..cap }));
+        boundary
+            .caps
+            .extend(patches.into_iter().zip(1..).map(|(cap, number)| Cap { name: format!("cap{number}"), ..cap }));
         ensure!(!boundary.caps.is_empty(), Input, "the whole boundary is at rest, so there is no inlet or outlet");
         Ok(boundary)
     }

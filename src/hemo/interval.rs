@@ -18,7 +18,15 @@ impl FromStr for Cycle {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if text == "last" { Ok(Self::Last) } else { text.parse().ok().filter(|&number| number > 0).map(Self::Number).ok_or_else(|| error!(Usage, "a cycle is `last` or a number from 1")) }
+        if text == "last" {
+            Ok(Self::Last)
+        } else {
+            text.parse()
+                .ok()
+                .filter(|&number| number > 0)
+                .map(Self::Number)
+                .ok_or_else(|| error!(Usage, "a cycle is `last` or a number from 1"))
+        }
     }
 }
 
@@ -39,15 +47,32 @@ impl Interval {
         let chosen: Vec<_> = match self {
             Self::Steps(range) => steps.iter().filter(|step| range.contains(step.number)).copied().collect(),
             Self::Cycle { period, cycle } => {
-                let times: Vec<f64> = steps.iter().map(|step| step.time).collect::<Option<_>>().ok_or_else(|| error!(Usage, "the steps have no times, which a period needs; give --dt"))?;
-                ensure!(period > 0.0 && times.len() > 1, Usage, "a cycle needs a period above zero, and more than one step");
+                let times: Vec<f64> = steps
+                    .iter()
+                    .map(|step| step.time)
+                    .collect::<Option<_>>()
+                    .ok_or_else(|| error!(Usage, "the steps have no times, which a period needs; give --dt"))?;
+                ensure!(
+                    period > 0.0 && times.len() > 1,
+                    Usage,
+                    "a cycle needs a period above zero, and more than one step"
+                );
                 let (first, last) = (times[0], times[times.len() - 1]);
                 let end = if let Cycle::Number(number) = cycle { f64::from(number) * period } else { last };
                 let stride = (last - first) / (times.len() - 1) as f64;
                 let (start, slack) = (end - period, 0.01 * stride);
-                ensure!(first <= start + stride + slack && end - stride + slack < last, Usage, "the cycle from {start:.6} to {end:.6} is not within the run, which goes from {first} to {last}");
+                ensure!(
+                    first <= start + stride + slack && end - stride + slack < last,
+                    Usage,
+                    "the cycle from {start:.6} to {end:.6} is not within the run, which goes from {first} to {last}"
+                );
                 // A cycle's start repeats its end, so only the end is counted.
-                steps.iter().zip(times).filter(|(_, time)| *time > start + slack && *time <= end + slack).map(|(step, _)| *step).collect()
+                steps
+                    .iter()
+                    .zip(times)
+                    .filter(|(_, time)| *time > start + slack && *time <= end + slack)
+                    .map(|(step, _)| *step)
+                    .collect()
             }
         };
         ensure!(!chosen.is_empty(), Usage, "none of the archive's steps is in the interval asked for");

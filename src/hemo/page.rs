@@ -9,14 +9,26 @@ use crate::series::Place;
 use crate::table::significant;
 
 fn table(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let row = |tag: &str, cells: Vec<String>| format!("<tr>{}</tr>\n", cells.iter().map(|cell| format!("<{tag}>{cell}</{tag}>")).collect::<String>());
-    format!("<table>\n{}{}</table>\n", row("th", heading.iter().map(|&cell| cell.into()).collect()), rows.into_iter().map(|cells| row("td", cells)).collect::<String>())
+    let row = |tag: &str, cells: Vec<String>| {
+        format!("<tr>{}</tr>\n", cells.iter().map(|cell| format!("<{tag}>{cell}</{tag}>")).collect::<String>())
+    };
+    format!(
+        "<table>\n{}{}</table>\n",
+        row("th", heading.iter().map(|&cell| cell.into()).collect()),
+        rows.into_iter().map(|cells| row("td", cells)).collect::<String>()
+    )
 }
 
 fn cell(figure: Option<Figure>, factor: f64) -> String {
     let Some(figure) = figure else { return String::new() };
-    let actual = figure.actual_error.map_or(String::new(), |error| format!("<small>actual {}</small>", significant(error * factor, 2)));
-    format!("{}<small>± {}</small>{actual}", significant(figure.value * factor, 4), significant(figure.worst_case * factor, 2))
+    let actual = figure
+        .actual_error
+        .map_or(String::new(), |error| format!("<small>actual {}</small>", significant(error * factor, 2)));
+    format!(
+        "{}<small>± {}</small>{actual}",
+        significant(figure.value * factor, 4),
+        significant(figure.worst_case * factor, 2)
+    )
 }
 
 fn swatch(style: &str) -> String {
@@ -26,69 +38,151 @@ fn swatch(style: &str) -> String {
 impl Report {
     /// Says which steps were averaged.
     pub fn interval(&self) -> String {
-        let times = self.times.as_ref().map_or(String::new(), |times| format!(", from {} s to {} s", significant(times[0], 4), significant(times[times.len() - 1], 4)));
-        format!("Averaged over {} step(s), {} to {} inclusive{times}.", self.steps.len(), self.steps[0], self.steps[self.steps.len() - 1])
+        let times = self.times.as_ref().map_or(String::new(), |times| {
+            format!(", from {} s to {} s", significant(times[0], 4), significant(times[times.len() - 1], 4))
+        });
+        format!(
+            "Averaged over {} step(s), {} to {} inclusive{times}.",
+            self.steps.len(),
+            self.steps[0],
+            self.steps[self.steps.len() - 1]
+        )
     }
 
     fn chart(&self, title: &str, y_title: &str, curves: Vec<(&str, Vec<f64>)>, from_zero: bool) -> Result<String> {
-        let (xs, x_title) = self.times.clone().map_or_else(|| (self.steps.iter().map(|&step| step as f64).collect(), "step"), |times| (times, "time (s)"));
-        let key = |(index, (name, _)): (usize, &(&str, _))| format!("<span>{}{}</span>", swatch(&format!("background:rgb{:?}", plots::colour(index))), escape(*name));
+        let (xs, x_title) = self.times.clone().map_or_else(
+            || (self.steps.iter().map(|&step| step as f64).collect(), "step"),
+            |times| (times, "time (s)"),
+        );
+        let key = |(index, (name, _)): (usize, &(&str, _))| {
+            format!("<span>{}{}</span>", swatch(&format!("background:rgb{:?}", plots::colour(index))), escape(*name))
+        };
         let legend: String = curves.iter().enumerate().map(key).collect();
-        let svg = plots::lines(&xs, &curves.into_iter().map(|(_, curve)| curve).collect::<Vec<_>>(), [x_title, y_title], from_zero)?;
+        let svg = plots::lines(
+            &xs,
+            &curves.into_iter().map(|(_, curve)| curve).collect::<Vec<_>>(),
+            [x_title, y_title],
+            from_zero,
+        )?;
         Ok(format!("<figure><figcaption><b>{}</b><br>{legend}</figcaption>{svg}</figure>\n", escape(title)))
     }
 
     fn caps_section(&self) -> Result<String> {
         let [area, flow, pressure, _] = self.units.factors();
         let rows = self.caps.iter().map(|cap| {
-            let name = format!("{}{}", escape(&cap.name), if cap.name == self.inlet { "<small>inlet</small>" } else { "" });
-            vec![name, significant(cap.area * area, 4), cell(Some(cap.mean_flow), flow), cell(Some(cap.mean_pressure), pressure), cell(cap.pressure_drop, pressure), cell(cap.ffr, 1.0)]
+            let name =
+                format!("{}{}", escape(&cap.name), if cap.name == self.inlet { "<small>inlet</small>" } else { "" });
+            vec![
+                name,
+                significant(cap.area * area, 4),
+                cell(Some(cap.mean_flow), flow),
+                cell(Some(cap.mean_pressure), pressure),
+                cell(cap.pressure_drop, pressure),
+                cell(cap.ffr, 1.0),
+            ]
         });
-        let caps = table(&["cap", "area (cm²)", "mean outflow (mL/s)", "mean pressure (mmHg)", "pressure drop (mmHg)", "FFR"], rows);
+        let caps = table(
+            &["cap", "area (cm²)", "mean outflow (mL/s)", "mean pressure (mmHg)", "pressure drop (mmHg)", "FFR"],
+            rows,
+        );
         let wave = |figures: &[Figure], factor: f64| figures.iter().map(|figure| figure.value * factor).collect();
-        let flows = self.chart("Flow out of each cap", "mL/s", self.caps.iter().map(|cap| (cap.name.as_str(), wave(&cap.flow, flow))).collect(), true)?;
-        let pressures = self.chart("Mean pressure on each cap", "mmHg", self.caps.iter().map(|cap| (cap.name.as_str(), wave(&cap.pressure, pressure))).collect(), false)?;
-        let balance = [("time average", self.mean_imbalance), ("largest", self.largest_imbalance)].map(|(name, figure)| {
-            let least = significant((figure.value.abs() - figure.worst_case).max(0.0) * flow, 4);
-            vec![name.into(), cell(Some(figure), flow), least]
-        });
+        let flows = self.chart(
+            "Flow out of each cap",
+            "mL/s",
+            self.caps.iter().map(|cap| (cap.name.as_str(), wave(&cap.flow, flow))).collect(),
+            true,
+        )?;
+        let pressures = self.chart(
+            "Mean pressure on each cap",
+            "mmHg",
+            self.caps.iter().map(|cap| (cap.name.as_str(), wave(&cap.pressure, pressure))).collect(),
+            false,
+        )?;
+        let balance =
+            [("time average", self.mean_imbalance), ("largest", self.largest_imbalance)].map(|(name, figure)| {
+                let least = significant((figure.value.abs() - figure.worst_case).max(0.0) * flow, 4);
+                vec![name.into(), cell(Some(figure), flow), least]
+            });
         let balance = table(&["net outflow (mL/s)", "in the archive", "the solver’s own, at least"], balance);
-        Ok(format!("<h2>Caps</h2>\n{caps}<div class=\"charts\">{flows}{pressures}</div>\n<h2>Mass balance</h2>\n{balance}"))
+        Ok(format!(
+            "<h2>Caps</h2>\n{caps}<div class=\"charts\">{flows}{pressures}</div>\n<h2>Mass balance</h2>\n{balance}"
+        ))
     }
 
     fn wall_section(&self, wall: &WallReport) -> Result<String> {
         let [area, .., shear] = self.units.factors();
-        let row = vec![escape(&wall.source).into(), significant(wall.area * area, 4), cell(Some(wall.mean_tawss), shear), cell(Some(wall.largest_tawss), shear), cell(Some(wall.mean_osi), 1.0)];
-        let figures = table(&["shear from", "area (cm²)", "mean TAWSS (dyn/cm²)", "largest TAWSS (dyn/cm²)", "mean OSI"], [row]);
+        let row = vec![
+            escape(&wall.source).into(),
+            significant(wall.area * area, 4),
+            cell(Some(wall.mean_tawss), shear),
+            cell(Some(wall.largest_tawss), shear),
+            cell(Some(wall.mean_osi), 1.0),
+        ];
+        let figures =
+            table(&["shear from", "area (cm²)", "mean TAWSS (dyn/cm²)", "largest TAWSS (dyn/cm²)", "mean OSI"], [row]);
         let tawss = wall.surface.array("TAWSS", Place::Point).map_or(Vec::new(), |array| array.to_f64());
         // A jet's few nodes would leave the rest of the wall one colour.
         let mut sorted = tawss.clone();
         sorted.sort_by(f64::total_cmp);
         let top = sorted[sorted.len() * 49 / 50];
-        let picture = base64_simd::STANDARD.encode_to_string(render(&wall.surface.mesh, &tawss.iter().map(|value| value / top).collect::<Vec<_>>())?);
-        let ramp = swatch(&format!("width:12em;margin:0 .4em;background:linear-gradient(90deg,{})", RAMP.map(|[red, green, blue]| format!("rgb({red},{green},{blue})")).join(",")));
-        let caption = format!("<b>TAWSS, from both sides</b><br>0{ramp}{} dyn/cm² and above", significant(top * shear, 3));
-        Ok(format!("<h2>Wall</h2>\n{figures}<figure><figcaption>{caption}</figcaption><img alt=\"TAWSS on the wall\" src=\"data:image/png;base64,{picture}\"></figure>\n"))
+        let picture = base64_simd::STANDARD
+            .encode_to_string(render(&wall.surface.mesh, &tawss.iter().map(|value| value / top).collect::<Vec<_>>())?);
+        let ramp = swatch(&format!(
+            "width:12em;margin:0 .4em;background:linear-gradient(90deg,{})",
+            RAMP.map(|[red, green, blue]| format!("rgb({red},{green},{blue})")).join(",")
+        ));
+        let caption =
+            format!("<b>TAWSS, from both sides</b><br>0{ramp}{} dyn/cm² and above", significant(top * shear, 3));
+        Ok(format!(
+            "<h2>Wall</h2>\n{figures}<figure><figcaption>{caption}</figcaption><img alt=\"TAWSS on the wall\" src=\"data:image/png;base64,{picture}\"></figure>\n"
+        ))
     }
 
     fn archive_section(&self) -> Result<String> {
-        let chart = |(name, errors): &(String, Vec<crate::StepError>)| self.chart(name, "error (file units)", vec![("bound", errors.iter().map(|error| error.bound).collect()), ("worst error", errors.iter().map(|error| error.worst).collect())], true);
+        let chart = |(name, errors): &(String, Vec<crate::StepError>)| {
+            self.chart(
+                name,
+                "error (file units)",
+                vec![
+                    ("bound", errors.iter().map(|error| error.bound).collect()),
+                    ("worst error", errors.iter().map(|error| error.worst).collect()),
+                ],
+                true,
+            )
+        };
         let charts = self.errors.iter().map(chart).collect::<Result<String>>()?;
         let bytes = self.summary.bytes;
-        let fields = self.summary.tracks.iter().flat_map(|track| track.fields.iter().map(|field| (format!("{} of {}", field.label, track.name), field.bytes)));
+        let fields = self.summary.tracks.iter().flat_map(|track| {
+            track.fields.iter().filter(|field| field.key.place != Place::Motion).map(|field| (format!("{} of {}", field.label, track.name), field.bytes))
+        });
         let mut parts: Vec<_> = [("mesh".to_owned(), bytes.mesh)].into_iter().chain(fields).collect();
         parts.push(("everything else".into(), bytes.total.saturating_sub(parts.iter().map(|(_, bytes)| bytes).sum())));
         let row = |(name, part): (String, u64)| {
             let share = 100.0 * part as f64 / bytes.total as f64;
-            vec![escape(&name).into(), indicatif::HumanCount(part).to_string(), format!("{}{share:.1}%", swatch(&format!("width:{:.1}em;background:#0072b2", share / 5.0)))]
+            vec![
+                escape(&name).into(),
+                indicatif::HumanCount(part).to_string(),
+                format!("{}{share:.1}%", swatch(&format!("width:{:.1}em;background:#0072b2", share / 5.0))),
+            ]
         };
-        Ok(format!("<h2>Error against bound</h2>\n<div class=\"charts\">{charts}</div>\n<h2>Where the bytes went</h2>\n{}", table(&["part", "bytes", "share"], parts.into_iter().map(row))))
+        Ok(format!(
+            "<h2>Error against bound</h2>\n<div class=\"charts\">{charts}</div>\n<h2>Where the bytes went</h2>\n{}",
+            table(&["part", "bytes", "share"], parts.into_iter().map(row))
+        ))
     }
 
     pub fn to_html(&self) -> Result<String> {
-        let no_wall = || Ok("<h2>Wall</h2>\n<p class=\"note\">No wall shear stress is stored. Give <code>--viscosity</code> to work it out from the velocity.</p>\n".into());
-        let sections = [self.caps_section()?, self.wall.as_ref().map_or_else(no_wall, |wall| self.wall_section(wall))?, self.archive_section()?].concat();
-        let (title, units) = (escape(&self.track), ["CGS units", "millimetres, grams and seconds", "SI units"][self.units as usize]);
+        let no_wall = || {
+            Ok("<h2>Wall</h2>\n<p class=\"note\">No wall shear stress is stored. Give <code>--viscosity</code> to work it out from the velocity.</p>\n".into())
+        };
+        let sections = [
+            self.caps_section()?,
+            self.wall.as_ref().map_or_else(no_wall, |wall| self.wall_section(wall))?,
+            self.archive_section()?,
+        ]
+        .concat();
+        let (title, units) =
+            (escape(&self.track), ["CGS units", "millimetres, grams and seconds", "SI units"][self.units as usize]);
         Ok(format!(
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n<title>{title}: haemodynamics</title>\n<style>\n{}</style>\n\
              <h1>{title}: haemodynamics</h1>\n<p class=\"note\">{} The files are taken to be in {units}. Each ± is the most that compression can have moved the figure.</p>\n{sections}</html>\n",

@@ -40,10 +40,17 @@ impl Prober<'_> {
         let positions = mesh.points().positions();
         match self.probe {
             &Probe::Node(node) => {
-                ensure!(node < positions.len(), Usage, "there is no node {node}: the mesh has {}, counted from 0", positions.len());
+                ensure!(
+                    node < positions.len(),
+                    Usage,
+                    "there is no node {node}: the mesh has {}, counted from 0",
+                    positions.len()
+                );
                 Ok(vec![(positions[node], Location::Inside { cell: usize::MAX, weights: vec![(node as u32, 1.0)] })])
             }
-            Probe::Points(points) => Ok(points.iter().copied().zip(locate(&mesh.cells(), &positions, points)).collect()),
+            Probe::Points(points) => {
+                Ok(points.iter().copied().zip(locate(&mesh.cells(), &positions, points)).collect())
+            }
         }
     }
 
@@ -57,17 +64,34 @@ impl Prober<'_> {
         let mut rows = Vec::new();
         for (index, (position, location)) in placed.iter().enumerate() {
             let inside = match location {
-                Location::Unsupported(vtk_type) => bail!(Input, "the point {position:?} is at a cell of VTK type {vtk_type}, and only linear cells can be probed; use --node"),
+                Location::Unsupported(vtk_type) => bail!(
+                    Input,
+                    "the point {position:?} is at a cell of VTK type {vtk_type}, and only linear cells can be probed; use --node"
+                ),
                 Location::Inside { cell, weights } => Some((*cell, weights)),
                 Location::Outside => None,
             };
-            let mut row: Vec<_> = [Some(step.number as f64), step.time, Some(index as f64)].into_iter().chain(position.map(Some)).chain([Some(f64::from(inside.is_some()))]).collect();
+            let mut row: Vec<_> = [Some(step.number as f64), step.time, Some(index as f64)]
+                .into_iter()
+                .chain(position.map(Some))
+                .chain([Some(f64::from(inside.is_some()))])
+                .collect();
             for (&id, array) in self.fields.iter().zip(arrays) {
                 let key = self.archive.key(id);
-                let value = |tuple: usize, component: usize| array.filter(|array| tuple < array.tuples()).map(|array| array.value(tuple * key.components + component));
-                row.extend((0..key.components).map(|component| match inside? {
-                    (cell, _) if key.place == Place::Cell => value(cell, component),
-                    (_, weights) => weights.iter().filter(|(_, weight)| *weight > 0.0).map(|&(node, weight)| Some(weight * value(node as usize, component)?)).sum(),
+                let value = |tuple: usize, component: usize| {
+                    array
+                        .filter(|array| tuple < array.tuples())
+                        .map(|array| array.value(tuple * key.components + component))
+                };
+                row.extend((0..key.components).map(|component| {
+                    match inside? {
+                        (cell, _) if key.place == Place::Cell => value(cell, component),
+                        (_, weights) => weights
+                            .iter()
+                            .filter(|(_, weight)| *weight > 0.0)
+                            .map(|&(node, weight)| Some(weight * value(node as usize, component)?))
+                            .sum(),
+                    }
                 }));
             }
             rows.push(row);
@@ -78,15 +102,26 @@ impl Prober<'_> {
 
     fn over(&mut self, steps: &[StepRecord]) -> Result<Vec<Vec<Option<f64>>>> {
         let (archive, mut rows) = (self.archive, Vec::new());
-        let present = |step: &StepRecord| self.fields.iter().copied().filter(|&id| archive.has_step(id, step.number)).collect::<Vec<_>>();
-        let stretches: Vec<_> = steps.chunk_by(|a, b| present(a) == present(b)).map(|steps| (present(&steps[0]), steps)).collect();
+        let present = |step: &StepRecord| {
+            self.fields.iter().copied().filter(|&id| archive.has_step(id, step.number)).collect::<Vec<_>>()
+        };
+        let stretches: Vec<_> =
+            steps.chunk_by(|a, b| present(a) == present(b)).map(|steps| (present(&steps[0]), steps)).collect();
         for (fields, steps) in stretches {
             let mut records = steps.iter();
-            archive.for_each_step(&fields, &steps.iter().map(|step| step.number).collect::<Vec<_>>(), |_, arrays| {
-                let arrays: Vec<_> = self.fields.iter().map(|id| fields.iter().position(|other| other == id).map(|at| &arrays[at])).collect();
-                rows.extend(self.rows(records.next().expect("there is a record for each number"), &arrays)?);
-                Ok(())
-            })?;
+            archive.for_each_step(
+                &fields,
+                &steps.iter().map(|step| step.number).collect::<Vec<_>>(),
+                |_, arrays| {
+                    let arrays: Vec<_> = self
+                        .fields
+                        .iter()
+                        .map(|id| fields.iter().position(|other| other == id).map(|at| &arrays[at]))
+                        .collect();
+                    rows.extend(self.rows(records.next().expect("there is a record for each number"), &arrays)?);
+                    Ok(())
+                },
+            )?;
         }
         Ok(rows)
     }
@@ -95,15 +130,31 @@ impl Prober<'_> {
 /// Probes `fields`, or all floating-point ones if none is given, at every step or at one `time`.
 /// Where steps have no times, `time` counts in step numbers.
 pub fn probe(archive: &Archive, track: usize, probe: &Probe, fields: &[FieldId], time: Option<f64>) -> Result<Probed> {
-    let can_probe = |id: &FieldId| archive.key(*id).scalar != Scalar::String && (archive.key(*id).place == Place::Point || (archive.key(*id).place == Place::Cell && matches!(probe, Probe::Points(_))));
+    let can_probe = |id: &FieldId| {
+        archive.key(*id).scalar != Scalar::String
+            && (archive.key(*id).place == Place::Point
+                || (archive.key(*id).place == Place::Cell && matches!(probe, Probe::Points(_))))
+    };
     if let Some(&id) = fields.iter().find(|id| !can_probe(id)) {
-        bail!(Usage, "{} has no value at a {}", archive.label(id), if matches!(probe, Probe::Node(_)) { "node" } else { "point" });
+        bail!(
+            Usage,
+            "{} has no value at a {}",
+            archive.label(id),
+            if matches!(probe, Probe::Node(_)) { "node" } else { "point" }
+        );
     }
-    let fields = if fields.is_empty() { archive.fields(track).filter(|id| can_probe(id) && archive.key(*id).scalar.is_float()).collect() } else { fields.to_vec() };
+    let fields = if fields.is_empty() {
+        archive.fields(track).filter(|id| can_probe(id) && archive.key(*id).scalar.is_float()).collect()
+    } else {
+        fields.to_vec()
+    };
     let mut columns = Vec::from(["step", "time", "point", "x", "y", "z", "inside"].map(String::from));
     for &id in &fields {
         let (label, components) = (archive.label(id), archive.key(id).components);
-        columns.extend((0..components).map(|component| if components == 1 { label.clone() } else { format!("{label}:{component}") }));
+        columns.extend(
+            (0..components)
+                .map(|component| if components == 1 { label.clone() } else { format!("{label}:{component}") }),
+        );
     }
 
     let (steps, mut prober) = (archive.steps(track), Prober { archive, track, probe, fields, placed: None });
@@ -112,16 +163,29 @@ pub fn probe(archive: &Archive, track: usize, probe: &Probe, fields: &[FieldId],
         None => prober.over(steps)?,
         Some((time, Some(at))) if clock(&steps[at]) <= time + 1e-9 * time.abs() => prober.over(&steps[at..=at])?,
         Some((time, Some(at @ 1..))) => {
-            let (rows, share) = (prober.over(&steps[at - 1..=at])?, (time - clock(&steps[at - 1])) / (clock(&steps[at]) - clock(&steps[at - 1])));
+            let (rows, share) = (
+                prober.over(&steps[at - 1..=at])?,
+                (time - clock(&steps[at - 1])) / (clock(&steps[at]) - clock(&steps[at - 1])),
+            );
             let between = |(before, after): (&Vec<Option<f64>>, &Vec<Option<f64>>)| {
-                let mut row: Vec<_> = before.iter().zip(after).map(|(before, after)| Some((*before)? + share * ((*after)? - (*before)?))).collect();
+                let mut row: Vec<_> = before
+                    .iter()
+                    .zip(after)
+                    .map(|(before, after)| Some((*before)? + share * ((*after)? - (*before)?)))
+                    .collect();
                 (row[1], row[6]) = (row[1].map(|_| time), row[6].map(f64::floor));
                 row
             };
             rows.iter().zip(&rows[rows.len() / 2..]).map(between).collect()
         }
-        Some((time, _)) => bail!(Usage, "the time {time} is outside the run, which goes from {} to {}", clock(&steps[0]), clock(&steps[steps.len() - 1])),
+        Some((time, _)) => bail!(
+            Usage,
+            "the time {time} is outside the run, which goes from {} to {}",
+            clock(&steps[0]),
+            clock(&steps[steps.len() - 1])
+        ),
     };
-    let outside: std::collections::BTreeSet<_> = rows.iter().filter(|row| row[6] == Some(0.0)).filter_map(|row| Some(row[2]? as usize)).collect();
+    let outside: std::collections::BTreeSet<_> =
+        rows.iter().filter(|row| row[6] == Some(0.0)).filter_map(|row| Some(row[2]? as usize)).collect();
     Ok(Probed { columns, rows, outside: outside.into_iter().collect() })
 }

@@ -12,7 +12,9 @@ const SLACK: f64 = 1e-5;
 fn weights(kind: CellKind, at: Vector) -> Vec<f64> {
     let Vector { x: r, y: s, z: t } = at;
     let (triangle, square) = ([1.0 - r - s, r, s], [(1.0 - r) * (1.0 - s), r * (1.0 - s), r * s, (1.0 - r) * s]);
-    let extruded = |base: &[f64]| [1.0 - t, t].into_iter().flat_map(|height| base.iter().map(move |weight| weight * height)).collect();
+    let extruded = |base: &[f64]| {
+        [1.0 - t, t].into_iter().flat_map(|height| base.iter().map(move |weight| weight * height)).collect()
+    };
     match kind {
         CellKind::Vertex => vec![1.0],
         CellKind::Line => vec![1.0 - r, r],
@@ -37,7 +39,11 @@ impl Cell {
     pub fn new(cells: &CellList, cell: usize, positions: &[[f64; 3]]) -> Option<Self> {
         let (vtk_type, nodes) = cells.get(cell);
         let (kind, nodes) = CellKind::of(vtk_type, nodes).filter(|(kind, _)| kind.corners() > 2)?;
-        Some(Self { kind, corners: nodes.iter().map(|&node| Vector::from_array(positions[node as usize])).collect(), nodes })
+        Some(Self {
+            kind,
+            corners: nodes.iter().map(|&node| Vector::from_array(positions[node as usize])).collect(),
+            nodes,
+        })
     }
 
     pub fn is_solid(&self) -> bool {
@@ -50,7 +56,13 @@ impl Cell {
 
     /// The weights are linear in each coordinate alone, so a difference is their exact derivative.
     fn slopes(&self, at: Vector) -> [Vec<f64>; 3] {
-        Vector::AXES.map(|axis| weights(self.kind, at + axis).iter().zip(weights(self.kind, at)).map(|(after, before)| after - before).collect())
+        Vector::AXES.map(|axis| {
+            weights(self.kind, at + axis)
+                .iter()
+                .zip(weights(self.kind, at))
+                .map(|(after, before)| after - before)
+                .collect()
+        })
     }
 
     /// A surface takes its normal, as long as the cell is wide, for a third direction.
@@ -63,7 +75,8 @@ impl Cell {
     fn invert(&self, point: Vector) -> Option<Vector> {
         let mut at = Vector::new(0.3, 0.3, if self.is_solid() { 0.3 } else { 0.0 });
         for _ in 0..30 {
-            let mut step = self.jacobian(at).inverse() * (point - self.corners[0] - self.blend(&weights(self.kind, at)));
+            let mut step =
+                self.jacobian(at).inverse() * (point - self.corners[0] - self.blend(&weights(self.kind, at)));
             let height = if self.is_solid() { 0.0 } else { std::mem::take(&mut step.z) };
             at += step;
             // A pyramid's apex has no unique coordinates, so stop just short of it.
@@ -81,14 +94,21 @@ impl Cell {
     pub fn weights_at(&self, point: Vector) -> Option<Vec<f64>> {
         let weights = weights(self.kind, self.invert(point)?);
         let total: f64 = weights.iter().map(|weight| weight.max(0.0)).sum();
-        weights.iter().all(|&weight| weight >= -SLACK).then(|| weights.iter().map(|weight| weight.max(0.0) / total).collect())
+        weights
+            .iter()
+            .all(|&weight| weight >= -SLACK)
+            .then(|| weights.iter().map(|weight| weight.max(0.0) / total).collect())
     }
 
     /// The gradient in space of each node's weight at `point`.
     pub fn gradients_at(&self, point: Vector) -> Option<Vec<Vector>> {
         let at = self.invert(point)?;
         let (slopes, to_space) = (self.slopes(at), self.jacobian(at).inverse().transpose());
-        Some((0..self.nodes.len()).map(|node| to_space * Vector::new(slopes[0][node], slopes[1][node], slopes[2][node])).collect())
+        Some(
+            (0..self.nodes.len())
+                .map(|node| to_space * Vector::new(slopes[0][node], slopes[1][node], slopes[2][node]))
+                .collect(),
+        )
     }
 }
 
@@ -98,7 +118,10 @@ pub enum Location {
     Outside,
     /// Within the bounding box of a cell of this VTK type, which we have no shape functions for.
     Unsupported(u8),
-    Inside { cell: usize, weights: Vec<(u32, f64)> },
+    Inside {
+        cell: usize,
+        weights: Vec<(u32, f64)>,
+    },
 }
 
 /// One pass over the cells, trying each on the points within its bounding box.
@@ -107,11 +130,20 @@ pub fn locate(cells: &CellList, positions: &[[f64; 3]], points: &[[f64; 3]]) -> 
     by_x.sort_by(|&a, &b| points[a][0].total_cmp(&points[b][0]));
     let mut locations = vec![Location::Outside; points.len()];
     for (index, (vtk_type, nodes)) in cells.iter().enumerate().filter(|(_, (_, nodes))| nodes.len() > 2) {
-        let (low, high) = nodes.iter().map(|&node| Vector::from_array(positions[node as usize])).fold((Vector::INFINITY, Vector::NEG_INFINITY), |(low, high), corner| (low.min(corner), high.max(corner)));
+        let (low, high) = nodes
+            .iter()
+            .map(|&node| Vector::from_array(positions[node as usize]))
+            .fold((Vector::INFINITY, Vector::NEG_INFINITY), |(low, high), corner| (low.min(corner), high.max(corner)));
         let margin = SLACK * low.distance(high);
-        for &at in by_x[by_x.partition_point(|&at| points[at][0] < low.x - margin)..].iter().take_while(|&&at| points[at][0] <= high.x + margin) {
+        for &at in by_x[by_x.partition_point(|&at| points[at][0] < low.x - margin)..]
+            .iter()
+            .take_while(|&&at| points[at][0] <= high.x + margin)
+        {
             let point = Vector::from_array(points[at]);
-            if matches!(locations[at], Location::Inside { .. }) || point.cmplt(low - margin).any() || point.cmpgt(high + margin).any() {
+            if matches!(locations[at], Location::Inside { .. })
+                || point.cmplt(low - margin).any()
+                || point.cmpgt(high + margin).any()
+            {
                 continue;
             }
             let Some(cell) = Cell::new(cells, index, positions) else {
@@ -119,7 +151,8 @@ pub fn locate(cells: &CellList, positions: &[[f64; 3]], points: &[[f64; 3]]) -> 
                 continue;
             };
             if let Some(weights) = cell.weights_at(point) {
-                locations[at] = Location::Inside { cell: index, weights: cell.nodes.into_iter().zip(weights).collect() };
+                locations[at] =
+                    Location::Inside { cell: index, weights: cell.nodes.into_iter().zip(weights).collect() };
             }
         }
     }

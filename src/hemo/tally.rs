@@ -25,7 +25,16 @@ pub struct Tally<'a> {
 impl<'a> Tally<'a> {
     pub fn new(caps: &'a [Cap], wall: Option<&'a Wall>, weights: &'a [f64], nodes: usize) -> Self {
         let (waves, wall_nodes) = (vec![Vec::new(); caps.len()], wall.map_or(0, |wall| wall.nodes.len()));
-        Self { caps, wall, weights, nodes, flows: waves.clone(), pressures: waves, tawss: vec![0.0; wall_nodes], mean_shear: vec![Vector::ZERO; wall_nodes] }
+        Self {
+            caps,
+            wall,
+            weights,
+            nodes,
+            flows: waves.clone(),
+            pressures: waves,
+            tawss: vec![0.0; wall_nodes],
+            mean_shear: vec![Vector::ZERO; wall_nodes],
+        }
     }
 
     pub fn is_complete(&self) -> bool {
@@ -34,14 +43,20 @@ impl<'a> Tally<'a> {
 
     /// The next step's velocity, pressure, and the field that shear comes from.
     pub fn add(&mut self, [velocity, pressure, shear]: [&Array; 3]) -> Result<()> {
-        let fits = [(velocity, 3), (pressure, 1), (shear, 3)].iter().all(|(array, components)| (array.tuples(), array.components()) == (self.nodes, *components));
+        let fits = [(velocity, 3), (pressure, 1), (shear, 3)]
+            .iter()
+            .all(|(array, components)| (array.tuples(), array.components()) == (self.nodes, *components));
         ensure!(fits, Input, "velocity and shear need three components at every point, and pressure one");
         let weight = self.weights[self.flows[0].len()];
         for ((cap, flows), pressures) in self.caps.iter().zip(&mut self.flows).zip(&mut self.pressures) {
             flows.push(cap.weights.iter().map(|&(node, _, area)| vector(velocity, node).dot(area)).sum());
-            pressures.push(cap.weights.iter().map(|&(node, area, _)| pressure.value(node as usize) * area).sum::<f64>() / cap.area);
+            pressures.push(
+                cap.weights.iter().map(|&(node, area, _)| pressure.value(node as usize) * area).sum::<f64>() / cap.area,
+            );
         }
-        for ((shear, size), mean) in self.wall.iter().flat_map(|wall| wall.shear(shear)).zip(&mut self.tawss).zip(&mut self.mean_shear) {
+        for ((shear, size), mean) in
+            self.wall.iter().flat_map(|wall| wall.shear(shear)).zip(&mut self.tawss).zip(&mut self.mean_shear)
+        {
             *size += weight * shear.length();
             *mean += weight * shear;
         }
@@ -54,7 +69,11 @@ impl<'a> Tally<'a> {
 
     /// The oscillatory shear index at each wall node: 0 for one direction, ½ for no net shear.
     pub fn osi(&self) -> Vec<f64> {
-        self.mean_shear.iter().zip(&self.tawss).map(|(mean, &size)| if size > 0.0 { 0.5 * (1.0 - mean.length() / size) } else { 0.0 }).collect()
+        self.mean_shear
+            .iter()
+            .zip(&self.tawss)
+            .map(|(mean, &size)| if size > 0.0 { 0.5 * (1.0 - mean.length() / size) } else { 0.0 })
+            .collect()
     }
 
     /// The net flow out at each step.

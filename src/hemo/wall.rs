@@ -35,24 +35,48 @@ impl Wall {
     /// With a `viscosity`, shear comes from the velocity.
     pub fn new(facets: &[Facet], cells: &CellList, positions: &[[f64; 3]], viscosity: Option<f64>) -> Result<Self> {
         let mut areas = BTreeMap::<u32, f64>::new();
-        facets.iter().for_each(|facet| facet.nodes.into_iter().for_each(|node| *areas.entry(node).or_default() += facet.area.length() / 3.0));
+        facets.iter().for_each(|facet| {
+            facet.nodes.into_iter().for_each(|node| *areas.entry(node).or_default() += facet.area.length() / 3.0)
+        });
         let (nodes, areas): (Vec<_>, Vec<_>) = areas.into_iter().unzip();
         let gauge = |facet: &Facet, viscosity: f64| {
             let cell = Cell::new(cells, facet.cell, positions);
-            let gradients = cell.and_then(|cell| Some(cell.nodes.iter().copied().zip(cell.gradients_at(facet.centre)?.into_iter().map(|gradient| gradient * viscosity)).collect()));
-            Ok(Gauge { normal: facet.area.normalize_or_zero(), gradients: gradients.ok_or_else(|| error!(Input, "cell {} is degenerate, so it has no velocity gradient", facet.cell))? })
+            let gradients = cell.and_then(|cell| {
+                Some(
+                    cell.nodes
+                        .iter()
+                        .copied()
+                        .zip(cell.gradients_at(facet.centre)?.into_iter().map(|gradient| gradient * viscosity))
+                        .collect(),
+                )
+            });
+            Ok(Gauge {
+                normal: facet.area.normalize_or_zero(),
+                gradients: gradients.ok_or_else(|| {
+                    error!(Input, "cell {} is degenerate, so it has no velocity gradient", facet.cell)
+                })?,
+            })
         };
         Ok(Self {
-            triangles: facets.iter().map(|facet| facet.nodes.map(|node| nodes.partition_point(|&other| other < node) as u32)).collect(),
+            triangles: facets
+                .iter()
+                .map(|facet| facet.nodes.map(|node| nodes.partition_point(|&other| other < node) as u32))
+                .collect(),
             triangle_areas: facets.iter().map(|facet| facet.area.length()).collect(),
-            gauges: viscosity.iter().flat_map(|&viscosity| facets.iter().map(move |facet| gauge(facet, viscosity))).collect::<Result<_>>()?,
+            gauges: viscosity
+                .iter()
+                .flat_map(|&viscosity| facets.iter().map(move |facet| gauge(facet, viscosity)))
+                .collect::<Result<_>>()?,
             nodes,
             areas,
         })
     }
 
     /// Averages a value per triangle onto the nodes, by area.
-    fn onto_nodes<T: Copy + Default + std::ops::AddAssign + std::ops::Mul<f64, Output = T>>(&self, value: impl Fn(&Gauge) -> T) -> Vec<T> {
+    fn onto_nodes<T: Copy + Default + std::ops::AddAssign + std::ops::Mul<f64, Output = T>>(
+        &self,
+        value: impl Fn(&Gauge) -> T,
+    ) -> Vec<T> {
         let mut sums = vec![T::default(); self.nodes.len()];
         for ((gauge, triangle), area) in self.gauges.iter().zip(&self.triangles).zip(&self.triangle_areas) {
             let value = value(gauge);
@@ -68,7 +92,12 @@ impl Wall {
         }
         // The tangential part of μ(∇u + ∇uᵀ)n.
         self.onto_nodes(|Gauge { normal, gradients }| {
-            let traction: Vector = gradients.iter().map(|&(node, gradient)| vector(field, node) * gradient.dot(*normal) + gradient * vector(field, node).dot(*normal)).sum();
+            let traction: Vector = gradients
+                .iter()
+                .map(|&(node, gradient)| {
+                    vector(field, node) * gradient.dot(*normal) + gradient * vector(field, node).dot(*normal)
+                })
+                .sum();
             *normal * traction.dot(*normal) - traction
         })
     }
@@ -81,6 +110,13 @@ impl Wall {
             return vec![per_vector; self.nodes.len()];
         }
         // A velocity error e adds e_t (g·n) + g_t (e·n), which is at most |e| |g| long.
-        self.onto_nodes(|gauge| gauge.gradients.iter().filter(|(node, _)| !is_still[*node as usize]).map(|(_, gradient)| gradient.length() * per_vector).sum())
+        self.onto_nodes(|gauge| {
+            gauge
+                .gradients
+                .iter()
+                .filter(|(node, _)| !is_still[*node as usize])
+                .map(|(_, gradient)| gradient.length() * per_vector)
+                .sum()
+        })
     }
 }

@@ -57,8 +57,16 @@ impl Architecture {
 
     fn validate(&self) -> Result<()> {
         let fits = |width: &usize| (1..=MAX_NETWORK_WIDTH).contains(width);
-        ensure!(self.hidden.iter().chain([&self.inputs, &self.outputs]).all(fits), Usage, "a layer must have 1 to {MAX_NETWORK_WIDTH} units");
-        ensure!((1..=MAX_NETWORK_LAYERS).contains(&self.hidden.len()), Usage, "a network must have 1 to {MAX_NETWORK_LAYERS} hidden layers");
+        ensure!(
+            self.hidden.iter().chain([&self.inputs, &self.outputs]).all(fits),
+            Usage,
+            "a layer must have 1 to {MAX_NETWORK_WIDTH} units"
+        );
+        ensure!(
+            (1..=MAX_NETWORK_LAYERS).contains(&self.hidden.len()),
+            Usage,
+            "a network must have 1 to {MAX_NETWORK_LAYERS} hidden layers"
+        );
         match &self.family {
             Family::Perceptron(_) => {}
             Family::Encoded(encodings) => {
@@ -67,10 +75,18 @@ impl Architecture {
                     Encoding::Octaves(count) => (1..=20).contains(count),
                     Encoding::Repeated(count) | Encoding::Linear(count) => *count > 0,
                 };
-                ensure!(self.inputs <= 4 && encodings.len() == self.inputs && encodings.iter().all(is_sound), Usage, "an encoding needs 1 to 255 frequencies, or 1 to 20 octaves");
+                ensure!(
+                    self.inputs <= 4 && encodings.len() == self.inputs && encodings.iter().all(is_sound),
+                    Usage,
+                    "an encoding needs 1 to 255 frequencies, or 1 to 20 octaves"
+                );
             }
             Family::Filters { .. } => {
-                ensure!(self.hidden.iter().all(|&width| width == self.hidden[0]), Usage, "the layers of a filter network must be equally wide");
+                ensure!(
+                    self.hidden.iter().all(|&width| width == self.hidden[0]),
+                    Usage,
+                    "the layers of a filter network must be equally wide"
+                );
             }
             Family::Hashed(grid) => grid.validate(self.inputs)?,
         }
@@ -131,7 +147,9 @@ fn encode<O: Operations>(ops: &mut O, x: &O::Rows, encodings: &[Encoding]) -> O:
                 parts.push(ops.waves(&coordinate, &frequencies, FRAC_PI_2, 1.0));
             }
             Encoding::Repeated(count) => parts.extend(std::iter::repeat_n(coordinate, (*count).into())),
-            Encoding::Linear(count) => parts.push(ops.layer(&coordinate, (*count).into(), Activation::Linear, Start::Linear)),
+            Encoding::Linear(count) => {
+                parts.push(ops.layer(&coordinate, (*count).into(), Activation::Linear, Start::Linear))
+            }
         }
     }
     ops.concatenate(&parts)

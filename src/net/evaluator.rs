@@ -21,12 +21,15 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn run(&mut self, inputs: &[Lanes]) -> &[Lanes] {
-        let outputs = vectorised(#[inline(always)] || {
-            (self.next_matrix, self.used) = (0, 0);
-            let (_, columns, x) = self.allocate(inputs.len());
-            columns.copy_from_slice(inputs);
-            self.network.architecture.forward(self, &x)
-        });
+        let outputs = vectorised(
+            #[inline(always)]
+            || {
+                (self.next_matrix, self.used) = (0, 0);
+                let (_, columns, x) = self.allocate(inputs.len());
+                columns.copy_from_slice(inputs);
+                self.network.architecture.forward(self, &x)
+            },
+        );
         &self.arena[outputs]
     }
 
@@ -61,7 +64,8 @@ impl Operations for Evaluator<'_> {
         // Four outputs at a time keep the multipliers busy.
         let (fours, rest) = y.as_chunks_mut::<4>();
         for (first, four) in (0..).step_by(4).zip(fours) {
-            let (rows, bias) = ([row(first), row(first + 1), row(first + 2), row(first + 3)], &biases[first..first + 4]);
+            let (rows, bias) =
+                ([row(first), row(first + 1), row(first + 2), row(first + 3)], &biases[first..first + 4]);
             let mut sums = [Lanes::from(bias[0]), Lanes::from(bias[1]), Lanes::from(bias[2]), Lanes::from(bias[3])];
             for (i, &input) in x.iter().enumerate() {
                 for (sum, row) in sums.iter_mut().zip(rows) {
@@ -119,7 +123,12 @@ impl Operations for Evaluator<'_> {
                     offset += u32::from(is_far) * level.strides[axis];
                 }
                 for (index, feature) in features.iter_mut().enumerate() {
-                    let entries = Lanes::from_fn(#[inline(always)] |lane| table[(level.first + ((base[lane] + offset) & level.mask)) as usize * grid.features + index]);
+                    let entries = Lanes::from_fn(
+                        #[inline(always)]
+                        |lane| {
+                            table[(level.first + ((base[lane] + offset) & level.mask)) as usize * grid.features + index]
+                        },
+                    );
                     *feature = feature.plus_product(weight, entries);
                 }
             }

@@ -21,7 +21,8 @@ pub fn matrices(architecture: &Architecture, seed: Option<u64>) -> Vec<Matrix> {
 
 impl Initialiser {
     fn draw(&mut self, rows: usize, columns: usize, mut value: impl FnMut(&mut StdRng) -> f32) {
-        let values = self.random.as_mut().map_or(Vec::new(), |random| (0..rows * columns).map(|_| value(random)).collect());
+        let values =
+            self.random.as_mut().map_or(Vec::new(), |random| (0..rows * columns).map(|_| value(random)).collect());
         self.matrices.push(Matrix { rows, columns, values });
     }
 

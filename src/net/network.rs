@@ -21,7 +21,9 @@ impl Matrix {
     /// The spacing at which `bits` signed bits span the values. Biases are few, and are left alone.
     pub fn spacing(&self, bits: Option<u8>) -> Option<f32> {
         let largest = self.values.iter().fold(0.0, |largest: f32, value| largest.max(value.abs()));
-        bits.filter(|_| self.rows > 1).map(|bits| largest / ((1 << (bits - 1)) - 1) as f32).filter(|spacing| spacing.is_normal())
+        bits.filter(|_| self.rows > 1)
+            .map(|bits| largest / ((1 << (bits - 1)) - 1) as f32)
+            .filter(|spacing| spacing.is_normal())
     }
 }
 
@@ -92,8 +94,14 @@ impl Network {
                 codes.extend(row.iter().map(code).filter(|_| is_stored));
             }
         }
-        let planes = [0, 1].map(|byte| record::squeeze(&codes.iter().map(|code| code.to_le_bytes()[byte]).collect::<Vec<_>>()));
-        StoredNetwork { architecture: self.architecture.clone(), spacings, stored_rows: record::squeeze(&stored_rows), planes }
+        let planes =
+            [0, 1].map(|byte| record::squeeze(&codes.iter().map(|code| code.to_le_bytes()[byte]).collect::<Vec<_>>()));
+        StoredNetwork {
+            architecture: self.architecture.clone(),
+            spacings,
+            stored_rows: record::squeeze(&stored_rows),
+            planes,
+        }
     }
 }
 
@@ -116,10 +124,14 @@ impl StoredNetwork {
         let mut stored_rows = stored_rows.into_iter();
         for (matrix, spacing) in matrices.iter_mut().zip(&self.spacings) {
             matrix.values = vec![0.0; matrix.rows * matrix.columns];
-            for (row, _) in matrix.values.chunks_mut(matrix.columns).zip(&mut stored_rows).filter(|(_, is_stored)| *is_stored != 0) {
+            for (row, _) in
+                matrix.values.chunks_mut(matrix.columns).zip(&mut stored_rows).filter(|(_, is_stored)| *is_stored != 0)
+            {
                 for value in row {
                     let code = codes.next().ok_or_else(malformed)?;
-                    *value = spacing.map_or(f16::from_bits(code).into(), |spacing| f32::from((code >> 1) as i16 ^ -((code & 1) as i16)) * spacing);
+                    *value = spacing.map_or(f16::from_bits(code).into(), |spacing| {
+                        f32::from((code >> 1) as i16 ^ -((code & 1) as i16)) * spacing
+                    });
                 }
             }
         }

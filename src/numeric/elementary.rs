@@ -59,7 +59,8 @@ pub fn cos(x: f32) -> f32 {
 pub fn exp2(x: f32) -> f32 {
     let x = at_most(at_least(x, -60.0), 60.0);
     let whole = nearest_integer(x);
-    let series = [0.000_154_035_3, 0.001_333_355_8, 0.009_618_129, 0.055_504_11, 0.240_226_5, std::f32::consts::LN_2, 1.0];
+    let series =
+        [0.000_154_035_3, 0.001_333_355_8, 0.009_618_129, 0.055_504_11, 0.240_226_5, std::f32::consts::LN_2, 1.0];
     polynomial(x - whole as f32, series) * f32::from_bits(((whole << 23) + ONE_BITS) as u32)
 }
 

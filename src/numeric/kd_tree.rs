@@ -163,40 +163,43 @@ impl KdTree {
         let mut widest = vec![u64::MAX; self.branches.len()];
         let mut order = Vec::with_capacity(positions.len());
         let mut visited = Vec::<usize>::new();
-        vectorised(#[inline(always)] || {
-            while order.len() < positions.len() {
-                let taken = !(widest[1] as u32);
-                order.push(taken);
-                let position = positions[taken as usize];
-                visited.clear();
-                visited.push(1);
-                let mut next = 0;
-                while let Some(&at) = visited.get(next) {
-                    next += 1;
-                    let Some(leaf) = at.checked_sub(self.leaves.len()) else {
-                        for child in [2 * at, 2 * at + 1] {
-                            let distance = self.branches[child].squared_distance(position).to_bits();
-                            if distance + 1 < (widest[child] >> 32) as u32 || !(widest[child] as u32) == taken {
-                                visited.push(child);
+        vectorised(
+            #[inline(always)]
+            || {
+                while order.len() < positions.len() {
+                    let taken = !(widest[1] as u32);
+                    order.push(taken);
+                    let position = positions[taken as usize];
+                    visited.clear();
+                    visited.push(1);
+                    let mut next = 0;
+                    while let Some(&at) = visited.get(next) {
+                        next += 1;
+                        let Some(leaf) = at.checked_sub(self.leaves.len()) else {
+                            for child in [2 * at, 2 * at + 1] {
+                                let distance = self.branches[child].squared_distance(position).to_bits();
+                                if distance + 1 < (widest[child] >> 32) as u32 || !(widest[child] as u32) == taken {
+                                    visited.push(child);
+                                }
                             }
+                            continue;
+                        };
+                        let (gaps, leaf) = (&mut gaps[leaf], &self.leaves[leaf]);
+                        let distances = leaf.squared_distances(position);
+                        let mut best = 0;
+                        for lane in 0..LANES {
+                            let index = leaf.indices[lane];
+                            gaps[lane] = gaps[lane].min(if index == taken { 0 } else { distances[lane].to_bits() + 1 });
+                            best = best.max(u64::from(gaps[lane]) << 32 | u64::from(!index));
                         }
-                        continue;
-                    };
-                    let (gaps, leaf) = (&mut gaps[leaf], &self.leaves[leaf]);
-                    let distances = leaf.squared_distances(position);
-                    let mut best = 0;
-                    for lane in 0..LANES {
-                        let index = leaf.indices[lane];
-                        gaps[lane] = gaps[lane].min(if index == taken { 0 } else { distances[lane].to_bits() + 1 });
-                        best = best.max(u64::from(gaps[lane]) << 32 | u64::from(!index));
+                        widest[at] = best;
                     }
-                    widest[at] = best;
+                    for &at in visited.iter().rev().filter(|&&at| at < self.leaves.len()) {
+                        widest[at] = widest[2 * at].max(widest[2 * at + 1]);
+                    }
                 }
-                for &at in visited.iter().rev().filter(|&&at| at < self.leaves.len()) {
-                    widest[at] = widest[2 * at].max(widest[2 * at + 1]);
-                }
-            }
-        });
+            },
+        );
         order
     }
 }
@@ -215,7 +218,8 @@ mod tests {
         let points = lattice();
         let tree = KdTree::new(&points);
         for (limit, &to) in points.iter().enumerate() {
-            let mut expected: Vec<_> = (0..limit).map(|i| Neighbour::new(squared_distance(points[i], to), i as u32)).collect();
+            let mut expected: Vec<_> =
+                (0..limit).map(|i| Neighbour::new(squared_distance(points[i], to), i as u32)).collect();
             expected.sort();
             expected.resize(9, Neighbour::NONE);
             let mut nearest = [Neighbour::NONE; 9];

@@ -26,20 +26,29 @@ impl Lanes {
 
     #[inline(always)]
     pub fn map(self, f: impl Fn(f32) -> f32) -> Self {
-        Self::from_fn(#[inline(always)] |lane| f(self.0[lane]))
+        Self::from_fn(
+            #[inline(always)]
+            |lane| f(self.0[lane]),
+        )
     }
 
     #[inline(always)]
     pub fn zip(self, other: impl Into<Self>, f: impl Fn(f32, f32) -> f32) -> Self {
         let other = other.into();
-        Self::from_fn(#[inline(always)] |lane| f(self.0[lane], other.0[lane]))
+        Self::from_fn(
+            #[inline(always)]
+            |lane| f(self.0[lane], other.0[lane]),
+        )
     }
 
     /// `self + a × b`, rounded once.
     #[inline(always)]
     pub fn plus_product(self, a: Self, b: impl Into<Self>) -> Self {
         let b = b.into();
-        Self::from_fn(#[inline(always)] |lane| a.0[lane].mul_add(b.0[lane], self.0[lane]))
+        Self::from_fn(
+            #[inline(always)]
+            |lane| a.0[lane].mul_add(b.0[lane], self.0[lane]),
+        )
     }
 
     /// `floor` where `self` is NaN.
@@ -69,7 +78,10 @@ impl Lanes {
             return super::simd::transpose(simd, rows, columns);
         }
         for (index, column) in columns.iter_mut().enumerate() {
-            *column = Self::from_fn(#[inline(always)] |lane| rows[lane][index]);
+            *column = Self::from_fn(
+                #[inline(always)]
+                |lane| rows[lane][index],
+            );
         }
     }
 

@@ -49,8 +49,16 @@ pub(super) fn transpose(simd: pulp::x86::V3, rows: &[super::Lanes; 16], columns:
         for (half, quarter) in quarters.iter_mut().enumerate() {
             let first = 16 * top + 8 * half + left;
             let [a, b, c, d] = [rows[first], rows[first + 2], rows[first + 4], rows[first + 6]];
-            let (low, high) = ([avx._mm256_unpacklo_ps(a, b), avx._mm256_unpacklo_ps(c, d)], [avx._mm256_unpackhi_ps(a, b), avx._mm256_unpackhi_ps(c, d)]);
-            *quarter = [avx._mm256_shuffle_ps::<0x44>(low[0], low[1]), avx._mm256_shuffle_ps::<0xee>(low[0], low[1]), avx._mm256_shuffle_ps::<0x44>(high[0], high[1]), avx._mm256_shuffle_ps::<0xee>(high[0], high[1])];
+            let (low, high) = (
+                [avx._mm256_unpacklo_ps(a, b), avx._mm256_unpacklo_ps(c, d)],
+                [avx._mm256_unpackhi_ps(a, b), avx._mm256_unpackhi_ps(c, d)],
+            );
+            *quarter = [
+                avx._mm256_shuffle_ps::<0x44>(low[0], low[1]),
+                avx._mm256_shuffle_ps::<0xee>(low[0], low[1]),
+                avx._mm256_shuffle_ps::<0x44>(high[0], high[1]),
+                avx._mm256_shuffle_ps::<0xee>(high[0], high[1]),
+            ];
         }
         for i in 0..4 {
             columns[16 * left + 2 * i + top] = avx._mm256_permute2f128_ps::<0x20>(quarters[0][i], quarters[1][i]);

@@ -31,20 +31,31 @@ impl Frame {
     pub fn around(surface: &Surface) -> Self {
         let tight = Cube::around(&surface.vertices);
         let cube = Cube { reach: tight.reach.map(|reach| reach + 0.05 * tight.radius()), ..tight };
-        Self { cube, low: [0, 1, 2].map(|axis| cube.centre[axis] - cube.reach[axis]), high: [0, 1, 2].map(|axis| cube.centre[axis] + cube.reach[axis]) }
+        Self {
+            cube,
+            low: [0, 1, 2].map(|axis| cube.centre[axis] - cube.reach[axis]),
+            high: [0, 1, 2].map(|axis| cube.centre[axis] + cube.reach[axis]),
+        }
     }
 
     /// Outside the box, the distance at the nearest point of the box plus the way there.
     pub fn distances(&self, network: &Network, points: &[[f64; 3]]) -> Vec<f64> {
         let inside = |point: &[f64; 3]| [0, 1, 2].map(|axis| point[axis].max(self.low[axis]).min(self.high[axis]));
-        let outputs = network.predict(&points.iter().flat_map(|point| self.cube.enter(inside(point))).collect::<Vec<_>>());
-        let beyond = |point: &[f64; 3]| inside(point).iter().zip(point).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
-        points.iter().zip(outputs).map(|(point, output)| f64::from(output) * (self.cube.radius() / GAIN) + beyond(point)).collect()
+        let outputs =
+            network.predict(&points.iter().flat_map(|point| self.cube.enter(inside(point))).collect::<Vec<_>>());
+        let beyond =
+            |point: &[f64; 3]| inside(point).iter().zip(point).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
+        points
+            .iter()
+            .zip(outputs)
+            .map(|(point, output)| f64::from(output) * (self.cube.radius() / GAIN) + beyond(point))
+            .collect()
     }
 
     /// Names the network's values on a small lattice.
     pub fn fingerprint(&self, network: &Network) -> u64 {
-        let points: Vec<_> = (0..512).map(|i| self.cube.leave([i % 8, i / 8 % 8, i / 64].map(|k| k as f32 * 0.25 - 0.875))).collect();
+        let points: Vec<_> =
+            (0..512).map(|i| self.cube.leave([i % 8, i / 8 % 8, i / 64].map(|k| k as f32 * 0.25 - 0.875))).collect();
         xxh3_64(bytemuck::cast_slice(&self.distances(network, &points)))
     }
 }
@@ -87,8 +98,13 @@ impl Anatomy {
     pub(crate) fn parse(input: Input, salvage: bool) -> Result<Self> {
         let (stored, details, total_bytes): (_, Details, _) = ModelFile::read(input, ArchiveKind::Anatomy, salvage)?;
         let network = stored.load()?;
-        let fits = (network.architecture.inputs, network.architecture.outputs) == (3, 1) && details.frame.cube.radius().is_normal();
-        ensure!(fits && details.frame.fingerprint(&network) == details.fingerprint, Archive, "the network's values do not match their hash");
+        let fits = (network.architecture.inputs, network.architecture.outputs) == (3, 1)
+            && details.frame.cube.radius().is_normal();
+        ensure!(
+            fits && details.frame.fingerprint(&network) == details.fingerprint,
+            Archive,
+            "the network's values do not match their hash"
+        );
         Ok(Self { network, details, total_bytes, weight_bytes: stored.bytes() as u64 })
     }
 
@@ -100,7 +116,13 @@ impl Anatomy {
     /// grid that the recorded error holds for.
     pub fn surface(&self, grid: Option<usize>) -> Result<Surface> {
         let grid = grid.unwrap_or(self.details.grid);
-        ensure!(GRID_CELLS.contains(&grid), Usage, "the grid must have {} to {} cells", GRID_CELLS.start(), GRID_CELLS.end());
+        ensure!(
+            GRID_CELLS.contains(&grid),
+            Usage,
+            "the grid must have {} to {} cells",
+            GRID_CELLS.start(),
+            GRID_CELLS.end()
+        );
         Ok(extract::zero_level(&self.details.frame, &self.network, grid))
     }
 
@@ -112,7 +134,19 @@ impl Anatomy {
 
     pub fn summary(&self) -> AnatomySummary {
         let Details { model, frame, grid, error, .. } = self.details;
-        let bytes = crate::Bytes { total: self.total_bytes, fields: self.total_bytes, weights: self.weight_bytes, ..Default::default() };
-        AnatomySummary { model: model.to_string(), hidden_layers: self.network.architecture.hidden.clone(), bytes, grid, error, bounds: [frame.low, frame.high] }
+        let bytes = crate::Bytes {
+            total: self.total_bytes,
+            fields: self.total_bytes,
+            weights: self.weight_bytes,
+            ..Default::default()
+        };
+        AnatomySummary {
+            model: model.to_string(),
+            hidden_layers: self.network.architecture.hidden.clone(),
+            bytes,
+            grid,
+            error,
+            bounds: [frame.low, frame.high],
+        }
     }
 }

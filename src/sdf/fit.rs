@@ -40,7 +40,17 @@ pub struct FitOptions {
 
 impl Default for FitOptions {
     fn default() -> Self {
-        Self { model: Model::Siren, settings: Settings::default(), sampling: Sampling::Adaptive, tolerance: None, grid: None, device: DeviceChoice::Auto, seed: 0, overwrite: false, observer: None }
+        Self {
+            model: Model::Siren,
+            settings: Settings::default(),
+            sampling: Sampling::Adaptive,
+            tolerance: None,
+            grid: None,
+            device: DeviceChoice::Auto,
+            seed: 0,
+            overwrite: false,
+            observer: None,
+        }
     }
 }
 
@@ -70,20 +80,42 @@ struct Fitter<'a> {
 pub fn fit(input: &Path, output: &Path, options: &FitOptions) -> Result<Fitted> {
     ensure!(options.model != Model::Field, Usage, "a distance field needs a coordinate network, such as siren");
     ensure!(options.tolerance.is_none_or(|tolerance| tolerance > 0.0), Usage, "the tolerance must be above zero");
-    ensure!(options.grid.is_none_or(|grid| GRID_CELLS.contains(&grid)), Usage, "the grid must have {} to {} cells", GRID_CELLS.start(), GRID_CELLS.end());
+    ensure!(
+        options.grid.is_none_or(|grid| GRID_CELLS.contains(&grid)),
+        Usage,
+        "the grid must have {} to {} cells",
+        GRID_CELLS.start(),
+        GRID_CELLS.end()
+    );
     let file = ModelFile::create(output, options.overwrite, &[input])?;
     let (surface, repairs) = Surface::read(input)?.mended().in_file(input)?;
     let frame = Frame::around(&surface);
     // Fine enough for the tolerance, and for about 200,000 vertices.
     let area: f64 = surface.triangles.iter().map(|&triangle| surface.area_vector(triangle).length()).sum();
-    let spacing = (area / 1.5e5).sqrt().min(options.tolerance.map_or(f64::INFINITY, |tolerance| (tolerance / 2.0).max((area / 1.5e6).sqrt())));
+    let spacing = (area / 1.5e5)
+        .sqrt()
+        .min(options.tolerance.map_or(f64::INFINITY, |tolerance| (tolerance / 2.0).max((area / 1.5e6).sqrt())));
     let grid = options.grid.unwrap_or(((2.0 * frame.cube.radius() / spacing) as usize).clamp(64, *GRID_CELLS.end()));
     let (distances, sampler) = (Distances::new(&surface, true)?, Sampler::new(&surface, frame, options.seed));
-    let mut fitter = Fitter { options, surface: &surface, distances, sampler, trainer: Trainer::new(options.device, true)?, frame, grid, samples: Vec::new(), hard: Vec::new() };
+    let mut fitter = Fitter {
+        options,
+        surface: &surface,
+        distances,
+        sampler,
+        trainer: Trainer::new(options.device, true)?,
+        frame,
+        grid,
+        samples: Vec::new(),
+        hard: Vec::new(),
+    };
     let (stored, error) = fitter.run().in_file(input)?;
     let details = Details { model: options.model, frame, grid, error, fingerprint: frame.fingerprint(&stored.load()?) };
     file.write(ArchiveKind::Anatomy, stored, &details)?;
-    Ok(Fitted { summary: Anatomy::open(output, false)?.summary(), repairs, device: fitter.trainer.device_name().into() })
+    Ok(Fitted {
+        summary: Anatomy::open(output, false)?.summary(),
+        repairs,
+        device: fitter.trainer.device_name().into(),
+    })
 }
 
 impl Fitter<'_> {
@@ -92,17 +124,28 @@ impl Fitter<'_> {
         let mut settings = options.settings.for_distances(options.model);
         let mut closest = f64::INFINITY;
         for growth in 0..=GROWTHS {
-            let plan = Plan { loss: Loss::WeightedHuber(crate::knob!("knee", 0.004)), ..settings.plan(options.model, usize::MAX, self.trainer.is_gpu()) };
-            let points = self.sampler.draw(options.sampling, (plan.iterations.saturating_mul(plan.batch) / 20).clamp(20_000, 700_000));
+            let plan = Plan {
+                loss: Loss::WeightedHuber(0.004),
+                ..settings.plan(options.model, usize::MAX, self.trainer.is_gpu())
+            };
+            let points = self
+                .sampler
+                .draw(options.sampling, (plan.iterations.saturating_mul(plan.batch) / 20).clamp(20_000, 700_000));
             self.samples = self.labelled(points);
-            let mut network = Network::random(settings.architecture(options.model, 3, false, 1, self.samples.len(), options.seed), options.seed)?;
+            let mut network = Network::random(
+                settings.architecture(options.model, 3, false, 1, self.samples.len(), options.seed),
+                options.seed,
+            )?;
             let mut stages = if options.sampling == Sampling::Adaptive { &STAGES[..] } else { &[(1.0, 1.0)] };
             for _ in 0..=EXTENSIONS {
                 let stored = self.train(&mut network, &settings, &plan, stages)?;
                 let (error, worst) = self.measure(&stored.load()?, self.grid)?;
                 closest = closest.min(error.maximum);
                 match options.tolerance {
-                    Some(tolerance) if error.maximum > tolerance => self.tell(Event::Found(format!("with {} units a layer, the largest distance is still {:.4}", network.architecture.hidden[0], error.maximum))),
+                    Some(tolerance) if error.maximum > tolerance => self.tell(Event::Found(format!(
+                        "with {} units a layer, the largest distance is still {:.4}",
+                        network.architecture.hidden[0], error.maximum
+                    ))),
                     _ => return Ok((stored, error)),
                 }
                 self.add_hard(&worst, self.samples.len() / 20);
@@ -112,7 +155,10 @@ impl Fitter<'_> {
                 settings.width = Some(network.architecture.hidden[0] * 3 / 2);
             }
         }
-        bail!(Training, "the tolerance was not met: the largest distance came down to {closest:.4}; allow more, or raise --width and --iterations")
+        bail!(
+            Training,
+            "the tolerance was not met: the largest distance came down to {closest:.4}; allow more, or raise --width and --iterations"
+        )
     }
 
     fn tell(&self, event: Event) {
@@ -121,11 +167,17 @@ impl Fitter<'_> {
 
     fn labelled(&self, points: Vec<Vector>) -> Vec<(Vector, f64)> {
         let (low, high) = (Vector::from_array(self.frame.low), Vector::from_array(self.frame.high));
-        points.into_par_iter().map(|point| point.clamp(low, high)).map(|point| (point, self.distances.to(point))).collect()
+        points
+            .into_par_iter()
+            .map(|point| point.clamp(low, high))
+            .map(|point| (point, self.distances.to(point)))
+            .collect()
     }
 
     fn add_hard(&mut self, centres: &[Vector], count: usize) {
-        let points = [self.sampler.around(centres, count * 2 / 3, 0.002), self.sampler.around(centres, count / 3, 0.008)].concat();
+        let points =
+            [self.sampler.around(centres, count * 2 / 3, 0.002), self.sampler.around(centres, count / 3, 0.008)]
+                .concat();
         self.hard.extend(self.labelled(points));
     }
 
@@ -141,20 +193,39 @@ impl Fitter<'_> {
 
     fn rows(&self) -> Samples {
         let cube = self.frame.cube;
-        let row = |(point, distance): &(Vector, f64)| cube.enter(point.to_array()).into_iter().chain([(distance / cube.radius() * GAIN) as f32, self.weight(*distance) as f32]);
-        Samples { width: 5, values: self.samples.iter().chain(&self.hard).flat_map(row).collect() }.shuffled(self.options.seed)
+        let row = |(point, distance): &(Vector, f64)| {
+            cube.enter(point.to_array())
+                .into_iter()
+                .chain([(distance / cube.radius() * GAIN) as f32, self.weight(*distance) as f32])
+        };
+        Samples { width: 5, values: self.samples.iter().chain(&self.hard).flat_map(row).collect() }
+            .shuffled(self.options.seed)
     }
 
     /// The hundredth of the samples on which `network` errs most.
     fn worst_samples(&self, network: &Network) -> Vec<Vector> {
-        let predicted = self.frame.distances(network, &self.samples.iter().map(|(point, _)| point.to_array()).collect::<Vec<_>>());
-        let mut errors: Vec<_> = self.samples.iter().zip(predicted).map(|(&(point, distance), predicted)| ((distance - predicted).abs() * self.weight(distance).powi(2), point)).collect();
+        let predicted =
+            self.frame.distances(network, &self.samples.iter().map(|(point, _)| point.to_array()).collect::<Vec<_>>());
+        let mut errors: Vec<_> = self
+            .samples
+            .iter()
+            .zip(predicted)
+            .map(|(&(point, distance), predicted)| {
+                ((distance - predicted).abs() * self.weight(distance).powi(2), point)
+            })
+            .collect();
         let count = errors.len() / 100;
         errors.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0));
         errors[..count].iter().map(|(_, point)| *point).collect()
     }
 
-    fn train(&mut self, network: &mut Network, settings: &Settings, plan: &Plan, stages: &[(f64, f64)]) -> Result<StoredNetwork> {
+    fn train(
+        &mut self,
+        network: &mut Network,
+        settings: &Settings,
+        plan: &Plan,
+        stages: &[(f64, f64)],
+    ) -> Result<StoredNetwork> {
         let iterations = |share: f64| (plan.iterations as f64 * share).ceil() as usize;
         let (total, mut done) = (stages.iter().map(|(share, _)| iterations(*share)).sum(), 0);
         for (stage, &(share, rate)) in stages.iter().enumerate() {
@@ -164,9 +235,17 @@ impl Fitter<'_> {
                 let strays = self.measure(network, (self.grid / 2).max(8)).map_or(Vec::new(), |(_, worst)| worst);
                 self.add_hard(&strays, self.samples.len() / 40);
             }
-            let plan = Plan { iterations: iterations(share), learning_rate: plan.learning_rate * if plan.decays { rate } else { 1.0 }, ..*plan };
+            let plan = Plan {
+                iterations: iterations(share),
+                learning_rate: plan.learning_rate * if plan.decays { rate } else { 1.0 },
+                ..*plan
+            };
             let observer = self.options.observer.as_ref();
-            self.trainer.fit(network, &self.rows(), &plan, &|iteration, loss| observer.iter().for_each(|observer| observer(Event::Loss { iteration: done + iteration, iterations: total, loss })))?;
+            self.trainer.fit(network, &self.rows(), &plan, &|iteration, loss| {
+                observer
+                    .iter()
+                    .for_each(|observer| observer(Event::Loss { iteration: done + iteration, iterations: total, loss }))
+            })?;
             done += plan.iterations;
         }
         settings.finish(&self.trainer, network.clone(), &self.rows(), plan, &|_, _| {})

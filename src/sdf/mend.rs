@@ -75,7 +75,11 @@ impl Surface {
                     let [first, second] = sharers[&[a.min(b), a.max(b)]][..] else { continue };
                     let other = first + second - index;
                     let clashes = edges(self.triangles[other]).contains(&[a, b]);
-                    ensure!(!(clashes && visited[other]), Input, "it has no inside: it is one-sided, like a Möbius strip");
+                    ensure!(
+                        !(clashes && visited[other]),
+                        Input,
+                        "it has no inside: it is one-sided, like a Möbius strip"
+                    );
                     if clashes {
                         self.triangles[other].swap(1, 2);
                     }
@@ -105,7 +109,9 @@ impl Surface {
                 let next = onward.get_mut(&rim[rim.len() - 1]).and_then(Vec::pop);
                 rim.push(next.ok_or_else(|| error!(Input, "it has no inside: the rim of an opening does not close"))?);
             }
-            let middle = rim[1..].iter().map(|&vertex| Vector::from_array(self.vertices[vertex as usize])).sum::<Vector>() / (rim.len() - 1) as f64;
+            let middle =
+                rim[1..].iter().map(|&vertex| Vector::from_array(self.vertices[vertex as usize])).sum::<Vector>()
+                    / (rim.len() - 1) as f64;
             self.vertices.push(middle.to_array());
             for edge in rim.windows(2) {
                 shell.push(self.triangles.len());
@@ -129,10 +135,25 @@ impl Surface {
     fn face_outward(&mut self, shells: &[Vec<usize>]) -> Result<()> {
         for (at, shell) in shells.iter().enumerate() {
             let triangles = || shell.iter().map(|&index| self.triangles[index]);
-            let (volume, area) = (self.volume_under(triangles()), triangles().map(|triangle| self.area_vector(triangle).length()).sum::<f64>());
-            ensure!(volume.abs() > 1e-6 * area.powf(1.5), Input, "it has no inside: {} a flat sheet that encloses no volume", if shells.len() > 1 { "a part of it is" } else { "it is" });
-            let probes: Vec<_> = triangles().step_by(shell.len().div_ceil(8)).map(|triangle| self.corners(triangle).into_iter().sum::<Vector>() / 3.0).collect();
-            let depth = (0..shells.len()).filter(|&other| other != at && probes.iter().all(|&probe| self.winding(&shells[other], probe).abs() > 0.5)).count();
+            let (volume, area) = (
+                self.volume_under(triangles()),
+                triangles().map(|triangle| self.area_vector(triangle).length()).sum::<f64>(),
+            );
+            ensure!(
+                volume.abs() > 1e-6 * area.powf(1.5),
+                Input,
+                "it has no inside: {} a flat sheet that encloses no volume",
+                if shells.len() > 1 { "a part of it is" } else { "it is" }
+            );
+            let probes: Vec<_> = triangles()
+                .step_by(shell.len().div_ceil(8))
+                .map(|triangle| self.corners(triangle).into_iter().sum::<Vector>() / 3.0)
+                .collect();
+            let depth = (0..shells.len())
+                .filter(|&other| {
+                    other != at && probes.iter().all(|&probe| self.winding(&shells[other], probe).abs() > 0.5)
+                })
+                .count();
             if (volume > 0.0) != (depth % 2 == 0) {
                 shell.iter().for_each(|&index| self.triangles[index].swap(1, 2));
             }

@@ -35,7 +35,9 @@ pub struct Sampler<'a> {
 impl<'a> Sampler<'a> {
     /// The surface has been mended, so it has area.
     pub fn new(surface: &'a Surface, frame: Frame, seed: u64) -> Self {
-        let by_area = WeightedIndex::new(surface.triangles.iter().map(|&triangle| surface.area_vector(triangle).length())).expect("a mended surface has area");
+        let by_area =
+            WeightedIndex::new(surface.triangles.iter().map(|&triangle| surface.area_vector(triangle).length()))
+                .expect("a mended surface has area");
         Self { surface, frame, by_area, random: StdRng::seed_from_u64(seed) }
     }
 
@@ -54,13 +56,21 @@ impl<'a> Sampler<'a> {
     }
 
     fn near_by_area(&mut self, count: usize, spread: f64) -> Vec<Vector> {
-        (0..count).map(|_| self.random.sample(&self.by_area)).collect::<Vec<_>>().into_iter().map(|triangle| self.near(triangle, spread)).collect()
+        (0..count)
+            .map(|_| self.random.sample(&self.by_area))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .map(|triangle| self.near(triangle, spread))
+            .collect()
     }
 
     /// `count` points scattered about `centres` by `spread` radii.
     pub fn around(&mut self, centres: &[Vector], count: usize, spread: f64) -> Vec<Vector> {
         let spread = spread * self.frame.cube.radius();
-        let point = |_| centres[self.random.random_range(0..centres.len())] + Vector::from_array([(); 3].map(|()| self.random.sample(StandardNormal))) * spread;
+        let point = |_| {
+            centres[self.random.random_range(0..centres.len())]
+                + Vector::from_array([(); 3].map(|()| self.random.sample(StandardNormal))) * spread
+        };
         (0..if centres.is_empty() { 0 } else { count }).map(point).collect()
     }
 
@@ -73,7 +83,8 @@ impl<'a> Sampler<'a> {
                     points.extend(self.near_by_area(count / share, spread));
                 }
                 // Meshers put small triangles where the shape is fine.
-                let triangles: Vec<_> = (0..count / 8).map(|_| self.random.random_range(0..self.surface.triangles.len())).collect();
+                let triangles: Vec<_> =
+                    (0..count / 8).map(|_| self.random.random_range(0..self.surface.triangles.len())).collect();
                 points.extend(triangles.into_iter().map(|triangle| self.near(triangle, 0.003)));
                 return points;
             }
@@ -85,6 +96,7 @@ impl<'a> Sampler<'a> {
             Sampling::SsmSmall => ([40, 40, 500], 200),
         };
         let uniform = (0..uniform * scale).map(|_| self.uniform()).collect();
-        [uniform, self.near_by_area(on_surface * scale, 0.0), self.near_by_area(perturbed * scale, 1.0 / DELTA)].concat()
+        [uniform, self.near_by_area(on_surface * scale, 0.0), self.near_by_area(perturbed * scale, 1.0 / DELTA)]
+            .concat()
     }
 }

@@ -20,14 +20,22 @@ impl Surface {
     pub fn read(path: &Path) -> Result<Self> {
         if extension(path) == "stl" {
             let bytes = std::fs::read(path).in_file(path)?;
-            let mesh = stl_io::read_stl(&mut std::io::Cursor::new(bytes)).map_err(|cause| error!(Input, "malformed STL: {cause}")).in_file(path)?;
-            return Ok(Self { vertices: mesh.vertices.iter().map(|vertex| vertex.0.map(f64::from)).collect(), triangles: mesh.faces.iter().map(|face| face.vertices.map(|vertex| vertex as u32)).collect() });
+            let mesh = stl_io::read_stl(&mut std::io::Cursor::new(bytes))
+                .map_err(|cause| error!(Input, "malformed STL: {cause}"))
+                .in_file(path)?;
+            return Ok(Self {
+                vertices: mesh.vertices.iter().map(|vertex| vertex.0.map(f64::from)).collect(),
+                triangles: mesh.faces.iter().map(|face| face.vertices.map(|vertex| vertex as u32)).collect(),
+            });
         }
         let mesh = read_step(path)?.mesh;
         let cells = mesh.cells();
         let boundary: Vec<_> = cells.boundary().in_file(path)?.into_iter().map(|(polygon, _)| polygon).collect();
         let polygons = if boundary.is_empty() { cells.polygons() } else { boundary };
-        Ok(Self { vertices: mesh.points().positions(), triangles: polygons.iter().flat_map(|polygon| crate::series::fan(polygon)).collect() })
+        Ok(Self {
+            vertices: mesh.points().positions(),
+            triangles: polygons.iter().flat_map(|polygon| crate::series::fan(polygon)).collect(),
+        })
     }
 
     pub(super) fn corners(&self, triangle: [u32; 3]) -> [Vector; 3] {
@@ -42,7 +50,11 @@ impl Surface {
 
     /// The signed volume of the cone from the first vertex to `triangles`.
     pub(super) fn volume_under(&self, triangles: impl Iterator<Item = [u32; 3]>) -> f64 {
-        triangles.map(|triangle| self.area_vector(triangle).dot(self.corners(triangle)[0] - Vector::from_array(self.vertices[0])) / 3.0).sum()
+        triangles
+            .map(|triangle| {
+                self.area_vector(triangle).dot(self.corners(triangle)[0] - Vector::from_array(self.vertices[0])) / 3.0
+            })
+            .sum()
     }
 
     /// The volume that a closed surface encloses. Negative if it faces inward.
@@ -60,7 +72,10 @@ impl Surface {
 
     pub fn to_stl(&self) -> Result<Vec<u8>> {
         let single = |vector: Vector| stl_io::Vector::new(vector.to_array().map(|x| x as f32));
-        let facet = |&triangle: &[u32; 3]| stl_io::Triangle { normal: single(self.area_vector(triangle).normalize_or_zero()), vertices: self.corners(triangle).map(single) };
+        let facet = |&triangle: &[u32; 3]| stl_io::Triangle {
+            normal: single(self.area_vector(triangle).normalize_or_zero()),
+            vertices: self.corners(triangle).map(single),
+        };
         let mut bytes = Vec::new();
         stl_io::write_stl(&mut bytes, self.triangles.iter().map(facet))?;
         Ok(bytes)

@@ -43,7 +43,20 @@ macro_rules! with_element {
 }
 
 impl Scalar {
-    pub const ALL: [Self; 12] = [Self::Int8, Self::UInt8, Self::Int16, Self::UInt16, Self::Int32, Self::UInt32, Self::Int64, Self::UInt64, Self::Float32, Self::Float64, Self::Bit, Self::String];
+    pub const ALL: [Self; 12] = [
+        Self::Int8,
+        Self::UInt8,
+        Self::Int16,
+        Self::UInt16,
+        Self::Int32,
+        Self::UInt32,
+        Self::Int64,
+        Self::UInt64,
+        Self::Float32,
+        Self::Float64,
+        Self::Bit,
+        Self::String,
+    ];
 
     /// Bytes per value.
     pub fn size(self) -> usize {
@@ -98,8 +111,16 @@ impl Array {
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        let whole = self.scalar == Scalar::String || self.bytes.len().is_multiple_of(self.scalar.size().saturating_mul(self.components));
-        ensure!((1..=1 << 31).contains(&self.components) && whole, Input, "{} bytes are not whole tuples of {} {} values", self.bytes.len(), self.components, self.scalar);
+        let whole = self.scalar == Scalar::String
+            || self.bytes.len().is_multiple_of(self.scalar.size().saturating_mul(self.components));
+        ensure!(
+            (1..=1 << 31).contains(&self.components) && whole,
+            Input,
+            "{} bytes are not whole tuples of {} {} values",
+            self.bytes.len(),
+            self.components,
+            self.scalar
+        );
         Ok(())
     }
 
@@ -151,6 +172,10 @@ impl Array {
     /// The values, little-endian.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {

@@ -27,7 +27,16 @@ pub enum CellKind {
 }
 
 impl CellKind {
-    pub const ALL: [Self; 8] = [Self::Vertex, Self::Line, Self::Triangle, Self::Quad, Self::Tetrahedron, Self::Hexahedron, Self::Wedge, Self::Pyramid];
+    pub const ALL: [Self; 8] = [
+        Self::Vertex,
+        Self::Line,
+        Self::Triangle,
+        Self::Quad,
+        Self::Tetrahedron,
+        Self::Hexahedron,
+        Self::Wedge,
+        Self::Pyramid,
+    ];
 
     pub fn corners(self) -> usize {
         match self {
@@ -47,7 +56,9 @@ impl CellKind {
             Self::Tetrahedron => &[&[0, 2, 1], &[0, 1, 3], &[1, 2, 3], &[2, 0, 3]],
             Self::Pyramid => &[&[0, 3, 2, 1], &[0, 1, 4], &[1, 2, 4], &[2, 3, 4], &[3, 0, 4]],
             Self::Wedge => &[&[0, 2, 1], &[3, 4, 5], &[0, 1, 4, 3], &[1, 2, 5, 4], &[2, 0, 3, 5]],
-            Self::Hexahedron => &[&[0, 3, 2, 1], &[4, 5, 6, 7], &[0, 1, 5, 4], &[1, 2, 6, 5], &[2, 3, 7, 6], &[3, 0, 4, 7]],
+            Self::Hexahedron => {
+                &[&[0, 3, 2, 1], &[4, 5, 6, 7], &[0, 1, 5, 4], &[1, 2, 6, 5], &[2, 3, 7, 6], &[3, 0, 4, 7]]
+            }
             _ => &[],
         }
     }
@@ -115,7 +126,8 @@ impl CellList {
             let mut start = 0;
             for &end in offsets {
                 let nodes = &connectivity[start..end as usize];
-                let vtk_type = if at == 0 { types[cell] as u8 } else { [POLY_VERTEX, POLY_LINE, POLYGON, STRIP][at - 1] };
+                let vtk_type =
+                    if at == 0 { types[cell] as u8 } else { [POLY_VERTEX, POLY_LINE, POLYGON, STRIP][at - 1] };
                 if vtk_type == POLYHEDRON && !faces_apart {
                     each(cell, vtk_type, &face_stream_points(nodes)?)?;
                 } else {
@@ -162,7 +174,9 @@ impl CellList {
         let polygons = |(vtk_type, nodes): (u8, &[u32])| match (vtk_type, straightened(vtk_type, nodes)) {
             (_, Some((CellKind::Triangle | CellKind::Quad, corners))) => vec![corners],
             (POLYGON, _) if nodes.len() > 4 => vec![nodes.to_vec()],
-            (STRIP, _) => nodes.windows(3).enumerate().map(|(i, three)| vec![three[i % 2], three[1 - i % 2], three[2]]).collect(),
+            (STRIP, _) => {
+                nodes.windows(3).enumerate().map(|(i, three)| vec![three[i % 2], three[1 - i % 2], three[2]]).collect()
+            }
             _ => Vec::new(),
         };
         self.iter().flat_map(polygons).collect()
@@ -170,7 +184,9 @@ impl CellList {
 
     /// The points of each line or polyline.
     pub fn polylines(&self) -> impl Iterator<Item = &[u32]> {
-        self.iter().filter(|&(vtk_type, _)| vtk_type == POLY_LINE || vtk_type == CellKind::Line as u8).map(|(_, nodes)| nodes)
+        self.iter()
+            .filter(|&(vtk_type, _)| vtk_type == POLY_LINE || vtk_type == CellKind::Line as u8)
+            .map(|(_, nodes)| nodes)
     }
 }
 

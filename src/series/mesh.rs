@@ -28,8 +28,15 @@ impl Lattice {
     pub fn uniform(extent: [i64; 6], origin: [f64; 3], spacing: [f64; 3], direction: [f64; 9]) -> Result<Self> {
         let counts = extent_counts(&extent);
         ensure!(counts.iter().all(|&count| count <= 1 << 24), Input, "the extent {extent:?} is too large");
-        let axis = |a: usize| Array::from_f64(Scalar::Float64, 1, &(0..counts[a]).map(|i| (extent[2 * a] + i as i64) as f64).collect::<Vec<_>>());
-        let frame = [0, 1, 2].map(|row| [0, 1, 2, 3].map(|a| if a < 3 { direction[3 * row + a] * spacing[a] } else { origin[row] }));
+        let axis = |a: usize| {
+            Array::from_f64(
+                Scalar::Float64,
+                1,
+                &(0..counts[a]).map(|i| (extent[2 * a] + i as i64) as f64).collect::<Vec<_>>(),
+            )
+        };
+        let frame = [0, 1, 2]
+            .map(|row| [0, 1, 2, 3].map(|a| if a < 3 { direction[3 * row + a] * spacing[a] } else { origin[row] }));
         Ok(Self { axes: [0, 1, 2].map(axis), frame })
     }
 }
@@ -48,14 +55,20 @@ impl Points {
     pub fn count(&self) -> usize {
         match self {
             Self::Listed(array) => array.tuples(),
-            Self::Lattice(lattice) => lattice.axes.iter().fold(1, |count: usize, axis| count.saturating_mul(axis.len())),
+            Self::Lattice(lattice) => {
+                lattice.axes.iter().fold(1, |count: usize, axis| count.saturating_mul(axis.len()))
+            }
         }
     }
 
     /// Missing coordinates are zero.
     pub fn positions(&self) -> Vec<[f64; 3]> {
         match self {
-            Self::Listed(array) => array.to_f64().chunks(array.components()).map(|point| [0, 1, 2].map(|axis| point.get(axis).copied().unwrap_or(0.0))).collect(),
+            Self::Listed(array) => array
+                .to_f64()
+                .chunks(array.components())
+                .map(|point| [0, 1, 2].map(|axis| point.get(axis).copied().unwrap_or(0.0)))
+                .collect(),
             Self::Lattice(lattice) => {
                 let [xs, ys, zs] = lattice.axes.each_ref().map(Array::to_f64);
                 let position = |i: usize| {
@@ -118,7 +131,9 @@ impl Topology {
 
     pub fn cell_count(&self) -> usize {
         match self.grid() {
-            Some(counts) => counts.iter().fold(1, |cells: usize, &count| cells.saturating_mul(count - usize::from(count > 1))),
+            Some(counts) => {
+                counts.iter().fold(1, |cells: usize, &count| cells.saturating_mul(count - usize::from(count > 1)))
+            }
             None => POLY_GROUPS.iter().chain(&["Cells"]).map(|group| self.group(group).1.len()).sum(),
         }
     }
@@ -145,12 +160,17 @@ impl Topology {
         }
         let (cells, types) = (self.group("Cells").1.len(), self.list("Cells/types").len());
         ensure!(cells == types, Input, "there are {cells} cells but {types} cell types");
-        ensure!(points.max(self.cell_count()) <= MAX_NODES, Input, "the mesh has more than {MAX_NODES} points or cells");
+        ensure!(
+            points.max(self.cell_count()) <= MAX_NODES,
+            Input,
+            "the mesh has more than {MAX_NODES} points or cells"
+        );
         if self.grid().is_some() {
             return Ok(());
         }
         CellList::visit(self, |cell, _, nodes| match nodes.iter().find(|&&node| node as u64 >= points as u64) {
-            Some(node) => Err(error!(Input, "it uses point {node}, but there are only {points} points")).within(|| format!("cell {cell}")),
+            Some(node) => Err(error!(Input, "it uses point {node}, but there are only {points} points"))
+                .within(|| format!("cell {cell}")),
             None => Ok(()),
         })
     }
@@ -182,22 +202,39 @@ impl Mesh {
     /// A mesh whose cells are all of one kind.
     pub fn uniform(points: Array, kind: CellKind, connectivity: Vec<i64>) -> Result<Self> {
         let size = kind.corners();
-        ensure!(connectivity.len().is_multiple_of(size), Input, "{} indices are not whole cells of {size} points", connectivity.len());
+        ensure!(
+            connectivity.len().is_multiple_of(size),
+            Input,
+            "{} indices are not whole cells of {size} points",
+            connectivity.len()
+        );
         let cells = connectivity.len() / size;
-        Self::unstructured(points, vec![kind as i64; cells], (1..=cells).map(|cell| (cell * size) as i64).collect(), connectivity)
+        Self::unstructured(
+            points,
+            vec![kind as i64; cells],
+            (1..=cells).map(|cell| (cell * size) as i64).collect(),
+            connectivity,
+        )
     }
 
     /// Polydata whose cells, all in `group`, have `N` points each.
     pub fn polydata<const N: usize>(positions: &[[f64; 3]], group: &str, cells: &[[u32; N]]) -> Result<Self> {
         let mut topology = Topology::default();
         topology.insert(&format!("{group}/offsets"), (1..=cells.len()).map(|cell| (cell * N) as i64).collect());
-        topology.insert(&format!("{group}/connectivity"), cells.as_flattened().iter().map(|&node| node.into()).collect());
+        topology
+            .insert(&format!("{group}/connectivity"), cells.as_flattened().iter().map(|&node| node.into()).collect());
         Self::new(Points::Listed(Arc::new(Array::new(3, positions.as_flattened())?)), topology)
     }
 
     /// The same cells on other points.
     pub fn moved(&self, points: Points) -> Result<Self> {
-        ensure!(points.count() == self.points.count(), Input, "{} points cannot replace {}", points.count(), self.points.count());
+        ensure!(
+            points.count() == self.points.count(),
+            Input,
+            "{} points cannot replace {}",
+            points.count(),
+            self.points.count()
+        );
         Ok(Self { points, topology: self.topology.clone() })
     }
 
@@ -220,7 +257,11 @@ impl Mesh {
     /// The mean of each cell's points.
     pub fn centroids(&self) -> Vec<[f64; 3]> {
         let positions = self.points.positions();
-        let centroid = |nodes: &[u32]| [0, 1, 2].map(|axis| nodes.iter().fold(0.0, |sum, &node| sum + positions[node as usize][axis]) / nodes.len() as f64);
+        let centroid = |nodes: &[u32]| {
+            [0, 1, 2].map(|axis| {
+                nodes.iter().fold(0.0, |sum, &node| sum + positions[node as usize][axis]) / nodes.len() as f64
+            })
+        };
         self.cells().iter().map(|(_, nodes)| centroid(nodes)).collect()
     }
 }

@@ -87,7 +87,9 @@ impl StepRange {
     pub const ALL: Self = Self { first: None, last: None, stride: 1 };
 
     pub fn contains(&self, number: i64) -> bool {
-        self.first.is_none_or(|first| first <= number) && self.last.is_none_or(|last| number <= last) && number.abs_diff(self.first.unwrap_or(0)).is_multiple_of(self.stride)
+        self.first.is_none_or(|first| first <= number)
+            && self.last.is_none_or(|last| number <= last)
+            && number.abs_diff(self.first.unwrap_or(0)).is_multiple_of(self.stride)
     }
 }
 
@@ -102,14 +104,20 @@ impl FromStr for StepRange {
 
     fn from_str(text: &str) -> Result<Self> {
         let malformed = || error!(Usage, "{text:?} is not a range of steps; write A:B or A:B:STRIDE");
-        let number = |part: &str| if part.is_empty() { Ok(None) } else { part.parse::<i64>().map(Some).map_err(|_| malformed()) };
+        let number = |part: &str| {
+            if part.is_empty() { Ok(None) } else { part.parse::<i64>().map(Some).map_err(|_| malformed()) }
+        };
         let (first, last, stride) = match text.split(':').map(number).collect::<Result<Vec<_>>>()?[..] {
             [Some(only)] => (Some(only), Some(only), 1),
             [first, last] => (first, last, 1),
             [first, last, Some(stride @ 1..)] => (first, last, stride as u64),
             _ => return Err(malformed()),
         };
-        ensure!(first.zip(last).is_none_or(|(first, last)| first <= last), Usage, "the steps {text} end before they start");
+        ensure!(
+            first.zip(last).is_none_or(|(first, last)| first <= last),
+            Usage,
+            "the steps {text} end before they start"
+        );
         Ok(Self { first, last, stride })
     }
 }

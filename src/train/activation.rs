@@ -21,7 +21,11 @@ struct BiasedActivation;
 
 /// A tensor's values, in place if nothing else shares them.
 fn owned(tensor: FlexTensor) -> FlexTensor {
-    if tensor.is_contiguous() && tensor.storage::<f32>().len() == tensor.layout().num_elements() { tensor } else { FlexTensor::from_data(tensor.into_data()) }
+    if tensor.is_contiguous() && tensor.storage::<f32>().len() == tensor.layout().num_elements() {
+        tensor
+    } else {
+        FlexTensor::from_data(tensor.into_data())
+    }
 }
 
 fn task_size(columns: usize) -> usize {
@@ -35,21 +39,31 @@ impl Backward<Flex, 2> for BiasedActivation {
     fn backward(self, ops: Ops<Self::State, 2>, grads: &mut Gradients, _: &mut Checkpointer) {
         let mut gradient = owned(grads.consume::<Flex>(&ops.node));
         let columns = gradient.layout().shape()[1];
-        let tasks = gradient.storage_mut::<f32>().par_chunks_mut(task_size(columns)).zip(ops.state.par_chunks(task_size(columns)));
-        let sums: Vec<_> = tasks.map(|(values, slopes)| {
-            let mut sums = vec![0.0; columns];
-            vectorised(#[inline(always)] || {
-                for (row, slopes) in values.chunks_exact_mut(columns).zip(slopes.chunks_exact(columns)) {
-                    for ((value, slope), sum) in row.iter_mut().zip(slopes).zip(&mut sums) {
-                        *value *= slope;
-                        *sum += *value;
-                    }
-                }
-            });
-            sums
-        }).collect();
+        let tasks = gradient
+            .storage_mut::<f32>()
+            .par_chunks_mut(task_size(columns))
+            .zip(ops.state.par_chunks(task_size(columns)));
+        let sums: Vec<_> = tasks
+            .map(|(values, slopes)| {
+                let mut sums = vec![0.0; columns];
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (row, slopes) in values.chunks_exact_mut(columns).zip(slopes.chunks_exact(columns)) {
+                            for ((value, slope), sum) in row.iter_mut().zip(slopes).zip(&mut sums) {
+                                *value *= slope;
+                                *sum += *value;
+                            }
+                        }
+                    },
+                );
+                sums
+            })
+            .collect();
         let bias: Vec<f32> = (0..columns).map(|column| sums.iter().map(|sums| sums[column]).sum()).collect();
-        for (parent, gradient) in ops.parents.into_iter().zip([gradient, FlexTensor::from_data(TensorData::new(bias, [1, columns]))]) {
+        for (parent, gradient) in
+            ops.parents.into_iter().zip([gradient, FlexTensor::from_data(TensorData::new(bias, [1, columns]))])
+        {
             if let Some(parent) = parent {
                 grads.register::<Flex>(parent.id, gradient);
             }
@@ -59,21 +73,29 @@ impl Backward<Flex, 2> for BiasedActivation {
 
 /// activation(x + bias), where `bias` is one row.
 pub fn activate(x: Tensor<2>, bias: Tensor<2>, activation: Activation) -> Tensor<2> {
-    let Ok(bias_on_cpu) = bias.clone().try_into_primitive::<Autodiff<Flex>>() else { return with_builtins(x + bias, activation) };
+    let Ok(bias_on_cpu) = bias.clone().try_into_primitive::<Autodiff<Flex>>() else {
+        return with_builtins(x + bias, activation);
+    };
     let x = x.try_into_primitive::<Autodiff<Flex>>().expect("both are on one device");
-    let preparation = BiasedActivation.prepare::<NoCheckpointing>([x.node(), bias_on_cpu.node()]).compute_bound().stateful();
+    let preparation =
+        BiasedActivation.prepare::<NoCheckpointing>([x.node(), bias_on_cpu.node()]).compute_bound().stateful();
     let (mut y, bias) = (owned(x.into_primitive()), owned(bias_on_cpu.into_primitive()));
     let (values, bias) = (y.storage_mut::<f32>(), bias.storage::<f32>());
     let mut slopes = vec![0.0; values.len()];
-    values.par_chunks_mut(task_size(bias.len())).zip(slopes.par_chunks_mut(task_size(bias.len()))).for_each(|(values, slopes)| {
-        // Narrow rows would not fill a vector, so take several at once.
-        let biases = bias.repeat(256usize.div_ceil(bias.len()));
-        vectorised(#[inline(always)] || {
-            for (rows, slopes) in values.chunks_mut(biases.len()).zip(slopes.chunks_mut(biases.len())) {
-                activation.apply_with_slopes(rows, &biases, slopes);
-            }
-        });
-    });
+    values.par_chunks_mut(task_size(bias.len())).zip(slopes.par_chunks_mut(task_size(bias.len()))).for_each(
+        |(values, slopes)| {
+            // Narrow rows would not fill a vector, so take several at once.
+            let biases = bias.repeat(256usize.div_ceil(bias.len()));
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (rows, slopes) in values.chunks_mut(biases.len()).zip(slopes.chunks_mut(biases.len())) {
+                        activation.apply_with_slopes(rows, &biases, slopes);
+                    }
+                },
+            );
+        },
+    );
     Tensor::from_primitive::<Autodiff<Flex>>(match preparation {
         OpsKind::Tracked(tracked) => tracked.finish(slopes.into(), y),
         OpsKind::UnTracked(untracked) => untracked.finish(y),
@@ -101,11 +123,29 @@ mod tests {
     #[test]
     fn values_and_gradients_agree_with_burns_own() {
         let device = Device::flex().autodiff();
-        let leaf = |rows: usize| Tensor::<2>::from_data(TensorData::new((0..rows * 5).map(|i| (i as f32 * 0.7 + 0.1).sin()).collect(), [rows, 5]), &device).require_grad();
-        for activation in [Activation::Linear, Activation::Relu, Activation::Tanh, Activation::Sigmoid, Activation::Silu, Activation::Exp, Activation::Sine(3.0)] {
+        let leaf = |rows: usize| {
+            Tensor::<2>::from_data(
+                TensorData::new((0..rows * 5).map(|i| (i as f32 * 0.7 + 0.1).sin()).collect(), [rows, 5]),
+                &device,
+            )
+            .require_grad()
+        };
+        for activation in [
+            Activation::Linear,
+            Activation::Relu,
+            Activation::Tanh,
+            Activation::Sigmoid,
+            Activation::Silu,
+            Activation::Exp,
+            Activation::Sine(3.0),
+        ] {
             let [ours, theirs] = [true, false].map(|is_ours| {
                 let (x, bias) = (leaf(70), leaf(1));
-                let y = if is_ours { activate(x.clone(), bias.clone(), activation) } else { with_builtins(x.clone() + bias.clone(), activation) };
+                let y = if is_ours {
+                    activate(x.clone(), bias.clone(), activation)
+                } else {
+                    with_builtins(x.clone() + bias.clone(), activation)
+                };
                 let gradients = y.clone().square().mean().backward();
                 Tensor::cat(vec![y.inner(), x.grad(&gradients).unwrap() * 100.0, bias.grad(&gradients).unwrap()], 0)
             });

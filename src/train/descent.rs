@@ -15,9 +15,22 @@ const REPORT_EVERY: usize = 50;
 /// The degrees of freedom of [`Loss::StudentT`].
 const FREEDOM: f32 = 6.0;
 
-pub fn fit(device: &Device, network: &Network, samples: &Samples, plan: &Plan, observer: LossObserver) -> Result<Network> {
+pub fn fit(
+    device: &Device,
+    network: &Network,
+    samples: &Samples,
+    plan: &Plan,
+    observer: LossObserver,
+) -> Result<Network> {
     match plan.optimiser {
-        Optimiser::Adam => descend(&AdamConfig::new().with_beta_2(0.99).with_epsilon(1e-12).build(), device, network, samples, plan, observer),
+        Optimiser::Adam => descend(
+            &AdamConfig::new().with_beta_2(0.99).with_epsilon(1e-12).build(),
+            device,
+            network,
+            samples,
+            plan,
+            observer,
+        ),
         Optimiser::Momentum(momentum) => {
             let momentum = MomentumConfig::new().with_momentum(momentum).with_dampening(0.0);
             descend(&SgdConfig::new().with_momentum(Some(momentum)).build(), device, network, samples, plan, observer)
@@ -44,7 +57,12 @@ impl Batches {
             };
             (part(0..inputs), part(inputs..samples.width))
         };
-        Self { shards: samples.values.chunks(shard_rows * samples.width).map(shard).collect(), shard: 0, row: 0, epoch: 0 }
+        Self {
+            shards: samples.values.chunks(shard_rows * samples.width).map(shard).collect(),
+            shard: 0,
+            row: 0,
+            epoch: 0,
+        }
     }
 
     fn next(&mut self, size: usize) -> (Tensor<2>, Tensor<2>) {
@@ -78,27 +96,49 @@ fn loss(kind: Loss, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
     }
 }
 
-fn descend<O: Optimizer>(optimiser: &O, device: &Device, network: &Network, samples: &Samples, plan: &Plan, observer: LossObserver) -> Result<Network> {
-    let diverged = |done: usize| error!(Training, "training diverged within {done} iterations; lower the learning rate from {}", plan.learning_rate);
+fn descend<O: Optimizer>(
+    optimiser: &O,
+    device: &Device,
+    network: &Network,
+    samples: &Samples,
+    plan: &Plan,
+    observer: LossObserver,
+) -> Result<Network> {
+    let diverged = |done: usize| {
+        error!(
+            Training,
+            "training diverged within {done} iterations; lower the learning rate from {}", plan.learning_rate
+        )
+    };
     let device = device.clone().autodiff();
     let mut batches = Batches::new(samples, network.architecture.inputs, &device);
-    let mut weights: Vec<_> = network.matrices.iter().map(|matrix| upload(matrix.values.clone(), matrix.rows, &device).inner()).collect();
+    let mut weights: Vec<_> =
+        network.matrices.iter().map(|matrix| upload(matrix.values.clone(), matrix.rows, &device).inner()).collect();
     let spacings: Vec<_> = network.matrices.iter().map(|matrix| matrix.spacing(plan.weight_bits)).collect();
     // Holding weights to their span keeps the spacing that they will be stored at.
     let levels = plan.weight_bits.map_or(0.0, |bits| ((1 << (bits - 1)) - 1) as f32);
-    let rounded = |weights: &Tensor<2>, spacing: &Option<f32>| spacing.map_or(weights.clone(), |spacing| (weights.clone() / spacing).round().clamp(-levels, levels) * spacing);
+    let rounded = |weights: &Tensor<2>, spacing: &Option<f32>| {
+        spacing.map_or(weights.clone(), |spacing| (weights.clone() / spacing).round().clamp(-levels, levels) * spacing)
+    };
     let mut states: Vec<Option<O::State<2>>> = weights.iter().map(|_| None).collect();
     let mut constants = Constants::default();
     let mut losses = Vec::new();
     let mut first_loss = None;
     for iteration in 0..plan.iterations {
         // The gradient at the rounded weights moves the unrounded ones.
-        let leaves: Vec<_> = weights.iter().zip(&spacings).map(|(weights, spacing)| Tensor::from_inner(rounded(weights, spacing)).require_grad()).collect();
+        let leaves: Vec<_> = weights
+            .iter()
+            .zip(&spacings)
+            .map(|(weights, spacing)| Tensor::from_inner(rounded(weights, spacing)).require_grad())
+            .collect();
         let (inputs, targets) = batches.next(plan.batch);
-        let outputs = network.architecture.forward(&mut TensorOperations { matrices: leaves.iter(), constants: constants.rewound() }, &inputs);
+        let outputs = network
+            .architecture
+            .forward(&mut TensorOperations { matrices: leaves.iter(), constants: constants.rewound() }, &inputs);
         let loss = loss(plan.loss, outputs, targets);
         let mut gradients = loss.backward();
-        let gradients: Vec<_> = leaves.into_iter().map(|leaf| leaf.grad_remove(&mut gradients).expect("every matrix is used")).collect();
+        let gradients: Vec<_> =
+            leaves.into_iter().map(|leaf| leaf.grad_remove(&mut gradients).expect("every matrix is used")).collect();
         let step = |((weights, gradient), state): ((Tensor<2>, Tensor<2>), &mut Option<O::State<2>>)| {
             let moved;
             (moved, *state) = optimiser.step(plan.rate_at(iteration), weights, gradient, state.take());
@@ -117,8 +157,14 @@ fn descend<O: Optimizer>(optimiser: &O, device: &Device, network: &Network, samp
             observer(iteration + 1, mean);
         }
     }
-    let download = |((matrix, weights), spacing): ((&Matrix, &Tensor<2>), &Option<f32>)| Matrix { values: rounded(weights, spacing).into_data().iter::<f32>().collect(), ..*matrix };
-    let trained = Network { architecture: network.architecture.clone(), matrices: network.matrices.iter().zip(&weights).zip(&spacings).map(download).collect() };
+    let download = |((matrix, weights), spacing): ((&Matrix, &Tensor<2>), &Option<f32>)| Matrix {
+        values: rounded(weights, spacing).into_data().iter::<f32>().collect(),
+        ..*matrix
+    };
+    let trained = Network {
+        architecture: network.architecture.clone(),
+        matrices: network.matrices.iter().zip(&weights).zip(&spacings).map(download).collect(),
+    };
     ensure!(trained.is_finite(), Training, "{}", diverged(plan.iterations));
     Ok(trained)
 }
@@ -137,10 +183,17 @@ mod tests {
         let settings = Settings { width: Some(22), layers: Some(3), table_bits: Some(10), ..Settings::default() };
         for model in Model::value_variants().iter().filter(|&&model| model != Model::Field) {
             let mut network = Network::random(settings.architecture(*model, 3, true, 2, 1000, 1), 1).unwrap();
-            network.matrices.iter_mut().flat_map(|matrix| &mut matrix.values).zip(0..).for_each(|(value, i)| *value += 0.01 * (i as f32).sin());
-            let matrices: Vec<_> = network.matrices.iter().map(|matrix| upload(matrix.values.clone(), matrix.rows, &device)).collect();
+            network
+                .matrices
+                .iter_mut()
+                .flat_map(|matrix| &mut matrix.values)
+                .zip(0..)
+                .for_each(|(value, i)| *value += 0.01 * (i as f32).sin());
+            let matrices: Vec<_> =
+                network.matrices.iter().map(|matrix| upload(matrix.values.clone(), matrix.rows, &device)).collect();
             let mut operations = TensorOperations { matrices: matrices.iter(), constants: &mut Constants::default() };
-            let theirs = network.architecture.forward(&mut operations, &upload(inputs.clone(), 37, &device)).into_data();
+            let theirs =
+                network.architecture.forward(&mut operations, &upload(inputs.clone(), 37, &device)).into_data();
             for (ours, theirs) in network.predict(&inputs).iter().zip(theirs.iter::<f32>()) {
                 assert!((ours - theirs).abs() < 2e-4, "{model}: {ours} against {theirs}");
             }

@@ -108,21 +108,43 @@ pub struct Settings {
 
 impl Settings {
     /// A network from `space` coordinates, and perhaps time, sized for about `values` values.
-    pub(crate) fn architecture(&self, model: Model, space: usize, has_time: bool, outputs: usize, values: usize, seed: u64) -> Architecture {
+    pub(crate) fn architecture(
+        &self,
+        model: Model,
+        space: usize,
+        has_time: bool,
+        outputs: usize,
+        values: usize,
+        seed: u64,
+    ) -> Architecture {
         let is_paper = self.preset == Some(Preset::Paper);
         let layers = self.layers.unwrap_or(if is_paper { 5 } else { 4 });
         // About one weight for every twenty values.
-        let width = self.width.unwrap_or(if is_paper { 512 } else { ((values / 60).isqrt().next_multiple_of(16)).clamp(16, 128) });
+        let width = self.width.unwrap_or(if is_paper {
+            512
+        } else {
+            ((values / 60).isqrt().next_multiple_of(16)).clamp(16, 128)
+        });
         let inputs = space + usize::from(has_time);
         let octaves = self.frequencies.unwrap_or(6);
-        let in_space = |encoding: Encoding| Family::Encoded((0..inputs).map(|axis| if axis < space { encoding.clone() } else { Encoding::Octaves(octaves) }).collect());
+        let in_space = |encoding: Encoding| {
+            Family::Encoded(
+                (0..inputs)
+                    .map(|axis| if axis < space { encoding.clone() } else { Encoding::Octaves(octaves) })
+                    .collect(),
+            )
+        };
         let scale = self.input_scale.unwrap_or(10.0) * TAU / (layers as f32 + 1.0).sqrt();
         let family = match model {
             Model::Mlp => Family::Perceptron(Activation::Tanh),
             Model::MlpPe => {
                 let mut random = StdRng::seed_from_u64(seed);
                 let mut frequency = || self.bandwidth.unwrap_or(100.0) * random.sample::<f32, _>(StandardNormal);
-                Family::Encoded((0..inputs).map(|_| Encoding::Cosines((0..self.frequencies.unwrap_or(32)).map(|_| frequency()).collect())).collect())
+                Family::Encoded(
+                    (0..inputs)
+                        .map(|_| Encoding::Cosines((0..self.frequencies.unwrap_or(32)).map(|_| frequency()).collect()))
+                        .collect(),
+                )
             }
             Model::MlpPe2l => in_space(Encoding::Octaves(octaves)),
             Model::MlpPe2lId => in_space(Encoding::Repeated(octaves)),
@@ -130,8 +152,18 @@ impl Settings {
             Model::Siren | Model::Field => Family::Perceptron(Activation::Sine(self.omega.unwrap_or(30.0))),
             Model::MfnFourier | Model::MfnGabor => Family::Filters { gabor: model == Model::MfnGabor, scale },
             Model::Mhe => {
-                let table_bits = self.table_bits.unwrap_or(if is_paper { 19 } else { (values / 1000).clamp(256, 1 << 14).ilog2() as u8 });
-                Family::Hashed(HashGrid::spanning(self.levels.unwrap_or(16).into(), self.coarsest.unwrap_or(2), self.finest.unwrap_or(32), self.features.unwrap_or(2), table_bits))
+                let table_bits = self.table_bits.unwrap_or(if is_paper {
+                    19
+                } else {
+                    (values / 1000).clamp(256, 1 << 14).ilog2() as u8
+                });
+                Family::Hashed(HashGrid::spanning(
+                    self.levels.unwrap_or(16).into(),
+                    self.coarsest.unwrap_or(2),
+                    self.finest.unwrap_or(32),
+                    self.features.unwrap_or(2),
+                    table_bits,
+                ))
             }
         };
         Architecture { family, inputs, hidden: vec![width; layers], outputs }
@@ -150,7 +182,12 @@ impl Settings {
                 ((rows / 16).clamp(1000, 10_000), if on_gpu { 4096 } else { 1024 }, rate)
             }
         };
-        let plan = Plan::new(Loss::MeanSquared, self.iterations.unwrap_or(iterations), self.batch.unwrap_or(batch), self.learning_rate.unwrap_or(learning_rate));
+        let plan = Plan::new(
+            Loss::MeanSquared,
+            self.iterations.unwrap_or(iterations),
+            self.batch.unwrap_or(batch),
+            self.learning_rate.unwrap_or(learning_rate),
+        );
         Plan { decays: self.preset.is_none(), ..plan }
     }
 
@@ -160,7 +197,7 @@ impl Settings {
         if self.preset.is_none() {
             settings.width.get_or_insert(if model == Model::Mhe { 32 } else { 96 });
             settings.layers.get_or_insert(if model == Model::Mhe { 2 } else { 4 });
-            settings.iterations.get_or_insert(30_000);
+            settings.iterations.get_or_insert(20_000);
             settings.table_bits.get_or_insert(10);
             settings.finest.get_or_insert(128);
         }
@@ -168,9 +205,22 @@ impl Settings {
     }
 
     /// Rounds a trained network for storage. Coarse rounding is trained for first.
-    pub(crate) fn finish(&self, trainer: &Trainer, mut network: Network, samples: &Samples, plan: &Plan, observer: LossObserver) -> Result<StoredNetwork> {
+    pub(crate) fn finish(
+        &self,
+        trainer: &Trainer,
+        mut network: Network,
+        samples: &Samples,
+        plan: &Plan,
+        observer: LossObserver,
+    ) -> Result<StoredNetwork> {
         if self.weight_bits.is_some() {
-            let short = Plan { iterations: plan.iterations.div_ceil(5), learning_rate: plan.learning_rate / 10.0, decays: true, weight_bits: self.weight_bits, ..*plan };
+            let short = Plan {
+                iterations: plan.iterations.div_ceil(5),
+                learning_rate: plan.learning_rate / 10.0,
+                decays: true,
+                weight_bits: self.weight_bits,
+                ..*plan
+            };
             trainer.fit(&mut network, samples, &short, &|done, loss| observer(plan.iterations + done, loss))?;
         }
         Ok(network.store(self.weight_bits))

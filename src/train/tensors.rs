@@ -64,18 +64,22 @@ impl Operations for TensorOperations<'_> {
         let levels = grid.levels(inputs);
         let count = levels.len();
         let plain = x.clone().inner();
-        let mut per_level = |value: &dyn Fn(usize) -> u32| self.constants.get(&plain, count, (0..count).map(|level| value(level) as f32)).unsqueeze::<3>();
+        let mut per_level = |value: &dyn Fn(usize) -> u32| {
+            self.constants.get(&plain, count, (0..count).map(|level| value(level) as f32)).unsqueeze::<3>()
+        };
         let resolution = per_level(&|level| levels[level].resolution);
         let mut corners: Option<(Tensor<3>, Tensor<3, Int>)> = None;
         for axis in 0..inputs {
             let stride = per_level(&|level| levels[level].strides[axis]).int();
-            let scaled = (plain.clone().narrow(1, axis, 1).clamp(-1.0, 1.0) + 1.0).reshape([1, 1, rows]) * (resolution.clone() * 0.5);
+            let scaled = (plain.clone().narrow(1, axis, 1).clamp(-1.0, 1.0) + 1.0).reshape([1, 1, rows])
+                * (resolution.clone() * 0.5);
             let cell = scaled.clone().floor().min_pair((resolution.clone() - 1.0).expand([1, count, rows]));
             let (far, near) = (scaled - cell.clone(), cell.int() * stride.clone());
-            let sides = [(1.0 - far.clone(), near.clone()), (far, near + stride)].map(|(weight, index)| match &corners {
-                Some((weights, indices)) => (weights.clone() * weight, indices.clone() + index),
-                None => (weight, index),
-            });
+            let sides =
+                [(1.0 - far.clone(), near.clone()), (far, near + stride)].map(|(weight, index)| match &corners {
+                    Some((weights, indices)) => (weights.clone() * weight, indices.clone() + index),
+                    None => (weight, index),
+                });
             let (weights, indices) = sides.into_iter().unzip();
             corners = Some((Tensor::cat(weights, 0), Tensor::cat(indices, 0)));
         }
@@ -86,13 +90,18 @@ impl Operations for TensorOperations<'_> {
         let weights = Tensor::from_inner(weights.reshape([1 << inputs, count * rows]));
         let table = self.take();
         let entries = table.select(0, indices);
-        let feature = |index: usize| (entries.clone().narrow(1, index, 1).reshape([1 << inputs, count * rows]) * weights.clone()).sum_dim(0).reshape([count, 1, rows]);
+        let feature = |index: usize| {
+            (entries.clone().narrow(1, index, 1).reshape([1 << inputs, count * rows]) * weights.clone())
+                .sum_dim(0)
+                .reshape([count, 1, rows])
+        };
         Tensor::cat((0..grid.features).map(feature).collect(), 1).reshape([count * grid.features, rows]).transpose()
     }
 
     fn waves(&mut self, x: &Tensor<2>, frequencies: &[f32], phase: f32, gain: f32) -> Tensor<2> {
         let phases = self.constants.get(x, 1, frequencies.iter().map(|_| phase));
-        activate(x.clone().matmul(self.constants.get(x, 1, frequencies.iter().copied())), phases, Activation::Sine(1.0)) * gain
+        activate(x.clone().matmul(self.constants.get(x, 1, frequencies.iter().copied())), phases, Activation::Sine(1.0))
+            * gain
     }
 
     fn multiply(&mut self, a: &Tensor<2>, b: &Tensor<2>) -> Tensor<2> {

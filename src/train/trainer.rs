@@ -25,6 +25,13 @@ pub struct Trainer {
     name: String,
 }
 
+/// Linux shows a GPU under `/dev`. Asking its drivers when there is none is slow, and noisy.
+#[cfg(feature = "train")]
+fn may_have_gpu() -> bool {
+    !cfg!(target_os = "linux")
+        || ["/dev/dri", "/dev/nvidiactl", "/dev/dxg"].iter().any(|path| std::path::Path::new(path).exists())
+}
+
 impl Trainer {
     /// `is_big` says whether the job would repay starting a GPU and compiling its shaders.
     #[cfg(feature = "train")]
@@ -32,17 +39,24 @@ impl Trainer {
         use burn::tensor::Device;
         static ADAPTER: std::sync::OnceLock<Result<Device, String>> = std::sync::OnceLock::new();
         let cpu = Self { device: Device::flex(), name: "CPU".into() };
-        if choice == DeviceChoice::Cpu || (choice == DeviceChoice::Auto && !is_big) {
+        if choice == DeviceChoice::Cpu || (choice == DeviceChoice::Auto && !(is_big && may_have_gpu())) {
             return Ok(cpu);
         }
-        let adapter = ADAPTER.get_or_init(|| Device::wgpu_options().init().map_err(|cause| cause.to_string().replace('\n', " ")));
+        let adapter =
+            ADAPTER.get_or_init(|| Device::wgpu_options().init().map_err(|cause| cause.to_string().replace('\n', " ")));
         let identity = adapter.as_ref().ok().and_then(Device::identity);
         let is_real = identity.as_ref().is_some_and(|identity| identity.physical.is_some());
         if choice == DeviceChoice::Auto && !is_real {
             return Ok(cpu);
         }
-        let device = adapter.clone().map_err(|cause| crate::error::error!(Training, "no GPU adapter was found ({cause}); use --device cpu"))?;
-        let name = format!("{} {}", if is_real { "GPU" } else { "software adapter" }, identity.map(|identity| identity.name).unwrap_or_default());
+        let device = adapter
+            .clone()
+            .map_err(|cause| crate::error::error!(Training, "no GPU adapter was found ({cause}); use --device cpu"))?;
+        let name = format!(
+            "{} {}",
+            if is_real { "GPU" } else { "software adapter" },
+            identity.map(|identity| identity.name).unwrap_or_default()
+        );
         Ok(Self { device, name })
     }
 
@@ -63,7 +77,11 @@ impl Trainer {
     /// Fails if training diverges, and then leaves the network as it was.
     #[cfg_attr(not(feature = "train"), allow(unused_variables))]
     pub fn fit(&self, network: &mut Network, samples: &Samples, plan: &Plan, observer: LossObserver) -> Result<()> {
-        ensure!(plan.batch > 0 && plan.learning_rate > 0.0, Usage, "the batch size and the learning rate must be above zero");
+        ensure!(
+            plan.batch > 0 && plan.learning_rate > 0.0,
+            Usage,
+            "the batch size and the learning rate must be above zero"
+        );
         #[cfg(feature = "train")]
         if samples.rows() > 0 {
             *network = super::descent::fit(&self.device, network, samples, plan, observer)?;

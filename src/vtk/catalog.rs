@@ -94,7 +94,9 @@ impl Catalog {
                         Ok(entry) if entry.file_type().is_dir() => {}
                         Ok(entry) => drop(files.insert(entry.into_path())),
                         // A link that leads nowhere, or in a circle, is a file like any other.
-                        Err(cause) => drop(files.insert(cause.path().filter(|path| path.is_symlink()).ok_or_else(|| error!(Io, "{cause}"))?.into())),
+                        Err(cause) => drop(files.insert(
+                            cause.path().filter(|path| path.is_symlink()).ok_or_else(|| error!(Io, "{cause}"))?.into(),
+                        )),
                     }
                 }
                 folders.push(path);
@@ -124,9 +126,12 @@ impl Catalog {
         let (mut timed, mut loose) = (Vec::new(), Vec::new());
         for path in &files {
             let kind = FileKind::of(path);
-            let is_result = kind.is_index() || matches!(kind, FileKind::Xml | FileKind::Legacy) || images.contains(path);
+            let is_result =
+                kind.is_index() || matches!(kind, FileKind::Xml | FileKind::Legacy) || images.contains(path);
             if !is_result {
-                catalog.others.push(path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+                catalog.others.push(
+                    path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+                );
             } else if !listed.contains(path) {
                 if kind == FileKind::TimeIndex { &mut timed } else { &mut loose }.push(catalog.name_of(path)?);
             }
@@ -152,7 +157,11 @@ impl Catalog {
     }
 
     fn name_of(&self, path: &Path) -> Result<String> {
-        let name = path.strip_prefix(&self.root).unwrap_or(path).to_str().ok_or_else(|| error!(Input, "{}: its name is not valid Unicode", path.display()))?;
+        let name = path
+            .strip_prefix(&self.root)
+            .unwrap_or(path)
+            .to_str()
+            .ok_or_else(|| error!(Input, "{}: its name is not valid Unicode", path.display()))?;
         Ok(name.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 
@@ -166,7 +175,11 @@ impl Catalog {
             self.add(stem, steps, indexes, &mut taken)?;
         }
         for family in families(loose)? {
-            let steps = family.members.iter().map(|&(number, at)| (String::new(), Entry { name: loose[at].clone(), number, time: None })).collect();
+            let steps = family
+                .members
+                .iter()
+                .map(|&(number, at)| (String::new(), Entry { name: loose[at].clone(), number, time: None }))
+                .collect();
             self.add(&family.name, steps, indexes, &mut taken)?;
         }
         Ok(())
@@ -182,20 +195,34 @@ impl Catalog {
         let mut seen = HashSet::new();
         order.retain(|&at| seen.insert(&listed[at].0));
         let names = order.iter().map(|&at| self.name_of(&listed[at].0)).collect::<Result<Vec<_>>>()?;
-        let named: HashMap<usize, i64> = families(&names).unwrap_or_default().iter().flat_map(|family| &family.members).map(|&(number, at)| (at, number)).collect();
+        let named: HashMap<usize, i64> = families(&names)
+            .unwrap_or_default()
+            .iter()
+            .flat_map(|family| &family.members)
+            .map(|&(number, at)| (at, number))
+            .collect();
 
         let mut steps: Vec<(String, Entry)> = Vec::new();
         let mut repeats = HashMap::<&str, usize>::new();
         let (mut ordinal, mut names_agree) = (0, named.len() == names.len());
         for (position, (&at, name)) in order.iter().zip(names).enumerate() {
             let listing = &listed[at].1;
-            let is_new = position > 0 && if has_times { time(at) != time(order[position - 1]) } else { repeats.contains_key(listing.label.as_str()) };
+            let is_new = position > 0
+                && if has_times {
+                    time(at) != time(order[position - 1])
+                } else {
+                    repeats.contains_key(listing.label.as_str())
+                };
             if is_new {
                 ordinal += 1;
                 repeats.clear();
             }
             if position > 0 && names_agree {
-                names_agree = if is_new { named[&position] > named[&(position - 1)] } else { named[&position] == named[&(position - 1)] };
+                names_agree = if is_new {
+                    named[&position] > named[&(position - 1)]
+                } else {
+                    named[&position] == named[&(position - 1)]
+                };
             }
             let repeat = *repeats.entry(&listing.label).and_modify(|count| *count += 1).or_default();
             let label = if repeat == 0 { listing.label.clone() } else { join(&listing.label, &repeat.to_string()) };
@@ -208,7 +235,13 @@ impl Catalog {
     }
 
     /// Follows each step down to its data files, and makes a series of each label found.
-    fn add(&mut self, name: &str, steps: Vec<(String, Entry)>, indexes: &Indexes, taken: &mut HashSet<String>) -> Result<()> {
+    fn add(
+        &mut self,
+        name: &str,
+        steps: Vec<(String, Entry)>,
+        indexes: &Indexes,
+        taken: &mut HashSet<String>,
+    ) -> Result<()> {
         let mut labelled = BTreeMap::<String, Vec<Entry>>::new();
         let mut pending: Vec<_> = steps.into_iter().rev().collect();
         while let Some((mut label, entry)) = pending.pop() {
@@ -221,7 +254,11 @@ impl Catalog {
                 }
                 continue;
             }
-            while labelled.get(&label).and_then(|entries| entries.last()).is_some_and(|last| last.number == entry.number) {
+            while labelled
+                .get(&label)
+                .and_then(|entries| entries.last())
+                .is_some_and(|last| last.number == entry.number)
+            {
                 label += "'";
             }
             labelled.entry(label).or_default().push(entry);

@@ -91,13 +91,18 @@ impl Document {
     }
 
     fn arrays(&self, piece: usize) -> impl Iterator<Item = (&Slot, &Payload)> {
-        self.pieces[piece].arrays.iter().filter_map(|(node, payload)| Some((self.outline.nodes[*node].slot.as_ref()?, payload)))
+        self.pieces[piece]
+            .arrays
+            .iter()
+            .filter_map(|(node, payload)| Some((self.outline.nodes[*node].slot.as_ref()?, payload)))
     }
 
     fn decode(&self, slot: &Slot, payload: &Payload) -> Result<Arc<Array>> {
         let array = match payload {
             Payload::Ready(array) => Ok(array.clone()),
-            Payload::Encoded(encoded) => encoded.read(&self.input).and_then(|bytes| encoded.decode(&bytes)).map(Arc::new),
+            Payload::Encoded(encoded) => {
+                encoded.read(&self.input).and_then(|bytes| encoded.decode(&bytes)).map(Arc::new)
+            }
         };
         array.within(|| match (&slot.role, slot.step) {
             (Role::Data(key), Some(step)) => format!("array {} at step {step}", key.name),
@@ -111,7 +116,13 @@ impl Document {
     fn fingerprint(&self, piece: usize) -> Result<u128> {
         let declared = &self.pieces[piece];
         let mut hash = Xxh3::new();
-        hash.update(&crate::record::to_bytes(&(declared.points, declared.cells, declared.extent, &declared.lattice, declared.lists.hash())));
+        hash.update(&crate::record::to_bytes(&(
+            declared.points,
+            declared.cells,
+            declared.extent,
+            &declared.lattice,
+            declared.lists.hash(),
+        )));
         for (slot, payload) in self.arrays(piece).filter(|(slot, _)| slot.key().is_none()) {
             hash.update(&crate::record::to_bytes(&slot.role));
             match payload {
@@ -140,7 +151,8 @@ impl Document {
         let mut points = declared.lattice.clone().map(|lattice| Points::Lattice(Arc::new(lattice)));
         let mut axes = BTreeMap::new();
         let geometry: Vec<_> = self.arrays(piece).filter(|(slot, _)| slot.key().is_none()).collect();
-        let decoded: Vec<_> = geometry.par_iter().map(|(slot, payload)| self.decode(slot, payload)).collect::<Result<_>>()?;
+        let decoded: Vec<_> =
+            geometry.par_iter().map(|(slot, payload)| self.decode(slot, payload)).collect::<Result<_>>()?;
         for ((slot, _), array) in geometry.iter().zip(decoded) {
             match &slot.role {
                 Role::Topology(name, _) => topology.insert(name, array.to_i64()),
@@ -149,20 +161,45 @@ impl Document {
             }
         }
         if !axes.is_empty() {
-            let axes = axes.into_values().collect::<Vec<_>>().try_into().map_err(|_| error!(Input, "a rectilinear grid needs three axes"))?;
+            let axes = axes
+                .into_values()
+                .collect::<Vec<_>>()
+                .try_into()
+                .map_err(|_| error!(Input, "a rectilinear grid needs three axes"))?;
             points = Some(Points::Lattice(Arc::new(Lattice { axes, frame: Lattice::UPRIGHT })));
         }
         let points = points.unwrap_or_else(|| Points::Listed(Arc::new(Array::zeros(Scalar::Float32, 3, 0))));
-        ensure!(points.count() >= declared.points, Input, "it declares {} points but holds {}", declared.points, points.count());
-        ensure!(topology.cell_count() >= declared.cells, Input, "it declares {} cells but holds {}", declared.cells, topology.cell_count());
+        ensure!(
+            points.count() >= declared.points,
+            Input,
+            "it declares {} points but holds {}",
+            declared.points,
+            points.count()
+        );
+        ensure!(
+            topology.cell_count() >= declared.cells,
+            Input,
+            "it declares {} cells but holds {}",
+            declared.cells,
+            topology.cell_count()
+        );
         Mesh::new(points, topology)
     }
 
     /// One piece at step `number`. In a file of many steps, arrays with no step of their own are
     /// part of every one.
     pub fn step(&self, piece: usize, number: i64, memo: &MeshMemo) -> Result<Step> {
-        let wanted: Vec<_> = self.arrays(piece).filter(|(slot, _)| slot.step.is_none_or(|step| step == number)).filter_map(|(slot, payload)| Some((slot.key()?, slot, payload))).collect();
-        let decode = || wanted.par_iter().map(|&(key, slot, payload)| Ok((key.clone(), self.decode(slot, payload)?))).collect::<Result<Vec<_>>>();
+        let wanted: Vec<_> = self
+            .arrays(piece)
+            .filter(|(slot, _)| slot.step.is_none_or(|step| step == number))
+            .filter_map(|(slot, payload)| Some((slot.key()?, slot, payload)))
+            .collect();
+        let decode = || {
+            wanted
+                .par_iter()
+                .map(|&(key, slot, payload)| Ok((key.clone(), self.decode(slot, payload)?)))
+                .collect::<Result<Vec<_>>>()
+        };
         let (mesh, arrays) = rayon::join(|| self.mesh(piece, memo), decode);
         let mut step = Step { number, time: self.steps.get(&number).copied().flatten(), mesh: mesh?, arrays: arrays? };
         for (key, array) in &step.arrays {
@@ -171,11 +208,21 @@ impl Document {
                 Place::Cell => self.pieces[piece].cells,
                 _ => 0,
             };
-            ensure!(array.tuples() >= needed || key.scalar == Scalar::String, Input, "array {} has {} tuples for {needed} {}s", key.name, array.tuples(), key.place);
+            ensure!(
+                array.tuples() >= needed || key.scalar == Scalar::String,
+                Input,
+                "array {} has {} tuples for {needed} {}s",
+                key.name,
+                array.tuples(),
+                key.place
+            );
         }
         if self.steps.is_empty() {
             let times = ["TimeValue", "TIME"].into_iter().filter_map(|name| step.array(name, Place::Field));
-            step.time = times.filter(|array| array.len() == 1 && array.scalar().is_float()).map(|array| array.value(0)).find(|time| time.is_finite());
+            step.time = times
+                .filter(|array| array.len() == 1 && array.scalar().is_float())
+                .map(|array| array.value(0))
+                .find(|time| time.is_finite());
         }
         Ok(step)
     }
@@ -184,6 +231,12 @@ impl Document {
 /// Reads a VTK file of one piece, such as a mesh, a surface or a single step.
 pub fn read_step(path: &Path) -> Result<Step> {
     let document = Document::open(path)?;
-    ensure!(document.piece_count() == 1, Input, "{}: it has {} pieces, and only one is supported here", path.display(), document.piece_count());
+    ensure!(
+        document.piece_count() == 1,
+        Input,
+        "{}: it has {} pieces, and only one is supported here",
+        path.display(),
+        document.piece_count()
+    );
     document.step(0, 0, &MeshMemo::default()).in_file(path)
 }

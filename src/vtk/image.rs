@@ -19,18 +19,27 @@ pub fn parse(bytes: &[u8]) -> Result<(Outline, Vec<Piece>)> {
     decoder.set_transformations(Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(failed)?;
     let (colour, depth) = reader.output_color_type();
-    ensure!(colour == ColorType::Grayscale && !reader.info().is_animated(), Input, "only still, grey PNG images without transparency are supported");
+    ensure!(
+        colour == ColorType::Grayscale && !reader.info().is_animated(),
+        Input,
+        "only still, grey PNG images without transparency are supported"
+    );
     // Deflate packs at most 1032 bytes into one, and a byte holds at most eight pixels.
-    let size = reader.output_buffer_size().filter(|size| size / (8 * 1032) <= bytes.len()).ok_or_else(|| failed("it claims more pixels than it can hold"))?;
+    let size = reader
+        .output_buffer_size()
+        .filter(|size| size / (8 * 1032) <= bytes.len())
+        .ok_or_else(|| failed("it claims more pixels than it can hold"))?;
     let mut pixels = vec![0; size];
     let frame = reader.next_frame(&mut pixels).map_err(failed)?;
-    let mut array = Array::from_bytes(if depth == BitDepth::Sixteen { Scalar::UInt16 } else { Scalar::UInt8 }, 1, pixels)?;
+    let mut array =
+        Array::from_bytes(if depth == BitDepth::Sixteen { Scalar::UInt16 } else { Scalar::UInt8 }, 1, pixels)?;
     array.swap_bytes();
 
     let extent = [0, i64::from(frame.width) - 1, 0, i64::from(frame.height) - 1, 0, 0];
     let slot = Slot { piece: 0, role: Role::Data(FieldKey::new("intensity", Place::Point, &array)), step: None };
     let lattice = Lattice::uniform(extent, [0.0; 3], [1.0; 3], [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])?;
-    let mut piece = Piece { lattice: Some(lattice), arrays: vec![(0, Payload::Ready(Arc::new(array)))], ..Piece::default() };
+    let mut piece =
+        Piece { lattice: Some(lattice), arrays: vec![(0, Payload::Ready(Arc::new(array)))], ..Piece::default() };
     piece.set_extent(extent);
     Ok((Outline { format: Format::Png, nodes: vec![Node { slot: Some(slot), ..Node::default() }] }, vec![piece]))
 }

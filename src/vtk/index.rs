@@ -22,11 +22,15 @@ pub struct Listing {
 }
 
 fn listed_file(node: &Node) -> Option<String> {
-    node.attribute("file").or(node.attribute("Source")).filter(|file| !file.is_empty()).map(|file| file.replace('\\', "/"))
+    node.attribute("file")
+        .or(node.attribute("Source"))
+        .filter(|file| !file.is_empty())
+        .map(|file| file.replace('\\', "/"))
 }
 
 fn parse_json(bytes: &[u8]) -> Result<Value> {
-    serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).map_err(|cause| error!(Input, "malformed JSON: {cause}"))
+    serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))
+        .map_err(|cause| error!(Input, "malformed JSON: {cause}"))
 }
 
 fn series_listing(entry: &Value) -> Result<Listing> {
@@ -37,7 +41,12 @@ fn series_listing(entry: &Value) -> Result<Listing> {
 
 pub fn parse(name: &Path, bytes: Vec<u8>) -> Result<Vec<Listing>> {
     if extension(name) == "series" {
-        return parse_json(&bytes)?["files"].as_array().ok_or_else(|| error!(Input, "it has no list of files"))?.iter().map(series_listing).collect();
+        return parse_json(&bytes)?["files"]
+            .as_array()
+            .ok_or_else(|| error!(Input, "it has no list of files"))?
+            .iter()
+            .map(series_listing)
+            .collect();
     }
     let mut listings = Vec::new();
     let mut labels: Vec<String> = Vec::new();
@@ -45,11 +54,20 @@ pub fn parse(name: &Path, bytes: Vec<u8>) -> Result<Vec<Listing>> {
         labels.truncate(node.depth.into());
         let label = match node.tag.as_str() {
             "Piece" if node.attribute("Source").is_some() => listings.len().to_string(),
-            _ => ["name", "part", "index"].into_iter().find_map(|key| node.attribute(key).filter(|text| !text.is_empty())).unwrap_or_default().into(),
+            _ => ["name", "part", "index"]
+                .into_iter()
+                .find_map(|key| node.attribute(key).filter(|text| !text.is_empty()))
+                .unwrap_or_default()
+                .into(),
         };
         labels.push(label);
         if let Some(file) = listed_file(&node) {
-            let time = node.attribute("timestep").filter(|text| !text.is_empty()).map(parse_list::<f64, 1>).transpose().within(|| format!("the time of {file}"))?;
+            let time = node
+                .attribute("timestep")
+                .filter(|text| !text.is_empty())
+                .map(parse_list::<f64, 1>)
+                .transpose()
+                .within(|| format!("the time of {file}"))?;
             let label = labels.iter().filter(|label| !label.is_empty()).cloned().collect::<Vec<_>>().join("/");
             listings.push(Listing { file, time: time.map(|[time]| time), label });
         }
@@ -59,7 +77,12 @@ pub fn parse(name: &Path, bytes: Vec<u8>) -> Result<Vec<Listing>> {
 
 /// The index without the files and arrays that were not restored. One that loses nothing keeps its
 /// bytes.
-pub fn narrowed(name: &Path, bytes: Vec<u8>, has_file: impl Fn(&str) -> bool, has_array: impl Fn(&str) -> bool) -> Result<Vec<u8>> {
+pub fn narrowed(
+    name: &Path,
+    bytes: Vec<u8>,
+    has_file: impl Fn(&str) -> bool,
+    has_array: impl Fn(&str) -> bool,
+) -> Result<Vec<u8>> {
     if extension(name) == "series" {
         let original = parse_json(&bytes)?;
         let mut json = original.clone();
@@ -72,7 +95,10 @@ pub fn narrowed(name: &Path, bytes: Vec<u8>, has_file: impl Fn(&str) -> bool, ha
     let before = outline.nodes.len();
     let mut parent = String::new();
     outline.retain(|node| match node.tag.as_str() {
-        "PDataArray" => !matches!(parent.as_str(), "PPointData" | "PCellData") || has_array(node.attribute("Name").unwrap_or_default()),
+        "PDataArray" => {
+            !matches!(parent.as_str(), "PPointData" | "PCellData")
+                || has_array(node.attribute("Name").unwrap_or_default())
+        }
         tag => {
             parent = tag.into();
             listed_file(node).is_none_or(|file| has_file(&file))
@@ -91,10 +117,16 @@ pub fn narrowed(name: &Path, bytes: Vec<u8>, has_file: impl Fn(&str) -> bool, ha
 pub fn collection(files: &[(String, f64)]) -> (Vec<u8>, &'static str) {
     if files.iter().any(|(file, _)| FileKind::of(Path::new(file)) == FileKind::Legacy) {
         let files: Vec<_> = files.iter().map(|(name, time)| serde_json::json!({"name": name, "time": time})).collect();
-        return (format!("{:#}\n", serde_json::json!({"file-series-version": "1.0", "files": files})).into(), "vtk.series");
+        return (
+            format!("{:#}\n", serde_json::json!({"file-series-version": "1.0", "files": files})).into(),
+            "vtk.series",
+        );
     }
-    let mut nodes = vec![Node::new(0, "VTKFile", &[("type", "Collection"), ("version", "0.1")]), Node::new(1, "Collection", &[])];
-    nodes.extend(files.iter().map(|(file, time)| Node::new(2, "DataSet", &[("timestep", &time.to_string()), ("part", "0"), ("file", file)])));
+    let mut nodes =
+        vec![Node::new(0, "VTKFile", &[("type", "Collection"), ("version", "0.1")]), Node::new(1, "Collection", &[])];
+    nodes.extend(files.iter().map(|(file, time)| {
+        Node::new(2, "DataSet", &[("timestep", &time.to_string()), ("part", "0"), ("file", file)])
+    }));
     (xml::write_tree(&nodes, false).into(), "pvd")
 }
 

@@ -48,7 +48,10 @@ fn without(name: &str, runs: &[Range<usize>]) -> String {
 
 type Candidate<'a> = (usize, &'a str, Vec<Range<usize>>);
 
-fn by_pattern<'a>(names: impl Iterator<Item = (usize, &'a str)>, whole_path: bool) -> impl Iterator<Item = Vec<Candidate<'a>>> {
+fn by_pattern<'a>(
+    names: impl Iterator<Item = (usize, &'a str)>,
+    whole_path: bool,
+) -> impl Iterator<Item = Vec<Candidate<'a>>> {
     let mut groups = BTreeMap::<String, Vec<Candidate>>::new();
     for (index, name) in names {
         let runs = digit_runs(name, if whole_path { 0 } else { name.rfind('/').map_or(0, |slash| slash + 1) });
@@ -61,37 +64,62 @@ fn by_pattern<'a>(names: impl Iterator<Item = (usize, &'a str)>, whole_path: boo
 
 fn family(group: &[Candidate]) -> Result<Family> {
     let (_, example, runs) = &group[0];
-    let column = |run: usize| group.iter().map(move |(_, name, runs)| name[runs[run].clone()].parse::<i64>().unwrap_or(0));
+    let column =
+        |run: usize| group.iter().map(move |(_, name, runs)| name[runs[run].clone()].parse::<i64>().unwrap_or(0));
     let distinct = |run: usize| column(run).collect::<HashSet<_>>().len();
     let varying: Vec<_> = (0..runs.len()).filter(|&run| distinct(run) > 1).collect();
-    let decimal = varying.iter().find(|&&run| run > 0 && &example[runs[run - 1].end..runs[run].start] == "." && varying[0] + 1 >= run);
+    let decimal = varying
+        .iter()
+        .find(|&&run| run > 0 && &example[runs[run - 1].end..runs[run].start] == "." && varying[0] + 1 >= run);
     let step = varying.iter().copied().find(|&run| distinct(run) == group.len());
     let text = |run: usize| &example[runs[run].clone()];
     let advice = "list the files in a .pvd or .series index, and give that instead";
     let step = match (step, decimal, &varying[..]) {
-        (_, Some(&run), _) => bail!(Input, "{example} can be read two ways: as time {0}.{1}, or as step {0} of rank {1}; {advice}", text(run - 1), text(run)),
+        (_, Some(&run), _) => bail!(
+            Input,
+            "{example} can be read two ways: as time {0}.{1}, or as step {0} of rank {1}; {advice}",
+            text(run - 1),
+            text(run)
+        ),
         (Some(step), ..) => Some(step),
         (None, _, []) if group.len() == 1 => runs.len().checked_sub(1),
-        (None, _, [first, second, ..]) => bail!(Input, "{example} can be read two ways: as step {0} of part {1}, or as step {1} of part {0}; {advice}", text(*first), text(*second)),
+        (None, _, [first, second, ..]) => bail!(
+            Input,
+            "{example} can be read two ways: as step {0} of part {1}, or as step {1} of part {0}; {advice}",
+            text(*first),
+            text(*second)
+        ),
         _ => bail!(Input, "files named like {example} share a step number; {advice}"),
     };
-    let mut members: Vec<_> = step.map_or(vec![0], |run| column(run).collect()).into_iter().zip(group.iter().map(|member| member.0)).collect();
+    let mut members: Vec<_> = step
+        .map_or(vec![0], |run| column(run).collect())
+        .into_iter()
+        .zip(group.iter().map(|member| member.0))
+        .collect();
     members.sort_unstable();
-    let removed: Vec<_> = (0..runs.len()).filter(|run| varying.contains(run) || Some(*run) == step).map(|run| runs[run].clone()).collect();
+    let removed: Vec<_> = (0..runs.len())
+        .filter(|run| varying.contains(run) || Some(*run) == step)
+        .map(|run| runs[run].clone())
+        .collect();
     Ok(Family { name: without(example, &removed), members })
 }
 
 /// Groups relative paths into series. A file alone in its pattern may still be one step of a
 /// series of folders, such as `case_100/internal.vtu`.
 pub fn families(names: &[String]) -> Result<Vec<Family>> {
-    let (lone, several): (Vec<_>, Vec<_>) = by_pattern(names.iter().map(String::as_str).enumerate(), false).partition(|group| group.len() == 1);
+    let (lone, several): (Vec<_>, Vec<_>) =
+        by_pattern(names.iter().map(String::as_str).enumerate(), false).partition(|group| group.len() == 1);
     let mut families = several.iter().map(|group| family(group)).collect::<Result<Vec<_>>>()?;
     for group in by_pattern(lone.iter().map(|group| (group[0].0, group[0].1)), true) {
         match family(&group) {
             Ok(family) if group.len() > 1 => families.push(family),
             _ => {
                 for (index, name, _) in group {
-                    families.extend(by_pattern([(index, name)].into_iter(), false).map(|alone| family(&alone)).collect::<Result<Vec<_>>>()?);
+                    families.extend(
+                        by_pattern([(index, name)].into_iter(), false)
+                            .map(|alone| family(&alone))
+                            .collect::<Result<Vec<_>>>()?,
+                    );
                 }
             }
         }
@@ -110,13 +138,22 @@ mod tests {
 
     fn read(names: &[&str]) -> Result<Vec<(String, Vec<i64>)>> {
         let families = families(&names.iter().map(|&name| name.into()).collect::<Vec<_>>())?;
-        Ok(families.into_iter().map(|family| (family.name, family.members.iter().map(|member| member.0).collect())).collect())
+        Ok(families
+            .into_iter()
+            .map(|family| (family.name, family.members.iter().map(|member| member.0).collect()))
+            .collect())
     }
 
     #[test]
     fn steps_sort_by_number() {
-        assert_eq!(read(&["4-procs/result_1000.vtu", "4-procs/result_999.VTU"]).unwrap(), [("4-procs/result".into(), vec![999, 1000])]);
-        assert_eq!(read(&["case_20/internal.vtu", "case_100/internal.vtu"]).unwrap(), [("case/internal".into(), vec![20, 100])]);
+        assert_eq!(
+            read(&["4-procs/result_1000.vtu", "4-procs/result_999.VTU"]).unwrap(),
+            [("4-procs/result".into(), vec![999, 1000])]
+        );
+        assert_eq!(
+            read(&["case_20/internal.vtu", "case_100/internal.vtu"]).unwrap(),
+            [("case/internal".into(), vec![20, 100])]
+        );
         assert_eq!(read(&["a_ts_1_t_0.5.vtu", "a_ts_2_t_1.0.vtu"]).unwrap()[0].1, [1, 2]);
     }
 
@@ -130,6 +167,8 @@ mod tests {
     fn two_readings_are_both_named() {
         let message = read(&["out_0.01.vtu", "out_0.02.vtu"]).unwrap_err().to_string();
         assert!(message.contains("time 0.01") && message.contains("step 0 of rank 01"), "{message}");
-        assert!(read(&["u_0_0.vtu", "u_0_1.vtu", "u_1_0.vtu", "u_1_1.vtu"]).unwrap_err().to_string().contains("two ways"));
+        assert!(
+            read(&["u_0_0.vtu", "u_0_1.vtu", "u_1_0.vtu", "u_1_1.vtu"]).unwrap_err().to_string().contains("two ways")
+        );
     }
 }

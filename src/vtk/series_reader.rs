@@ -31,7 +31,12 @@ pub struct SeriesReader<'a> {
 impl<'a> SeriesReader<'a> {
     /// Array names carry steps only in a file that is alone in its series, and has no time.
     pub fn new(catalog: &'a Catalog, series: &'a Series, range: StepRange) -> Result<Self> {
-        let mut reader = Self { catalog, combined: None, steps: series.entries.iter().map(|entry| (entry.number, entry)).collect(), last: None };
+        let mut reader = Self {
+            catalog,
+            combined: None,
+            steps: series.entries.iter().map(|entry| (entry.number, entry)).collect(),
+            last: None,
+        };
         if let [entry @ Entry { time: None, .. }] = &series.entries[..] {
             let mut document = Document::open(&catalog.path_of(&entry.name))?;
             document.split_into_steps();
@@ -52,7 +57,11 @@ impl<'a> SeriesReader<'a> {
 
     /// Whether any step of `entry` will be read.
     pub fn reads(&self, entry: &Entry) -> bool {
-        if self.combined.is_some() { !self.steps.is_empty() } else { self.steps.binary_search_by_key(&entry.number, |(number, _)| *number).is_ok() }
+        if self.combined.is_some() {
+            !self.steps.is_empty()
+        } else {
+            self.steps.binary_search_by_key(&entry.number, |(number, _)| *number).is_ok()
+        }
     }
 
     /// The series' last step, even if it is outside the range.
@@ -73,7 +82,9 @@ impl<'a> SeriesReader<'a> {
         let memo = MeshMemo::default();
         let load = |&(number, entry): &(i64, &'a Entry)| {
             let document = self.open(entry)?;
-            let piece = |piece: usize| document.step(piece, number, &memo).map(|step| Step { time: entry.time.or(step.time), ..step });
+            let piece = |piece: usize| {
+                document.step(piece, number, &memo).map(|step| Step { time: entry.time.or(step.time), ..step })
+            };
             let pieces = (0..document.piece_count()).map(piece).collect::<Result<Vec<_>>>();
             document.stamp().ensure_unchanged()?;
             Ok(Loaded { entry, pieces: pieces.in_file(&self.catalog.path_of(&entry.name))?, document })
@@ -82,7 +93,8 @@ impl<'a> SeriesReader<'a> {
         let (mut rest, mut size) = (&self.steps[..], 1);
         while let Some(steps) = rest.split_off(..size.min(rest.len())).filter(|steps| !steps.is_empty()) {
             let batch = steps.par_iter().map(load).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
-            let step_bytes: usize = batch[0].pieces.iter().flat_map(|step| &step.arrays).map(|(_, array)| array.bytes().len()).sum();
+            let step_bytes: usize =
+                batch[0].pieces.iter().flat_map(|step| &step.arrays).map(|(_, array)| array.bytes().len()).sum();
             size = (BATCH_BYTES / step_bytes.max(1)).clamp(2, 64);
             consume(batch)?;
         }

@@ -18,7 +18,9 @@ fn parse(name: &str) -> Option<(&str, Suffix)> {
     let is_digits = |text: &str, least: usize| text.len() >= least && text.bytes().all(|byte| byte.is_ascii_digit());
     match suffix.split_once('.') {
         None if is_digits(suffix, 5) => Some((field, Suffix::Step(suffix.parse().ok()?))),
-        Some((whole, decimals)) if is_digits(whole, 1) && is_digits(decimals, 4) => Some((field, Suffix::Time(suffix.parse().ok()?))),
+        Some((whole, decimals)) if is_digits(whole, 1) && is_digits(decimals, 4) => {
+            Some((field, Suffix::Time(suffix.parse().ok()?)))
+        }
         _ => None,
     }
 }
@@ -51,7 +53,9 @@ pub fn split(outline: &mut Outline) -> BTreeMap<i64, Option<f64>> {
         let (field, number, time) = match parse(&key.name) {
             Some((field, _)) if key.place == Place::Field || plain.contains(field) => continue,
             Some((field, Suffix::Step(number))) => (field, number, None),
-            Some((field, Suffix::Time(time))) if !has_steps => (field, times.partition_point(|&earlier| earlier < time) as i64, Some(time)),
+            Some((field, Suffix::Time(time))) if !has_steps => {
+                (field, times.partition_point(|&earlier| earlier < time) as i64, Some(time))
+            }
             _ => continue,
         };
         key.name = field.into();
@@ -68,11 +72,15 @@ impl Outline {
         let mut outline = self.clone();
         outline.retain(|node| node.slot.as_ref().and_then(|slot| slot.step).is_none_or(|step| step == number));
         for node in &mut outline.nodes {
-            if let Some(key) = node.slot.as_ref().filter(|slot| slot.step.is_some()).and_then(|slot| slot.key()).cloned() {
+            if let Some(key) =
+                node.slot.as_ref().filter(|slot| slot.step.is_some()).and_then(|slot| slot.key()).cloned()
+            {
                 node.set("Name", &key.name);
             } else if matches!(node.tag.as_str(), "PointData" | "CellData") {
                 for (_, active) in &mut node.attributes {
-                    let is_stepped = |field| self.slots().any(|slot| slot.step.is_some() && slot.key().is_some_and(|key| key.name == field));
+                    let is_stepped = |field| {
+                        self.slots().any(|slot| slot.step.is_some() && slot.key().is_some_and(|key| key.name == field))
+                    };
                     if let Some((field, _)) = parse(active).filter(|(field, _)| is_stepped(*field)) {
                         *active = field.into();
                     }

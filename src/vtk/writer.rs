@@ -26,7 +26,8 @@ impl PayloadMemo {
         if let Some((_, part)) = known().get(slot).filter(|(other, _)| is_same(other)) {
             return Ok(part.clone());
         }
-        let part: Payload = xml::encode_payload(&*geometry(slot, mesh)?, matches!(slot.role, Role::Topology(..))).into();
+        let part: Payload =
+            xml::encode_payload(&*geometry(slot, mesh)?, matches!(slot.role, Role::Topology(..))).into();
         known().insert(slot.clone(), (mesh.clone(), part.clone()));
         Ok(part)
     }
@@ -47,13 +48,25 @@ fn geometry(slot: &Slot, mesh: &Mesh) -> Result<Arc<Array>> {
 
 /// Writes the file for `outline`, given each piece's mesh. `data` fetches the arrays of a batch of
 /// slots at a time, so that a file of many steps need not fit in memory.
-pub fn encode_file(outline: &Outline, meshes: &[Arc<Mesh>], memo: &PayloadMemo, data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>, out: &mut (impl Write + Seek)) -> Result<()> {
+pub fn encode_file(
+    outline: &Outline,
+    meshes: &[Arc<Mesh>],
+    memo: &PayloadMemo,
+    data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
+    out: &mut (impl Write + Seek),
+) -> Result<()> {
     const BATCH: usize = 32;
     let mesh = |piece: u32| meshes.get(piece as usize).ok_or_else(mismatch);
-    let array = |slot: &Slot| if slot.key().is_some() { data(&[slot])?.pop().ok_or_else(mismatch) } else { geometry(slot, mesh(slot.piece)?) };
+    let array = |slot: &Slot| {
+        if slot.key().is_some() { data(&[slot])?.pop().ok_or_else(mismatch) } else { geometry(slot, mesh(slot.piece)?) }
+    };
     match outline.format {
-        Format::LegacyAscii | Format::LegacyBinary => return Ok(out.write_all(&legacy::write(outline, mesh(0)?, array)?)?),
-        Format::Png => return Ok(out.write_all(&image::write(mesh(0)?, &*array(outline.slots().next().ok_or_else(mismatch)?)?)?)?),
+        Format::LegacyAscii | Format::LegacyBinary => {
+            return Ok(out.write_all(&legacy::write(outline, mesh(0)?, array)?)?);
+        }
+        Format::Png => {
+            return Ok(out.write_all(&image::write(mesh(0)?, &*array(outline.slots().next().ok_or_else(mismatch)?)?)?)?);
+        }
         Format::Xml => {}
     }
     // The markup comes first but holds the offsets, so leave room for the longest.
@@ -62,7 +75,8 @@ pub fn encode_file(outline: &Outline, meshes: &[Arc<Mesh>], memo: &PayloadMemo, 
     out.write_all(b"  <AppendedData encoding=\"base64\">\n   _")?;
     let mut offsets = vec![0];
     for slots in outline.slots().collect::<Vec<_>>().chunks(BATCH) {
-        let mut arrays = data(&slots.iter().copied().filter(|slot| slot.key().is_some()).collect::<Vec<_>>())?.into_iter();
+        let mut arrays =
+            data(&slots.iter().copied().filter(|slot| slot.key().is_some()).collect::<Vec<_>>())?.into_iter();
         let jobs: Vec<_> = slots.iter().map(|slot| (slot, slot.key().and_then(|_| arrays.next()))).collect();
         let payloads = jobs.into_par_iter().map(|(slot, array)| match array {
             Some(array) => Ok(Arc::new(xml::encode_payload(&array, false))),
@@ -96,8 +110,16 @@ fn markup(outline: &Outline, offsets: impl Iterator<Item = u64>) -> String {
 
 /// A step as one XML file.
 pub fn encode_step(step: &Step) -> Result<Vec<u8>> {
-    let array = |slot: &&Slot| step.arrays.iter().find(|(key, _)| Some(key) == slot.key()).map(|(_, array)| array.clone()).ok_or_else(mismatch);
+    let array = |slot: &&Slot| {
+        step.arrays.iter().find(|(key, _)| Some(key) == slot.key()).map(|(_, array)| array.clone()).ok_or_else(mismatch)
+    };
     let mut file = Cursor::new(Vec::new());
-    encode_file(&outline_of(step, &step.arrays.iter().map(|(key, _)| key).collect::<Vec<_>>()).0, std::slice::from_ref(&step.mesh), &PayloadMemo::default(), |slots| slots.iter().map(array).collect(), &mut file)?;
+    encode_file(
+        &outline_of(step, &step.arrays.iter().map(|(key, _)| key).collect::<Vec<_>>()).0,
+        std::slice::from_ref(&step.mesh),
+        &PayloadMemo::default(),
+        |slots| slots.iter().map(array).collect(),
+        &mut file,
+    )?;
     Ok(file.into_inner())
 }

@@ -74,7 +74,9 @@ impl<'a> Compressor<'a> {
 
     /// Returns the track of each step.
     pub fn push(&mut self, steps: Vec<(Source, Step)>) -> Result<Vec<usize>> {
-        let frames = |(source, step): &(Source, Step)| step.arrays.par_iter().map(|(key, array)| frame_for(self.options, source, step, key, array)).collect();
+        let frames = |(source, step): &(Source, Step)| {
+            step.arrays.par_iter().map(|(key, array)| frame_for(self.options, source, step, key, array)).collect()
+        };
         let frames: Vec<Vec<_>> = steps.par_iter().map(frames).collect();
         steps.into_iter().zip(frames).map(|((source, step), frames)| self.push_one(&source, step, frames)).collect()
     }
@@ -85,7 +87,10 @@ impl<'a> Compressor<'a> {
             let latest = self.manifest.tracks[open.index].steps.last().map_or(i64::MIN, |step| step.number);
             ensure!(latest < number, Input, "step {number} follows step {latest}; steps must ascend");
         }
-        let carries_on = self.open.get(&source.series).is_some_and(|open| Arc::ptr_eq(&open.mesh, &step.mesh) || can_follow(&open.mesh, &step.mesh));
+        let carries_on = self
+            .open
+            .get(&source.series)
+            .is_some_and(|open| Arc::ptr_eq(&open.mesh, &step.mesh) || can_follow(&open.mesh, &step.mesh));
         if !carries_on {
             self.start_track(source, &step)?;
         }
@@ -98,19 +103,36 @@ impl<'a> Compressor<'a> {
         let mesh = track.steps.first().map_or_else(|| self.meshes.add(&step.mesh), |first| first.mesh);
         track.steps.push(StepRecord { number, time: step.time.or(self.options.dt.map(|dt| dt * number as f64)), mesh });
         for ((key, array), frame) in step.arrays.into_iter().zip(frames) {
-            ensure!((key.scalar, key.components) == (array.scalar(), array.components()), Input, "array {} at step {number} is not of its key's type", key.name);
+            ensure!(
+                (key.scalar, key.components) == (array.scalar(), array.components()),
+                Input,
+                "array {} at step {number} is not of its key's type",
+                key.name
+            );
             let at = *open.keys.entry(key).or_insert_with_key(|key| {
-                track.fields.push(Field { key: key.clone(), bound: bound_for(self.options, key, source), runs: Vec::new() });
+                track.fields.push(Field {
+                    key: key.clone(),
+                    bound: bound_for(self.options, key, source),
+                    runs: Vec::new(),
+                });
                 open.fields.push(PendingField::default());
                 track.fields.len() - 1
             });
             let field = &mut track.fields[at];
-            ensure!(field.runs.iter().all(|run| run.steps.last() != Some(&number)), Input, "step {number} has two arrays named {}", field.key.name);
+            ensure!(
+                field.runs.iter().all(|run| run.steps.last() != Some(&number)),
+                Input,
+                "step {number} has two arrays named {}",
+                field.key.name
+            );
             self.pending_bytes += open.fields[at].add(field, number, array, frame);
         }
         open.pending_steps += 1;
         let (index, steps, memory) = (open.index, open.pending_steps, self.options.memory);
-        if steps >= MOST_PENDING_STEPS || (self.pending_bytes >= memory && steps.is_multiple_of(WHOLE_WINDOW)) || self.pending_bytes / 2 >= memory {
+        if steps >= MOST_PENDING_STEPS
+            || (self.pending_bytes >= memory && steps.is_multiple_of(WHOLE_WINDOW))
+            || self.pending_bytes / 2 >= memory
+        {
             self.flush()?;
         }
         Ok(index)
@@ -121,7 +143,8 @@ impl<'a> Compressor<'a> {
             self.flush()?;
         }
         let mut faces = Vec::new();
-        if let Some(folder) = self.options.faces.as_ref().filter(|_| !step.mesh.topology().group("Cells").1.is_empty()) {
+        if let Some(folder) = self.options.faces.as_ref().filter(|_| !step.mesh.topology().group("Cells").1.is_empty())
+        {
             match Face::load_all(folder, step) {
                 Ok(found) => faces = found,
                 Err(cause) => self.unfitted_faces = self.unfitted_faces.take().or(Some(cause)),
@@ -129,10 +152,26 @@ impl<'a> Compressor<'a> {
         }
         let names: Vec<_> = step.arrays.iter().map(|(key, _)| key.name.as_str()).collect();
         let (points, cells) = (step.mesh.points().count(), step.mesh.topology().cell_count());
-        self.options.tell(Event::Found(format!("{}: {points} points and {cells} cells from step {}, with {}", source.series, step.number, if names.is_empty() { "no arrays".into() } else { names.join(", ") })));
-        let open = OpenTrack { index: self.manifest.tracks.len(), mesh: step.mesh.clone(), fields: Vec::new(), keys: HashMap::new(), pending_steps: 0 };
+        self.options.tell(Event::Found(format!(
+            "{}: {points} points and {cells} cells from step {}, with {}",
+            source.series,
+            step.number,
+            if names.is_empty() { "no arrays".into() } else { names.join(", ") }
+        )));
+        let open = OpenTrack {
+            index: self.manifest.tracks.len(),
+            mesh: step.mesh.clone(),
+            fields: Vec::new(),
+            keys: HashMap::new(),
+            pending_steps: 0,
+        };
         self.open.insert(source.series.clone(), open);
-        self.manifest.tracks.push(Track { series: source.series.clone(), steps: Vec::new(), fields: Vec::new(), faces });
+        self.manifest.tracks.push(Track {
+            series: source.series.clone(),
+            steps: Vec::new(),
+            fields: Vec::new(),
+            faces,
+        });
         Ok(())
     }
 
@@ -151,19 +190,30 @@ impl<'a> Compressor<'a> {
         let fields = || tracks.iter().flat_map(|track| &track.fields);
         self.options.check_names(&fields().map(|field| field.key.name.clone()).collect::<BTreeSet<_>>())?;
         if self.options.faces.is_some() && tracks.iter().all(|track| track.faces.is_empty()) {
-            return Err(self.unfitted_faces.unwrap_or_else(|| crate::error::error!(Usage, "faces were given, but there is no volume mesh")));
+            return Err(self
+                .unfitted_faces
+                .unwrap_or_else(|| crate::error::error!(Usage, "faces were given, but there is no volume mesh")));
         }
         self.meshes.ensure_reference_is_used()?;
         let mut warnings: Vec<_> = tracks.iter().filter_map(Track::gap).collect();
-        let is_unbounded = |name: &str| fields().filter(|field| field.key.name == name).all(|field| field.bound == Bound::EXACT);
-        let pointless = self.options.named_bounds.iter().filter(|(name, bound)| *bound != Bound::EXACT && is_unbounded(name));
-        warnings.extend(pointless.map(|(name, _)| format!("{name} is stored exactly: only floating-point data on points or cells takes a bound")));
+        let is_unbounded =
+            |name: &str| fields().filter(|field| field.key.name == name).all(|field| field.bound == Bound::EXACT);
+        let pointless =
+            self.options.named_bounds.iter().filter(|(name, bound)| *bound != Bound::EXACT && is_unbounded(name));
+        warnings.extend(pointless.map(|(name, _)| {
+            format!("{name} is stored exactly: only floating-point data on points or cells takes a bound")
+        }));
 
         self.flush()?;
         self.manifest.meshes = self.meshes.into_records();
         let path = self.store.path().to_owned();
         self.store.finish(&Contents::Results(self.manifest), before_rename)?;
-        Ok(Compressed { summary: Archive::open(&path)?.summary(), device: self.trainer.device_name().into(), left_out: Vec::new(), warnings })
+        Ok(Compressed {
+            summary: Archive::open(&path)?.summary(),
+            device: self.trainer.device_name().into(),
+            left_out: Vec::new(),
+            warnings,
+        })
     }
 }
 

@@ -15,7 +15,12 @@ pub fn compress_files(inputs: &[PathBuf], output: &Path, options: &Options) -> R
     let catalog = Catalog::discover(inputs)?;
     // An earlier archive in the folder is about to be replaced, so it is no part of the input.
     let existing = output.canonicalize().ok();
-    let mut left_out: BTreeSet<_> = catalog.others.iter().filter(|name| Some(catalog.path_of(name)) != existing || !name.to_lowercase().ends_with(".nrf")).cloned().collect();
+    let mut left_out: BTreeSet<_> = catalog
+        .others
+        .iter()
+        .filter(|name| Some(catalog.path_of(name)) != existing || !name.to_lowercase().ends_with(".nrf"))
+        .cloned()
+        .collect();
     let results = catalog.series.iter().flat_map(|series| &series.entries).map(|entry| &entry.name);
     let paths = results.chain(&catalog.indexes).chain(&left_out).map(|name| catalog.path_of(name)).collect();
     let mut compressor = Compressor::create(output, options, paths, 0)?;
@@ -24,19 +29,30 @@ pub fn compress_files(inputs: &[PathBuf], output: &Path, options: &Options) -> R
     let (mut outlines, mut stamps) = (HashMap::new(), Vec::new());
     for series in &catalog.series {
         let reader = SeriesReader::new(&catalog, series, options.steps)?;
-        reader.for_each_batch(|batch| push(&mut compressor, &series.name, reader.last(), batch, &mut outlines, &mut stamps))?;
+        reader.for_each_batch(|batch| {
+            push(&mut compressor, &series.name, reader.last(), batch, &mut outlines, &mut stamps)
+        })?;
         compressor.end_series()?;
         left_out.extend(series.entries.iter().filter(|entry| !reader.reads(entry)).map(|entry| entry.name.clone()));
     }
-    let has_content = compressor.manifest.tracks.iter().any(|track| !track.fields.is_empty()) || compressor.meshes.has_points();
+    let has_content =
+        compressor.manifest.tracks.iter().any(|track| !track.fields.is_empty()) || compressor.meshes.has_points();
     ensure!(has_content || stamps.is_empty(), Input, "{}: it has no points and no arrays", inputs[0].display());
 
-    let mut attached: BTreeMap<_, _> = catalog.indexes.iter().map(|name| (name.clone(), (catalog.path_of(name), true))).collect();
-    let rest: Vec<_> = catalog.others.iter().filter(|name| options.attach_rest && left_out.contains(*name)).map(|name| catalog.path_of(name)).filter(|path| path.is_file()).collect();
+    let mut attached: BTreeMap<_, _> =
+        catalog.indexes.iter().map(|name| (name.clone(), (catalog.path_of(name), true))).collect();
+    let rest: Vec<_> = catalog
+        .others
+        .iter()
+        .filter(|name| options.attach_rest && left_out.contains(*name))
+        .map(|name| catalog.path_of(name))
+        .filter(|path| path.is_file())
+        .collect();
     for path in options.attach.iter().cloned().chain(rest) {
         let name = catalog.attachment_name(&path)?;
         let is_same = |other: &Path| other.canonicalize().ok() == path.canonicalize().ok();
-        let is_taken = compressor.manifest.files.iter().any(|file| file.name == name) || attached.get(&name).is_some_and(|(other, _)| !is_same(other));
+        let is_taken = compressor.manifest.files.iter().any(|file| file.name == name)
+            || attached.get(&name).is_some_and(|(other, _)| !is_same(other));
         ensure!(!is_taken, Usage, "{}: the archive already has a file named {name}", path.display());
         if is_same(&catalog.path_of(&name)) {
             left_out.remove(&name);
@@ -61,7 +77,12 @@ fn survey(catalog: &Catalog, options: &Options) -> Result<usize> {
             }
             let reader = SeriesReader::new(catalog, series, options.steps)?;
             if let (1, numbers @ [first, ..]) = (documents, &reader.numbers()[..]) {
-                options.tell(Event::Found(format!("{}: {} step(s), {first} to {}", series.name, numbers.len(), numbers[numbers.len() - 1])));
+                options.tell(Event::Found(format!(
+                    "{}: {} step(s), {first} to {}",
+                    series.name,
+                    numbers.len(),
+                    numbers[numbers.len() - 1]
+                )));
                 steps += numbers.len();
             }
             for document in reader.documents().take(documents) {
@@ -76,9 +97,20 @@ fn survey(catalog: &Catalog, options: &Options) -> Result<usize> {
     options.check_names(&names).map(|()| steps)
 }
 
-fn push(compressor: &mut Compressor, series: &str, last: Option<i64>, batch: Vec<Loaded>, outlines: &mut HashMap<Outline, usize>, stamps: &mut Vec<Stamp>) -> Result<()> {
+fn push(
+    compressor: &mut Compressor,
+    series: &str,
+    last: Option<i64>,
+    batch: Vec<Loaded>,
+    outlines: &mut HashMap<Outline, usize>,
+    stamps: &mut Vec<Stamp>,
+) -> Result<()> {
     let pieces = |loaded: &Loaded| {
-        let source = |piece: usize| Source { series: if piece == 0 { series.into() } else { format!("{series}#{}", piece + 1) }, last, is_image: loaded.document.outline.format == Format::Png };
+        let source = |piece: usize| Source {
+            series: if piece == 0 { series.into() } else { format!("{series}#{}", piece + 1) },
+            last,
+            is_image: loaded.document.outline.format == Format::Png,
+        };
         loaded.pieces.iter().enumerate().map(|(piece, step)| (source(piece), step.clone())).collect::<Vec<_>>()
     };
     let mut tracks = compressor.push(batch.iter().flat_map(pieces).collect())?.into_iter();

@@ -19,9 +19,15 @@ const MOST_SAMPLE_VALUES: usize = 1 << 26;
 
 /// The mean and standard deviation of one component's finite values.
 fn moments(arrays: &[Arc<Array>], component: usize) -> [f64; 2] {
-    let values = || arrays.iter().flat_map(|array| (component..array.len()).step_by(array.components()).map(|at| array.value(at))).filter(|value| value.is_finite());
+    let values = || {
+        arrays
+            .iter()
+            .flat_map(|array| (component..array.len()).step_by(array.components()).map(|at| array.value(at)))
+            .filter(|value| value.is_finite())
+    };
     // In units of the largest value, so that no square overflows or vanishes.
-    let (count, unit) = values().fold((0.0, f64::MIN_POSITIVE), |(count, largest): (f64, f64), value| (count + 1.0, largest.max(value.abs())));
+    let (count, unit) = values()
+        .fold((0.0, f64::MIN_POSITIVE), |(count, largest): (f64, f64), value| (count + 1.0, largest.max(value.abs())));
     let mean = values().map(|value| value / unit).sum::<f64>() / count.max(1.0);
     let variance = values().map(|value| (value / unit - mean).powi(2)).sum::<f64>() / count.max(1.0);
     [mean * unit, variance.sqrt() * unit]
@@ -30,14 +36,25 @@ fn moments(arrays: &[Arc<Array>], component: usize) -> [f64; 2] {
 /// `jobs` share their coordinates and steps. The base returned is the first one's.
 pub fn train(jobs: &[&Job], options: &Options, trainer: &Trainer) -> Result<(StoredNetwork, Base)> {
     let (coordinates, numbers) = (&jobs[0].coordinates, &jobs[0].open.numbers);
-    let columns: Vec<_> = jobs.iter().flat_map(|job| (0..job.open.arrays[0].components()).map(|component| (&job.open.arrays[..], component))).collect();
+    let columns: Vec<_> = jobs
+        .iter()
+        .flat_map(|job| (0..job.open.arrays[0].components()).map(|component| (&job.open.arrays[..], component)))
+        .collect();
     let outputs = columns.par_iter().map(|&(arrays, component)| moments(arrays, component)).collect();
     let map = CoordinateMap { cube: Cube::around(coordinates), has_time: numbers.len() > 1, outputs };
     let span = numbers[numbers.len() - 1].abs_diff(numbers[0]).max(1) as f64;
-    let times: Vec<_> = numbers.iter().map(|number| (number.abs_diff(numbers[0]) as f64 / span * 2.0 - 1.0) as f32).collect();
+    let times: Vec<_> =
+        numbers.iter().map(|number| (number.abs_diff(numbers[0]) as f64 / span * 2.0 - 1.0) as f32).collect();
 
     let (rows, settings) = (coordinates.len() * numbers.len(), &options.settings);
-    let architecture = settings.architecture(options.model, map.axes().len(), map.has_time, columns.len(), rows * columns.len(), options.seed);
+    let architecture = settings.architecture(
+        options.model,
+        map.axes().len(),
+        map.has_time,
+        columns.len(),
+        rows * columns.len(),
+        options.seed,
+    );
     let (plan, width) = (settings.plan(options.model, rows, trainer.is_gpu()), architecture.inputs + columns.len());
     let mut network = Network::random(architecture, options.seed)?;
 
@@ -47,16 +64,22 @@ pub fn train(jobs: &[&Job], options: &Options, trainer: &Trainer) -> Result<(Sto
     samples.values.par_chunks_mut(1024 * width).zip(chosen.par_chunks(1024)).for_each(|(values, chosen)| {
         let places = || chosen.iter().map(|row| (row % coordinates.len(), row / coordinates.len()));
         let inputs = map.inputs(places().map(|(node, step)| (coordinates[node], times[step])));
-        for ((row, inputs), (node, step)) in values.chunks_mut(width).zip(inputs.chunks(width - columns.len())).zip(places()) {
+        for ((row, inputs), (node, step)) in
+            values.chunks_mut(width).zip(inputs.chunks(width - columns.len())).zip(places())
+        {
             row[..inputs.len()].copy_from_slice(inputs);
-            for ((target, (arrays, component)), [mean, deviation]) in row[inputs.len()..].iter_mut().zip(&columns).zip(&map.outputs) {
+            for ((target, (arrays, component)), [mean, deviation]) in
+                row[inputs.len()..].iter_mut().zip(&columns).zip(&map.outputs)
+            {
                 let standard = (arrays[step].value(node * arrays[step].components() + component) - mean) / deviation;
                 *target = if standard.is_finite() { standard as f32 } else { 0.0 };
             }
         }
     });
 
-    let observer = |iteration: usize, loss: f32| options.tell(Event::Loss { iteration, iterations: plan.iterations.max(iteration), loss });
+    let observer = |iteration: usize, loss: f32| {
+        options.tell(Event::Loss { iteration, iterations: plan.iterations.max(iteration), loss })
+    };
     trainer.fit(&mut network, &samples, &plan, &observer)?;
     let stored = settings.finish(trainer, network, &samples, &plan, &observer)?;
     let network = Arc::new(stored.load()?);

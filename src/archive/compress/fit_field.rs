@@ -10,8 +10,8 @@ use crate::net::{Activation, Architecture, Network, StoredNetwork};
 use crate::train::{Loss, Plan, Samples, Trainer};
 
 const BATCH: usize = 512;
-/// A network that saves a twentieth needs about this many bytes of latents per weight to pay.
-const BYTES_PER_WEIGHT: f64 = 50.0;
+/// A network that saves a twelfth needs about this many bytes of latents per weight to pay.
+const BYTES_PER_WEIGHT: f64 = 25.0;
 
 /// How much work an effort allows on one large segment. Smaller ones take less.
 struct Budget {
@@ -31,16 +31,25 @@ struct Budget {
 impl Budget {
     fn of(effort: Effort) -> Self {
         match effort {
-            Effort::Fast => Self { trial: (4, 1500), pilot: (0, 0), metric_nodes: 6000, metric_iterations: 200, metric_shapes: &[&[24, 24], &[12, 12]], context_shapes: &[], rounds: 0, context_iterations: 0 },
+            Effort::Fast => Self {
+                trial: (4, 1500),
+                pilot: (0, 0),
+                metric_nodes: 6000,
+                metric_iterations: 200,
+                metric_shapes: &[&[24, 24], &[12, 12]],
+                context_shapes: &[],
+                rounds: 0,
+                context_iterations: 0,
+            },
             Effort::Default => Self {
-                trial: (crate::knob!("tc", 6.0) as usize, crate::knob!("tn", 1500.0) as usize),
-                pilot: (crate::knob!("pc", 8.0) as usize, crate::knob!("pn", 1500.0) as usize),
+                trial: (6, 1500),
+                pilot: (8, 1500),
                 metric_nodes: 12_000,
-                metric_iterations: crate::knob!("mi", 500.0) as usize,
+                metric_iterations: 500,
                 metric_shapes: &[&[32, 32], &[20, 20], &[12, 12]],
-                context_shapes: &[&[16], &[8]],
-                rounds: crate::knob!("rounds", 2.0) as usize,
-                context_iterations: crate::knob!("ci", 500.0) as usize,
+                context_shapes: &[&[12], &[8]],
+                rounds: 3,
+                context_iterations: 350,
             },
             Effort::Max => Self {
                 trial: (8, 1500),
@@ -62,16 +71,24 @@ pub fn untrained(draft: &Draft, effort: Effort) -> Tuning {
 }
 
 /// The largest of `shapes` that `bytes` of latents could pay for.
-fn affordable(shapes: &[&[usize]], bytes: f64, architecture: impl Fn(&[usize]) -> Architecture) -> Option<Architecture> {
-    shapes.iter().map(|shape| architecture(shape)).find(|architecture| architecture.weight_count().is_ok_and(|weights| weights as f64 * BYTES_PER_WEIGHT < bytes))
+fn affordable(
+    shapes: &[&[usize]],
+    bytes: f64,
+    architecture: impl Fn(&[usize]) -> Architecture,
+) -> Option<Architecture> {
+    shapes
+        .iter()
+        .map(|shape| architecture(shape))
+        .find(|architecture| architecture.weight_count().is_ok_and(|weights| weights as f64 * BYTES_PER_WEIGHT < bytes))
 }
 
-/// The context network with its changes to the prediction scaled by `factor`.
-fn damped(network: &Network, factor: f32) -> Network {
+/// The context network with its changes to the prediction scaled down. It was trained without
+/// seeing them fed back, and at full strength they can ring.
+fn damped(network: &Network) -> Network {
     let mut network = network.clone();
     for matrix in network.matrices.iter_mut().rev().take(2) {
         let mixing = matrix.values.len() / CONTEXT_OUTPUTS * (CONTEXT_OUTPUTS - 1);
-        matrix.values[..mixing].iter_mut().for_each(|weight| *weight *= factor);
+        matrix.values[..mixing].iter_mut().for_each(|weight| *weight *= 0.75);
     }
     network
 }
@@ -88,17 +105,13 @@ struct Fit<'a> {
 
 /// Returns the parameters, the coordinate network and the context network.
 pub fn train(draft: &Draft, options: &Options, trainer: &Trainer) -> Result<(Tuning, [Option<StoredNetwork>; 2])> {
-    let t0 = std::time::Instant::now(); // KNOB
     let budget = Budget::of(options.effort);
     let mut patches = Patches::new(draft, budget.trial.0, budget.trial.1, None);
     let tuning = Tuning { anchored: draft.can_anchor(), ..untrained(draft, options.effort) };
     let mut fit = Fit { draft, options, trainer, budget, bytes: patches.estimate(&tuning, None), tuning };
     let metric = fit.metric(&mut patches)?;
-    let t1 = t0.elapsed(); // KNOB
     fit.tune(&mut patches, None);
-    let t2 = t0.elapsed(); // KNOB
     let context = fit.context(metric.as_ref())?;
-    if crate::knob!("v", 0.0) > 0.0 { eprintln!("{t1:.2?} {t2:.2?} {:.2?} {:?} {:?} {:?} {:?}", t0.elapsed(), metric.as_ref().map(|m| m.bytes()), context.as_ref().map(|m| m.bytes()), fit.tuning.kernels[0], (fit.tuning.anchored, fit.tuning.prior, fit.tuning.node_gain, fit.tuning.step_gain, fit.tuning.time_length, fit.tuning.time_nugget)); } // KNOB
     Ok((fit.tuning, [metric, context]))
 }
 
@@ -118,8 +131,15 @@ impl Fit<'_> {
                 for _ in 0..if alternatives.len() > 1 { repeats } else { 1 } {
                     let mut tuning = self.tuning.clone();
                     change(&mut tuning);
-                    let is_valid = tuning != self.tuning && tuning.validate(self.draft.components()).is_ok() && (!tuning.anchored || self.draft.can_anchor());
-                    let Some(bytes) = is_valid.then(|| patches.estimate(&tuning, context)).filter(|&bytes| bytes < 0.998 * self.bytes) else { break };
+                    let is_valid = tuning != self.tuning
+                        && tuning.validate(self.draft.components()).is_ok()
+                        && (!tuning.anchored || self.draft.can_anchor());
+                    let Some(bytes) = is_valid
+                        .then(|| patches.estimate(&tuning, context))
+                        .filter(|&bytes| bytes < 0.998 * self.bytes)
+                    else {
+                        break;
+                    };
                     (self.tuning, self.bytes) = (tuning, bytes);
                 }
                 if self.bytes < before {
@@ -130,11 +150,18 @@ impl Fit<'_> {
     }
 
     fn metric(&mut self, patches: &mut Patches) -> Result<Option<StoredNetwork>> {
-        let siren = |shape: &[usize]| Architecture::perceptron(Activation::Sine(crate::knob!("om", 30.0)), 3, shape, METRIC_OUTPUTS);
-        let Some(architecture) = affordable(self.budget.metric_shapes, self.bytes * crate::knob!("ma", 2.0) as f64, siren).filter(|_| !self.options.disabled.contains(&SteeringNetwork::Coordinate)) else { return Ok(None) };
+        let siren = |shape: &[usize]| Architecture::perceptron(Activation::Sine(30.0), 3, shape, METRIC_OUTPUTS);
+        let Some(architecture) = affordable(self.budget.metric_shapes, self.bytes, siren)
+            .filter(|_| !self.options.disabled.contains(&SteeringNetwork::Coordinate))
+        else {
+            return Ok(None);
+        };
         let mut network = Network::random(architecture, self.options.seed)?;
-        let samples = Samples { width: 3 + METRIC_OUTPUTS, values: self.draft.metric_samples(self.budget.metric_nodes, self.tuning.anchored) };
-        if !self.fit(&mut network, samples, Loss::MeanSquared, self.budget.metric_iterations, crate::knob!("mlr", 0.004) as f64) {
+        let samples = Samples {
+            width: 3 + METRIC_OUTPUTS,
+            values: self.draft.metric_samples(self.budget.metric_nodes, self.tuning.anchored),
+        };
+        if !self.fit(&mut network, samples, Loss::MeanSquared, self.budget.metric_iterations, 0.004) {
             return Ok(None);
         }
         let stored = network.store(None);
@@ -150,24 +177,43 @@ impl Fit<'_> {
 
     /// The network changes the values that it later sees, so each round samples with the one before.
     fn context(&mut self, metric: Option<&StoredNetwork>) -> Result<Option<StoredNetwork>> {
-        let perceptron = |shape: &[usize]| Architecture::perceptron(Activation::Relu, CONTEXT_INPUTS, shape, CONTEXT_OUTPUTS);
-        let Some(architecture) = affordable(self.budget.context_shapes, self.bytes * 2.0, perceptron).filter(|_| !self.options.disabled.contains(&SteeringNetwork::Context)) else { return Ok(None) };
-        let mut patches = Patches::new(self.draft, self.budget.pilot.0, self.budget.pilot.1, metric.map(StoredNetwork::load).transpose()?);
+        let perceptron =
+            |shape: &[usize]| Architecture::perceptron(Activation::Relu, CONTEXT_INPUTS, shape, CONTEXT_OUTPUTS);
+        let Some(architecture) = affordable(self.budget.context_shapes, self.bytes, perceptron)
+            .filter(|_| !self.options.disabled.contains(&SteeringNetwork::Context))
+        else {
+            return Ok(None);
+        };
+        let mut patches = Patches::new(
+            self.draft,
+            self.budget.pilot.0,
+            self.budget.pilot.1,
+            metric.map(StoredNetwork::load).transpose()?,
+        );
         let mut network = Network::random(architecture, self.options.seed)?;
         let rows = (self.budget.context_iterations * BATCH / 2).min(600_000);
         let (mut best, mut sampled, width) = patches.code(&self.tuning, None, rows, self.options.seed);
-        if crate::knob!("v", 0.0) > 0.0 { eprint!("[{best:.0}] "); } // KNOB
         let (mut kept, mut earlier) = (None, Vec::new());
         for round in 1..=self.budget.rounds {
             // Some rows from the round before keep it from swinging between two habits.
             let values = earlier.chunks(width).step_by(3).flatten().chain(&sampled).copied().collect();
-            if !self.fit(&mut network, Samples { width, values }, Loss::StudentT, self.budget.context_iterations, crate::knob!("clr", 0.012) as f64 / round as f64) {
+            if !self.fit(
+                &mut network,
+                Samples { width, values },
+                Loss::StudentT,
+                self.budget.context_iterations,
+                0.012 / round as f64,
+            ) {
                 break;
             }
-            let stored = damped(&network, crate::knob!("dm", 1.0)).store(None);
-            let (bytes, fresh, _) = patches.code(&self.tuning, Some(&stored.load()?), if round < self.budget.rounds { rows } else { 0 }, self.options.seed.wrapping_add(round as u64 * 1000));
+            let stored = damped(&network).store(None);
+            let (bytes, fresh, _) = patches.code(
+                &self.tuning,
+                Some(&stored.load()?),
+                if round < self.budget.rounds { rows } else { 0 },
+                self.options.seed.wrapping_add(round as u64 * 1000),
+            );
             earlier = std::mem::replace(&mut sampled, fresh);
-            if crate::knob!("v", 0.0) > 0.0 { eprint!("[{bytes:.0}] "); } // KNOB
             if bytes + (stored.bytes() as f64) < best {
                 (best, kept) = (bytes + stored.bytes() as f64, Some(stored));
             }

@@ -50,7 +50,11 @@ fn encode_exactly(arrays: &[Arc<Array>]) -> Result<Vec<(usize, u64, Vec<u8>)>> {
     let length = (EXACT_WINDOW_BYTES * arrays.len() / bytes(arrays).max(1)).clamp(1, EXACT_WINDOW_ARRAYS);
     let encode = |window: &[Arc<Array>]| {
         let payload = exact::encode(window);
-        ensure!(exact::decode(&payload)?.iter().eq(window.iter().map(|array| &**array)), Archive, "the self-check decoded other values than were given");
+        ensure!(
+            exact::decode(&payload)?.iter().eq(window.iter().map(|array| &**array)),
+            Archive,
+            "the self-check decoded other values than were given"
+        );
         Ok((window.len(), hash_arrays(window), payload))
     };
     arrays.par_chunks(length).map(encode).collect()
@@ -67,9 +71,16 @@ impl Compressor<'_> {
         order.sort_by_key(|&at| std::cmp::Reverse(bytes(&jobs[at].open.arrays)));
         let encode = |at: usize| {
             let job = &jobs[at];
-            (at, self.encode(job).within(|| format!("field {}", self.manifest.tracks[job.track].fields[job.field].key.name)))
+            (
+                at,
+                self.encode(job)
+                    .within(|| format!("field {}", self.manifest.tracks[job.track].fields[job.field].key.name)),
+            )
         };
-        let (outcomes, meshes) = rayon::join(|| order.into_par_iter().with_max_len(1).map(encode).collect::<BTreeMap<_, _>>(), || self.meshes.encode_pending());
+        let (outcomes, meshes) = rayon::join(
+            || order.into_par_iter().with_max_len(1).map(encode).collect::<BTreeMap<_, _>>(),
+            || self.meshes.encode_pending(),
+        );
         self.meshes.store_pending(meshes?, &mut self.store)?;
         for (job, outcome) in jobs.into_iter().zip(outcomes.into_values()) {
             self.write(job, outcome?)?;
@@ -85,9 +96,27 @@ impl Compressor<'_> {
             for (field, pending) in track.fields.iter_mut().enumerate() {
                 let place = self.manifest.tracks[track.index].fields[field].key.place;
                 for open in pending.open.drain(..) {
-                    let locate = || Arc::new(if place == Place::Cell { track.mesh.centroids() } else { track.mesh.points().positions() });
-                    let coordinates = if open.frames.is_empty() { Arc::default() } else { places.entry(place).or_insert_with(locate).clone() };
-                    jobs.push(Job { track: track.index, field, place, share: bytes(&open.arrays) as f64, open, coordinates, base: None });
+                    let locate = || {
+                        Arc::new(if place == Place::Cell {
+                            track.mesh.centroids()
+                        } else {
+                            track.mesh.points().positions()
+                        })
+                    };
+                    let coordinates = if open.frames.is_empty() {
+                        Arc::default()
+                    } else {
+                        places.entry(place).or_insert_with(locate).clone()
+                    };
+                    jobs.push(Job {
+                        track: track.index,
+                        field,
+                        place,
+                        share: bytes(&open.arrays) as f64,
+                        open,
+                        coordinates,
+                        base: None,
+                    });
                 }
             }
         }
@@ -104,7 +133,8 @@ impl Compressor<'_> {
             groups.entry((job.track, job.place, job.open.numbers.clone())).or_default().push(job);
         }
         for group in groups.into_values() {
-            let (stored, mut base) = fit_base::train(&group.iter().map(|job| &**job).collect::<Vec<_>>(), self.options, &self.trainer)?;
+            let (stored, mut base) =
+                fit_base::train(&group.iter().map(|job| &**job).collect::<Vec<_>>(), self.options, &self.trainer)?;
             let blob = self.store.put(Kind::Network, record::to_bytes(&(&base.map, stored)))?;
             for job in group {
                 job.base = Some((base.clone(), blob.clone()));
@@ -115,15 +145,18 @@ impl Compressor<'_> {
     }
 
     fn encode(&self, job: &Job) -> Result<Outcome> {
-        let advance = |share: f64| self.options.tell(Event::Advanced { steps: share * job.share, total: self.total_steps });
+        let advance =
+            |share: f64| self.options.tell(Event::Advanced { steps: share * job.share, total: self.total_steps });
         let Some(first) = job.open.frames.first() else {
             return encode_exactly(&job.open.arrays).map(Outcome::Exact).inspect(|_| advance(1.0));
         };
         let is_unbounded = first.tolerance == Tolerance::Absolute(f64::INFINITY);
-        let draft = Draft::new(job.open.arrays.clone(), job.open.frames.clone(), job.coordinates.clone(), self.options.effort);
+        let draft =
+            Draft::new(job.open.arrays.clone(), job.open.frames.clone(), job.coordinates.clone(), self.options.effort);
         let (tuning, networks) = match job.base {
             Some(_) => ((!is_unbounded).then(|| fit_field::untrained(&draft, self.options.effort)), [None, None]),
-            None => fit_field::train(&draft, self.options, &self.trainer).map(|(tuning, networks)| (Some(tuning), networks))?,
+            None => fit_field::train(&draft, self.options, &self.trainer)
+                .map(|(tuning, networks)| (Some(tuning), networks))?,
         };
         let encoded = draft.encode(tuning, networks, job.base.as_ref().map(|(base, _)| base.clone()), advance)?;
         let header = record::pack(&encoded.header);
@@ -151,11 +184,23 @@ impl Compressor<'_> {
                 }
             }
             Outcome::Bounded(encoded, header) => {
-                let base = job.base.map(|(base, network)| BaseRecord { network, first_output: base.first_output, times: base.times });
-                let (header, weight_bytes) = (self.store.put(Kind::Segment, header)?, encoded.header.weight_bytes() as u64);
-                run.coding = Coding::Bounded(Box::new(Bounded { header, mesh: track.steps[0].mesh, base, errors: encoded.errors, weight_bytes }));
+                let base = job.base.map(|(base, network)| BaseRecord {
+                    network,
+                    first_output: base.first_output,
+                    times: base.times,
+                });
+                let (header, weight_bytes) =
+                    (self.store.put(Kind::Segment, header)?, encoded.header.weight_bytes() as u64);
+                run.coding = Coding::Bounded(Box::new(Bounded {
+                    header,
+                    mesh: track.steps[0].mesh,
+                    base,
+                    errors: encoded.errors,
+                    weight_bytes,
+                }));
                 run.windows = encoded.header.windows;
-                run.units = encoded.units.into_iter().map(|unit| self.store.put(Kind::Unit, unit)).collect::<Result<_>>()?;
+                run.units =
+                    encoded.units.into_iter().map(|unit| self.store.put(Kind::Unit, unit)).collect::<Result<_>>()?;
             }
         }
         Ok(())

@@ -26,14 +26,25 @@ pub struct Meshes {
 /// `file` as seen from the folder of `archive`.
 pub fn relative_to_archive(file: &Path, archive: &Path) -> Result<String> {
     let archive = std::path::absolute(archive)?;
-    let (file, folder) = (file.canonicalize().in_file(file)?, archive.parent().unwrap_or(&archive).canonicalize().in_file(&archive)?);
+    let (file, folder) =
+        (file.canonicalize().in_file(file)?, archive.parent().unwrap_or(&archive).canonicalize().in_file(&archive)?);
     Ok(pathdiff::diff_paths(&file, folder).unwrap_or(file).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
 }
 
 impl Meshes {
     pub fn new(reference: Option<&Path>, output: &Path) -> Result<Self> {
-        let load = |file: &Path| Ok::<_, crate::Error>((relative_to_archive(file, output)?, meshes_in(file)?.iter().map(|mesh| MeshName::of(mesh)).collect()));
-        Ok(Self { records: Vec::new(), known: HashMap::new(), pending: Vec::new(), reference: reference.map(load).transpose()? })
+        let load = |file: &Path| {
+            Ok::<_, crate::Error>((
+                relative_to_archive(file, output)?,
+                meshes_in(file)?.iter().map(|mesh| MeshName::of(mesh)).collect(),
+            ))
+        };
+        Ok(Self {
+            records: Vec::new(),
+            known: HashMap::new(),
+            pending: Vec::new(),
+            reference: reference.map(load).transpose()?,
+        })
     }
 
     /// The index of the mesh's record.
@@ -41,7 +52,9 @@ impl Meshes {
         let (name, point_type) = (MeshName::of(mesh), point_type(mesh.points()));
         *self.known.entry((name, point_type)).or_insert_with(|| {
             let storage = match &self.reference {
-                Some((file, names)) if names.contains(&name) && point_type.is_some() => MeshStorage::Reference(file.clone()),
+                Some((file, names)) if names.contains(&name) && point_type.is_some() => {
+                    MeshStorage::Reference(file.clone())
+                }
                 _ => {
                     self.pending.push((self.records.len(), mesh.clone()));
                     MeshStorage::Embedded { points: Blob::Inline(Vec::new()), cells: Blob::Inline(Vec::new()) }
@@ -73,7 +86,11 @@ impl Meshes {
         let encode = |(_, mesh): &(usize, Arc<Mesh>)| {
             let (points, cells) = rayon::join(|| encode_points(mesh.points()), || encode_cells(mesh));
             let decoded = decode_mesh(decode_points(&points)?, &cells)?;
-            ensure!(decoded.has_cells_of(mesh) && decoded.points().hash() == mesh.points().hash(), Archive, "the self-check decoded another mesh than was given");
+            ensure!(
+                decoded.has_cells_of(mesh) && decoded.points().hash() == mesh.points().hash(),
+                Archive,
+                "the self-check decoded another mesh than was given"
+            );
             Ok([points, cells])
         };
         self.pending.par_iter().map(encode).collect()
@@ -81,7 +98,10 @@ impl Meshes {
 
     pub fn store_pending(&mut self, encoded: Vec<[Vec<u8>; 2]>, store: &mut Store) -> Result<()> {
         for ((record, _), [points, cells]) in self.pending.drain(..).zip(encoded) {
-            self.records[record].storage = MeshStorage::Embedded { points: store.put(Kind::Points, points)?, cells: store.put(Kind::Cells, cells)? };
+            self.records[record].storage = MeshStorage::Embedded {
+                points: store.put(Kind::Points, points)?,
+                cells: store.put(Kind::Cells, cells)?,
+            };
         }
         Ok(())
     }

@@ -34,11 +34,16 @@ pub struct Compressed {
 }
 
 /// Compresses steps, in ascending order, from any source. Only a bounded run of them is held at once.
-pub fn compress_steps(steps: impl IntoIterator<Item = Result<Step>>, output: &Path, options: &Options) -> Result<Compressed> {
+pub fn compress_steps(
+    steps: impl IntoIterator<Item = Result<Step>>,
+    output: &Path,
+    options: &Options,
+) -> Result<Compressed> {
     let mut steps = steps.into_iter().peekable();
     let mut compressor = Compressor::create(output, options, Vec::<PathBuf>::new(), steps.size_hint().0)?;
     while let Some(step) = steps.next().transpose()? {
-        let source = Source { series: "result".into(), last: steps.peek().is_none().then_some(step.number), is_image: false };
+        let source =
+            Source { series: "result".into(), last: steps.peek().is_none().then_some(step.number), is_image: false };
         if options.steps.contains(step.number) {
             compressor.push(vec![(source, step)])?;
         }

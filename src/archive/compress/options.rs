@@ -118,7 +118,11 @@ impl Options {
     /// Fails if a bound names none of `fields`.
     pub(super) fn check_names(&self, fields: &std::collections::BTreeSet<String>) -> Result<()> {
         match self.named_bounds.iter().find(|(name, _)| !fields.contains(name)) {
-            Some((name, _)) => bail!(Usage, "a bound names {name:?}, but the fields are: {}", Vec::from_iter(fields.iter().cloned()).join(", ")),
+            Some((name, _)) => bail!(
+                Usage,
+                "a bound names {name:?}, but the fields are: {}",
+                Vec::from_iter(fields.iter().cloned()).join(", ")
+            ),
             None => Ok(()),
         }
     }
@@ -131,15 +135,27 @@ impl Options {
                     ensure!(!is_field, Usage, "the field model always has a bound; `none` needs another --model");
                 }
                 Bound::Pointwise(percent) => {
-                    ensure!(is_field && (0.0..100.0).contains(&percent), Usage, "a pointwise bound needs the field model, and must be under 100%");
+                    ensure!(
+                        is_field && (0.0..100.0).contains(&percent),
+                        Usage,
+                        "a pointwise bound needs the field model, and must be under 100%"
+                    );
                 }
                 Bound::Absolute(number) | Bound::Range(number) => {
-                    ensure!(number.is_finite() && number >= 0.0, Usage, "a bound must be a number that is not negative, not {number}");
+                    ensure!(
+                        number.is_finite() && number >= 0.0,
+                        Usage,
+                        "a bound must be a number that is not negative, not {number}"
+                    );
                 }
                 Bound::Default => {}
             }
         }
-        ensure!(!is_field || self.settings == Settings::default(), Usage, "the settings of coordinate networks need a --model other than field");
+        ensure!(
+            !is_field || self.settings == Settings::default(),
+            Usage,
+            "the settings of coordinate networks need a --model other than field"
+        );
         ensure!(self.dt.is_none_or(|dt| dt > 0.0 && dt.is_finite()), Usage, "the time per step must be above zero");
         Ok(())
     }

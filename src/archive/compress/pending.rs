@@ -13,7 +13,9 @@ use crate::train::Model;
 
 /// The bound that the options set for a field.
 pub fn bound_for(options: &Options, key: &FieldKey, source: &Source) -> Bound {
-    let is_measured = matches!(key.place, Place::Point | Place::Cell) && (key.scalar.is_float() || source.is_image) && key.components <= MAX_COMPONENTS;
+    let is_measured = matches!(key.place, Place::Point | Place::Cell)
+        && (key.scalar.is_float() || source.is_image)
+        && key.components <= MAX_COMPONENTS;
     match options.named_bound(&key.name).unwrap_or(options.bound) {
         _ if !is_measured => Bound::EXACT,
         bound if options.model == Model::Field && !source.is_image => bound,
@@ -62,14 +64,26 @@ pub struct PendingField {
 impl PendingField {
     /// Returns the bytes that it now holds more.
     pub fn add(&mut self, field: &mut Field, number: i64, array: Arc<Array>, frame: Option<Frame>) -> usize {
-        let repeated = self.latest.as_ref().filter(|(latest, _, is_exact)| (*is_exact || frame.is_some()) && *latest == array).map(|(_, run, _)| *run);
+        let repeated = self
+            .latest
+            .as_ref()
+            .filter(|(latest, _, is_exact)| (*is_exact || frame.is_some()) && *latest == array)
+            .map(|(_, run, _)| *run);
         let bytes = if repeated.is_some() { 0 } else { array.bytes().len() };
         let run = repeated.unwrap_or_else(|| {
-            let at = self.open.iter().position(|open| manner(open.frames.first()) == manner(frame.as_ref())).unwrap_or_else(|| {
-                self.open.push(OpenRun { run: field.runs.len(), numbers: Vec::new(), arrays: Vec::new(), frames: Vec::new() });
-                field.runs.push(Run::default());
-                self.open.len() - 1
-            });
+            let at =
+                self.open.iter().position(|open| manner(open.frames.first()) == manner(frame.as_ref())).unwrap_or_else(
+                    || {
+                        self.open.push(OpenRun {
+                            run: field.runs.len(),
+                            numbers: Vec::new(),
+                            arrays: Vec::new(),
+                            frames: Vec::new(),
+                        });
+                        field.runs.push(Run::default());
+                        self.open.len() - 1
+                    },
+                );
             let open = &mut self.open[at];
             self.latest = Some((array.clone(), open.run, frame.is_none()));
             open.numbers.push(number);

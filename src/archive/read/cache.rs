@@ -21,7 +21,10 @@ pub struct Cache<K, V> {
 
 impl<K: Copy + Eq + Hash, V> Cache<K, V> {
     pub fn new(budget: usize) -> Self {
-        Self { budget, entries: Mutex::new(Entries { values: HashMap::new(), by_age: BTreeMap::new(), bytes: 0, clock: 0 }) }
+        Self {
+            budget,
+            entries: Mutex::new(Entries { values: HashMap::new(), by_age: BTreeMap::new(), bytes: 0, clock: 0 }),
+        }
     }
 
     pub fn get(&self, key: K) -> Option<Arc<V>> {
@@ -54,7 +57,12 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
 
     /// No lock is held while `make` runs: a thread that waited here could be the very one that
     /// `make` needs. Two threads may therefore both make a value.
-    pub fn get_or_make(&self, key: K, make: impl FnOnce() -> Result<V>, bytes: impl FnOnce(&V) -> usize) -> Result<Arc<V>> {
+    pub fn get_or_make(
+        &self,
+        key: K,
+        make: impl FnOnce() -> Result<V>,
+        bytes: impl FnOnce(&V) -> usize,
+    ) -> Result<Arc<V>> {
         if let Some(value) = self.get(key) {
             return Ok(value);
         }

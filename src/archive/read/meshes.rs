@@ -16,22 +16,37 @@ use crate::vtk::{Document, extension};
 pub fn meshes_in(path: &Path) -> Result<Vec<Arc<Mesh>>> {
     if extension(path) != "nrf" {
         let document = Document::open(path)?;
-        return (0..document.piece_count()).map(|piece| document.mesh(piece, &Default::default())).collect::<Result<_>>().in_file(path);
+        return (0..document.piece_count())
+            .map(|piece| document.mesh(piece, &Default::default()))
+            .collect::<Result<_>>()
+            .in_file(path);
     }
     let archive = Archive::open(path)?;
-    let embedded = archive.manifest.meshes.iter().enumerate().filter(|(_, record)| matches!(record.storage, MeshStorage::Embedded { .. }));
+    let embedded = archive
+        .manifest
+        .meshes
+        .iter()
+        .enumerate()
+        .filter(|(_, record)| matches!(record.storage, MeshStorage::Embedded { .. }));
     embedded.map(|(index, _)| archive.stored_mesh(index)).collect::<Result<_>>().in_file(path)
 }
 
 impl Archive {
     /// The track's mesh, with its points where they are at this step.
     pub fn mesh(&self, track: usize, number: i64) -> Result<Arc<Mesh>> {
-        let step = self.manifest.tracks[track].step(number).ok_or_else(|| error!(Usage, "track {} has no step {number}", self.names[track]))?;
+        let step = self.manifest.tracks[track]
+            .step(number)
+            .ok_or_else(|| error!(Usage, "track {} has no step {number}", self.names[track]))?;
         let mesh = self.stored_mesh(step.mesh).in_file(&self.path)?;
         match self.all_fields(track).find(|&id| self.key(id).place == Place::Motion && self.has_step(id, number)) {
             Some(motion) => Ok(Arc::new(mesh.moved(Points::Listed(self.read(motion, number)?))?)),
             None => Ok(mesh),
         }
+    }
+
+    /// Whether the track's points are not the same at every step.
+    pub fn moves(&self, track: usize) -> bool {
+        self.manifest.tracks[track].moves()
     }
 
     pub(in crate::archive) fn stored_mesh(&self, index: usize) -> Result<Arc<Mesh>> {
@@ -44,32 +59,57 @@ impl Archive {
             }
             MeshStorage::Reference(file) => self.referred_mesh(index, file),
         };
-        self.meshes.get_or_make(index, || load().within(|| "mesh"), |mesh| mesh.topology().lists().map(|(_, list)| size_of_val(list)).sum::<usize>() + mesh.points().count().min(1 << 24) * 24)
+        self.meshes.get_or_make(
+            index,
+            || load().within(|| "mesh"),
+            |mesh| {
+                mesh.topology().lists().map(|(_, list)| size_of_val(list)).sum::<usize>()
+                    + mesh.points().count().min(1 << 24) * 24
+            },
+        )
     }
 
     fn referred_mesh(&self, index: usize, stored: &str) -> Result<Mesh> {
         let record = &self.manifest.meshes[index];
         let file = self.mesh_file.clone().unwrap_or_else(|| self.path.with_file_name(stored));
-        let advice = format!("the archive needs the mesh {}, which was in {stored}; name its file with --mesh", record.name);
+        let advice =
+            format!("the archive needs the mesh {}, which was in {stored}; name its file with --mesh", record.name);
         ensure!(file.is_file(), Input, "{} is missing: {advice}", file.display());
-        let mesh = meshes_in(&file)?.into_iter().find(|mesh| MeshName::of(mesh) == record.name).ok_or_else(|| error!(Input, "{} holds another mesh: {advice}", file.display()))?;
+        let mesh = meshes_in(&file)?
+            .into_iter()
+            .find(|mesh| MeshName::of(mesh) == record.name)
+            .ok_or_else(|| error!(Input, "{} holds another mesh: {advice}", file.display()))?;
         match (mesh.points(), record.point_type) {
-            (Points::Listed(points), Some(scalar)) if points.scalar() != scalar => mesh.moved(Points::Listed(Arc::new(Array::from_f64(scalar, points.components(), &points.to_f64())))),
+            (Points::Listed(points), Some(scalar)) if points.scalar() != scalar => {
+                mesh.moved(Points::Listed(Arc::new(Array::from_f64(scalar, points.components(), &points.to_f64()))))
+            }
             _ => Ok(Arc::unwrap_or_clone(mesh)),
         }
     }
 
     fn points(&self, index: usize) -> Result<Points> {
         let record = &self.manifest.meshes[index];
-        let MeshStorage::Embedded { points, .. } = &record.storage else { return Ok(self.stored_mesh(index)?.points().clone()) };
+        let MeshStorage::Embedded { points, .. } = &record.storage else {
+            return Ok(self.stored_mesh(index)?.points().clone());
+        };
         let points = decode_points(&points.read(&self.reader, Kind::Points)?)?;
-        ensure!(points.count() == record.name.points && points.hash() == record.name.points_hash, Archive, "the decoded points do not match their hash");
+        ensure!(
+            points.count() == record.name.points && points.hash() == record.name.points_hash,
+            Archive,
+            "the decoded points do not match their hash"
+        );
         Ok(points)
     }
 
     /// Where a field's tuples are. Point data does not need the cells.
     pub(super) fn coordinates(&self, mesh: usize, place: Place) -> Result<Arc<Vec<[f64; 3]>>> {
-        let locate = || Ok(if place == Place::Cell { self.stored_mesh(mesh)?.centroids() } else { self.points(mesh).within(|| "mesh")?.positions() });
+        let locate = || {
+            Ok(if place == Place::Cell {
+                self.stored_mesh(mesh)?.centroids()
+            } else {
+                self.points(mesh).within(|| "mesh")?.positions()
+            })
+        };
         self.coordinates.get_or_make((mesh, place), locate, |coordinates| size_of_val(&coordinates[..]))
     }
 }

@@ -92,7 +92,9 @@ impl Archive {
             other => return Err(ArchiveKind::of(&other).instead_of(ArchiveKind::Results)),
         };
         manifest.validate()?;
-        let fields = manifest.tracks.iter().enumerate().flat_map(|(track, record)| record.fields.iter().enumerate().map(move |(field, record)| (FieldId { track, field }, addresses(record))));
+        let fields = manifest.tracks.iter().enumerate().flat_map(|(track, record)| {
+            record.fields.iter().enumerate().map(move |(field, record)| (FieldId { track, field }, addresses(record)))
+        });
         Ok(Self {
             path: path.into(),
             reader,
@@ -121,7 +123,11 @@ impl Archive {
         match name {
             None if self.names.len() == 1 => Ok(0),
             None => bail!(Usage, "{}: choose a track from: {}", self.path.display(), self.names.join(", ")),
-            Some(name) => self.names.iter().position(|other| other == name).ok_or_else(|| error!(Usage, "there is no track {name:?}; the tracks are: {}", self.names.join(", "))),
+            Some(name) => {
+                self.names.iter().position(|other| other == name).ok_or_else(|| {
+                    error!(Usage, "there is no track {name:?}; the tracks are: {}", self.names.join(", "))
+                })
+            }
         }
     }
 
@@ -171,7 +177,11 @@ impl Archive {
 
     /// The fields that have this name or [label](Self::label), in one track or in all.
     pub fn fields_named(&self, track: Option<usize>, name: &str) -> Result<Vec<FieldId>> {
-        let all = || (0..self.names.len()).filter(|&other| track.is_none_or(|track| track == other)).flat_map(|track| self.fields(track));
+        let all = || {
+            (0..self.names.len())
+                .filter(|&other| track.is_none_or(|track| track == other))
+                .flat_map(|track| self.fields(track))
+        };
         let found: Vec<_> = all().filter(|&id| self.key(id).name == name || self.label(id) == name).collect();
         if found.is_empty() {
             let labels: std::collections::BTreeSet<_> = all().map(|id| self.label(id)).collect();
@@ -185,7 +195,11 @@ impl Archive {
         let describe = |&id: &FieldId| format!("{} in track {}", self.label(id), self.names[id.track]);
         match &self.fields_named(track, name)?[..] {
             [only] => Ok(*only),
-            several => bail!(Usage, "{name:?} could be any of: {}", several.iter().map(describe).collect::<Vec<_>>().join(", ")),
+            several => bail!(
+                Usage,
+                "{name:?} could be any of: {}",
+                several.iter().map(describe).collect::<Vec<_>>().join(", ")
+            ),
         }
     }
 
@@ -202,7 +216,12 @@ impl Archive {
 fn addresses(field: &Field) -> BTreeMap<i64, Address> {
     let mut addresses = BTreeMap::new();
     for (index, run) in field.runs.iter().enumerate() {
-        let places: Vec<_> = run.windows.iter().enumerate().flat_map(|(window, &count)| (0..count).map(move |place| (index, window, place))).collect();
+        let places: Vec<_> = run
+            .windows
+            .iter()
+            .enumerate()
+            .flat_map(|(window, &count)| (0..count).map(move |place| (index, window, place)))
+            .collect();
         addresses.extend(run.arrays().map(|(number, array)| (number, places[array])));
     }
     addresses

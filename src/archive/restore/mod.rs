@@ -59,9 +59,14 @@ impl Archive {
         ensure!(!plan.is_empty() || !damage.is_empty(), Usage, "none of the archive's steps is in the range asked for");
         let tree = OutputTree::create(folder, options.overwrite)?;
         let own_path = self.path.canonicalize().ok();
-        for name in plan.iter().map(|file| &file.name).chain(selection.attachments().map(|attachment| &attachment.name)) {
+        for name in plan.iter().map(|file| &file.name).chain(selection.attachments().map(|attachment| &attachment.name))
+        {
             tree.check(name)?;
-            ensure!(own_path.is_none() || folder.join(name).canonicalize().ok() != own_path, Usage, "{name}: it would replace the archive itself");
+            ensure!(
+                own_path.is_none() || folder.join(name).canonicalize().ok() != own_path,
+                Usage,
+                "{name}: it would replace the archive itself"
+            );
         }
         selection.write_other_files(&plan, &tree)?;
 
@@ -69,14 +74,29 @@ impl Archive {
         while !rest.is_empty() {
             let batch = rest.split_off(..self.batch_length(rest)).unwrap_or_default();
             let outlines: Vec<_> = batch.iter().map(|file| selection.outline(file)).collect();
-            let requests = |file: &Planned, slots: &[&Slot]| slots.iter().filter_map(|slot| selection.source(file, slot)).collect::<Vec<(FieldId, i64)>>();
+            let requests = |file: &Planned, slots: &[&Slot]| {
+                slots.iter().filter_map(|slot| selection.source(file, slot)).collect::<Vec<(FieldId, i64)>>()
+            };
             // A file of many steps fetches its own, a few at a time.
-            let ahead: Vec<_> = batch.iter().zip(&outlines).filter(|(file, _)| !file.is_combined).flat_map(|(file, outline)| requests(file, &outline.slots().collect::<Vec<_>>())).collect();
-            let (arrays, first_mesh) = rayon::join(|| self.read_many(&ahead), || self.mesh(batch[0].tracks[0], batch[0].number));
+            let ahead: Vec<_> = batch
+                .iter()
+                .zip(&outlines)
+                .filter(|(file, _)| !file.is_combined)
+                .flat_map(|(file, outline)| requests(file, &outline.slots().collect::<Vec<_>>()))
+                .collect();
+            let (arrays, first_mesh) =
+                rayon::join(|| self.read_many(&ahead), || self.mesh(batch[0].tracks[0], batch[0].number));
             let arrays: HashMap<_, _> = first_mesh.and(arrays).map(|arrays| ahead.into_iter().zip(arrays).collect())?;
             let write = |(file, outline): (&Planned, &_)| {
-                let meshes = file.tracks.iter().map(|&track| self.mesh(track, file.number)).collect::<Result<Vec<_>>>()?;
-                let data = |slots: &[&Slot]| if file.is_combined { self.read_many(&requests(file, slots)) } else { Ok(requests(file, slots).iter().map(|request| arrays[request].clone()).collect()) };
+                let meshes =
+                    file.tracks.iter().map(|&track| self.mesh(track, file.number)).collect::<Result<Vec<_>>>()?;
+                let data = |slots: &[&Slot]| {
+                    if file.is_combined {
+                        self.read_many(&requests(file, slots))
+                    } else {
+                        Ok(requests(file, slots).iter().map(|request| arrays[request].clone()).collect())
+                    }
+                };
                 tree.write(&file.name, |out| encode_file(outline, &meshes, &memo, data, out))
             };
             // The first goes alone, so that the rest find its mesh encoded.
@@ -93,6 +113,10 @@ impl Archive {
     fn batch_length(&self, files: &[Planned]) -> usize {
         let fields = files[0].tracks.iter().flat_map(|&track| self.all_fields(track));
         let step_bytes = fields.fold(1, |sum: usize, id| sum.saturating_add(self.step_bytes(id)));
-        files.iter().take((BATCH_BYTES / step_bytes).clamp(1, 1024)).take_while(|file| file.tracks == files[0].tracks).count()
+        files
+            .iter()
+            .take((BATCH_BYTES / step_bytes).clamp(1, 1024))
+            .take_while(|file| file.tracks == files[0].tracks)
+            .count()
     }
 }

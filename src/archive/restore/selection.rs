@@ -44,7 +44,12 @@ impl<'a> Selection<'a> {
             archive.fields_named(track, name)?;
             fields.extend(archive.fields_named(None, name)?);
         }
-        let lost = damage.iter().flat_map(|damage| damage.steps.iter().filter_map(|&number| if let Part::Field(id) = damage.part { Some((id, number)) } else { None }));
+        let lost = damage.iter().flat_map(|damage| {
+            damage
+                .steps
+                .iter()
+                .filter_map(|&number| if let Part::Field(id) = damage.part { Some((id, number)) } else { None })
+        });
         Ok(Self { archive, options, damage, track, fields, lost: lost.collect() })
     }
 
@@ -55,13 +60,22 @@ impl<'a> Selection<'a> {
     /// Indexes, and the other attachments unless only a part of the archive was asked for.
     pub fn attachments(&self) -> impl Iterator<Item = &'a Attachment> {
         let is_whole = self.options.steps == StepRange::ALL && self.fields.is_empty() && self.track.is_none();
-        let is_lost = |attachment: &Attachment| self.damage.iter().any(|damage| damage.part == Part::Attachment(attachment.name.clone()));
-        self.archive.manifest.attachments.iter().filter(move |attachment| (is_whole || attachment.is_index) && !is_lost(attachment))
+        let is_lost = |attachment: &Attachment| {
+            self.damage.iter().any(|damage| damage.part == Part::Attachment(attachment.name.clone()))
+        };
+        self.archive
+            .manifest
+            .attachments
+            .iter()
+            .filter(move |attachment| (is_whole || attachment.is_index) && !is_lost(attachment))
     }
 
     fn has_mesh(&self, track: usize, number: i64) -> bool {
         let is_lost = |mesh: usize| self.damage.iter().any(|damage| damage.part == Part::Mesh(mesh));
-        let has_lost_motion = self.archive.all_fields(track).any(|id| self.archive.key(id).place == Place::Motion && self.lost.contains(&(id, number)));
+        let has_lost_motion = self
+            .archive
+            .all_fields(track)
+            .any(|id| self.archive.key(id).place == Place::Motion && self.lost.contains(&(id, number)));
         self.archive.manifest.tracks[track].step(number).is_some_and(|step| !is_lost(step.mesh)) && !has_lost_motion
     }
 
@@ -75,29 +89,54 @@ impl<'a> Selection<'a> {
         let filed: HashSet<_> = manifest.files.iter().flat_map(|file| &file.tracks).collect();
         for track in (0..manifest.tracks.len()).filter(|track| !filed.contains(track)) {
             for number in self.wanted_steps(track).filter(|&number| self.has_mesh(track, number)) {
-                let ids: Vec<_> = self.archive.fields(track).filter(|&id| self.archive.has_step(id, number) && !self.lost.contains(&(id, number))).collect();
+                let ids: Vec<_> = self
+                    .archive
+                    .fields(track)
+                    .filter(|&id| self.archive.has_step(id, number) && !self.lost.contains(&(id, number)))
+                    .collect();
                 let keys: Vec<_> = ids.iter().map(|&id| self.archive.key(id)).collect();
                 // Only field data needs its values to be outlined.
-                let field_data: Vec<_> = ids.iter().copied().filter(|&id| self.archive.key(id).place == Place::Field).collect();
+                let field_data: Vec<_> =
+                    ids.iter().copied().filter(|&id| self.archive.key(id).place == Place::Field).collect();
                 let step: Step = self.archive.step_with(track, number, &field_data)?;
                 let (outline, extension) = vtk::outline_of(&step, &keys);
                 let name = format!("{}_{number:03}.{extension}", manifest.tracks[track].series);
-                plan.push(Planned { name, number, tracks: vec![track], is_combined: false, shape: Shape::Made(outline) });
+                plan.push(Planned {
+                    name,
+                    number,
+                    tracks: vec![track],
+                    is_combined: false,
+                    shape: Shape::Made(outline),
+                });
             }
         }
-        plan.retain(|file| self.track.is_none_or(|track| file.tracks.contains(&track)) && file.tracks.iter().all(|&track| self.has_mesh(track, file.number)));
+        plan.retain(|file| {
+            self.track.is_none_or(|track| file.tracks.contains(&track))
+                && file.tracks.iter().all(|&track| self.has_mesh(track, file.number))
+        });
         Ok(plan)
     }
 
     fn files_for(&self, file: &FileRecord) -> Vec<Planned> {
         let is_combined = self.archive.manifest.outlines[file.outline].slots().any(|slot| slot.step.is_some());
-        let planned = |name: String, number: i64, is_combined: bool, shape: Shape| Planned { name, number, tracks: file.tracks.clone(), is_combined, shape };
+        let planned = |name: String, number: i64, is_combined: bool, shape: Shape| Planned {
+            name,
+            number,
+            tracks: file.tracks.clone(),
+            is_combined,
+            shape,
+        };
         let whole = |number: i64| planned(file.name.clone(), number, is_combined, Shape::Stored(file.outline));
         let (stem, extension) = file.name.rsplit_once('.').unwrap_or_default();
         match (is_combined, self.options.layout) {
             (false, _) => self.options.steps.contains(file.number).then(|| whole(file.number)).into_iter().collect(),
             (true, Layout::Original) => self.wanted_steps(file.tracks[0]).take(1).map(whole).collect(),
-            (true, Layout::Series) => self.wanted_steps(file.tracks[0]).map(|number| planned(format!("{stem}_{number:05}.{extension}"), number, false, Shape::OneStepOf(file.outline))).collect(),
+            (true, Layout::Series) => self
+                .wanted_steps(file.tracks[0])
+                .map(|number| {
+                    planned(format!("{stem}_{number:05}.{extension}"), number, false, Shape::OneStepOf(file.outline))
+                })
+                .collect(),
         }
     }
 
@@ -105,7 +144,8 @@ impl<'a> Selection<'a> {
     pub fn source(&self, file: &Planned, slot: &Slot) -> Option<(FieldId, i64)> {
         let (key, number) = (slot.key()?, slot.step.unwrap_or(file.number));
         let id = self.archive.find(file.tracks[slot.piece as usize], key)?;
-        let is_wanted = self.options.steps.contains(number) && (self.fields.is_empty() || self.fields.contains(&id) || key.place == Place::Field);
+        let is_wanted = self.options.steps.contains(number)
+            && (self.fields.is_empty() || self.fields.contains(&id) || key.place == Place::Field);
         (is_wanted && self.archive.has_step(id, number) && !self.lost.contains(&(id, number))).then_some((id, number))
     }
 
@@ -116,7 +156,9 @@ impl<'a> Selection<'a> {
             Shape::OneStepOf(index) => outlines[*index].at_step(file.number),
             Shape::Made(outline) => outline.clone(),
         };
-        outline.retain(|node| node.slot.as_ref().is_none_or(|slot| slot.key().is_none() || self.source(file, slot).is_some()));
+        outline.retain(|node| {
+            node.slot.as_ref().is_none_or(|slot| slot.key().is_none() || self.source(file, slot).is_some())
+        });
         outline
     }
 }

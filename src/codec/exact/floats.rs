@@ -58,13 +58,18 @@ impl Layout {
     #[inline(always)]
     fn split(self, bits: u64) -> (bool, i64, i64) {
         let (mantissa, exponent) = if self.is_double { (52, 11) } else { (23, 8) };
-        (bits >> (mantissa + exponent) != 0, (bits >> mantissa & ((1 << exponent) - 1)) as i64, ((bits & ((1 << mantissa) - 1)) >> self.padding) as i64)
+        (
+            bits >> (mantissa + exponent) != 0,
+            (bits >> mantissa & ((1 << exponent) - 1)) as i64,
+            ((bits & ((1 << mantissa) - 1)) >> self.padding) as i64,
+        )
     }
 
     #[inline(always)]
     fn join(self, negative: bool, exponent: i64, mantissa: i64) -> u64 {
         let (mantissa_bits, exponent_bits) = if self.is_double { (52, 11) } else { (23, 8) };
-        (u64::from(negative) << exponent_bits | exponent as u64 & ((1 << exponent_bits) - 1)) << mantissa_bits | (mantissa as u64) << self.padding & ((1 << mantissa_bits) - 1)
+        (u64::from(negative) << exponent_bits | exponent as u64 & ((1 << exponent_bits) - 1)) << mantissa_bits
+            | (mantissa as u64) << self.padding & ((1 << mantissa_bits) - 1)
     }
 
     /// As a number to predict from. NaN and infinities count as zero.
@@ -106,7 +111,8 @@ fn partners(step: &[u64], layout: Layout) -> Vec<usize> {
 fn code<C: Coder>(coder: &mut C, plain: &mut PlainBits, layout: Layout, values: &mut Vec<u64>, count: usize) {
     let Layout { components, length, .. } = layout;
     let width = layout.mantissa_bits() - layout.padding;
-    let (mut zeros, mut signs, mut exponents) = ([BitModel::default(); 4], [BitModel::default(); 16], vec![NumberModel::default(); 16]);
+    let (mut zeros, mut signs, mut exponents) =
+        ([BitModel::default(); 4], [BitModel::default(); 16], vec![NumberModel::default(); 16]);
     let mut lengths = vec![[BitModel::default(); 64]; 16];
     // For each place in a step: what every predictor has cost there lately, in bits.
     let mut costs: Vec<[u8; PREDICTORS]> = Vec::new();
@@ -128,9 +134,11 @@ fn code<C: Coder>(coder: &mut C, plain: &mut PlainBits, layout: Layout, values: 
             }
             None => (before + (beside - diagonal), before * (beside / diagonal)),
         };
-        let predictions = [beside, before, before + trend, before + (beside - diagonal), mirrored, scaled].map(|prediction| layout.bits(prediction));
+        let predictions = [beside, before, before + trend, before + (beside - diagonal), mirrored, scaled]
+            .map(|prediction| layout.bits(prediction));
         let (own, near) = (costs[place], costs[place.checked_sub(components).unwrap_or(place)]);
-        let (cost, best) = (0..PREDICTORS).map(|k| (3 * usize::from(own[k]) + usize::from(near[k]), k)).min().unwrap_or_default();
+        let (cost, best) =
+            (0..PREDICTORS).map(|k| (3 * usize::from(own[k]) + usize::from(near[k]), k)).min().unwrap_or_default();
         let context = (cost / 12).min(15);
 
         let value = if C::ENCODES { values[at] } else { 0 };
@@ -146,7 +154,10 @@ fn code<C: Coder>(coder: &mut C, plain: &mut PlainBits, layout: Layout, values: 
                 let error = fold_sign(mantissa - expected_mantissa);
                 let mut node = 1;
                 for bit in (0..6).rev() {
-                    node = 2 * node + usize::from(coder.bit(&mut lengths[context][node], (64 - error.leading_zeros()) >> bit & 1 == 1));
+                    node = 2 * node
+                        + usize::from(
+                            coder.bit(&mut lengths[context][node], (64 - error.leading_zeros()) >> bit & 1 == 1),
+                        );
                 }
                 let below = (node as u32 - 64).min(54).checked_sub(1);
                 expected_mantissa + below.map_or(0, |below| unfold_sign(1 << below | plain.code::<C>(below, error)))
@@ -168,7 +179,10 @@ fn code<C: Coder>(coder: &mut C, plain: &mut PlainBits, layout: Layout, values: 
 
 /// `bytes` holds steps of `length` values each.
 pub fn encode(bytes: &[u8], scalar: Scalar, components: usize, length: usize, is_matched: bool) -> Vec<u8> {
-    let mut values: Vec<u64> = bytes.chunks(scalar.size()).map(|value| value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))).collect();
+    let mut values: Vec<u64> = bytes
+        .chunks(scalar.size())
+        .map(|value| value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        .collect();
     let mut layout = Layout { is_double: scalar == Scalar::Float64, components, length, padding: 0, is_matched };
     layout.padding = values.iter().fold(1 << layout.mantissa_bits(), |all, value| all | value).trailing_zeros();
     let (mut coder, mut plain, count) = (Encoder::default(), PlainBits::default(), values.len());
@@ -177,12 +191,28 @@ pub fn encode(bytes: &[u8], scalar: Scalar, components: usize, length: usize, is
     record::to_bytes(&(layout.padding as u8, coder.finish(), plain.bytes))
 }
 
-pub fn decode(data: &[u8], scalar: Scalar, components: usize, length: usize, count: usize, is_matched: bool) -> Result<Vec<u8>> {
+pub fn decode(
+    data: &[u8],
+    scalar: Scalar,
+    components: usize,
+    length: usize,
+    count: usize,
+    is_matched: bool,
+) -> Result<Vec<u8>> {
     let (padding, modelled, bytes): (u8, Vec<u8>, Vec<u8>) = record::from_bytes(data)?;
-    let layout = Layout { is_double: scalar == Scalar::Float64, components, length, padding: padding.into(), is_matched };
+    let layout =
+        Layout { is_double: scalar == Scalar::Float64, components, length, padding: padding.into(), is_matched };
     let is_sound = scalar.is_float() && layout.padding <= layout.mantissa_bits() && (length > 0 || count == 0);
-    ensure!(is_sound && count / MOST_VALUES_PER_BYTE <= bytes.len(), Archive, "a chunk of exact arrays claims more than it holds");
+    ensure!(
+        is_sound && count / MOST_VALUES_PER_BYTE <= bytes.len(),
+        Archive,
+        "a chunk of exact arrays claims more than it holds"
+    );
     let mut values = Vec::new();
     code(&mut Decoder::new(&modelled), &mut PlainBits { bytes, at: 0 }, layout, &mut values, count);
-    Ok(if layout.is_double { bytemuck::cast_slice(&values).to_vec() } else { values.iter().flat_map(|&bits| (bits as u32).to_le_bytes()).collect() })
+    Ok(if layout.is_double {
+        bytemuck::cast_slice(&values).to_vec()
+    } else {
+        values.iter().flat_map(|&bits| (bits as u32).to_le_bytes()).collect()
+    })
 }

@@ -58,7 +58,15 @@ fn difference(bytes: &mut [u8], size: usize, lag: usize, undo: bool) {
 fn encode_with(method: Method, arrays: &[&[u8]], scalar: Scalar, components: usize) -> Vec<u8> {
     let mut bytes = arrays.concat();
     match method {
-        Method::Predicted | Method::Matched => return floats::encode(&bytes, scalar, components, arrays[0].len() / scalar.size(), method == Method::Matched),
+        Method::Predicted | Method::Matched => {
+            return floats::encode(
+                &bytes,
+                scalar,
+                components,
+                arrays[0].len() / scalar.size(),
+                method == Method::Matched,
+            );
+        }
         Method::Bytes => return record::squeeze_quickly(&bytes),
         Method::Differences => difference(&mut bytes, scalar.size(), components, false),
         Method::Planes => {}
@@ -72,10 +80,16 @@ pub fn encode(arrays: &[impl Borrow<Array>]) -> Vec<u8> {
     const SAMPLE_TUPLES: usize = 1 << 14;
     let (scalar, components) = (arrays[0].borrow().scalar(), arrays[0].borrow().components());
     let whole: Vec<_> = arrays.iter().map(|array| array.borrow().bytes()).collect();
-    let sample: Vec<_> = whole.iter().take(4).map(|bytes| &bytes[..bytes.len().min(SAMPLE_TUPLES * components * scalar.size())]).collect();
+    let sample: Vec<_> = whole
+        .iter()
+        .take(4)
+        .map(|bytes| &bytes[..bytes.len().min(SAMPLE_TUPLES * components * scalar.size())])
+        .collect();
     let is_regular = scalar.is_float() && whole.iter().all(|bytes| bytes.len() == whole[0].len());
-    let methods = &[Method::Bytes, Method::Planes, Method::Differences, Method::Predicted, Method::Matched][..if is_regular { 3 + whole.len().min(2) } else { 3 }];
-    let trials: Vec<_> = methods.par_iter().map(|&method| (method, encode_with(method, &sample, scalar, components))).collect();
+    let methods = &[Method::Bytes, Method::Planes, Method::Differences, Method::Predicted, Method::Matched]
+        [..if is_regular { 3 + whole.len().min(2) } else { 3 }];
+    let trials: Vec<_> =
+        methods.par_iter().map(|&method| (method, encode_with(method, &sample, scalar, components))).collect();
     let (mut method, mut data) = trials.into_iter().min_by_key(|(_, data)| data.len()).expect("there are methods");
     if sample != whole {
         data = encode_with(method, &whole, scalar, components);
@@ -83,7 +97,13 @@ pub fn encode(arrays: &[impl Borrow<Array>]) -> Vec<u8> {
     if data.len() > whole.iter().map(|bytes| bytes.len()).sum() {
         (method, data) = (Method::Bytes, encode_with(Method::Bytes, &whole, scalar, components));
     }
-    record::to_bytes(&Chunk { scalar, components, lengths: whole.iter().map(|bytes| bytes.len() / scalar.size()).collect(), method, data })
+    record::to_bytes(&Chunk {
+        scalar,
+        components,
+        lengths: whole.iter().map(|bytes| bytes.len() / scalar.size()).collect(),
+        method,
+        data,
+    })
 }
 
 pub fn decode(payload: &[u8]) -> Result<Vec<Array>> {
@@ -92,7 +112,9 @@ pub fn decode(payload: &[u8]) -> Result<Vec<Array>> {
     let size = total.saturating_mul(scalar.size());
     ensure!(components > 0 && !lengths.is_empty(), Archive, "a chunk of exact arrays is empty");
     let mut bytes = match method {
-        Method::Predicted | Method::Matched => floats::decode(&data, scalar, components, lengths[0], total, method == Method::Matched)?,
+        Method::Predicted | Method::Matched => {
+            floats::decode(&data, scalar, components, lengths[0], total, method == Method::Matched)?
+        }
         _ => record::unsqueeze(&data, size)?,
     };
     ensure!(bytes.len() == size, Archive, "a chunk of exact arrays holds less than it claims");
@@ -103,7 +125,9 @@ pub fn decode(payload: &[u8]) -> Result<Vec<Array>> {
         difference(&mut bytes, scalar.size(), components, true);
     }
     let mut rest = &bytes[..];
-    let array = |length: &usize| Array::from_bytes(scalar, components, rest.split_off(..length * scalar.size()).unwrap_or_default().to_vec());
+    let array = |length: &usize| {
+        Array::from_bytes(scalar, components, rest.split_off(..length * scalar.size()).unwrap_or_default().to_vec())
+    };
     lengths.iter().map(array).collect::<Result<_>>().map_err(|cause| error!(Archive, "{cause}"))
 }
 

@@ -30,7 +30,8 @@ impl CoordinateMap {
         let axes = self.axes();
         let mut inputs = Vec::new();
         for (position, time) in positions {
-            let stretched = axes.iter().map(|&axis| ((position[axis] - self.cube.centre[axis]) / self.cube.reach[axis]) as f32);
+            let stretched =
+                axes.iter().map(|&axis| ((position[axis] - self.cube.centre[axis]) / self.cube.reach[axis]) as f32);
             inputs.extend(stretched.map(|x| if x.is_finite() { x } else { 0.0 }).chain(self.has_time.then_some(time)));
         }
         inputs
@@ -51,7 +52,9 @@ pub struct Base {
 impl Base {
     pub(super) fn validate(&self, components: usize, steps: usize) -> Result<()> {
         let architecture = &self.network.architecture;
-        let fits = architecture.inputs == self.map.axes().len() + usize::from(self.map.has_time) && architecture.outputs == self.map.outputs.len() && self.first_output.saturating_add(components) <= architecture.outputs;
+        let fits = architecture.inputs == self.map.axes().len() + usize::from(self.map.has_time)
+            && architecture.outputs == self.map.outputs.len()
+            && self.first_output.saturating_add(components) <= architecture.outputs;
         ensure!(fits && self.times.len() == steps, Archive, "a coordinate network does not fit its field");
         Ok(())
     }
@@ -61,6 +64,12 @@ impl Base {
         let outputs = self.network.predict(&self.map.inputs(positions.map(|position| (position, self.times[step]))));
         let own = self.first_output..self.first_output + components;
         let rows = outputs.chunks(self.map.outputs.len());
-        rows.flat_map(|row| row[own.clone()].iter().zip(&self.map.outputs[own.clone()]).map(|(&output, [mean, deviation])| f64::from(output) * deviation + mean)).collect()
+        rows.flat_map(|row| {
+            row[own.clone()]
+                .iter()
+                .zip(&self.map.outputs[own.clone()])
+                .map(|(&output, [mean, deviation])| f64::from(output) * deviation + mean)
+        })
+        .collect()
     }
 }

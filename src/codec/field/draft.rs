@@ -42,7 +42,8 @@ impl Draft {
     pub fn new(steps: Vec<Arc<Array>>, frames: Vec<Frame>, coordinates: Arc<Vec<[f64; 3]>>, effort: Effort) -> Self {
         let (nodes, count) = (coordinates.len(), steps.len().div_ceil(effort.window()));
         let windows: Vec<_> = (0..count).map(|window| (steps.len() + count - 1 - window) / count).collect();
-        let block_nodes = BLOCK_NODES.min(MAX_UNIT_VALUES / (windows[0].next_multiple_of(LANES) * steps[0].components()));
+        let block_nodes =
+            BLOCK_NODES.min(MAX_UNIT_VALUES / (windows[0].next_multiple_of(LANES) * steps[0].components()));
         let least_blocks = if nodes >= SPLIT_NODES && effort != Effort::Max { 2 } else { 1 };
         let splits = nodes.div_ceil(block_nodes).max(least_blocks).next_power_of_two().ilog2();
         let positions = Cube::fit(&coordinates);
@@ -64,11 +65,18 @@ impl Draft {
     }
 
     pub fn can_anchor(&self) -> bool {
-        self.roles.contains(&ZERO) && self.frames.iter().all(|frame| !frame.is_relative() && frame.can_stay_uncentred(self.steps[0].scalar()))
+        self.roles.contains(&ZERO)
+            && self.frames.iter().all(|frame| !frame.is_relative() && frame.can_stay_uncentred(self.steps[0].scalar()))
     }
 
     /// Codes every unit from the header as a decoder will read it. `done` hears of each.
-    pub fn encode(&self, tuning: Option<Tuning>, networks: [Option<StoredNetwork>; 2], base: Option<Base>, done: impl Fn(f64) + Sync) -> Result<Encoded> {
+    pub fn encode(
+        &self,
+        tuning: Option<Tuning>,
+        networks: [Option<StoredNetwork>; 2],
+        base: Option<Base>,
+        done: impl Fn(f64) + Sync,
+    ) -> Result<Encoded> {
         let [metric, context] = networks;
         let mut header = Header {
             scalar: self.steps[0].scalar(),
@@ -83,11 +91,18 @@ impl Draft {
             roles: record::squeeze(&self.roles),
         };
         header.set_frames(&self.frames);
-        let segment = Segment::new(record::from_bytes(&record::to_bytes(&header))?, self.roles.len(), || Ok(self.coordinates.clone()), base)?;
+        let segment = Segment::new(
+            record::from_bytes(&record::to_bytes(&header))?,
+            self.roles.len(),
+            || Ok(self.coordinates.clone()),
+            base,
+        )?;
         let share = 1.0 / (segment.blocks.len() * self.windows.len()) as f64;
         let encode_block = |block: usize| {
             let layout = segment.layout(block)?;
-            let windows = (0..self.windows.len()).into_par_iter().map(|window| segment.unit(&layout, block, window).encode(&self.steps).inspect(|_| done(share)));
+            let windows = (0..self.windows.len())
+                .into_par_iter()
+                .map(|window| segment.unit(&layout, block, window).encode(&self.steps).inspect(|_| done(share)));
             windows.collect::<Result<Vec<_>>>()
         };
         let mut blocks = (0..segment.blocks.len()).into_par_iter().map(encode_block).collect::<Result<Vec<_>>>()?;
@@ -96,7 +111,10 @@ impl Draft {
         for window in 0..self.windows.len() {
             for (payload, measured) in blocks.iter_mut().map(|block| std::mem::take(&mut block[window])) {
                 units.push(payload);
-                errors[segment.window(window)].iter_mut().zip(measured).for_each(|(sum, errors)| *sum = sum.joined(errors));
+                errors[segment.window(window)]
+                    .iter_mut()
+                    .zip(measured)
+                    .for_each(|(sum, errors)| *sum = sum.joined(errors));
             }
         }
         let mut frames = segment.frames;

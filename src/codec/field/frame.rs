@@ -41,14 +41,19 @@ impl Frame {
         let tolerance = match tolerance {
             Tolerance::Absolute(bound) if bound.is_infinite() => tolerance,
             // A bound far beyond the range gains nothing more, and could overflow.
-            Tolerance::Absolute(bound) if scalar.is_float() => Tolerance::Absolute(truncated(bound.min(extent.half_range() * 4.0), 10)),
+            Tolerance::Absolute(bound) if scalar.is_float() => {
+                Tolerance::Absolute(truncated(bound.min(extent.half_range() * 4.0), 10))
+            }
             Tolerance::Absolute(bound) => Tolerance::Absolute(bound.floor()),
             Tolerance::Relative(share) => Tolerance::Relative(truncated(share, 10)),
         };
         // Ends may move inward, and so stay values of the type, by a small part of the bound.
-        let slack = |x: f64| if scalar.is_float() { (tolerance.around(x) / 4.0).min(extent.half_range() / 256.0) } else { 0.0 };
+        let slack =
+            |x: f64| if scalar.is_float() { (tolerance.around(x) / 4.0).min(extent.half_range() / 256.0) } else { 0.0 };
         let inward = |&[low, high]: &[f64; 2]| {
-            let representable = |x: f64, original: f64| if scalar == Scalar::Float32 && f64::from(x as f32) != x { original } else { x };
+            let representable = |x: f64, original: f64| {
+                if scalar == Scalar::Float32 && f64::from(x as f32) != x { original } else { x }
+            };
             let low = representable(roundest(low, (low + slack(low)).min(high)), low);
             [low, representable(roundest(high, (high - slack(high)).max(low)), high)]
         };
@@ -98,13 +103,24 @@ impl Scale {
     /// `centred` subtracts the middle of each component's range, which zero anchors forbid.
     pub fn new(frame: &Frame, scalar: Scalar, centred: bool) -> Self {
         let is_logarithmic = frame.is_relative();
-        let components: Vec<_> = frame.extremes.iter().map(|&[low, high]| [if centred && !is_logarithmic { low * 0.5 + high * 0.5 } else { 0.0 }, low, high]).collect();
-        let reach = components.iter().fold(0.0, |reach: f64, [offset, low, high]| reach.max(high - offset).max(offset - low));
+        let components: Vec<_> = frame
+            .extremes
+            .iter()
+            .map(|&[low, high]| [if centred && !is_logarithmic { low * 0.5 + high * 0.5 } else { 0.0 }, low, high])
+            .collect();
+        let reach =
+            components.iter().fold(0.0, |reach: f64, [offset, low, high]| reach.max(high - offset).max(offset - low));
         // One rounding to single precision, or the few that double precision sees.
-        let (cast, underflow) = if scalar == Scalar::Float32 { (1.0 / (1 << 24) as f64, f64::from(f32::from_bits(1))) } else { (f64::EPSILON * 2.0, 0.0) };
+        let (cast, underflow) = if scalar == Scalar::Float32 {
+            (1.0 / (1 << 24) as f64, f64::from(f32::from_bits(1)))
+        } else {
+            (f64::EPSILON * 2.0, 0.0)
+        };
         let (unit, grid) = match frame.tolerance {
             // 2r / (2 + r) is just under ln(1 + r).
-            Tolerance::Relative(r) => ((r + r) / (2.0 + r) * std::f64::consts::LOG2_E - OCTAVES * WALK_ROUNDING - 2.0 * cast, 0.0),
+            Tolerance::Relative(r) => {
+                ((r + r) / (2.0 + r) * std::f64::consts::LOG2_E - OCTAVES * WALK_ROUNDING - 2.0 * cast, 0.0)
+            }
             Tolerance::Absolute(bound) if bound.is_infinite() => (1.0, if scalar.is_float() { 0.0 } else { 1.0 }),
             Tolerance::Absolute(bound) if !scalar.is_float() => (bound + 0.484375, 1.0),
             Tolerance::Absolute(bound) => {
@@ -144,7 +160,10 @@ impl Scale {
     /// Snaps `value` to the grid and clamps it.
     #[inline(always)]
     pub fn settle(&self, value: f64, component: usize) -> f64 {
-        self.clamp(if self.grid > 0.0 { (value * (1.0 / self.grid)).round_ties_even() * self.grid } else { value }, component)
+        self.clamp(
+            if self.grid > 0.0 { (value * (1.0 / self.grid)).round_ties_even() * self.grid } else { value },
+            component,
+        )
     }
 
     /// The values that the walk's `scaled` stand for. Only logarithms need their `sign`.
@@ -153,7 +172,11 @@ impl Scale {
         let offset = self.components[component][0];
         if self.is_logarithmic {
             for (index, (value, &scaled)) in values.iter_mut().zip(scaled).enumerate() {
-                *value = if sign(index) == 0.0 { 0.0 } else { self.clamp(exp2_f64(f64::from(scaled) * self.unit) * sign(index), component) };
+                *value = if sign(index) == 0.0 {
+                    0.0
+                } else {
+                    self.clamp(exp2_f64(f64::from(scaled) * self.unit) * sign(index), component)
+                };
             }
             return;
         }

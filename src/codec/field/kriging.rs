@@ -94,7 +94,13 @@ impl Solver {
     /// Appends weights as `[neighbour][from component][to component]`, given the neighbours'
     /// offsets from the node and the logarithm of its metric. Returns the variance left over.
     #[inline(always)]
-    pub fn solve(&mut self, kernel: &Kernel, offsets: &[[Lanes; 3]], metric: &Matrix, weights: &mut Vec<Lanes>) -> Lanes {
+    pub fn solve(
+        &mut self,
+        kernel: &Kernel,
+        offsets: &[[Lanes; 3]],
+        metric: &Matrix,
+        weights: &mut Vec<Lanes>,
+    ) -> Lanes {
         let d = kernel.coupled();
         self.fill_covariance(kernel, offsets, metric);
         self.take_differences(d, offsets.len());
@@ -185,7 +191,8 @@ impl Solver {
             let (row, p) = (&covariance[(d + i) * stride..], i % d);
             let mut q = 0;
             for j in 0..=i {
-                self.system[i * size + j] = (row[d + j] - row[q]) - (covariance[(d + j) * stride + p] - covariance[p * stride + q]);
+                self.system[i * size + j] =
+                    (row[d + j] - row[q]) - (covariance[(d + j) * stride + p] - covariance[p * stride + q]);
                 q = if q + 1 == d { 0 } else { q + 1 };
             }
         }
@@ -206,7 +213,12 @@ impl Solver {
                 let [a, b, c, d] = [&rows[..j], &rows[size..][..j], &rows[2 * size..][..j], &rows[3 * size..][..j]];
                 let mut sums = [Lanes::ZERO; 4];
                 for (k, &entry) in pivot_row.iter().enumerate() {
-                    sums = [sums[0].plus_product(a[k], entry), sums[1].plus_product(b[k], entry), sums[2].plus_product(c[k], entry), sums[3].plus_product(d[k], entry)];
+                    sums = [
+                        sums[0].plus_product(a[k], entry),
+                        sums[1].plus_product(b[k], entry),
+                        sums[2].plus_product(c[k], entry),
+                        sums[3].plus_product(d[k], entry),
+                    ];
                 }
                 for (row, sum) in sums.into_iter().enumerate() {
                     rows[row * size + j] = (rows[row * size + j] - sum) * reciprocal;

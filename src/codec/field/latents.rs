@@ -24,13 +24,16 @@ impl Bins {
     /// The zero bin is wider than the others where the bound leaves room.
     #[inline(always)]
     pub fn new(half_width: Lanes) -> Self {
-        Self { zero: (half_width * crate::knob!("dz", 1.6)).at_most(1.0), half_width }
+        Self { zero: (half_width * 1.6).at_most(1.0), half_width }
     }
 
     /// The latent for each `error`; zero for NaN.
     #[inline(always)]
     pub fn quantise(self, error: Lanes) -> Lanes {
-        let magnitude = ((error.abs() - self.zero) / (self.half_width * 2.0)).map(f32::ceil).at_least(0.0).at_most(LARGEST_LATENT as f32);
+        let magnitude = ((error.abs() - self.zero) / (self.half_width * 2.0))
+            .map(f32::ceil)
+            .at_least(0.0)
+            .at_most(LARGEST_LATENT as f32);
         magnitude.zip(error, f32::copysign)
     }
 
@@ -39,8 +42,14 @@ impl Bins {
     #[inline(always)]
     pub fn restore(self, latents: Lanes, deviation: Lanes) -> (Lanes, Lanes) {
         let middle = self.zero.plus_product(latents.abs() * 2.0 - 1.0, self.half_width);
-        let likely = middle - self.half_width * self.half_width / self.half_width.plus_product(deviation, crate::knob!("cen", 2.0));
-        let signed = |size: Lanes| size.zip(latents, #[inline(always)] |size, latent| if latent == 0.0 { 0.0 } else { size.copysign(latent) });
+        let likely = middle - self.half_width * self.half_width / self.half_width.plus_product(deviation, 2.0);
+        let signed = |size: Lanes| {
+            size.zip(
+                latents,
+                #[inline(always)]
+                |size, latent| if latent == 0.0 { 0.0 } else { size.copysign(latent) },
+            )
+        };
         (signed(middle), signed(likely))
     }
 }
@@ -59,7 +68,10 @@ impl Default for LatentModels {
             let (first, width) = if class < FIRST_SHIFTED { (1.0, 2.0) } else { (3.0, 4.0) };
             let beyond = |bins: usize| 2.0 / (1.0 + exp2(2.0 * (first + width * bins as f32) / deviation));
             std::array::from_fn(|bins| match bins {
-                0 => BitModel::expecting(beyond(0).max(deviation * deviation * 0.125 * beyond(0).sqrt().sqrt().sqrt()), 48),
+                0 => BitModel::expecting(
+                    beyond(0).max(deviation * deviation * 0.125 * beyond(0).sqrt().sqrt().sqrt()),
+                    48,
+                ),
                 _ => BitModel::expecting((beyond(bins) / beyond(bins - 1)).clamp(0.03 * bins as f32, 0.9), 12),
             })
         };
@@ -70,8 +82,18 @@ impl Default for LatentModels {
 impl LatentModels {
     /// Codes the first `count` of `latents`, whose errors are expected to be about `deviation`.
     #[inline(always)]
-    pub fn code<C: Coder>(&mut self, coder: &mut C, count: usize, bins: Bins, deviation: Lanes, latents: Lanes) -> Lanes {
-        let classes = Lanes::from(UNIT_CLASS as f32).plus_product((deviation / bins.zero).map(rough_log2), PER_OCTAVE as f32).at_least(0.0).at_most(160.0);
+    pub fn code<C: Coder>(
+        &mut self,
+        coder: &mut C,
+        count: usize,
+        bins: Bins,
+        deviation: Lanes,
+        latents: Lanes,
+    ) -> Lanes {
+        let classes = Lanes::from(UNIT_CLASS as f32)
+            .plus_product((deviation / bins.zero).map(rough_log2), PER_OCTAVE as f32)
+            .at_least(0.0)
+            .at_most(160.0);
         let mut coded = Lanes::ZERO;
         for lane in 0..count.min(LANES) {
             let mut class = nearest_integer(classes[lane]) as usize;

@@ -23,7 +23,11 @@ impl Layout {
         let having = |role: u8| block.iter().copied().filter(move |&node| roles[node as usize] == role);
         let coded: Vec<_> = having(CODED).collect();
         let anchors: Vec<_> = having(ZERO).filter(|_| tuning.anchored).map(|node| positions[node as usize]).collect();
-        let order = Order::new(&coded.iter().map(|&node| positions[node as usize]).collect::<Vec<_>>(), &anchors, tuning.neighbours);
+        let order = Order::new(
+            &coded.iter().map(|&node| positions[node as usize]).collect::<Vec<_>>(),
+            &anchors,
+            tuning.neighbours,
+        );
         Self { nodes: order.nodes.iter().map(|&index| coded[index as usize]).collect(), order, ..Self::default() }
     }
 

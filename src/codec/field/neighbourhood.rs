@@ -38,12 +38,15 @@ impl Histories {
     /// One component of one node, step by step.
     #[inline(always)]
     pub fn history(&self, node: usize, component: usize) -> &[f32] {
-        &bytemuck::cast_slice(&self.values[(node * self.components + component) * self.chunks..][..self.chunks])[..self.steps]
+        &bytemuck::cast_slice(&self.values[(node * self.components + component) * self.chunks..][..self.chunks])
+            [..self.steps]
     }
 
     #[inline(always)]
     pub fn history_mut(&mut self, node: usize, component: usize) -> &mut [f32] {
-        &mut bytemuck::cast_slice_mut(&mut self.values[(node * self.components + component) * self.chunks..][..self.chunks])[..self.steps]
+        &mut bytemuck::cast_slice_mut(
+            &mut self.values[(node * self.components + component) * self.chunks..][..self.chunks],
+        )[..self.steps]
     }
 
     /// Copies sixteen nodes into the lanes of `signal`, which is `[component][step]`.
@@ -140,12 +143,25 @@ impl Neighbourhood {
     pub fn new(tuning: &Tuning, components: usize, steps: usize) -> Self {
         let signal = vec![Lanes::ZERO; components * steps];
         let blends = Histories::zeros(LANES * (tuning.kernels.len() + 1), components, steps);
-        Self { regressors: signal.repeat(tuning.regressors()), prediction: signal.clone(), surprise: signal, anchorage: Lanes::ZERO, blends }
+        Self {
+            regressors: signal.repeat(tuning.regressors()),
+            prediction: signal.clone(),
+            surprise: signal,
+            anchorage: Lanes::ZERO,
+            blends,
+        }
     }
 
     /// Both histories have one node more than `coded`, all zero, which stands for every anchor.
     #[inline(always)]
-    pub fn gather(&mut self, batch: &Batch, stencil: &Stencil, references: &Histories, surprises: &Histories, coded: usize) {
+    pub fn gather(
+        &mut self,
+        batch: &Batch,
+        stencil: &Stencil,
+        references: &Histories,
+        surprises: &Histories,
+        coded: usize,
+    ) {
         let count = batch.neighbours.len();
         let is_coupled = stencil.weights[0].len() > count;
         let witnesses = count.min(WITNESSES);
@@ -154,8 +170,16 @@ impl Neighbourhood {
         self.anchorage = Lanes::ZERO;
         for (place, share) in shares[..witnesses].iter_mut().enumerate() {
             let weights = &stencil.weights[0];
-            let weight = if is_coupled { (weights[9 * place] + weights[9 * place + 4] + weights[9 * place + 8]) * (1.0 / 3.0) } else { weights[place] }.abs();
-            let is_coded = Lanes::from_fn(#[inline(always)] |lane| f32::from((batch.neighbours[place][lane] as usize) < coded));
+            let weight = if is_coupled {
+                (weights[9 * place] + weights[9 * place + 4] + weights[9 * place + 8]) * (1.0 / 3.0)
+            } else {
+                weights[place]
+            }
+            .abs();
+            let is_coded = Lanes::from_fn(
+                #[inline(always)]
+                |lane| f32::from((batch.neighbours[place][lane] as usize) < coded),
+            );
             self.anchorage += (Lanes::ONE - is_coded) * weight;
             *share = (weight + 0.01) * is_coded;
             total += *share;
@@ -173,7 +197,10 @@ impl Neighbourhood {
             // Neighbours lie all over memory, so fetch the next lane's while this one's are summed.
             let ahead = |place: usize| coded.min(batch.neighbours[place][(lane + 1) % LANES] as usize);
             for (kernel, weights) in stencil.weights.iter().enumerate() {
-                (kernel..count).step_by(kernels).for_each(#[inline(always)] |place| prefetch(references.node(ahead(place))));
+                (kernel..count).step_by(kernels).for_each(
+                    #[inline(always)]
+                    |place| prefetch(references.node(ahead(place))),
+                );
                 let sums = self.blends.node_mut(kernel * LANES + lane);
                 if kernel == 0 && is_coupled {
                     Histories::blend_coupled(&rows[..count], weights, lane, sums);
@@ -181,7 +208,10 @@ impl Neighbourhood {
                     Histories::blend(&rows[..count], weights, lane, sums);
                 }
             }
-            (0..witnesses).for_each(#[inline(always)] |place| prefetch(surprises.node(ahead(place))));
+            (0..witnesses).for_each(
+                #[inline(always)]
+                |place| prefetch(surprises.node(ahead(place))),
+            );
             for (row, neighbours) in rows[..witnesses].iter_mut().zip(&batch.neighbours) {
                 *row = surprises.node(coded.min(neighbours[lane] as usize));
             }
@@ -194,7 +224,9 @@ impl Neighbourhood {
         for (index, regressor) in self.regressors.chunks_exact_mut(self.prediction.len()).enumerate() {
             match (index + 1).checked_sub(kernels) {
                 None => self.blends.load(&blend(index + 1), regressor),
-                Some(place) => references.load(&batch.neighbours[place].map(|neighbour| coded.min(neighbour as usize)), regressor),
+                Some(place) => {
+                    references.load(&batch.neighbours[place].map(|neighbour| coded.min(neighbour as usize)), regressor)
+                }
             }
             for (value, &predicted) in regressor.iter_mut().zip(&self.prediction) {
                 *value = *value - predicted;

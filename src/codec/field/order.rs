@@ -43,25 +43,28 @@ impl Order {
         let batches = ranges.into_par_iter().map(|ranks| {
             let tree = &trees[sizes.partition_point(|&size| size < ranks.start)];
             let mut found = vec![[0; LANES]; neighbours];
-            vectorised(#[inline(always)] || {
-                for (lane, &position) in positions[ranks.clone()].iter().enumerate() {
-                    let mut nearest = [Neighbour::NONE; MAX_NEIGHBOURS + MAX_NEIGHBOURS / 4];
-                    let nearest = &mut nearest[..neighbours + neighbours / 4];
-                    tree.nearest(position, ranks.start as u32, &mut nearest[..neighbours]);
-                    if !anchors.is_empty() {
-                        anchor_tree.nearest(position, u32::MAX, &mut nearest[neighbours..]);
-                        for anchor in nearest[neighbours..].iter_mut().take(anchors.len()) {
-                            *anchor = Neighbour::new(anchor.squared_distance(), anchor.index() + count as u32);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (lane, &position) in positions[ranks.clone()].iter().enumerate() {
+                        let mut nearest = [Neighbour::NONE; MAX_NEIGHBOURS + MAX_NEIGHBOURS / 4];
+                        let nearest = &mut nearest[..neighbours + neighbours / 4];
+                        tree.nearest(position, ranks.start as u32, &mut nearest[..neighbours]);
+                        if !anchors.is_empty() {
+                            anchor_tree.nearest(position, u32::MAX, &mut nearest[neighbours..]);
+                            for anchor in nearest[neighbours..].iter_mut().take(anchors.len()) {
+                                *anchor = Neighbour::new(anchor.squared_distance(), anchor.index() + count as u32);
+                            }
+                            nearest.sort();
                         }
-                        nearest.sort();
+                        // Early nodes repeat their nearest; the very first has itself, still all zero.
+                        let spare = if nearest[0] == Neighbour::NONE { 0 } else { nearest[0].index() };
+                        for (place, &neighbour) in found.iter_mut().zip(&*nearest) {
+                            place[lane] = if neighbour == Neighbour::NONE { spare } else { neighbour.index() };
+                        }
                     }
-                    // Early nodes repeat their nearest; the very first has itself, still all zero.
-                    let spare = if nearest[0] == Neighbour::NONE { 0 } else { nearest[0].index() };
-                    for (place, &neighbour) in found.iter_mut().zip(&*nearest) {
-                        place[lane] = if neighbour == Neighbour::NONE { spare } else { neighbour.index() };
-                    }
-                }
-            });
+                },
+            );
             Batch { ranks, neighbours: found }
         });
         let batches = batches.collect();

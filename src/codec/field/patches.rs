@@ -42,12 +42,28 @@ impl<'a> Patches<'a> {
         let patch = |index: usize| {
             let region = (2 * index + 1) * regions.len() / (2 * count);
             // Golden-ratio steps keep neighbouring regions in different windows.
-            let window = if count > regions.len() { index % draft.windows.len() } else { ((index as f64 * 0.618 + 0.3).fract() * draft.windows.len() as f64) as usize };
+            let window = if count > regions.len() {
+                index % draft.windows.len()
+            } else {
+                ((index as f64 * 0.618 + 0.3).fract() * draft.windows.len() as f64) as usize
+            };
             let start = draft.windows[..window].iter().sum();
-            Patch { nodes: regions[region].clone(), steps: start..start + draft.windows[window], layout: Layout::default(), made_for: None }
+            Patch {
+                nodes: regions[region].clone(),
+                steps: start..start + draft.windows[window],
+                layout: Layout::default(),
+                made_for: None,
+            }
         };
         let patches: Vec<_> = (0..count).map(patch).collect();
-        let values = patches.iter().map(|patch| patch.nodes.iter().filter(|&&node| draft.roles[node as usize] == CODED).count() * patch.steps.len() * draft.components()).sum();
+        let values = patches
+            .iter()
+            .map(|patch| {
+                patch.nodes.iter().filter(|&&node| draft.roles[node as usize] == CODED).count()
+                    * patch.steps.len()
+                    * draft.components()
+            })
+            .sum();
         Self { draft, patches, metric, values }
     }
 
@@ -62,20 +78,42 @@ impl<'a> Patches<'a> {
     }
 
     /// The same, with about `rows` rows of training data for the context network, and their width.
-    pub fn code(&mut self, tuning: &Tuning, context: Option<&Network>, rows: usize, seed: u64) -> (f64, Vec<f32>, usize) {
+    pub fn code(
+        &mut self,
+        tuning: &Tuning,
+        context: Option<&Network>,
+        rows: usize,
+        seed: u64,
+    ) -> (f64, Vec<f32>, usize) {
         let (draft, metric, values) = (self.draft, self.metric.as_ref(), self.values.max(1) as f64);
         let code = |(index, patch): (usize, &mut Patch)| {
-            let before = patch.made_for.replace(tuning.clone()).filter(|before| (before.anchored, before.neighbours) == (tuning.anchored, tuning.neighbours));
+            let before = patch
+                .made_for
+                .replace(tuning.clone())
+                .filter(|before| (before.anchored, before.neighbours) == (tuning.anchored, tuning.neighbours));
             if before.is_none() {
                 patch.layout = Layout::ordered(&draft.positions, &patch.nodes, &draft.roles, tuning);
             }
             if before.is_none_or(|before| before.kernels != tuning.kernels) {
                 patch.layout.solve(tuning, metric);
             }
-            let scales: Vec<_> = draft.frames[patch.steps.clone()].iter().map(|frame| Scale::new(frame, draft.steps[0].scalar(), !tuning.anchored)).collect();
+            let scales: Vec<_> = draft.frames[patch.steps.clone()]
+                .iter()
+                .map(|frame| Scale::new(frame, draft.steps[0].scalar(), !tuning.anchored))
+                .collect();
             let mut targets = targets(&draft.steps[patch.steps.clone()], &scales, &patch.layout.nodes);
-            let (mut coder, mut sampler) = (Encoder::default(), Sampler::new(rows as f64 / values, (seed as u32).wrapping_add(index as u32).wrapping_mul(2_654_435_761)));
-            Walk { layout: &patch.layout, tuning, context, scales: &scales, is_remainder: false }.run(&mut coder, &mut targets, (rows > 0).then_some(&mut sampler));
+            let (mut coder, mut sampler) = (
+                Encoder::default(),
+                Sampler::new(
+                    rows as f64 / values,
+                    (seed as u32).wrapping_add(index as u32).wrapping_mul(2_654_435_761),
+                ),
+            );
+            Walk { layout: &patch.layout, tuning, context, scales: &scales, is_remainder: false }.run(
+                &mut coder,
+                &mut targets,
+                (rows > 0).then_some(&mut sampler),
+            );
             (coder.finish().len(), sampler.rows)
         };
         let (bytes, samples): (Vec<_>, Vec<_>) = self.patches.par_iter_mut().enumerate().map(code).unzip();

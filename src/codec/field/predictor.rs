@@ -53,7 +53,10 @@ impl Ratio {
 
     #[inline(always)]
     fn update(&mut self, memory: f32, own: Lanes, neighbours: Lanes) {
-        *self = Self { own: own.plus_product(self.own, memory), neighbours: neighbours.plus_product(self.neighbours, memory) };
+        *self = Self {
+            own: own.plus_product(self.own, memory),
+            neighbours: neighbours.plus_product(self.neighbours, memory),
+        };
     }
 }
 
@@ -139,10 +142,12 @@ impl<'a> Predictor<'a> {
         self.surprises.fill(Lanes::ZERO);
         self.components.fill(Component::FRESH);
         (self.ratio, self.benefit) = (Ratio::EVEN, Lanes::ZERO);
-        for (history, ripple) in near.prediction.chunks_exact(self.steps).zip(self.ripple.chunks_exact_mut(self.steps)) {
+        for (history, ripple) in near.prediction.chunks_exact(self.steps).zip(self.ripple.chunks_exact_mut(self.steps))
+        {
             zigzag(history, ripple);
         }
-        self.constants = [level(stencil.influence) * 0.7, level(stencil.variance * 30.0), (near.anchorage * 2.0).at_most(4.0)];
+        self.constants =
+            [level(stencil.influence) * 0.7, level(stencil.variance * 30.0), (near.anchorage * 2.0).at_most(4.0)];
     }
 
     #[inline(always)]
@@ -164,7 +169,9 @@ impl<'a> Predictor<'a> {
         let (predicted, theirs) = (&near.prediction[steps.clone()], &near.surprise[steps.clone()]);
         let (residuals, ours) = (&self.residuals[steps.clone()], &self.surprises[steps.clone()]);
         let mut spread = Lanes::ZERO;
-        for (index, (innovation, signal)) in self.innovations.iter_mut().zip(near.regressors.chunks_exact(near.prediction.len())).enumerate() {
+        for (index, (innovation, signal)) in
+            self.innovations.iter_mut().zip(near.regressors.chunks_exact(near.prediction.len())).enumerate()
+        {
             *innovation = visit.innovation(&signal[steps.clone()]);
             if index < SPREAD_REGRESSORS {
                 spread = spread.plus_product(*innovation, *innovation);
@@ -178,7 +185,8 @@ impl<'a> Predictor<'a> {
         let ratio = self.ratio.value();
         let forecast = &mut self.forecast;
         forecast.expected = (theirs[t] * 0.4).plus_product(self.around + peers, 0.3);
-        forecast.scale = Lanes::from(0.05).plus_product(spread, 0.05).plus_product(forecast.expected, ratio).at_most(1e7);
+        forecast.scale =
+            Lanes::from(0.05).plus_product(spread, 0.05).plus_product(forecast.expected, ratio).at_most(1e7);
         forecast.carried = visit.apply(&visit.main, residuals);
         forecast.plain = (predicted[t] + forecast.carried).plus_product(self.regression.prediction, 0.75);
         (forecast.mean, forecast.deviation) = (forecast.plain, forecast.scale);
@@ -187,7 +195,8 @@ impl<'a> Predictor<'a> {
         }
 
         let learnt = &self.components[component];
-        let cross = (self.recent[0] * (learnt.products[0] / learnt.squares[0])).plus_product(self.recent[1], learnt.products[1] / learnt.squares[1]);
+        let cross = (self.recent[0] * (learnt.products[0] / learnt.squares[0]))
+            .plus_product(self.recent[1], learnt.products[1] / learnt.squares[1]);
         let wobble = visit.innovation(predicted);
         forecast.candidates = [
             self.regression.prediction,
@@ -227,8 +236,25 @@ impl<'a> Predictor<'a> {
             *feature = level(size) - base;
         }
         let [influence, variance, anchorage] = self.constants;
-        let earlier = if component == 0 { Lanes::ONE } else if component == 1 { self.recent_sizes[0] } else { mean_at(&self.recent_sizes, 0, 1) };
-        let rest = [base, level(ratio), level(learnt.ratio.value()), level(earlier), (self.benefit * 0.2).within(2.0), influence, variance, anchorage, visit.gap.into(), visit.progress.into()];
+        let earlier = if component == 0 {
+            Lanes::ONE
+        } else if component == 1 {
+            self.recent_sizes[0]
+        } else {
+            mean_at(&self.recent_sizes, 0, 1)
+        };
+        let rest = [
+            base,
+            level(ratio),
+            level(learnt.ratio.value()),
+            level(earlier),
+            (self.benefit * 0.2).within(2.0),
+            influence,
+            variance,
+            anchorage,
+            visit.gap.into(),
+            visit.progress.into(),
+        ];
         forecast.features[sizes.len()..].copy_from_slice(&rest);
         if let Some(network) = &mut self.network {
             let outputs = network.run(&forecast.features);
@@ -262,7 +288,8 @@ impl<'a> Predictor<'a> {
                 learnt.squares[earlier] = learnt.squares[earlier].plus_product(recent, recent * precision);
             }
         }
-        (self.recent, self.recent_sizes) = ([surprise, self.recent[0]], [size / (forecast.deviation + 0.1), self.recent_sizes[0]]);
+        (self.recent, self.recent_sizes) =
+            ([surprise, self.recent[0]], [size / (forecast.deviation + 0.1), self.recent_sizes[0]]);
         self.benefit = self.benefit.plus_product(innovation.abs() - unexplained.abs(), weight);
         self.regression.learn(innovation, noise);
     }

@@ -19,9 +19,17 @@ impl Regression {
     pub fn new(tuning: &Tuning) -> Self {
         // Other stencils are likelier to help than single neighbours, and near ones than far ones.
         let stencils = std::iter::repeat_n(tuning.prior * 4.0, tuning.kernels.len() - 1);
-        let priors: Vec<_> = stencils.chain((0..tuning.tracked).map(|place| tuning.prior * 4.0 / (place + 4) as f32)).collect();
+        let priors: Vec<_> =
+            stencils.chain((0..tuning.tracked).map(|place| tuning.prior * 4.0 / (place + 4) as f32)).collect();
         let (size, zeros) = (priors.len(), |count: usize| vec![Lanes::ZERO; count]);
-        Self { priors, weights: zeros(size), covariance: zeros(size * (size + 1) / 2), gains: zeros(size), doubt: Lanes::ZERO, prediction: Lanes::ZERO }
+        Self {
+            priors,
+            weights: zeros(size),
+            covariance: zeros(size * (size + 1) / 2),
+            gains: zeros(size),
+            doubt: Lanes::ZERO,
+            prediction: Lanes::ZERO,
+        }
     }
 
     #[inline(always)]

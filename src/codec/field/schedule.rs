@@ -60,8 +60,16 @@ pub fn plan(units: &[f64], tuning: &Tuning) -> Vec<Visit> {
         let stride: usize = stride(step);
         let length = tuning.time_length * (stride as f32).sqrt();
         let main = kriging_filter(step, &earlier, length, tuning.time_nugget);
-        let converted = |filter: Filter, less: Filter| std::array::from_fn(|k| (filter[k] - less[k]) * (units[taps[k]] / units[step]).max(0.125).min(8.0) as f32);
-        let beside = |distance: isize| [distance, -distance].into_iter().filter_map(|distance| step.checked_add_signed(distance)).find(|&other| other < units.len()).unwrap_or(step);
+        let converted = |filter: Filter, less: Filter| {
+            std::array::from_fn(|k| (filter[k] - less[k]) * (units[taps[k]] / units[step]).max(0.125).min(8.0) as f32)
+        };
+        let beside = |distance: isize| {
+            [distance, -distance]
+                .into_iter()
+                .filter_map(|distance| step.checked_add_signed(distance))
+                .find(|&other| other < units.len())
+                .unwrap_or(step)
+        };
         let peers = COARSEST_STRIDE.min(2 * stride) as isize;
         let is_one_sided = earlier.iter().all(|&other| other < step);
         Visit {
@@ -85,7 +93,8 @@ fn kriging_filter(step: usize, taps: &[usize], length: f32, nugget: f32) -> Filt
         let r = a.abs_diff(b) as f32 / length;
         f64::from((1.0 + r + r * r / 3.0) * exp(-r)) + if a == b { f64::from(nugget) } else { 0.0 }
     };
-    let mut rows: Vec<Vec<f64>> = taps.iter().map(|&a| taps.iter().chain([&step]).map(|&b| covariance(a, b)).collect()).collect();
+    let mut rows: Vec<Vec<f64>> =
+        taps.iter().map(|&a| taps.iter().chain([&step]).map(|&b| covariance(a, b)).collect()).collect();
     for i in 0..taps.len() {
         let pivot = rows[i].clone();
         for (_, row) in rows.iter_mut().enumerate().filter(|(j, _)| *j != i) {

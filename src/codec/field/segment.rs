@@ -39,21 +39,32 @@ pub struct Header {
 
 impl Header {
     pub(super) fn set_frames(&mut self, frames: &[Frame]) {
-        let column = |frame: &Frame| [&[frame.tolerance.around(1.0), frame.worst], frame.extremes.as_flattened()].concat();
+        let column =
+            |frame: &Frame| [&[frame.tolerance.around(1.0), frame.worst], frame.extremes.as_flattened()].concat();
         let columns: Vec<_> = frames.iter().map(column).collect();
-        let table: Vec<f64> = (0..2 + 2 * self.components).flat_map(|row| columns.iter().map(move |column| column[row])).collect();
+        let table: Vec<f64> =
+            (0..2 + 2 * self.components).flat_map(|row| columns.iter().map(move |column| column[row])).collect();
         self.frames = record::to_planes(bytemuck::cast_slice(&table), 8);
     }
 
     pub fn frames(&self) -> Result<Vec<Frame>> {
-        let is_sound = (1..=MAX_COMPONENTS).contains(&self.components) && self.windows.iter().all(|steps| (1..=MAX_WINDOW_STEPS).contains(steps));
+        let is_sound = (1..=MAX_COMPONENTS).contains(&self.components)
+            && self.windows.iter().all(|steps| (1..=MAX_WINDOW_STEPS).contains(steps));
         let steps = self.windows.iter().fold(0, |sum: usize, &steps| sum.wrapping_add(steps));
-        ensure!(is_sound && self.frames.len() == 16 * (1 + self.components) * steps, Archive, "a segment's table of steps is malformed");
+        ensure!(
+            is_sound && self.frames.len() == 16 * (1 + self.components) * steps,
+            Archive,
+            "a segment's table of steps is malformed"
+        );
         let table: Vec<f64> = bytemuck::pod_collect_to_vec(&record::from_planes(&self.frames, 8));
         let frame = |step: usize| {
             let row = |row: usize| table[row * steps + step];
             let tolerance = if self.is_relative { Tolerance::Relative(row(0)) } else { Tolerance::Absolute(row(0)) };
-            Frame { tolerance, worst: row(1), extremes: (1..=self.components).map(|pair| [row(2 * pair), row(2 * pair + 1)]).collect() }
+            Frame {
+                tolerance,
+                worst: row(1),
+                extremes: (1..=self.components).map(|pair| [row(2 * pair), row(2 * pair + 1)]).collect(),
+            }
         };
         Ok((0..steps).map(frame).collect())
     }
@@ -81,7 +92,8 @@ pub struct Segment {
 fn load(stored: Option<&StoredNetwork>, inputs: usize, outputs: usize) -> Result<Option<Network>> {
     let Some(stored) = stored else { return Ok(None) };
     let architecture = &stored.architecture;
-    let fits = (architecture.inputs, architecture.outputs) == (inputs, outputs) && architecture.weight_count().is_ok_and(|count| count <= MAX_STEERING_WEIGHTS);
+    let fits = (architecture.inputs, architecture.outputs) == (inputs, outputs)
+        && architecture.weight_count().is_ok_and(|count| count <= MAX_STEERING_WEIGHTS);
     ensure!(fits, Archive, "a segment's network has the wrong shape");
     stored.load().map(Some)
 }
@@ -89,17 +101,35 @@ fn load(stored: Option<&StoredNetwork>, inputs: usize, outputs: usize) -> Result
 impl Segment {
     /// `coordinates` gives the positions of the field's `nodes`, and is called only once the header
     /// has proved to cover them.
-    pub fn new(header: Header, nodes: usize, coordinates: impl FnOnce() -> Result<Arc<Vec<[f64; 3]>>>, base: Option<Base>) -> Result<Self> {
+    pub fn new(
+        header: Header,
+        nodes: usize,
+        coordinates: impl FnOnce() -> Result<Arc<Vec<[f64; 3]>>>,
+        base: Option<Base>,
+    ) -> Result<Self> {
         let frames = header.frames()?;
         let roles = record::unsqueeze(&header.roles, nodes)?;
-        let block_nodes = 1usize.checked_shl(header.splits.into()).filter(|&blocks| blocks <= nodes).map(|blocks| nodes.div_ceil(blocks));
+        let block_nodes = 1usize
+            .checked_shl(header.splits.into())
+            .filter(|&blocks| blocks <= nodes)
+            .map(|blocks| nodes.div_ceil(blocks));
         let longest = header.windows.iter().max().map_or(0, |steps| steps.next_multiple_of(LANES));
-        let fits = block_nodes.is_some_and(|nodes| nodes <= MAX_BLOCK_NODES && nodes * longest * header.components <= MAX_UNIT_VALUES);
-        ensure!(fits && roles.len() == nodes && !matches!(header.scalar, Scalar::Bit | Scalar::String), Archive, "a segment does not fit its mesh");
+        let fits = block_nodes
+            .is_some_and(|nodes| nodes <= MAX_BLOCK_NODES && nodes * longest * header.components <= MAX_UNIT_VALUES);
+        ensure!(
+            fits && roles.len() == nodes && !matches!(header.scalar, Scalar::Bit | Scalar::String),
+            Archive,
+            "a segment does not fit its mesh"
+        );
         header.tuning.as_ref().map_or(Ok(()), |tuning| tuning.validate(header.components))?;
         match &base {
             Some(base) => base.validate(header.components, frames.len())?,
-            None => drop(header.tuning.as_ref().ok_or_else(|| error!(Archive, "a segment has neither latents nor a coordinate network"))?),
+            None => drop(
+                header
+                    .tuning
+                    .as_ref()
+                    .ok_or_else(|| error!(Archive, "a segment has neither latents nor a coordinate network"))?,
+            ),
         }
         ensure!(base.is_none() || !header.is_relative, Archive, "a coordinate network cannot have a pointwise bound");
         let coordinates = coordinates()?;

@@ -21,28 +21,46 @@ pub struct Stencil {
 }
 
 pub fn solve(order: &Order, kernels: &[Kernel], metric: Option<&Network>) -> Vec<Stencil> {
-    let mut stencils: Vec<_> = order.batches.par_iter().map_init(|| (Solver::default(), metric.map(Evaluator::new)), |(solver, metric), batch| {
-        let mut positions = [Lanes::ZERO; 3];
-        for (lane, position) in order.positions[batch.ranks.clone()].iter().enumerate() {
-            (0..3).for_each(|axis| positions[axis][lane] = position[axis]);
-        }
-        let outputs = metric.as_mut().map_or(&[Lanes::ZERO; 5][..], |metric| metric.run(&positions));
-        let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|entry| outputs[entry].within(METRIC_LIMIT));
-        vectorised(#[inline(always)] || {
-            let metric: Matrix = [[a, c, d], [c, b, e], [d, e, -(a + b)]];
-            let mut offsets = vec![[Lanes::ZERO; 3]; batch.neighbours.len()];
-            for (offset, neighbours) in offsets.iter_mut().zip(&batch.neighbours) {
-                for (axis, offset) in offset.iter_mut().enumerate() {
-                    *offset = Lanes::from_fn(#[inline(always)] |lane| order.positions[neighbours[lane] as usize][axis]) - positions[axis];
+    let mut stencils: Vec<_> = order
+        .batches
+        .par_iter()
+        .map_init(
+            || (Solver::default(), metric.map(Evaluator::new)),
+            |(solver, metric), batch| {
+                let mut positions = [Lanes::ZERO; 3];
+                for (lane, position) in order.positions[batch.ranks.clone()].iter().enumerate() {
+                    (0..3).for_each(|axis| positions[axis][lane] = position[axis]);
                 }
-            }
-            let mut stencil = Stencil { weights: vec![Vec::new(); kernels.len()], variance: Lanes::ZERO, influence: Lanes::ZERO };
-            for (kernel, weights) in kernels.iter().zip(&mut stencil.weights).rev() {
-                stencil.variance = solver.solve(kernel, &offsets, &metric, weights).at_least(1e-6).at_most(16.0);
-            }
-            stencil
-        })
-    }).collect();
+                let outputs = metric.as_mut().map_or(&[Lanes::ZERO; 5][..], |metric| metric.run(&positions));
+                let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|entry| outputs[entry].within(METRIC_LIMIT));
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        let metric: Matrix = [[a, c, d], [c, b, e], [d, e, -(a + b)]];
+                        let mut offsets = vec![[Lanes::ZERO; 3]; batch.neighbours.len()];
+                        for (offset, neighbours) in offsets.iter_mut().zip(&batch.neighbours) {
+                            for (axis, offset) in offset.iter_mut().enumerate() {
+                                *offset = Lanes::from_fn(
+                                    #[inline(always)]
+                                    |lane| order.positions[neighbours[lane] as usize][axis],
+                                ) - positions[axis];
+                            }
+                        }
+                        let mut stencil = Stencil {
+                            weights: vec![Vec::new(); kernels.len()],
+                            variance: Lanes::ZERO,
+                            influence: Lanes::ZERO,
+                        };
+                        for (kernel, weights) in kernels.iter().zip(&mut stencil.weights).rev() {
+                            stencil.variance =
+                                solver.solve(kernel, &offsets, &metric, weights).at_least(1e-6).at_most(16.0);
+                        }
+                        stencil
+                    },
+                )
+            },
+        )
+        .collect();
     spread_influence(order, kernels[0].coupled(), &mut stencils);
     stencils
 }

@@ -44,7 +44,7 @@ pub type Move = fn(&mut Tuning);
 impl Effort {
     /// The most steps in a window.
     pub fn window(self) -> usize {
-        if self == Self::Max { crate::knob!("T", 80.0) as usize } else { 32 }
+        if self == Self::Max { 80 } else { 32 }
     }
 
     /// The changes worth trying at this effort, as groups of alternatives.
@@ -61,7 +61,10 @@ impl Effort {
             &[|tuning| tuning.prior *= 3.0, |tuning| tuning.prior *= 0.3],
             &[|tuning| tuning.step_gain *= 2.5, |tuning| tuning.step_gain *= 0.4],
             &[|tuning| tuning.kernels[0].nugget *= 0.3, |tuning| tuning.kernels[0].nugget *= 3.0],
-            &[|tuning| tuning.kernels[0].solenoidal = tuning.kernels[0].solenoidal.sqrt().sqrt(), |tuning| tuning.kernels[0].solenoidal *= 0.9],
+            &[
+                |tuning| tuning.kernels[0].solenoidal = tuning.kernels[0].solenoidal.sqrt().sqrt(),
+                |tuning| tuning.kernels[0].solenoidal *= 0.9,
+            ],
         ];
         match self {
             Self::Fast => &MOVES[..2],
@@ -76,13 +79,29 @@ impl Tuning {
     pub fn new(effort: Effort, components: usize) -> Self {
         let kernel = |anisotropy, length, nugget| Kernel { anisotropy, length, nugget, solenoidal: 0.0 };
         let solenoidal = if components == 3 && effort != Effort::Fast { 0.98 } else { 0.0 };
-        let kernels = [Kernel { solenoidal, ..kernel(crate::knob!("an", 0.6), 2.0, 1e-4) }, kernel(0.5, 0.7, 0.03), kernel(0.9, 2.0, 1e-4), kernel(0.2, 3.0, 1e-5), kernel(1.2, 1.0, 1e-3)];
+        let kernels = [
+            Kernel { solenoidal, ..kernel(0.6, 2.0, 1e-4) },
+            kernel(0.5, 0.7, 0.03),
+            kernel(0.9, 2.0, 1e-4),
+            kernel(0.2, 3.0, 1e-5),
+            kernel(1.2, 1.0, 1e-3),
+        ];
         let (neighbours, count, tracked) = match effort {
             Effort::Fast => (16, 2, 3),
-            Effort::Default => (crate::knob!("K", 24.0) as usize, crate::knob!("A", 2.0) as usize, crate::knob!("R", 6.0) as usize),
-            Effort::Max => (32, 5, crate::knob!("R", 20.0) as usize),
+            Effort::Default => (24, 2, 4),
+            Effort::Max => (32, 5, 20),
         };
-        Self { anchored: true, neighbours, kernels: kernels[..count].into(), tracked, prior: 0.04, node_gain: 0.1, step_gain: 0.1, time_length: 2.0, time_nugget: 0.03 }
+        Self {
+            anchored: true,
+            neighbours,
+            kernels: kernels[..count].into(),
+            tracked,
+            prior: 0.04,
+            node_gain: 0.1,
+            step_gain: 0.1,
+            time_length: 2.0,
+            time_nugget: 0.03,
+        }
     }
 
     pub fn regressors(&self) -> usize {
@@ -93,7 +112,10 @@ impl Tuning {
         let within = |x: f32, low: f32, high: f32| (low..=high).contains(&x);
         let is_sound = |(at, kernel): (usize, &Kernel)| {
             let may_couple = at == 0 && components == 3;
-            within(kernel.anisotropy, 0.0, 1.5) && within(kernel.length, 0.1, 16.0) && within(kernel.nugget, 1e-7, 1.0) && within(kernel.solenoidal, 0.0, f32::from(may_couple))
+            within(kernel.anisotropy, 0.0, 1.5)
+                && within(kernel.length, 0.1, 16.0)
+                && within(kernel.nugget, 1e-7, 1.0)
+                && within(kernel.solenoidal, 0.0, f32::from(may_couple))
         };
         let is_sound = (2..=MAX_NEIGHBOURS).contains(&self.neighbours)
             && (1..=MAX_KERNELS).contains(&self.kernels.len())

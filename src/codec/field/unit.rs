@@ -48,7 +48,8 @@ pub fn targets(steps: &[Arc<Array>], scales: &[Scale], nodes: &[u32]) -> Histori
         for (t, (step, scale)) in steps.iter().zip(scales).enumerate() {
             for &(node, rank) in tile {
                 for component in 0..components {
-                    targets.history_mut(rank, component)[t] = scale.target(step.value(node as usize * components + component), component);
+                    targets.history_mut(rank, component)[t] =
+                        scale.target(step.value(node as usize * components + component), component);
                 }
             }
         }
@@ -69,7 +70,14 @@ pub struct UnitCoder<'a> {
 impl Segment {
     pub fn unit<'a>(&'a self, layout: &'a Layout, block: usize, window: usize) -> UnitCoder<'a> {
         let (nodes, steps) = (&self.blocks[block], self.window(window));
-        let values = |base: &super::Base| steps.clone().map(|step| base.values(nodes.iter().map(|&node| self.coordinates[node as usize]), step, self.header.components)).collect();
+        let values = |base: &super::Base| {
+            steps
+                .clone()
+                .map(|step| {
+                    base.values(nodes.iter().map(|&node| self.coordinates[node as usize]), step, self.header.components)
+                })
+                .collect()
+        };
         UnitCoder { segment: self, layout, nodes, base: self.base.as_ref().map_or(Vec::new(), values), steps }
     }
 }
@@ -83,7 +91,13 @@ impl UnitCoder<'_> {
     fn add_base(&self, values: &mut Histories, sign: f32) {
         let components = values.components;
         for (t, (base, scale)) in self.base.iter().zip(self.scales()).enumerate() {
-            for (index, rank) in self.layout.ranks.iter().enumerate().filter(|(index, _)| self.segment.roles[self.nodes[*index] as usize] == super::blocks::CODED) {
+            for (index, rank) in self
+                .layout
+                .ranks
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| self.segment.roles[self.nodes[*index] as usize] == super::blocks::CODED)
+            {
                 for component in 0..components {
                     let scaled = scale.scaled(scale.clamp(base[index * components + component], component), component);
                     values.history_mut(rank.unwrap_or(0) as usize, component)[t] += sign * scaled;
@@ -98,36 +112,60 @@ impl UnitCoder<'_> {
         let components = header.components;
         let Some(tuning) = &header.tuning else {
             let step = |(base, scale): (&Vec<f64>, &Scale)| {
-                let value = |(at, &value): (usize, &f64)| if self.segment.roles[self.nodes[at / components] as usize] == ZERO { 0.0 } else { scale.settle(value, at % components) };
+                let value = |(at, &value): (usize, &f64)| {
+                    if self.segment.roles[self.nodes[at / components] as usize] == ZERO {
+                        0.0
+                    } else {
+                        scale.settle(value, at % components)
+                    }
+                };
                 Array::from_f64(header.scalar, components, &base.iter().enumerate().map(value).collect::<Vec<_>>())
             };
             return self.base.iter().zip(self.scales()).map(step).collect();
         };
-        let walk = Walk { layout: self.layout, tuning, context: self.segment.context.as_ref(), scales: self.scales(), is_remainder: !self.base.is_empty() };
+        let walk = Walk {
+            layout: self.layout,
+            tuning,
+            context: self.segment.context.as_ref(),
+            scales: self.scales(),
+            is_remainder: !self.base.is_empty(),
+        };
         walk.run(coder, &mut values, None);
         self.add_base(&mut values, 1.0);
 
         let mut steps = vec![Array::zeros(header.scalar, components, self.nodes.len()); self.steps.len()];
         let width = self.nodes.len() * components;
         let (mut scaled, mut tile) = (vec![0.0; TILE * values.steps], [0.0; TILE]);
-        vectorised(#[inline(always)] || {
-            for (first, ranks) in (0..).step_by(TILE).zip(self.layout.ranks.chunks(TILE)) {
-                let zeros: Vec<_> = (0..ranks.len()).filter(|&index| ranks[index].is_none()).collect();
-                for component in 0..components {
-                    for (index, rank) in ranks.iter().enumerate() {
-                        let history = rank.map_or(&[][..], |rank| values.history(rank as usize, component));
-                        scaled.as_chunks_mut::<TILE>().0.iter_mut().zip(history).for_each(|(row, &value)| row[index] = value);
-                    }
-                    let start = first * components + component;
-                    for (t, (step, scale)) in steps.iter_mut().zip(self.scales()).enumerate() {
-                        let sign = |index: usize| signs.get(t * width + start + index * components).map_or(1.0, |&sign| [1.0, -1.0, 0.0][usize::from(sign.min(2))]);
-                        scale.restore(&scaled[t * TILE..][..TILE], component, sign, &mut tile);
-                        zeros.iter().for_each(|&index| tile[index] = 0.0);
-                        step.set_every(start, components, &tile[..ranks.len()]);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (first, ranks) in (0..).step_by(TILE).zip(self.layout.ranks.chunks(TILE)) {
+                    let zeros: Vec<_> = (0..ranks.len()).filter(|&index| ranks[index].is_none()).collect();
+                    for component in 0..components {
+                        for (index, rank) in ranks.iter().enumerate() {
+                            let history = rank.map_or(&[][..], |rank| values.history(rank as usize, component));
+                            scaled
+                                .as_chunks_mut::<TILE>()
+                                .0
+                                .iter_mut()
+                                .zip(history)
+                                .for_each(|(row, &value)| row[index] = value);
+                        }
+                        let start = first * components + component;
+                        for (t, (step, scale)) in steps.iter_mut().zip(self.scales()).enumerate() {
+                            let sign = |index: usize| {
+                                signs
+                                    .get(t * width + start + index * components)
+                                    .map_or(1.0, |&sign| [1.0, -1.0, 0.0][usize::from(sign.min(2))])
+                            };
+                            scale.restore(&scaled[t * TILE..][..TILE], component, sign, &mut tile);
+                            zeros.iter().for_each(|&index| tile[index] = 0.0);
+                            step.set_every(start, components, &tile[..ranks.len()]);
+                        }
                     }
                 }
-            }
-        });
+            },
+        );
         steps
     }
 
@@ -136,15 +174,22 @@ impl UnitCoder<'_> {
         let unit: Unit = record::from_bytes(payload)?;
         let header = &self.segment.header;
         let width = self.nodes.len() * header.components;
-        let signs = if unit.signs.is_empty() { Vec::new() } else { record::unsqueeze(&unit.signs, width * self.steps.len())? };
+        let signs =
+            if unit.signs.is_empty() { Vec::new() } else { record::unsqueeze(&unit.signs, width * self.steps.len())? };
         let values = Histories::zeros(self.layout.nodes.len(), header.components, self.steps.len());
         let mut steps = self.restore(&mut Decoder::new(&unit.latents), values, &signs);
         if let Some((indices, values)) = &unit.exceptions {
             let (indices, values) = (exact::decode_one(indices)?.to_i64(), exact::decode_one(values)?);
-            ensure!(values.scalar() == header.scalar && values.len() == indices.len(), Archive, "a unit's exceptions are malformed");
+            ensure!(
+                values.scalar() == header.scalar && values.len() == indices.len(),
+                Archive,
+                "a unit's exceptions are malformed"
+            );
             let size = header.scalar.size();
             for (&index, value) in indices.iter().zip(values.bytes().chunks(size)) {
-                let step = steps.get_mut(index as usize / width).ok_or_else(|| error!(Archive, "an exception lies outside its unit"))?;
+                let step = steps
+                    .get_mut(index as usize / width)
+                    .ok_or_else(|| error!(Archive, "an exception lies outside its unit"))?;
                 step.bytes_mut()[index as usize % width * size..][..size].copy_from_slice(value);
             }
         }
@@ -160,13 +205,19 @@ impl UnitCoder<'_> {
         self.add_base(&mut values, -1.0);
         let originals: Vec<_> = originals.iter().map(|step| step.gather(self.nodes)).collect();
         let sign = |value: f64| if value == 0.0 { 2 } else { u8::from(value < 0.0) };
-        let signs: Vec<u8> = originals.iter().filter(|_| header.is_relative).flat_map(|step| step.to_f64().into_iter().map(sign)).collect();
+        let signs: Vec<u8> = originals
+            .iter()
+            .filter(|_| header.is_relative)
+            .flat_map(|step| step.to_f64().into_iter().map(sign))
+            .collect();
         let mut coder = Encoder::default();
         let mut steps = self.restore(&mut coder, values, &signs);
 
         let size = header.scalar.size();
         let (mut indices, mut exceptions, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-        for (t, ((step, original), frame)) in steps.iter_mut().zip(&originals).zip(&self.segment.frames[self.steps.clone()]).enumerate() {
+        for (t, ((step, original), frame)) in
+            steps.iter_mut().zip(&originals).zip(&self.segment.frames[self.steps.clone()]).enumerate()
+        {
             let (misses, measured) = check(original, step, frame.tolerance);
             for at in misses {
                 let bytes = &original.bytes()[at * size..][..size];
@@ -176,7 +227,14 @@ impl UnitCoder<'_> {
             }
             errors.push(measured);
         }
-        let exceptions = if indices.is_empty() { None } else { Some((exact::encode(&[Array::new(1, &indices)?]), exact::encode(&[Array::from_bytes(header.scalar, 1, exceptions)?]))) };
+        let exceptions = if indices.is_empty() {
+            None
+        } else {
+            Some((
+                exact::encode(&[Array::new(1, &indices)?]),
+                exact::encode(&[Array::from_bytes(header.scalar, 1, exceptions)?]),
+            ))
+        };
         let signs = if signs.iter().any(|&sign| sign != 0) { record::squeeze(&signs) } else { Vec::new() };
         let payload = record::to_bytes(&Unit { hash: hash(&steps), latents: coder.finish(), signs, exceptions });
         ensure!(self.decode(&payload)? == steps, Archive, "the self-check decoded other values than were checked");

@@ -37,7 +37,11 @@ impl Sampler {
             self.rows.extend(forecast.features.iter().map(|feature| feature[lane]));
             self.rows.extend(forecast.candidates.iter().map(|candidate| candidate[lane] / scale));
             // Errors far inside the zero bin cost nothing, and should not draw the network.
-            self.rows.extend([0.0, ((target[lane] - forecast.plain[lane]) / scale).clamp(-1e3, 1e3), (crate::knob!("fl", 0.1) * half_width[lane] / scale).powi(2)]);
+            self.rows.extend([
+                0.0,
+                ((target[lane] - forecast.plain[lane]) / scale).clamp(-1e3, 1e3),
+                (0.1 * half_width[lane] / scale).powi(2),
+            ]);
         }
     }
 }
@@ -62,54 +66,70 @@ impl Walk<'_> {
             [low, high] if self.is_remainder => [low - high, high - low],
             limits => limits,
         };
-        let limits: Vec<_> = (0..components).flat_map(|component| self.scales.iter().map(move |scale| (component, scale))).map(limits).collect();
-        let (mut references, mut surprises) = (Histories::zeros(coded + 1, components, steps), Histories::zeros(coded + 1, components, steps));
+        let limits: Vec<_> = (0..components)
+            .flat_map(|component| self.scales.iter().map(move |scale| (component, scale)))
+            .map(limits)
+            .collect();
+        let (mut references, mut surprises) =
+            (Histories::zeros(coded + 1, components, steps), Histories::zeros(coded + 1, components, steps));
         let mut near = Neighbourhood::new(self.tuning, components, steps);
         let mut predictor = Predictor::new(self.tuning, self.context, components, steps);
         let mut models = LatentModels::default();
         let [mut signal, mut reference, mut doubt] = [(); 3].map(|()| vec![Lanes::ZERO; components * steps]);
         let mut ripple = vec![Lanes::ZERO; steps];
-        vectorised(#[inline(always)] || {
-            for (batch, stencil) in self.layout.order.batches.iter().zip(&self.layout.stencils) {
-                let (first, count) = (batch.ranks.start, batch.ranks.len());
-                near.gather(batch, stencil, &references, &surprises, coded);
-                predictor.start_batch(&near, stencil);
-                if C::ENCODES {
-                    values.load(&std::array::from_fn(|lane| first + lane.min(count - 1)), &mut signal);
-                }
-                let (importance, calm) = (Lanes::ONE.plus_product(stencil.influence, self.tuning.node_gain), calm(&near));
-                for visit in &visits {
-                    // Precision pays where many are predicted from this value and little else disturbs them.
-                    let half_width = Lanes::ONE / Lanes::ONE.plus_product(importance * visit.importance - 1.0, calm).sqrt();
-                    let bins = Bins::new(half_width.at_least(crate::knob!("hmin", 0.2)));
-                    predictor.start_step(&near, visit);
-                    for component in 0..components {
-                        let at = component * steps + visit.step;
-                        let drawn = sampler.as_deref_mut().and_then(#[inline(always)] |sampler| sampler.draws().then_some(sampler));
-                        predictor.predict(&near, visit, component, drawn.is_some());
-                        let forecast = &mut predictor.forecast;
-                        forecast.mean = forecast.mean.at_least(limits[at][0]).at_most(limits[at][1]);
-                        if let Some(sampler) = drawn {
-                            sampler.record(forecast, signal[at], bins.half_width, count);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (batch, stencil) in self.layout.order.batches.iter().zip(&self.layout.stencils) {
+                    let (first, count) = (batch.ranks.start, batch.ranks.len());
+                    near.gather(batch, stencil, &references, &surprises, coded);
+                    predictor.start_batch(&near, stencil);
+                    if C::ENCODES {
+                        values.load(&std::array::from_fn(|lane| first + lane.min(count - 1)), &mut signal);
+                    }
+                    let (importance, calm) =
+                        (Lanes::ONE.plus_product(stencil.influence, self.tuning.node_gain), calm(&near));
+                    for visit in &visits {
+                        // Precision pays where many are predicted from this value and little else disturbs them.
+                        let half_width =
+                            Lanes::ONE / Lanes::ONE.plus_product(importance * visit.importance - 1.0, calm).sqrt();
+                        let bins = Bins::new(half_width.at_least(0.2));
+                        predictor.start_step(&near, visit);
+                        for component in 0..components {
+                            let at = component * steps + visit.step;
+                            let drawn = sampler.as_deref_mut().and_then(
+                                #[inline(always)]
+                                |sampler| sampler.draws().then_some(sampler),
+                            );
+                            predictor.predict(&near, visit, component, drawn.is_some());
+                            let forecast = &mut predictor.forecast;
+                            forecast.mean = forecast.mean.at_least(limits[at][0]).at_most(limits[at][1]);
+                            if let Some(sampler) = drawn {
+                                sampler.record(forecast, signal[at], bins.half_width, count);
+                            }
+                            let latents =
+                                if C::ENCODES { bins.quantise(signal[at] - forecast.mean) } else { Lanes::ZERO };
+                            let (middle, likely) = bins.restore(
+                                models.code(coder, count, bins, forecast.deviation, latents),
+                                forecast.deviation,
+                            );
+                            (signal[at], reference[at]) = (forecast.mean + middle, forecast.mean + likely);
+                            doubt[at] = forecast.deviation.at_most(bins.half_width * 0.6) * 0.5;
+                            predictor.learn(&near, visit, component, likely, bins.half_width);
                         }
-                        let latents = if C::ENCODES { bins.quantise(signal[at] - forecast.mean) } else { Lanes::ZERO };
-                        let (middle, likely) = bins.restore(models.code(coder, count, bins, forecast.deviation, latents), forecast.deviation);
-                        (signal[at], reference[at]) = (forecast.mean + middle, forecast.mean + likely);
-                        doubt[at] = forecast.deviation.at_most(bins.half_width * 0.6) * crate::knob!("sm", 0.5);
-                        predictor.learn(&near, visit, component, likely, bins.half_width);
+                    }
+                    for (reference, doubt) in reference.chunks_exact_mut(steps).zip(doubt.chunks_exact(steps)) {
+                        smooth(reference, doubt, &mut ripple);
+                    }
+                    values.store(first, count, &signal);
+                    references.store(first, count, &reference);
+                    surprises.store(first, count, &predictor.surprises);
+                    if coder.exhausted() {
+                        return;
                     }
                 }
-                for (reference, doubt) in reference.chunks_exact_mut(steps).zip(doubt.chunks_exact(steps)) {
-                    smooth(reference, doubt, &mut ripple);
-                }
-                values.store(first, count, &signal);
-                references.store(first, count, &reference);
-                surprises.store(first, count, &predictor.surprises);
-                if coder.exhausted() {
-                    return;
-                }
-            }
-        });
+            },
+        );
     }
 }
 
@@ -120,7 +140,7 @@ fn calm(near: &Neighbourhood) -> Lanes {
     for &surprise in &near.surprise {
         sum += surprise;
     }
-    let activity = sum * (crate::knob!("s0", 1.0) / near.surprise.len() as f32);
+    let activity = sum / near.surprise.len() as f32;
     Lanes::ONE / Lanes::ONE.plus_product(activity, activity)
 }
 

@@ -78,8 +78,14 @@ const LINK: usize = 11;
 const FAR: usize = 12;
 
 pub fn can_code(list: &[i64], offsets: &[i64], points: usize) -> bool {
-    let sizes_fit = std::iter::once(&0).chain(offsets).zip(offsets).all(|(start, end)| (1..=MOST_CELL_POINTS).contains(&end.wrapping_sub(*start)));
-    sizes_fit && offsets.last() == Some(&(list.len() as i64)) && list.len() < u32::MAX as usize && list.iter().all(|&point| (point as u64) < points as u64)
+    let sizes_fit = std::iter::once(&0)
+        .chain(offsets)
+        .zip(offsets)
+        .all(|(start, end)| (1..=MOST_CELL_POINTS).contains(&end.wrapping_sub(*start)));
+    sizes_fit
+        && offsets.last() == Some(&(list.len() as i64))
+        && list.len() < u32::MAX as usize
+        && list.iter().all(|&point| (point as u64) < points as u64)
 }
 
 impl Model {
@@ -87,7 +93,10 @@ impl Model {
         let tree = KdTree::new(positions);
         let near = |&position: &Position| {
             let mut nearest = [Neighbour::NONE; NEAREST];
-            vectorised(#[inline(always)] || tree.nearest(position, u32::MAX, &mut nearest));
+            vectorised(
+                #[inline(always)]
+                || tree.nearest(position, u32::MAX, &mut nearest),
+            );
             let nearest = &nearest[..NEAREST.min(positions.len())];
             let links: Vec<_> = nearest.iter().map(|neighbour| Link { point: neighbour.index(), cells: 0 }).collect();
             (links, 4.0 / (nearest[nearest.len() - 1].squared_distance() + 1e-30))
@@ -107,7 +116,8 @@ impl Model {
 
     /// A point by its distance in the numbering from `origin`.
     fn literal(&mut self, coder: &mut impl Coder, model: usize, origin: u32, point: u32) -> Option<u32> {
-        let distance = unfold_sign(coder.number(&mut self.numbers[model], fold_sign(i64::from(point) - i64::from(origin))));
+        let distance =
+            unfold_sign(coder.number(&mut self.numbers[model], fold_sign(i64::from(point) - i64::from(origin))));
         u32::try_from(distance.checked_add(origin.into())?).ok().filter(|&point| (point as usize) < self.points.len())
     }
 
@@ -119,7 +129,12 @@ impl Model {
             let point = self.points[link.point as usize];
             if link.point != anchor && point.last_use <= newest {
                 self.shared[link.point as usize] = 0;
-                self.candidates.push(Candidate { point: link.point, position: point.position, with_anchor: link.cells, farthest: 0.0 });
+                self.candidates.push(Candidate {
+                    point: link.point,
+                    position: point.position,
+                    with_anchor: link.cells,
+                    farthest: 0.0,
+                });
             }
         }
     }
@@ -139,7 +154,14 @@ impl Model {
 
     /// Picks a candidate, or none. With `side`, a tetrahedron's last point is judged by which side
     /// of the other three it lies on.
-    fn pick<C: Coder>(&mut self, coder: &mut C, joined: usize, anchor: u32, side: Option<(Position, Position)>, point: u32) -> Option<u32> {
+    fn pick<C: Coder>(
+        &mut self,
+        coder: &mut C,
+        joined: usize,
+        anchor: u32,
+        side: Option<(Position, Position)>,
+        point: u32,
+    ) -> Option<u32> {
         let stage = joined.min(3) - 1;
         let scale = self.scales[anchor as usize];
         let count = self.candidates.len();
@@ -154,12 +176,19 @@ impl Model {
                 None => candidate.with_anchor.min(7),
             };
             let distance = usize::from(at_most(candidate.farthest * scale, 7.0) as u8);
-            *context = ((stage * 4 + (joined.saturating_sub(self.shared[candidate.point as usize].into())).min(3)) * 8 + distance) * 8 + detail as usize;
+            *context = ((stage * 4 + (joined.saturating_sub(self.shared[candidate.point as usize].into())).min(3)) * 8
+                + distance)
+                * 8
+                + detail as usize;
         }
         for (at, &context) in contexts[..=count].iter().enumerate() {
             sums[at + 1] = sums[at] + self.odds[context].weight;
         }
-        let wanted = if C::ENCODES { self.candidates.iter().position(|candidate| candidate.point == point).unwrap_or(count) } else { 0 };
+        let wanted = if C::ENCODES {
+            self.candidates.iter().position(|candidate| candidate.point == point).unwrap_or(count)
+        } else {
+            0
+        };
         let (mut low, mut high) = (0, count + 1);
         while high - low > 1 {
             let middle = (low + high) / 2;
@@ -191,7 +220,8 @@ impl Model {
     /// The plane through a tetrahedron's other three points, facing so that a cell of positive
     /// volume has the missing one on the same side whichever slot that is.
     fn side(&self, cell: &[u32], missing: usize) -> (Position, Position) {
-        let [a, b, c] = [[1, 3, 2], [0, 2, 3], [0, 3, 1], [0, 1, 2]][missing].map(|slot| self.points[cell[slot] as usize].position);
+        let [a, b, c] =
+            [[1, 3, 2], [0, 2, 3], [0, 3, 1], [0, 1, 2]][missing].map(|slot| self.points[cell[slot] as usize].position);
         let (u, v) = ([0, 1, 2].map(|axis| b[axis] - a[axis]), [0, 1, 2].map(|axis| c[axis] - a[axis]));
         (a, [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]])
     }
@@ -205,13 +235,17 @@ impl Model {
             if index.is_power_of_two() || index % 512 == 0 {
                 self.odds.iter_mut().for_each(Odds::refresh);
             }
-            let size = end.checked_sub(start as i64).filter(|size| (1..=MOST_CELL_POINTS).contains(size) && !coder.exhausted())? as usize;
+            let size = end
+                .checked_sub(start as i64)
+                .filter(|size| (1..=MOST_CELL_POINTS).contains(size) && !coder.exhausted())?
+                as usize;
             list.resize(list.len().max(start + size), 0);
             let (earlier, cell) = list[..start + size].split_at_mut(start);
             let uses = cell.iter().map(|&point| self.points.get(point as usize).map_or(0, |point| point.last_use));
             let (last_use, slot) = uses.zip(0..size).max().unwrap_or_default();
             let age = if last_use == 0 { 0 } else { (start + 1).saturating_sub(last_use as usize) as u64 };
-            last_age = coder.number(&mut self.numbers[AGE + (64 - last_age.leading_zeros() as usize).div_ceil(4).min(8)], age);
+            last_age =
+                coder.number(&mut self.numbers[AGE + (64 - last_age.leading_zeros() as usize).div_ceil(4).min(8)], age);
             let anchor = match last_age {
                 0 => self.literal(coder, FRESH, last_anchor, cell[slot])?,
                 age => earlier[start.checked_sub(age as usize)?],
@@ -250,13 +284,17 @@ impl Model {
 /// The list must be one that [`can_code`] accepts.
 pub fn encode(list: &[i64], offsets: &[i64], positions: &[Position]) -> Vec<u8> {
     let mut coder = Encoder::default();
-    Model::new(positions).code(&mut coder, &mut list.iter().map(|&point| point as u32).collect(), offsets).expect("the cells were checked");
+    Model::new(positions)
+        .code(&mut coder, &mut list.iter().map(|&point| point as u32).collect(), offsets)
+        .expect("the cells were checked");
     coder.finish()
 }
 
 pub fn decode(stream: &[u8], offsets: &[i64], positions: &[Position]) -> Result<Vec<i64>> {
     ensure!(offsets.last().is_some_and(|&end| end < u32::MAX.into()), Archive, "the connectivity has no offsets");
     let mut list = Vec::new();
-    Model::new(positions).code(&mut Decoder::new(stream), &mut list, offsets).ok_or_else(|| error!(Archive, "the connectivity is malformed"))?;
+    Model::new(positions)
+        .code(&mut Decoder::new(stream), &mut list, offsets)
+        .ok_or_else(|| error!(Archive, "the connectivity is malformed"))?;
     Ok(list.into_iter().map(i64::from).collect())
 }

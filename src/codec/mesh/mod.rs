@@ -52,18 +52,25 @@ pub fn decode_points(payload: &[u8]) -> Result<Points> {
 
 fn encode_list(mesh: &Mesh, name: &str, list: &[i64]) -> StoredList {
     let offsets = name.strip_suffix("/connectivity").map_or(&[][..], |group| mesh.topology().group(group).1);
-    let is_uniform = !offsets.is_empty() && offsets.iter().zip(1..).all(|(&end, cells)| end == offsets[0].wrapping_mul(cells)) && offsets.last() == Some(&(list.len() as i64));
+    let is_uniform = !offsets.is_empty()
+        && offsets.iter().zip(1..).all(|(&end, cells)| end == offsets[0].wrapping_mul(cells))
+        && offsets.last() == Some(&(list.len() as i64));
     let scalar = if list.iter().all(|&value| i32::try_from(value).is_ok()) { Scalar::Int32 } else { Scalar::Int64 };
     let plain = exact::encode(&[Array::from_i64(scalar, if is_uniform { offsets[0] as usize } else { 1 }, list)]);
     // Under half a byte per cell is a regular numbering, which geometry would not beat.
-    let is_worth_trying = plain.len() > offsets.len() / 2 && matches!(mesh.points(), Points::Listed(_)) && connectivity::can_code(list, offsets, mesh.points().count());
-    let geometric = is_worth_trying.then(|| connectivity::encode(list, offsets, &Cube::fit(&mesh.points().positions())));
+    let is_worth_trying = plain.len() > offsets.len() / 2
+        && matches!(mesh.points(), Points::Listed(_))
+        && connectivity::can_code(list, offsets, mesh.points().count());
+    let geometric =
+        is_worth_trying.then(|| connectivity::encode(list, offsets, &Cube::fit(&mesh.points().positions())));
     geometric.filter(|geometric| geometric.len() < plain.len()).map_or(StoredList::Plain(plain), StoredList::Geometric)
 }
 
 pub fn encode_cells(mesh: &Mesh) -> Vec<u8> {
     let lists: Vec<_> = mesh.topology().lists().collect();
-    record::to_bytes(&lists.into_par_iter().map(|(name, list)| (name, encode_list(mesh, name, list))).collect::<Vec<_>>())
+    record::to_bytes(
+        &lists.into_par_iter().map(|(name, list)| (name, encode_list(mesh, name, list))).collect::<Vec<_>>(),
+    )
 }
 
 pub fn decode_mesh(points: Points, payload: &[u8]) -> Result<Mesh> {
@@ -75,7 +82,11 @@ pub fn decode_mesh(points: Points, payload: &[u8]) -> Result<Mesh> {
             StoredList::Plain(chunk) => exact::decode_one(&chunk)?.to_i64(),
             StoredList::Geometric(stream) => {
                 ensure!(matches!(points, Points::Listed(_)), Archive, "a grid has no connectivity");
-                connectivity::decode(&stream, topology.group(name.trim_end_matches("/connectivity")).1, &Cube::fit(&points.positions()))?
+                connectivity::decode(
+                    &stream,
+                    topology.group(name.trim_end_matches("/connectivity")).1,
+                    &Cube::fit(&points.positions()),
+                )?
             }
         };
         topology.insert(&name, list);

@@ -113,7 +113,11 @@ fn largest(values: &[f64]) -> f64 {
 
 impl Sources<'_> {
     fn figure(&self, worst_case: f64, value: impl Fn(&Tally) -> f64) -> Figure {
-        Figure { value: value(&self.decoded), worst_case, actual_error: self.original.as_ref().map(|original| (value(&self.decoded) - value(original)).abs()) }
+        Figure {
+            value: value(&self.decoded),
+            worst_case,
+            actual_error: self.original.as_ref().map(|original| (value(&self.decoded) - value(original)).abs()),
+        }
     }
 
     /// How far the flow through a cap can be off, per unit of the bound on velocity.
@@ -125,14 +129,25 @@ impl Sources<'_> {
         let numbers: Vec<_> = self.steps.iter().map(|step| step.number).collect();
         let mut errors = Vec::new();
         for id in self.fields {
-            errors.push((self.archive.label(id), self.archive.errors(id)?.into_iter().filter(|error| numbers.binary_search(&error.number).is_ok()).collect::<Vec<_>>()));
+            errors.push((
+                self.archive.label(id),
+                self.archive
+                    .errors(id)?
+                    .into_iter()
+                    .filter(|error| numbers.binary_search(&error.number).is_ok())
+                    .collect::<Vec<_>>(),
+            ));
         }
-        let [velocity, pressure, shear] = [0, 1, 2].map(|field| errors[field].1.iter().map(|error| error.bound).collect::<Vec<_>>());
+        let [velocity, pressure, shear] =
+            [0, 1, 2].map(|field| errors[field].1.iter().map(|error| error.bound).collect::<Vec<_>>());
         errors.truncate(2 + usize::from(is_shear_stored));
         let inflow = |&cap: &usize| self.decoded.average(&self.decoded.flows[cap]);
         let names: Vec<_> = self.caps.iter().map(|cap| cap.name.as_str()).collect();
         let inlet = match &options.inlet {
-            Some(name) => names.iter().position(|other| other == name).ok_or_else(|| error!(Usage, "there is no cap {name:?}; the caps are: {}", names.join(", ")))?,
+            Some(name) => names
+                .iter()
+                .position(|other| other == name)
+                .ok_or_else(|| error!(Usage, "there is no cap {name:?}; the caps are: {}", names.join(", ")))?,
             None => (0..names.len()).min_by(|a, b| inflow(a).total_cmp(&inflow(b))).unwrap_or(0),
         };
         let exposure: f64 = self.caps.iter().map(|cap| self.exposure(cap)).sum();
@@ -144,7 +159,8 @@ impl Sources<'_> {
             steps: numbers,
             inlet: names[inlet].into(),
             caps: (0..names.len()).map(|cap| self.cap(cap, inlet, &velocity, &pressure)).collect(),
-            mean_imbalance: self.figure(exposure * self.decoded.average(&velocity), |tally| tally.average(&tally.imbalance())),
+            mean_imbalance: self
+                .figure(exposure * self.decoded.average(&velocity), |tally| tally.average(&tally.imbalance())),
             largest_imbalance: self.figure(exposure * largest(&velocity), |tally| largest(&tally.imbalance())),
             wall: self.wall.map(|wall| self.wall(wall, source, self.decoded.average(&shear))).transpose()?,
             errors,
@@ -163,23 +179,40 @@ impl Sources<'_> {
             area: self.caps[at].area,
             mean_flow: self.figure(exposure * self.decoded.average(velocity), |tally| tally.average(&tally.flows[at])),
             mean_pressure: self.figure(slack, |tally| mean(tally, at)),
-            pressure_drop: (at != inlet).then(|| self.figure(2.0 * slack, |tally| mean(tally, inlet) - mean(tally, at))),
+            pressure_drop: (at != inlet)
+                .then(|| self.figure(2.0 * slack, |tally| mean(tally, inlet) - mean(tally, at))),
             ffr: (at != inlet).then(|| self.figure(ratio_slack, |tally| mean(tally, at) / mean(tally, inlet))),
-            flow: velocity.iter().enumerate().map(|(step, bound)| self.figure(exposure * bound, |tally| tally.flows[at][step])).collect(),
-            pressure: pressure.iter().enumerate().map(|(step, &bound)| self.figure(bound, |tally| tally.pressures[at][step])).collect(),
+            flow: velocity
+                .iter()
+                .enumerate()
+                .map(|(step, bound)| self.figure(exposure * bound, |tally| tally.flows[at][step]))
+                .collect(),
+            pressure: pressure
+                .iter()
+                .enumerate()
+                .map(|(step, &bound)| self.figure(bound, |tally| tally.pressures[at][step]))
+                .collect(),
         }
     }
 
     /// `bound` is the time average of the bound on the field that shear comes from.
     fn wall(&self, wall: &Wall, source: String, bound: f64) -> Result<WallReport> {
         let area: f64 = wall.areas.iter().sum();
-        let by_area = |values: &[f64]| values.iter().zip(&wall.areas).map(|(value, area)| value * area).sum::<f64>() / area;
-        let slack: Vec<_> = wall.sensitivity(self.is_still).into_iter().map(|sensitivity| sensitivity * bound).collect();
+        let by_area =
+            |values: &[f64]| values.iter().zip(&wall.areas).map(|(value, area)| value * area).sum::<f64>() / area;
+        let slack: Vec<_> =
+            wall.sensitivity(self.is_still).into_iter().map(|sensitivity| sensitivity * bound).collect();
         // Both the mean shear and TAWSS move by at most the slack, and their ratio is at most one.
-        let osi_slack: Vec<_> = slack.iter().zip(&self.decoded.tawss).map(|(&slack, tawss)| if slack > 0.0 { (slack / tawss).min(0.5) } else { 0.0 }).collect();
+        let osi_slack: Vec<_> = slack
+            .iter()
+            .zip(&self.decoded.tawss)
+            .map(|(&slack, tawss)| if slack > 0.0 { (slack / tawss).min(0.5) } else { 0.0 })
+            .collect();
         let positions: Vec<_> = wall.nodes.iter().map(|&node| self.positions[node as usize]).collect();
         let mut surface = Step::new(0, None, Arc::new(Mesh::polydata(&positions, "Polys", &wall.triangles)?));
-        for (name, values) in [("TAWSS", &self.decoded.tawss), ("TAWSS_worst_case", &slack), ("OSI", &self.decoded.osi())] {
+        for (name, values) in
+            [("TAWSS", &self.decoded.tawss), ("TAWSS_worst_case", &slack), ("OSI", &self.decoded.osi())]
+        {
             surface = surface.with(name, Place::Point, Array::new(1, values)?);
         }
         Ok(WallReport {

@@ -47,7 +47,8 @@ struct Parser<'a> {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<(Outline, Vec<Piece>)> {
-    let mut scanner = Scanner { rest: bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start(), binary: false };
+    let mut scanner =
+        Scanner { rest: bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start(), binary: false };
     let version = bytes_to_text(scanner.line());
     ensure!(version.to_ascii_lowercase().starts_with("# vtk datafile"), Input, "it is not a legacy VTK file");
     let header = Node { text: format!("{version}\n{}", bytes_to_text(scanner.line())), ..Node::new(0, HEADER, &[]) };
@@ -72,7 +73,8 @@ impl Parser<'_> {
 
     /// Reads the values for the node just pushed.
     fn array(&mut self, role: Role, scalar: Scalar, components: usize, tuples: usize) -> Result<()> {
-        let is_repeated = !matches!(role, Role::Data(_)) && self.nodes.iter().any(|node| node.slot.as_ref().is_some_and(|slot| slot.role == role));
+        let is_repeated = !matches!(role, Role::Data(_))
+            && self.nodes.iter().any(|node| node.slot.as_ref().is_some_and(|slot| slot.role == role));
         ensure!(!is_repeated, Input, "it appears twice");
         let array = self.scanner.array(scalar, components, tuples)?;
         let at = self.nodes.len() - 1;
@@ -102,13 +104,15 @@ impl Parser<'_> {
         match keyword {
             "DATASET" => {
                 let kind = self.words(keyword, 1)?[0].to_ascii_uppercase();
-                let known = ["UNSTRUCTURED_GRID", "POLYDATA", "STRUCTURED_POINTS", "STRUCTURED_GRID", "RECTILINEAR_GRID"];
+                let known =
+                    ["UNSTRUCTURED_GRID", "POLYDATA", "STRUCTURED_POINTS", "STRUCTURED_GRID", "RECTILINEAR_GRID"];
                 ensure!(known.contains(&kind.as_str()), Input, "{kind} is not supported");
             }
             "ORIGIN" | "SPACING" | "ASPECT_RATIO" => drop(self.words(keyword, 3)?),
             "DIRECTION" => drop(self.words(keyword, 9)?),
             "DIMENSIONS" => {
-                let [x, y, z] = parse_list::<u32, 3>(&self.words(keyword, 3)?.join(" "))?.map(|count| i64::from(count) - 1);
+                let [x, y, z] =
+                    parse_list::<u32, 3>(&self.words(keyword, 3)?.join(" "))?.map(|count| i64::from(count) - 1);
                 self.piece.set_extent([0, x, 0, y, 0, z]);
             }
             "EXTENT" => {
@@ -117,7 +121,8 @@ impl Parser<'_> {
             }
             "POINTS" | "X_COORDINATES" | "Y_COORDINATES" | "Z_COORDINATES" => {
                 let words = self.words(keyword, 2)?;
-                let (role, components) = if keyword == "POINTS" { (Role::Points, 3) } else { (Role::Axis(keyword.as_bytes()[0] - b'X'), 1) };
+                let (role, components) =
+                    if keyword == "POINTS" { (Role::Points, 3) } else { (Role::Axis(keyword.as_bytes()[0] - b'X'), 1) };
                 self.array(role, scalar(&words[1])?, components, count(&words[0])?)?;
             }
             "CELL_TYPES" => {
@@ -155,7 +160,8 @@ impl Parser<'_> {
             "COLOR_SCALARS" | "LOOKUP_TABLE" => {
                 let words = self.words(keyword, 2)?;
                 let scalar = if self.scanner.binary { Scalar::UInt8 } else { Scalar::Float32 };
-                let (components, tuples) = if keyword == "LOOKUP_TABLE" { (4, count(&words[1])?) } else { (count(&words[1])?, tuples) };
+                let (components, tuples) =
+                    if keyword == "LOOKUP_TABLE" { (4, count(&words[1])?) } else { (count(&words[1])?, tuples) };
                 return self.data(&words[0], Place::Field, scalar, components, tuples);
             }
             _ => bail!(Input, "this is not a VTK keyword; is the count of the array before it right?"),
@@ -193,7 +199,10 @@ impl Parser<'_> {
             let stream = self.scanner.array(Scalar::Int32, 1, second)?.to_i64();
             let mut rest = &stream[..];
             while let Some(&size) = rest.split_off_first() {
-                connectivity.extend(rest.split_off(..size as usize).ok_or_else(|| error!(Input, "cell {} runs past the end of the list", offsets.len()))?);
+                connectivity.extend(
+                    rest.split_off(..size as usize)
+                        .ok_or_else(|| error!(Input, "cell {} runs past the end of the list", offsets.len()))?,
+                );
                 offsets.push(connectivity.len() as i64);
             }
             ensure!(offsets.len() == first, Input, "it declares {first} cells but holds {}", offsets.len());
@@ -220,10 +229,22 @@ impl Parser<'_> {
 
     /// Works out the points of a `STRUCTURED_POINTS` dataset.
     fn place_image(&mut self) -> Result<()> {
-        let text = |tags: &[&str], default: &str| self.nodes.iter().find(|node| tags.contains(&node.tag.as_str())).map_or(default.to_owned(), |node| node.text.clone());
-        if let (Some(extent), true) = (self.piece.extent, text(&["DATASET"], "").eq_ignore_ascii_case("STRUCTURED_POINTS")) {
-            let (origin, spacing, direction) = (text(&["ORIGIN"], "0 0 0"), text(&["SPACING", "ASPECT_RATIO"], "1 1 1"), text(&["DIRECTION"], "1 0 0 0 1 0 0 0 1"));
-            self.piece.lattice = Some(Lattice::uniform(extent, parse_list(&origin)?, parse_list(&spacing)?, parse_list(&direction)?)?);
+        let text = |tags: &[&str], default: &str| {
+            self.nodes
+                .iter()
+                .find(|node| tags.contains(&node.tag.as_str()))
+                .map_or(default.to_owned(), |node| node.text.clone())
+        };
+        if let (Some(extent), true) =
+            (self.piece.extent, text(&["DATASET"], "").eq_ignore_ascii_case("STRUCTURED_POINTS"))
+        {
+            let (origin, spacing, direction) = (
+                text(&["ORIGIN"], "0 0 0"),
+                text(&["SPACING", "ASPECT_RATIO"], "1 1 1"),
+                text(&["DIRECTION"], "1 0 0 0 1 0 0 0 1"),
+            );
+            self.piece.lattice =
+                Some(Lattice::uniform(extent, parse_list(&origin)?, parse_list(&spacing)?, parse_list(&direction)?)?);
         }
         Ok(())
     }

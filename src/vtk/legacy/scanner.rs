@@ -73,7 +73,11 @@ impl<'a> Scanner<'a> {
             if names_left == 0 && line.trim_ascii().is_empty() {
                 break;
             }
-            names_left = if line.trim_ascii().eq_ignore_ascii_case(b"COMPONENT_NAMES") { components } else { names_left.saturating_sub(1) };
+            names_left = if line.trim_ascii().eq_ignore_ascii_case(b"COMPONENT_NAMES") {
+                components
+            } else {
+                names_left.saturating_sub(1)
+            };
             block += &(bytes_to_text(line) + "\n");
         }
         Some(block)
@@ -109,7 +113,9 @@ impl<'a> Scanner<'a> {
             }
             (Scalar::Bit, true) => bytes = unpack_bits(self.take(count.div_ceil(8))?, count),
             (_, true) => bytes = self.take(count.saturating_mul(scalar.size()))?.to_vec(),
-            (_, false) => (0..count).try_for_each(|_| parse_into(&mut bytes, scalar, self.raw_word().ok_or_else(cut_off)?))?,
+            (_, false) => {
+                (0..count).try_for_each(|_| parse_into(&mut bytes, scalar, self.raw_word().ok_or_else(cut_off)?))?
+            }
         }
         let mut array = Array::from_bytes(scalar, components, bytes)?;
         if self.binary {

@@ -40,7 +40,12 @@ pub fn write(outline: &Outline, mesh: &Mesh, array: impl Fn(&Slot) -> Result<Arc
 fn sized_cells(mesh: &Mesh, group: &str) -> Vec<i64> {
     let (connectivity, offsets) = mesh.topology().group(group);
     let starts = std::iter::once(&0).chain(offsets);
-    starts.zip(offsets).flat_map(|(&start, &end)| std::iter::once(end - start).chain(connectivity[start as usize..end as usize].iter().copied())).collect()
+    starts
+        .zip(offsets)
+        .flat_map(|(&start, &end)| {
+            std::iter::once(end - start).chain(connectivity[start as usize..end as usize].iter().copied())
+        })
+        .collect()
 }
 
 fn write_values(file: &mut Vec<u8>, array: &Array, binary: bool) {
@@ -48,9 +53,12 @@ fn write_values(file: &mut Vec<u8>, array: &Array, binary: bool) {
         (Scalar::String, _) => {
             for string in array.bytes().split_inclusive(|&byte| byte == 0).map(|string| &string[..string.len() - 1]) {
                 if binary {
-                    let size_class = [1 << 30, 1 << 14, 1 << 6].into_iter().filter(|&limit| string.len() < limit).count();
+                    let size_class =
+                        [1 << 30, 1 << 14, 1 << 6].into_iter().filter(|&limit| string.len() < limit).count();
                     let bytes = 8 >> size_class;
-                    file.extend(&((size_class as u64) << (8 * bytes - 2) | string.len() as u64).to_be_bytes()[8 - bytes..]);
+                    file.extend(
+                        &((size_class as u64) << (8 * bytes - 2) | string.len() as u64).to_be_bytes()[8 - bytes..],
+                    );
                 }
                 file.extend(string);
                 file.extend((!binary).then_some(b'\n'));
@@ -67,7 +75,11 @@ fn write_values(file: &mut Vec<u8>, array: &Array, binary: bool) {
             for index in 0..array.len() {
                 let text = array.text(index).to_ascii_lowercase();
                 file.extend(text.strip_suffix(".0").unwrap_or(&text).as_bytes());
-                file.extend((index + 1 < array.len()).then_some(if (index + 1) % per_line == 0 { b'\n' } else { b' ' }));
+                file.extend((index + 1 < array.len()).then_some(if (index + 1) % per_line == 0 {
+                    b'\n'
+                } else {
+                    b' '
+                }));
             }
         }
     }

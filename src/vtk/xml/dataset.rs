@@ -52,9 +52,13 @@ impl Appended {
     fn locate(tree: &Tree, input: &Input) -> Result<Option<Self>> {
         let Some((node, after_tag)) = &tree.appended else { return Ok(None) };
         let tail_start = input.length().saturating_sub(4096).max(*after_tag);
-        let end = memchr::memmem::rfind(&input.read(tail_start..u64::MAX)?, b"</AppendedData").ok_or_else(|| error!(Input, "it is cut off: its appended data has no end"))?;
-        let start = after_tag + memchr::memchr(b'_', &input.read(*after_tag..after_tag + 4096)?).map_or(0, |underscore| underscore as u64 + 1);
-        let mut offsets: Vec<u64> = tree.nodes.iter().filter_map(|node| node.attribute("offset")?.trim().parse().ok()).collect();
+        let end = memchr::memmem::rfind(&input.read(tail_start..u64::MAX)?, b"</AppendedData")
+            .ok_or_else(|| error!(Input, "it is cut off: its appended data has no end"))?;
+        let start = after_tag
+            + memchr::memchr(b'_', &input.read(*after_tag..after_tag + 4096)?)
+                .map_or(0, |underscore| underscore as u64 + 1);
+        let mut offsets: Vec<u64> =
+            tree.nodes.iter().filter_map(|node| node.attribute("offset")?.trim().parse().ok()).collect();
         let length = (tail_start + end as u64).saturating_sub(start);
         offsets.retain(|&offset| offset < length);
         offsets.sort_unstable();
@@ -65,7 +69,9 @@ impl Appended {
 
     fn range(&self, offset: u64) -> Result<std::ops::Range<u64>> {
         let next = self.offsets.get(self.offsets.partition_point(|&other| other <= offset)).or(self.offsets.last());
-        let end = next.filter(|&&end| end >= offset).ok_or_else(|| error!(Input, "its offset lies beyond the end of the file"))?;
+        let end = next
+            .filter(|&&end| end >= offset)
+            .ok_or_else(|| error!(Input, "its offset lies beyond the end of the file"))?;
         Ok(self.start + offset..self.start + end)
     }
 }
@@ -80,7 +86,12 @@ fn declare_piece(node: &Node, dataset: &Node) -> Result<Piece> {
         piece.set_extent(extent);
         if dataset.tag == "ImageData" {
             let direction = numbers(dataset, "Direction", [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])?;
-            piece.lattice = Some(Lattice::uniform(extent, numbers(dataset, "Origin", [0.0; 3])?, numbers(dataset, "Spacing", [1.0; 3])?, direction)?);
+            piece.lattice = Some(Lattice::uniform(
+                extent,
+                numbers(dataset, "Origin", [0.0; 3])?,
+                numbers(dataset, "Spacing", [1.0; 3])?,
+                direction,
+            )?);
         }
     }
     Ok(piece)
@@ -103,7 +114,9 @@ fn role(parent: &str, name: &str, scalar: Scalar, components: usize, taken: &mut
         Role::Topology(list, _) => taken.insert(Role::Topology(list.clone(), Scalar::Int64)),
         _ => taken.insert(role.clone()),
     };
-    geometry.filter(is_new).unwrap_or_else(|| Role::Data(FieldKey { name: name.into(), place, scalar, components, copy: 0 }))
+    geometry
+        .filter(is_new)
+        .unwrap_or_else(|| Role::Data(FieldKey { name: name.into(), place, scalar, components, copy: 0 }))
 }
 
 pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
@@ -112,7 +125,12 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
     let root = tree.nodes.iter().position(|node| node.tag == "VTKFile").unwrap_or(0);
     let kind = tree.nodes[root].attribute("type").unwrap_or_default();
     ensure!(DATASETS.contains(&kind), Input, "the VTK type {kind:?} is not supported");
-    let dataset = tree.nodes.iter().find(|node| node.tag == kind).ok_or_else(|| error!(Input, "it has no <{kind}> element"))?.clone();
+    let dataset = tree
+        .nodes
+        .iter()
+        .find(|node| node.tag == kind)
+        .ok_or_else(|| error!(Input, "it has no <{kind}> element"))?
+        .clone();
     let binary = take_binary(&mut tree.nodes[root])?;
 
     // Field data may come before the first piece, and is kept with it.
@@ -122,7 +140,8 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
     let mut dropped_depth = None;
     for (mut node, text) in tree.nodes.into_iter().zip(tree.texts) {
         // VTK caches ranges here. They would go stale, and it recomputes them.
-        let is_range = node.tag == "InformationKey" && node.attribute("name").is_some_and(|name| name.starts_with("L2_NORM_"));
+        let is_range =
+            node.tag == "InformationKey" && node.attribute("name").is_some_and(|name| name.starts_with("L2_NORM_"));
         dropped_depth = dropped_depth.filter(|&depth| node.depth > depth).or(is_range.then_some(node.depth));
         if dropped_depth.is_some() || (node.depth == 0 && nodes.len() > root) {
             continue;
@@ -136,8 +155,15 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
         } else if is_array(&node) {
             let name = node.attribute("Name").unwrap_or_default().to_owned();
             let index = if ancestors.iter().any(|tag| tag == "Piece") { pieces.len() - 1 } else { 0 };
-            let mut encoded = take_encoding(&mut node, text, appended.as_ref(), binary).within(|| format!("array {name}"))?;
-            let role = role(ancestors.last().map_or("", String::as_str), &name, encoded.scalar, encoded.components, &mut taken);
+            let mut encoded =
+                take_encoding(&mut node, text, appended.as_ref(), binary).within(|| format!("array {name}"))?;
+            let role = role(
+                ancestors.last().map_or("", String::as_str),
+                &name,
+                encoded.scalar,
+                encoded.components,
+                &mut taken,
+            );
             match &role {
                 Role::Data(key) if key.place == Place::Point => encoded.tuples = pieces[index].points,
                 Role::Data(key) if key.place == Place::Cell => encoded.tuples = pieces[index].cells,
@@ -153,16 +179,33 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
 }
 
 /// Takes the attributes that describe the encoding off an array's element.
-fn take_encoding(node: &mut Node, text: Vec<std::ops::Range<u64>>, appended: Option<&Appended>, binary: Binary) -> Result<Encoded> {
+fn take_encoding(
+    node: &mut Node,
+    text: Vec<std::ops::Range<u64>>,
+    appended: Option<&Appended>,
+    binary: Binary,
+) -> Result<Encoded> {
     let name = node.attribute("type").unwrap_or_default();
-    let scalar = Scalar::ALL.into_iter().find(|scalar| scalar.to_string() == name).ok_or_else(|| error!(Input, "the type {name:?} is not supported"))?;
+    let scalar = Scalar::ALL
+        .into_iter()
+        .find(|scalar| scalar.to_string() == name)
+        .ok_or_else(|| error!(Input, "the type {name:?} is not supported"))?;
     let (spelling, ranges) = match (node.remove("format").as_deref(), appended) {
-        (Some("appended"), Some(appended)) => (appended.spelling, vec![appended.range(count(node, "offset", 0)? as u64)?]),
+        (Some("appended"), Some(appended)) => {
+            (appended.spelling, vec![appended.range(count(node, "offset", 0)? as u64)?])
+        }
         (Some("appended"), None) => bail!(Input, "it is appended, but the file has no appended data"),
         (Some("binary"), _) => (Spelling::Base64, text),
         (Some("ascii") | None, _) => (Spelling::Ascii, text),
         (Some(other), _) => bail!(Input, "the format {other:?} is not supported"),
     };
     node.attributes.retain(|(name, _)| !matches!(name.as_str(), "offset" | "RangeMin" | "RangeMax"));
-    Ok(Encoded { ranges, spelling, binary, scalar, components: count(node, "NumberOfComponents", 1)?.max(1), tuples: count(node, "NumberOfTuples", usize::MAX)? })
+    Ok(Encoded {
+        ranges,
+        spelling,
+        binary,
+        scalar,
+        components: count(node, "NumberOfComponents", 1)?.max(1),
+        tuples: count(node, "NumberOfTuples", usize::MAX)?,
+    })
 }

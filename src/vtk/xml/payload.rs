@@ -73,7 +73,10 @@ impl Encoded {
     pub fn decode(&self, encoded: &[u8]) -> Result<Array> {
         let mut bytes = Vec::new();
         match self.spelling {
-            Spelling::Ascii => encoded.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).try_for_each(|word| parse_into(&mut bytes, self.scalar, word))?,
+            Spelling::Ascii => encoded
+                .split(u8::is_ascii_whitespace)
+                .filter(|word| !word.is_empty())
+                .try_for_each(|word| parse_into(&mut bytes, self.scalar, word))?,
             Spelling::Base64 => bytes = self.binary.unframe(&from_base64(encoded)?)?,
             Spelling::Raw => bytes = self.binary.unframe(encoded)?,
         }
@@ -102,7 +105,10 @@ fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
         let end = memchr::memchr(b'=', rest).map_or(rest.len(), |padding| rest.len().min(padding / 4 * 4 + 4));
         if base64_simd::STANDARD.decode_append(&rest[..end], &mut bytes).is_err() {
             // Some encoders leave stray bits in the last character, or no padding.
-            bytes.extend(base64_simd::forgiving_decode_to_vec(&rest[..end]).map_err(|_| error!(Input, "its base64 data is damaged or cut off"))?);
+            bytes.extend(
+                base64_simd::forgiving_decode_to_vec(&rest[..end])
+                    .map_err(|_| error!(Input, "its base64 data is damaged or cut off"))?,
+            );
         }
         rest = &rest[end..];
     }
@@ -133,14 +139,23 @@ impl Binary {
             let size = if index + 1 == count && last > 0 { last } else { full };
             // Some writers give an empty array one empty block, of nominally full size.
             if !block.is_empty() {
-                ensure!(size / compressor.best_ratio() <= block.len(), Input, "a compressed block claims {size} bytes, more than it can hold");
+                ensure!(
+                    size / compressor.best_ratio() <= block.len(),
+                    Input,
+                    "a compressed block claims {size} bytes, more than it can hold"
+                );
                 blocks.push((block, size));
             }
         }
         let mut values = vec![0; blocks.iter().map(|(_, size)| size).sum()];
         let mut free = &mut values[..];
-        let jobs: Vec<_> = blocks.iter().filter_map(|&(block, size)| Some((block, free.split_off_mut(..size)?))).collect();
-        let intact = jobs.into_par_iter().with_min_len(4).map_init(libdeflater::Decompressor::new, |zlib, (block, out)| compressor.unpack(zlib, block, out)).all(|intact| intact);
+        let jobs: Vec<_> =
+            blocks.iter().filter_map(|&(block, size)| Some((block, free.split_off_mut(..size)?))).collect();
+        let intact = jobs
+            .into_par_iter()
+            .with_min_len(4)
+            .map_init(libdeflater::Decompressor::new, |zlib, (block, out)| compressor.unpack(zlib, block, out))
+            .all(|intact| intact);
         ensure!(intact, Input, "its {compressor:?} data is damaged");
         Ok(values)
     }
@@ -182,10 +197,12 @@ pub fn encode_payload(array: &Array, thorough: bool) -> Vec<u8> {
         deflated.truncate(size);
         deflated
     };
-    let blocks: Vec<_> = bytes.par_chunks(BLOCK).with_min_len(4).map_init(|| libdeflater::Compressor::new(level), deflate).collect();
+    let blocks: Vec<_> =
+        bytes.par_chunks(BLOCK).with_min_len(4).map_init(|| libdeflater::Compressor::new(level), deflate).collect();
     let header = [blocks.len(), BLOCK, bytes.len() % BLOCK].into_iter().chain(blocks.iter().map(Vec::len));
     let mut text = Vec::new();
-    base64_simd::STANDARD.encode_append(header.flat_map(|word| (word as u32).to_le_bytes()).collect::<Vec<_>>(), &mut text);
+    base64_simd::STANDARD
+        .encode_append(header.flat_map(|word| (word as u32).to_le_bytes()).collect::<Vec<_>>(), &mut text);
     base64_simd::STANDARD.encode_append(blocks.concat(), &mut text);
     text
 }

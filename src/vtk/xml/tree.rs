@@ -39,7 +39,10 @@ fn element(start: &BytesStart, depth: usize) -> Result<Node> {
     let mut node = Node::new(depth as u8, start.name().0, &[]);
     for attribute in start.attributes() {
         let attribute = attribute.map_err(malformed)?;
-        node.attributes.push((attribute.key.0.into(), attribute.normalized_value(XmlVersion::Implicit1_0).map_err(malformed)?.into()));
+        node.attributes.push((
+            attribute.key.0.into(),
+            attribute.normalized_value(XmlVersion::Implicit1_0).map_err(malformed)?.into(),
+        ));
     }
     Ok(node)
 }
@@ -47,7 +50,12 @@ fn element(start: &BytesStart, depth: usize) -> Result<Node> {
 pub fn parse_tree(input: &Input) -> Result<Tree> {
     let start = if input.read(0..3)? == BYTE_ORDER_MARK { 3 } else { 0 };
     let tree = input.stream(start, |source| parse_events(BufReader::with_capacity(1 << 15, source), start))?;
-    ensure!(tree.nodes.iter().any(|node| node.tag == "VTKFile"), Input, "it is {}", if input.length() == 0 { "empty" } else { "not a VTK XML file" });
+    ensure!(
+        tree.nodes.iter().any(|node| node.tag == "VTKFile"),
+        Input,
+        "it is {}",
+        if input.length() == 0 { "empty" } else { "not a VTK XML file" }
+    );
     Ok(tree)
 }
 
@@ -60,7 +68,9 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
     loop {
         buffer.clear();
         let before = start + reader.buffer_position();
-        let event = reader.read_event_into(&mut buffer).map_err(|cause| malformed(format_args!("{cause}, near byte {before}")))?;
+        let event = reader
+            .read_event_into(&mut buffer)
+            .map_err(|cause| malformed(format_args!("{cause}, near byte {before}")))?;
         let after = start + reader.buffer_position();
         let parent = open.last().copied();
         let array = parent.filter(|&parent| is_array(&tree.nodes[parent]));
@@ -81,7 +91,8 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
                 None
             }
             (Event::Comment(comment), None) => {
-                tree.nodes.push(Node { text: comment.xml10_content().into(), ..Node::new(open.len() as u8, COMMENT, &[]) });
+                tree.nodes
+                    .push(Node { text: comment.xml10_content().into(), ..Node::new(open.len() as u8, COMMENT, &[]) });
                 None
             }
             (Event::Text(_), Some(array)) => {
@@ -92,12 +103,21 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
                 tree.texts[array].push(before + "<![CDATA[".len() as u64..after - "]]>".len() as u64);
                 None
             }
-            (Event::GeneralRef(name), Some(_)) if !matches!(&*name, "#9" | "#10" | "#13" | "#xA" | "#xD") => bail!(Input, "an array holds the entity &{};", &*name),
+            (Event::GeneralRef(name), Some(_)) if !matches!(&*name, "#9" | "#10" | "#13" | "#xA" | "#xD") => {
+                bail!(Input, "an array holds the entity &{};", &*name)
+            }
             (Event::Text(text), None) => Some(text.xml10_content().into_owned()),
             (Event::CData(text), None) => Some(text.xml10_content().into_owned()),
-            (Event::GeneralRef(name), None) => Some(unescape(&format!("&{};", &*name)).map_err(malformed)?.into_owned()),
+            (Event::GeneralRef(name), None) => {
+                Some(unescape(&format!("&{};", &*name)).map_err(malformed)?.into_owned())
+            }
             (Event::Eof, _) => {
-                ensure!(open.is_empty(), Input, "it is cut off: the XML ends inside <{}>", tree.nodes[parent.unwrap_or(0)].tag);
+                ensure!(
+                    open.is_empty(),
+                    Input,
+                    "it is cut off: the XML ends inside <{}>",
+                    tree.nodes[parent.unwrap_or(0)].tag
+                );
                 break;
             }
             _ => None,

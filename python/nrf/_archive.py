@@ -1,0 +1,97 @@
+"""An open archive."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _nrf
+from ._field import Field
+
+Path = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """Cell `i` has the VTK type `cell_types[i]` and the points `connectivity[offsets[i]:offsets[i + 1]]`."""
+
+    points: NDArray[np.float64]
+    cell_types: NDArray[np.uint8]
+    offsets: NDArray[np.int64]
+    connectivity: NDArray[np.int64]
+
+
+class Archive(Mapping[str, Field]):
+    """One track of an archive: a mapping from names to fields."""
+
+    def __init__(self, native: _nrf.Archive) -> None:
+        self._native = native
+        numbers, times = zip(*native.steps(), strict=True)
+        self.steps: NDArray[np.int64] = np.array(numbers)
+        """The solver's step numbers."""
+        self.times: NDArray[np.float64] | None = None if None in times else np.array(times)
+        self._fields = {label: Field(native, label) for label in native.labels()}
+        self._geometry: Any = None
+
+    @property
+    def fields(self) -> list[str]:
+        return list(self._fields)
+
+    def __getitem__(self, name: str) -> Field:
+        # The native side explains a name that is unknown or ambiguous.
+        return self._fields[name] if name in self._fields else Field(self._native, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        """The mesh at the first step."""
+        return self.mesh_at(0)
+
+    def mesh_at(self, position: int) -> Mesh:
+        points, types, offsets, connectivity = self._native.geometry(int(self.steps[position]))
+        return Mesh(points.reshape(-1, 3), types, offsets.astype(np.int64), connectivity.astype(np.int64))
+
+    def to_vtk(self, position: int, fields: Iterable[str] | None = None) -> Any:
+        """A VTK dataset of one step, with `fields` or all that it has. Datasets share their mesh."""
+        from ._datasets import read_geometry, with_arrays
+
+        number = int(self.steps[position])
+        wanted = [self[name] for name in (self if fields is None else fields)]
+        wanted = [field for field in wanted if number in field.steps]
+        if self._geometry is None or self._native.moves():
+            self._geometry = read_geometry(self._native.mesh_xml(number))
+        arrays = zip(wanted, self._native.read([field._label for field in wanted], number), strict=True)
+        return with_arrays(self._geometry, [(field.name, field.place, field._typed(data)) for field, data in arrays])
+
+    def to_pyvista(self, position: int, fields: Iterable[str] | None = None) -> Any:
+        import pyvista
+
+        return pyvista.wrap(self.to_vtk(position, fields), validate=False)
+
+    def verify(self) -> None:
+        """Decodes the whole archive, and raises `ArchiveError` if any of it is damaged."""
+        if damage := self._native.verify():
+            raise _nrf.ArchiveError("; ".join(damage))
+
+    def __repr__(self) -> str:
+        return f"<nrf.Archive: {len(self.steps)} steps of {', '.join(self)}>"
+
+
+def open(path: Path, *, track: str | None = None, mesh: Path | None = None, cache_megabytes: int = 512) -> Archive:
+    """Opens the only track, or the one named. `mesh` is where a mesh that is only referred to is now."""
+    return Archive(_nrf.Archive(path, track, mesh, cache_megabytes << 20))
+
+
+def info(path: Path) -> dict[str, Any]:
+    """What `nrf info --json` prints."""
+    return dict(json.loads(_nrf.Archive.summary(path)))

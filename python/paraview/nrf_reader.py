@@ -1,0 +1,69 @@
+"""A ParaView reader for .nrf archives. Load it in Tools > Manage Plugins."""
+
+from typing import Any
+
+import nrf
+import numpy as np
+from paraview.util.vtkAlgorithm import VTKPythonAlgorithmBase, smdomain, smhint, smproperty, smproxy
+from vtkmodules.vtkCommonCore import vtkDataArraySelection
+from vtkmodules.vtkCommonDataModel import vtkCompositeDataSet, vtkMultiBlockDataSet
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+DESCRIPTION = "nrf archives"
+
+
+def clock(track: nrf.Archive) -> Any:
+    return track.steps.astype(float) if track.times is None else track.times
+
+
+@smproxy.reader(name="NrfReader", label="nrf Reader", extensions="nrf", file_description=DESCRIPTION)
+class NrfReader(VTKPythonAlgorithmBase):
+    """A block for each track, at its latest step that is not after the time shown."""
+
+    def __init__(self) -> None:
+        super().__init__(nInputPorts=0, nOutputPorts=1, outputType="vtkMultiBlockDataSet")
+        self._tracks: dict[str, nrf.Archive] = {}
+        self._arrays = vtkDataArraySelection()
+        self._arrays.AddObserver("ModifiedEvent", lambda *_: self.Modified())
+
+    @smproperty.stringvector(name="FileName")
+    @smdomain.filelist()
+    @smhint.filechooser(extensions="nrf", file_description=DESCRIPTION)
+    def SetFileName(self, path: str | None) -> None:
+        names = [track["name"] for track in nrf.info(path)["tracks"]] if path and path != "None" else []
+        self._tracks = {name: nrf.open(str(path), track=name) for name in names}
+        for track in self._tracks.values():
+            for field in track:
+                self._arrays.AddArray(field)
+        self.Modified()
+
+    @smproperty.doublevector(name="TimestepValues", information_only="1", si_class="vtkSITimeStepsProperty")
+    def GetTimestepValues(self) -> list[float]:
+        return sorted({float(time) for track in self._tracks.values() for time in clock(track)})
+
+    @smproperty.dataarrayselection(name="Arrays")
+    def GetArraySelection(self) -> Any:
+        return self._arrays
+
+    def RequestInformation(self, request: Any, inputs: Any, outputs: Any) -> int:
+        information, times = outputs.GetInformationObject(0), self.GetTimestepValues()
+        if times:
+            information.Set(Pipeline.TIME_STEPS(), times, len(times))
+            information.Set(Pipeline.TIME_RANGE(), [times[0], times[-1]], 2)
+        return 1
+
+    def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
+        information, output = outputs.GetInformationObject(0), vtkMultiBlockDataSet.GetData(outputs)
+        is_timed = information.Has(Pipeline.UPDATE_TIME_STEP())
+        time = information.Get(Pipeline.UPDATE_TIME_STEP()) if is_timed else -np.inf
+        # Where a run remeshes, only the latest of its tracks that has begun is shown.
+        shown: dict[str, nrf.Archive] = {}
+        for name, track in self._tracks.items():
+            series = name.rpartition("~")[0] or name
+            if series not in shown or clock(track)[0] <= time:
+                shown[series] = track
+        for block, (name, track) in enumerate(shown.items()):
+            position = max(int(np.searchsorted(clock(track), time, side="right")) - 1, 0)
+            output.SetBlock(block, track.to_vtk(position, filter(self._arrays.ArrayIsEnabled, track)))
+            output.GetMetaData(block).Set(vtkCompositeDataSet.NAME(), name)
+        return 1
