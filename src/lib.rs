@@ -32,6 +32,8 @@ mod container;
 mod disk;
 mod error;
 pub mod ffr;
+#[doc(hidden)]
+pub mod fuzzing;
 pub mod hemo;
 mod limits;
 mod net;

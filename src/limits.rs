@@ -2,6 +2,8 @@
 
 /// Points or cells in one mesh.
 pub const MAX_NODES: usize = 1 << 31;
+/// Points along one side of an image.
+pub const MAX_IMAGE_SIDE: usize = 1 << 20;
 /// Nesting of XML elements, and of indexes that list indexes.
 pub const MAX_DEPTH: usize = 64;
 /// Bytes of one unpacked record, such as the manifest.

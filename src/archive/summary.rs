@@ -84,8 +84,13 @@ impl Archive {
                 bytes.mesh = bytes.mesh.saturating_add(size(points)).saturating_add(size(cells));
             }
         }
-        let motion = manifest.tracks.iter().flat_map(|track| &track.fields).filter(|field| field.key.place == Place::Motion);
-        bytes.mesh = motion.flat_map(|field| &field.runs).flat_map(|run| &run.units).map(size).fold(bytes.mesh, u64::saturating_add);
+        let motion =
+            manifest.tracks.iter().flat_map(|track| &track.fields).filter(|field| field.key.place == Place::Motion);
+        bytes.mesh = motion
+            .flat_map(|field| &field.runs)
+            .flat_map(|run| &run.units)
+            .map(size)
+            .fold(bytes.mesh, u64::saturating_add);
         bytes.fields = bytes.total.saturating_sub(bytes.mesh);
         bytes.attachments = manifest
             .attachments

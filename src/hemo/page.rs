@@ -153,7 +153,11 @@ impl Report {
         let charts = self.errors.iter().map(chart).collect::<Result<String>>()?;
         let bytes = self.summary.bytes;
         let fields = self.summary.tracks.iter().flat_map(|track| {
-            track.fields.iter().filter(|field| field.key.place != Place::Motion).map(|field| (format!("{} of {}", field.label, track.name), field.bytes))
+            track
+                .fields
+                .iter()
+                .filter(|field| field.key.place != Place::Motion)
+                .map(|field| (format!("{} of {}", field.label, track.name), field.bytes))
         });
         let mut parts: Vec<_> = [("mesh".to_owned(), bytes.mesh)].into_iter().chain(fields).collect();
         parts.push(("everything else".into(), bytes.total.saturating_sub(parts.iter().map(|(_, bytes)| bytes).sum())));

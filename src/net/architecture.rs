@@ -154,3 +154,104 @@ fn encode<O: Operations>(ops: &mut O, x: &O::Rows, encodings: &[Encoding]) -> O:
     }
     ops.concatenate(&parts)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::net::Network;
+
+    const X: [f64; 2] = [0.3, -0.7];
+
+    /// W x + b, from matrices `at` and `at + 1`.
+    fn affine(network: &Network, at: usize, x: &[f64]) -> Vec<f64> {
+        let rows = network.matrices[at].values.chunks(x.len()).zip(&network.matrices[at + 1].values);
+        rows.map(|(row, &bias)| {
+            row.iter().zip(x).map(|(&weight, x)| f64::from(weight) * x).sum::<f64>() + f64::from(bias)
+        })
+        .collect()
+    }
+
+    fn perceptron(network: &Network, at: usize, x: &[f64], activation: fn(f64) -> f64) -> Vec<f64> {
+        let layer = |at: usize, x: &[f64]| affine(network, at, x).into_iter().map(activation).collect::<Vec<_>>();
+        affine(network, at + 4, &layer(at + 2, &layer(at, x)))
+    }
+
+    #[track_caller]
+    fn check(family: Family, equations: impl Fn(&Network) -> Vec<f64>) {
+        let mut network =
+            Network::random(Architecture { family, inputs: 2, hidden: vec![5, 5], outputs: 2 }, 3).unwrap();
+        network
+            .matrices
+            .iter_mut()
+            .flat_map(|matrix| &mut matrix.values)
+            .zip(0..)
+            .for_each(|(value, i)| *value += 0.1 * (i as f32).cos());
+        for (found, expected) in network.predict(&X.map(|x| x as f32)).into_iter().zip(equations(&network)) {
+            assert!((f64::from(found) - expected).abs() < 1e-4, "{found} against {expected}");
+        }
+    }
+
+    #[test]
+    fn perceptrons_and_encodings_follow_their_equations() {
+        let octaves = |x: f64| vec![x.sin(), (2.0 * x).sin(), x.cos(), (2.0 * x).cos()];
+        check(Family::Perceptron(Activation::Tanh), |network| perceptron(network, 0, &X, f64::tanh));
+        check(Family::Perceptron(Activation::Sine(30.0)), |network| perceptron(network, 0, &X, |z| (30.0 * z).sin()));
+        check(Family::Encoded(vec![Encoding::Cosines(vec![7.0]); 2]), |network| {
+            perceptron(network, 0, &X.map(|x| 2f64.sqrt() * (7.0 * x).cos()), f64::tanh)
+        });
+        check(Family::Encoded(vec![Encoding::Octaves(2); 2]), |network| {
+            perceptron(network, 0, &X.map(octaves).concat(), f64::tanh)
+        });
+        check(Family::Encoded(vec![Encoding::Repeated(2), Encoding::Octaves(2)]), |network| {
+            perceptron(network, 0, &[vec![X[0]; 2], octaves(X[1])].concat(), f64::tanh)
+        });
+        check(Family::Encoded(vec![Encoding::Linear(3), Encoding::Octaves(2)]), |network| {
+            perceptron(network, 2, &[affine(network, 0, &X[..1]), octaves(X[1])].concat(), f64::tanh)
+        });
+    }
+
+    #[test]
+    fn filter_networks_follow_their_equations() {
+        for gabor in [false, true] {
+            check(Family::Filters { gabor, scale: 4.0 }, |network| {
+                let envelope = |at: usize, j: usize| {
+                    let squared: f64 = X
+                        .iter()
+                        .zip(&network.matrices[at].values[2 * j..])
+                        .map(|(x, &mu)| (x - f64::from(mu)).powi(2))
+                        .sum();
+                    (-f64::from(network.matrices[at + 1].values[j]) / 2.0 * squared).exp()
+                };
+                let filter = |at: usize| {
+                    affine(network, at, &X)
+                        .iter()
+                        .enumerate()
+                        .map(|(j, z)| z.sin() * if gabor { envelope(at + 2, j) } else { 1.0 })
+                        .collect::<Vec<_>>()
+                };
+                let size = if gabor { 4 } else { 2 };
+                affine(
+                    network,
+                    2 * size + 2,
+                    &affine(network, 2 * size, &filter(0))
+                        .iter()
+                        .zip(filter(size))
+                        .map(|(a, b)| a * b)
+                        .collect::<Vec<_>>(),
+                )
+            });
+        }
+    }
+
+    #[test]
+    fn hash_features_interpolate_the_vertices_around_a_point() {
+        // On two cells a side, X lies 0.3 of the way through cell (1, 0) along both axes.
+        check(Family::Hashed(HashGrid { resolutions: vec![2], features: 1, table_bits: 4 }), |network| {
+            let feature = [(1, 0.49), (2, 0.21), (4, 0.21), (5, 0.09)]
+                .map(|(vertex, weight)| f64::from(network.matrices[0].values[vertex]) * weight)
+                .iter()
+                .sum();
+            perceptron(network, 1, &[feature], |z| z / (1.0 + (-z).exp()))
+        });
+    }
+}

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{Array, CellKind, CellList, Scalar};
 use crate::error::{Context, Result, ensure, error};
-use crate::limits::MAX_NODES;
+use crate::limits::{MAX_IMAGE_SIDE, MAX_NODES};
 
 /// The four cell lists of polydata, in the order in which VTK numbers their cells.
 pub const POLY_GROUPS: [&str; 4] = ["Verts", "Lines", "Polys", "Strips"];
@@ -27,7 +27,7 @@ impl Lattice {
     /// The points `origin + direction × (spacing × index)`, for indices within `extent`.
     pub fn uniform(extent: [i64; 6], origin: [f64; 3], spacing: [f64; 3], direction: [f64; 9]) -> Result<Self> {
         let counts = extent_counts(&extent);
-        ensure!(counts.iter().all(|&count| count <= 1 << 24), Input, "the extent {extent:?} is too large");
+        ensure!(counts.iter().all(|&count| count <= MAX_IMAGE_SIDE), Input, "the extent {extent:?} is too large");
         let axis = |a: usize| {
             Array::from_f64(
                 Scalar::Float64,

@@ -22,6 +22,7 @@ pub use catalog::{Catalog, Entry, Series};
 pub use document::{Document, read_step};
 pub use format::{Format, extension, is_data_file};
 pub use fresh_outline::outline_of;
+pub use naming::families;
 pub use outline::{Outline, Role, Slot};
 pub use series_reader::{Loaded, SeriesReader};
 pub use writer::{PayloadMemo, encode_file, encode_step};

@@ -12,7 +12,7 @@ use crate::codec::field::{Base, CoordinateMap};
 use crate::error::Result;
 use crate::net::{Network, StoredNetwork};
 use crate::series::Array;
-use crate::train::{Samples, Trainer};
+use crate::train::{Model, Samples, Trainer};
 
 /// Training data is capped at this many values.
 const MOST_SAMPLE_VALUES: usize = 1 << 26;
@@ -41,10 +41,20 @@ pub fn train(jobs: &[&Job], options: &Options, trainer: &Trainer) -> Result<(Sto
         .flat_map(|job| (0..job.open.arrays[0].components()).map(|component| (&job.open.arrays[..], component)))
         .collect();
     let outputs = columns.par_iter().map(|&(arrays, component)| moments(arrays, component)).collect();
-    let map = CoordinateMap { cube: Cube::around(coordinates), has_time: numbers.len() > 1, outputs };
+    // Cosines cannot tell x from −x, so their inputs run from 0 to 1 instead of from −1.
+    let (mut cube, start) = (Cube::around(coordinates), if options.model == Model::MlpPe { 0.0 } else { -1.0 });
+    if start == 0.0 {
+        cube = Cube {
+            centre: [0, 1, 2].map(|axis| cube.centre[axis] - cube.reach[axis]),
+            reach: cube.reach.map(|reach| reach * 2.0),
+        };
+    }
+    let map = CoordinateMap { cube, has_time: numbers.len() > 1, outputs };
     let span = numbers[numbers.len() - 1].abs_diff(numbers[0]).max(1) as f64;
-    let times: Vec<_> =
-        numbers.iter().map(|number| (number.abs_diff(numbers[0]) as f64 / span * 2.0 - 1.0) as f32).collect();
+    let times: Vec<_> = numbers
+        .iter()
+        .map(|number| (number.abs_diff(numbers[0]) as f64 / span * (1.0 - start) + start) as f32)
+        .collect();
 
     let (rows, settings) = (coordinates.len() * numbers.len(), &options.settings);
     let architecture = settings.architecture(

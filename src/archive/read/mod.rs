@@ -147,7 +147,8 @@ impl Archive {
         self.all_fields(track).filter(|&id| self.key(id).place != Place::Motion)
     }
 
-    pub(super) fn all_fields(&self, track: usize) -> impl Iterator<Item = FieldId> + use<> {
+    /// The same with them.
+    pub fn all_fields(&self, track: usize) -> impl Iterator<Item = FieldId> + use<> {
         (0..self.manifest.tracks[track].fields.len()).map(move |field| FieldId { track, field })
     }
 

@@ -1,0 +1,150 @@
+//! Damage is always noticed, and stays local.
+
+use nrf::fuzzing::{assemble, disassemble};
+use nrf::{Archive, OpenOptions, Options, Step};
+
+use crate::common::{Scratch, cube, fixture, flow};
+
+const SYNC: &[u8] = b"\xf5nrs";
+const UNIT: u8 = 5;
+
+fn small_archive() -> Vec<u8> {
+    let (scratch, mesh) = (Scratch::new(), cube(4));
+    scratch.compress(&[0, 1, 2].map(|number| flow(&mesh, number)), &Options::default());
+    scratch.read("a.nrf")
+}
+
+fn open(bytes: &[u8], salvage: bool) -> nrf::Result<Archive> {
+    Archive::from_bytes(bytes.into(), &OpenOptions { salvage, ..OpenOptions::default() })
+}
+
+/// Damage must be reported, and whatever can still be read must be right.
+#[track_caller]
+fn assert_noticed(bytes: &[u8], truth: &Step) {
+    for archive in [false, true].into_iter().filter_map(|salvage| open(bytes, salvage).ok()) {
+        assert!(archive.step(0, 1).ok().is_none_or(|step| step.arrays == truth.arrays && step.mesh == truth.mesh));
+        assert!(!archive.verify().is_empty());
+    }
+}
+
+#[test]
+fn a_cut_at_every_length_is_an_error() {
+    let bytes = small_archive();
+    let truth = open(&bytes, false).unwrap().step(0, 1).unwrap();
+    for length in 0..bytes.len() {
+        assert!(open(&bytes[..length], false).is_err());
+        assert_noticed(&bytes[..length], &truth);
+    }
+}
+
+#[test]
+fn every_flipped_bit_is_an_error() {
+    use rayon::prelude::*;
+    let bytes = small_archive();
+    let truth = open(&bytes, false).unwrap().step(0, 1).unwrap();
+    (0..8 * bytes.len()).into_par_iter().for_each(|bit| {
+        let mut damaged = bytes.clone();
+        damaged[bit / 8] ^= 1 << (bit % 8);
+        assert_noticed(&damaged, &truth);
+    });
+}
+
+/// Where each header starts, with its section's kind.
+fn headers(bytes: &[u8]) -> Vec<(usize, u8)> {
+    memchr::memmem::find_iter(bytes, SYNC).map(|at| (at, bytes[at + 4])).collect()
+}
+
+#[test]
+fn a_damaged_window_is_named_and_the_rest_is_salvaged() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..64);
+    scratch.round_trip("--bound 0.001%");
+    let mut bytes = scratch.read("a.nrf");
+    let (last_unit, _) = headers(&bytes).into_iter().rfind(|(_, kind)| *kind == UNIT).unwrap();
+    bytes[last_unit + 60] ^= 0x10;
+    scratch.write("a.nrf", bytes);
+    scratch.fails("verify a.nrf", 1, &["field Velocity", "steps 32 to 63"]);
+    scratch.fails("decompress a.nrf -o back", 1, &["a.nrf", "Velocity", "step 32"]);
+    assert!(!scratch.path("back").exists());
+    scratch.run("decompress a.nrf -o early --steps :31");
+    scratch.fails("decompress a.nrf -o back --salvage", 1, &["could not be restored"]);
+    assert_eq!(scratch.read("back/result_031.vtu"), scratch.read("out/result_031.vtu"));
+    assert_eq!(scratch.step("back/result_032.vtu").arrays, scratch.step("out/result_032.vtu").arrays[..1]);
+}
+
+#[test]
+fn parity_mends_all_that_fields_depend_on_and_a_lost_directory_is_rebuilt() {
+    for name in ["golden/field.nrf", "golden/mlp.nrf"] {
+        let mut bytes = std::fs::read(fixture(name)).unwrap();
+        let intact = open(&bytes, false).unwrap();
+        let mut sections = headers(&bytes);
+        bytes.truncate(sections.pop().unwrap().0);
+        // A protected section has two headers. Wipe the first, and the payload's start with it.
+        sections.retain(|(_, kind)| [1, 2, 3, 4, 7].contains(kind));
+        sections.iter().step_by(2).for_each(|&(at, _)| bytes[at..at + 100].fill(0));
+        bytes[..16].fill(0);
+        let (mended, number) = (open(&bytes, true).unwrap(), intact.steps(0)[2].number);
+        assert_eq!(mended.step(0, number).unwrap().arrays, intact.step(0, number).unwrap().arrays);
+        assert!(mended.verify().iter().all(|damage| damage.is_mended), "{:?}", mended.verify());
+    }
+}
+
+/// The archive with `from` replaced in its unpacked sections, and every checksum made right.
+fn forged(archive: Vec<u8>, from: &[u8], to: &[u8]) -> Vec<u8> {
+    let mut sections = disassemble(archive).unwrap();
+    let at = memchr::memmem::rfind(&sections, from).unwrap();
+    sections.splice(at..at + from.len(), to.iter().copied());
+    assemble(&sections)
+}
+
+#[test]
+fn stored_names_cannot_lead_outside_the_output_folder() {
+    let scratch = Scratch::new();
+    scratch.write_step("in/ab/cdef.vtu", &flow(&cube(2), 0));
+    scratch.run("compress in -o a.nrf");
+    let outside = scratch.path("evil.vtu").display().to_string();
+    for name in ["../evil.vtu", "ab/../../evil.vtu", &outside] {
+        scratch.write(
+            "b.nrf",
+            forged(scratch.read("a.nrf"), b"\x0bab/cdef.vtu", &[&[name.len() as u8], name.as_bytes()].concat()),
+        );
+        scratch.fails("decompress b.nrf -o out", 1, &["outside the output folder"]);
+    }
+    scratch.shell("mkdir out elsewhere && ln -s ../elsewhere out/ab");
+    scratch.fails("decompress a.nrf -o out", 1, &["a link"]);
+    assert!(!scratch.path("evil.vtu").exists() && scratch.list("elsewhere").is_empty());
+}
+
+#[test]
+fn a_small_file_that_claims_too_much_is_refused_within_a_gigabyte() {
+    let scratch = Scratch::new();
+    let huge = |bits: u32| [&[253], &(1u64 << bits).to_le_bytes()[..]].concat();
+    // The counts of points and cells, of a name's letters, and of the values of the points.
+    let claims = [
+        (&b"\x40\x1b\x01"[..], [huge(30), vec![27, 1]].concat()),
+        (b"\x06result", [&huge(40), &b"result"[..]].concat()),
+        (b"\x09\x03\x01\xc0", [vec![9, 3, 1], huge(36)].concat()),
+    ];
+    let cap = |command: &str| scratch.shell(&format!("ulimit -d 1000000; nrf {command} --threads 1"));
+    for (from, to) in claims {
+        scratch.write("a.nrf", forged(small_archive(), from, &to));
+        for command in ["verify a.nrf", "decompress a.nrf -o out"] {
+            assert_eq!(cap(command).code, 1, "{command} with {from:?}");
+        }
+    }
+    scratch
+        .write("a.vtk", "# vtk DataFile Version 3.0\n\nBINARY\nDATASET POLYDATA\nPOINTS 99999999999 double\n12345678");
+    assert!(cap("compress a.vtk -o b.nrf").err.contains("cut off"));
+}
+
+#[test]
+fn inputs_that_fuzzing_found_stay_harmless() {
+    let mut count = 0;
+    for (name, target) in nrf::fuzzing::TARGETS {
+        for entry in std::fs::read_dir(fixture("fuzz").join(name)).into_iter().flatten() {
+            target(&std::fs::read(entry.unwrap().path()).unwrap());
+            count += 1;
+        }
+    }
+    assert!(count > 0);
+}

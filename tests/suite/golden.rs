@@ -1,0 +1,66 @@
+//! Archives that every later release must open. They are never written again.
+
+use nrf::{Archive, OpenOptions};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::common::{Scratch, fixture};
+
+fn hashes() -> String {
+    let line = |line: &str| {
+        let name = line.split_whitespace().last().unwrap();
+        let (archive, mut hash) = (Archive::open(fixture("golden").join(name)).unwrap(), Xxh3::new());
+        for field in (0..archive.track_names().len()).flat_map(|track| archive.all_fields(track)) {
+            hash.update(archive.history(field, &archive.field_steps(field), None).unwrap().bytes());
+        }
+        assert!(archive.verify().is_empty(), "{name}");
+        format!("{:016x}  {name}\n", hash.digest())
+    };
+    include_str!("../../fixtures/golden/hashes.txt").lines().map(line).collect()
+}
+
+#[test]
+fn decoded_bits_are_the_same_on_any_threads_and_with_or_without_simd() {
+    for (threads, simd) in [(1, true), (2, false), (2, true)] {
+        nrf::set_simd(simd);
+        let found = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(hashes);
+        assert_eq!(found, include_str!("../../fixtures/golden/hashes.txt"), "{threads} thread(s), SIMD {simd}");
+    }
+}
+
+#[test]
+fn golden_files_are_restored_whole() {
+    let scratch = Scratch::new();
+    let restore = |name: &str| {
+        Archive::open(fixture("golden").join(name))
+            .unwrap()
+            .restore(&scratch.path(name), &Default::default())
+            .unwrap()
+            .files
+            .len()
+    };
+    assert_eq!(["mixed.nrf", "field.nrf", "blocks.nrf", "image.nrf", "mhe.nrf"].map(restore), [15, 1, 1, 1, 7]);
+    assert!(scratch.text("mixed.nrf/solver.log").starts_with("step 0 residual"));
+}
+
+#[test]
+fn golden_models_give_their_answers() {
+    let anatomy = nrf::sdf::Anatomy::open(&fixture("golden/anatomy.nrf"), false).unwrap();
+    assert!(anatomy.distances(&[[0.5, 0.0, 0.0]])[0].abs() < 0.02);
+    let nodes = (0..100).map(|at: usize| nrf::ffr::Node {
+        parent: at.saturating_sub(1),
+        length: 0.05,
+        radius: if (40..50).contains(&at) { 0.07 } else { 0.18 },
+    });
+    let tree = nrf::ffr::Tree::new(nodes.collect()).unwrap();
+    let predicted = nrf::ffr::FfrModel::open(&fixture("golden/ffr.nrf")).unwrap().predict(&tree).unwrap();
+    assert!((predicted[99] - tree.physics_ffr()[99]).abs() < 0.03 && predicted[99] < 0.8, "{}", predicted[99]);
+}
+
+#[test]
+fn a_later_version_is_refused_as_such() {
+    let mut bytes = std::fs::read(fixture("golden/blocks.nrf")).unwrap();
+    (bytes[8], bytes[12]) = (2, !2);
+    let error =
+        Archive::from_bytes(bytes, &OpenOptions { salvage: true, ..OpenOptions::default() }).err().unwrap().to_string();
+    assert!(error.contains("format version 2") && error.contains("a later nrf"), "{error}");
+}

@@ -1,0 +1,149 @@
+//! Probes and the report, against flows whose answers are known.
+
+use std::f64::consts::{PI, TAU};
+use std::sync::Arc;
+
+use nrf::hemo::{Probe, probe};
+use nrf::{Array, Bound, CellKind, Mesh, Options, Place, Step};
+
+use crate::common::{Scratch, cube, flow, hexahedra, sampled};
+
+#[test]
+fn every_linear_cell_reproduces_a_linear_field_and_nothing_outside() {
+    let corners = [
+        [0.0, 0.0, 0.0],
+        [2.0, 0.0, 0.0],
+        [2.3, 1.2, 0.0],
+        [0.0, 1.0, 0.0],
+        [0.0, 0.0, 1.0],
+        [2.0, 0.1, 1.2],
+        [2.0, 1.0, 1.0],
+        [0.1, 1.0, 1.0],
+    ];
+    let cells: [(CellKind, &[i64]); 6] = [
+        (CellKind::Tetrahedron, &[0, 1, 3, 4]),
+        (CellKind::Hexahedron, &[0, 1, 2, 3, 4, 5, 6, 7]),
+        (CellKind::Wedge, &[0, 1, 3, 4, 5, 7]),
+        (CellKind::Pyramid, &[0, 1, 2, 3, 4]),
+        (CellKind::Triangle, &[0, 1, 3]),
+        (CellKind::Quad, &[0, 1, 2, 3]),
+    ];
+    for (kind, nodes) in cells {
+        let mesh = Arc::new(Mesh::uniform(Array::new(3, corners.as_flattened()).unwrap(), kind, nodes.into()).unwrap());
+        let value = |[x, y, z]: [f64; 3], time: f64| 1.5 + x - 2.0 * y + 3.0 * z + time;
+        let steps = [0.0, 2.0].map(|time| {
+            Step::new(time as i64, Some(time), mesh.clone()).with(
+                "f",
+                Place::Point,
+                sampled(&mesh, |at| [value(at, time)]),
+            )
+        });
+        let scratch = Scratch::new();
+        let archive = scratch.compress(&steps, &Options { bound: Bound::EXACT, ..Options::default() });
+        let points = vec![
+            [0.5, 0.25, if kind.faces().is_empty() { 0.0 } else { 0.2 }],
+            corners[nodes[nodes.len() - 1] as usize],
+            [0.5, 0.25, -0.01],
+        ];
+        let probed = probe(&archive, 0, &Probe::Points(points.clone()), &[], Some(0.5)).unwrap();
+        assert!((0..2).all(|at| (probed.rows[at][7].unwrap() - value(points[at], 0.5)).abs() < 1e-8), "{kind:?}");
+        assert_eq!((probed.rows[2][7], probed.outside), (None, vec![2]));
+    }
+}
+
+#[test]
+fn probes_write_csv_in_which_names_stay_text() {
+    let (scratch, mesh) = (Scratch::new(), cube(3));
+    (0..3).for_each(|number| {
+        scratch.write_step(
+            &format!("in/r_{number}.vtu"),
+            &flow(&mesh, number).with("=SUM(A1),\"x\"", Place::Point, sampled(&mesh, |[x, ..]| [x])),
+        )
+    });
+    scratch.run("compress in -o a.nrf --bound 0");
+    scratch.run("probe a.nrf --node 1 -o node.csv");
+    let text = scratch.text("node.csv");
+    assert!(text.starts_with("step,time,point,x,y,z,inside,Pressure,Velocity:0,Velocity:1,Velocity:2,\"'=SUM(A1),\"\"x\"\"\"\n0,,0,0.5,0,0,1,") && text.lines().count() == 4, "{text}");
+    for line in [
+        "0.5,0.25,0\n9,9,9\n",
+        "\u{feff}a title\r\n\r\nZ;name;X;Y\r\n0;a;0,5;0,25\r\n9;b;9;9\r\n",
+        "# a line\n  0.5  0.25\u{20}0\n9\t9\t9",
+    ] {
+        scratch.write("line.csv", line);
+        assert!(
+            scratch
+                .run("probe a.nrf --line line.csv --time 1 -o out.csv --force")
+                .contains("1 of 2 point(s) are outside")
+        );
+        assert!(
+            scratch.text("out.csv").contains("\n1,,0,0.5,0.25,0,1,")
+                && scratch.text("out.csv").ends_with("9,9,9,0,,,,,\n")
+        );
+    }
+    scratch.write("line.csv", "1,2,3\n0,5,1,2\n");
+    scratch.fails("probe a.nrf --line line.csv -o bad.csv", 1, &["line.csv", "line 2"]);
+    scratch.fails("probe a.nrf --point -1,0,0 -o bad.csv", 1, &["outside the mesh"]);
+    scratch.fails("probe a.nrf --node 0 --time 2.5 -o bad.csv", 2, &["outside the run"]);
+}
+
+/// A pipe of radius 1 and length 5 with viscosity 0.04, whose peak speed is 10 + 20 sin(2πt).
+fn write_poiseuille(scratch: &Scratch) {
+    const N: f64 = 40.0;
+    let mesh = hexahedra([N as usize + 1, N as usize + 1, 3], |[i, j, k]| {
+        let (u, v) = (2.0 * i / N - 1.0, 2.0 * j / N - 1.0);
+        let stretch = u.abs().max(v.abs()) / u.hypot(v).max(1e-12);
+        [u * stretch, v * stretch, 2.5 * k]
+    });
+    for number in 0..=48 {
+        let peak = 10.0 + 20.0 * (TAU * number as f64 / 24.0).sin();
+        let velocity =
+            sampled(&mesh, |[x, y, _]| [0.0, 0.0, if x.hypot(y) > 0.999 { 0.0 } else { peak * (1.0 - x * x - y * y) }]);
+        let pressure = sampled(&mesh, |[_, _, z]| [100.25 - 4.0 * 0.04 * peak * z]);
+        scratch.write_step(
+            &format!("in/<b>pipe_{number}.vtu"),
+            &Step::new(number, None, mesh.clone()).with("Velocity", Place::Point, velocity).with(
+                "Pressure",
+                Place::Point,
+                pressure,
+            ),
+        );
+    }
+}
+
+#[test]
+fn the_report_agrees_with_poiseuille_flow_and_its_worst_cases_hold() {
+    let scratch = Scratch::new();
+    write_poiseuille(&scratch);
+    scratch.run(&format!("compress in -o a.nrf --dt {} --effort fast", 1.0 / 24.0));
+    let report = scratch.json(
+        "report a.nrf -o report.html --period 1 --cycle last --viscosity 0.04 --against in --csv csv --wall wall.vtp",
+    );
+    assert_eq!(report["steps"], serde_json::json!(Vec::from_iter(25..=48)));
+    let outlet = report["caps"].as_array().unwrap().iter().find(|cap| cap["name"] != report["inlet"]).unwrap();
+    let mean_speed = (0..24).map(|step| (10.0 + 20.0 * (TAU * f64::from(step) / 24.0).sin()).abs()).sum::<f64>() / 24.0;
+    // A one-sided gradient over a twentieth of the radius is 2.5% short.
+    let expected = [
+        (&outlet["mean_flow"], PI * 5.0, 0.01),
+        (&outlet["pressure_drop"], 8.0, 0.002),
+        (&outlet["ffr"], 92.25 / 100.25, 0.001),
+        (&report["wall"]["mean_tawss"], 0.08 * mean_speed, 0.03),
+        (&report["wall"]["mean_osi"], 0.5 * (1.0 - 10.0 / mean_speed), 0.01),
+    ];
+    for (figure, exact, tolerance) in expected {
+        assert!((figure["value"].as_f64().unwrap() / exact - 1.0).abs() < tolerance, "{figure} against {exact}");
+        assert!(figure["actual_error"].as_f64().unwrap() <= figure["worst_case"].as_f64().unwrap(), "{figure}");
+    }
+    assert!(report["largest_imbalance"]["value"].as_f64() <= report["largest_imbalance"]["worst_case"].as_f64());
+    assert!(scratch.text("report.html").contains("&lt;b&gt;pipe") && !scratch.text("report.html").contains("<b>pipe"));
+    assert_eq!((scratch.text("csv/flow.csv").lines().count(), scratch.step("wall.vtp").arrays.len()), (25, 3));
+    scratch.fails("report a.nrf -o other.html --period 1 --cycle 3", 2, &["not within the run"]);
+    scratch.fails("report a.nrf -o other.html --inlet aorta", 2, &["cap1, cap2"]);
+}
+
+#[test]
+fn stored_faces_name_the_caps() {
+    let scratch = Scratch::new();
+    let report =
+        scratch.json(&format!("report '{}' -o report.html", crate::common::fixture("golden/field.nrf").display()));
+    assert_eq!((&report["inlet"], &report["caps"][1]["name"]), (&"inlet".into(), &"outlet1".into()));
+}

@@ -1,0 +1,166 @@
+//! Training: the field model's two networks, and the nine coordinate networks.
+
+use clap::ValueEnum;
+use nrf::{Bound, DeviceChoice, Model, Options, Place, Settings, SteeringNetwork, Step};
+
+use crate::common::{Scratch, cloud, cube, fixture, flow, sampled, worst_error};
+
+fn series() -> Vec<Step> {
+    let mesh = cube(8);
+    (0..8).map(|number| flow(&mesh, number)).collect()
+}
+
+fn small(model: Model, iterations: usize) -> Options {
+    let settings = Settings {
+        width: Some(32),
+        layers: Some(2),
+        iterations: Some(iterations),
+        batch: Some(256),
+        bandwidth: Some(3.0),
+        input_scale: Some(1.0),
+        omega: Some(5.0),
+        learning_rate: Some(0.005),
+        ..Settings::default()
+    };
+    Options { model, settings, bound: Bound::None, ..Options::default() }
+}
+
+#[test]
+fn each_network_learns_a_small_field_and_round_trips_under_a_bound() {
+    let (scratch, steps) = (Scratch::new(), series());
+    for &model in &Model::value_variants()[1..] {
+        let archive = scratch.compress(&steps, &small(model, 600));
+        let field = archive.field(None, "Velocity").unwrap();
+        let worst = steps
+            .iter()
+            .map(|step| worst_error(&step.arrays[1].1, &archive.read(field, step.number).unwrap()))
+            .fold(0.0, f64::max);
+        let summary = archive.field_summary(field);
+        assert!(
+            summary.rmse < 0.03 && summary.worst_error == worst && archive.verify().is_empty(),
+            "{model}: {summary:?}"
+        );
+
+        let archive = scratch.compress(&steps, &Options { bound: Bound::Absolute(1e-3), ..small(model, 30) });
+        let error = worst_error(&steps[5].arrays[1].1, &archive.step(0, 5).unwrap().arrays[1].1);
+        assert!(error > 0.0 && error <= 1e-3, "{model}: {error}");
+    }
+}
+
+#[test]
+fn both_networks_of_the_field_model_earn_their_bytes() {
+    // Shear layers across a slanted stream, on scattered points.
+    let mesh = cloud(
+        &(0..5000)
+            .map(|at| [0.819_172_5, 0.671_043_6, 0.549_700_5].map(|stride| (f64::from(at) * stride).fract()))
+            .collect::<Vec<_>>(),
+    );
+    let layers =
+        |t: f64| sampled(&mesh, |[x, y, z]| [(25.0 * (x + y * y) + z + t).sin(), (20.0 * (x + y * y) - 0.7 * t).cos()]);
+    let (scratch, steps): (_, Vec<_>) = (
+        Scratch::new(),
+        (0..32)
+            .map(|number| Step::new(number, None, mesh.clone()).with("u", Place::Point, layers(number as f64 * 0.6)))
+            .collect(),
+    );
+    let size = |disabled| scratch.compress(&steps, &Options { disabled, ..Options::default() }).summary().bytes.total;
+    let [both, no_coordinate, no_context] =
+        [vec![], vec![SteeringNetwork::Coordinate], vec![SteeringNetwork::Context]].map(size);
+    assert!(both < no_coordinate && both < no_context, "{both} {no_coordinate} {no_context}");
+}
+
+#[test]
+fn the_same_seed_gives_the_same_archive_on_any_number_of_threads() {
+    let (scratch, file) = (Scratch::new(), fixture("stenosis/all_results.vtu").display().to_string());
+    for threads in [1, 2] {
+        scratch.run(&format!("compress '{file}' -o {threads}.nrf --threads {threads} --seed 7"));
+    }
+    assert!(scratch.read("1.nrf") == scratch.read("2.nrf"));
+}
+
+#[test]
+fn fewer_bits_and_untouched_hash_entries_save_bytes() {
+    let scratch = Scratch::new();
+    let [half, six] = [None, Some(6)].map(|weight_bits| {
+        let options = small(Model::Siren, 500);
+        scratch
+            .compress(&series(), &Options { settings: Settings { weight_bits, ..options.settings }, ..options })
+            .summary()
+    });
+    assert!(six.bytes.weights < half.bytes.weights * 2 / 3 && six.tracks[0].fields[1].rmse < 0.05);
+    let options = small(Model::Mhe, 20);
+    let settings = Settings { table_bits: Some(19), levels: Some(1), coarsest: Some(200), ..options.settings };
+    assert!(scratch.compress(&[flow(&cube(4), 0)], &Options { settings, ..options }).summary().bytes.weights < 8000);
+}
+
+#[test]
+fn divergence_is_a_message_and_the_loss_can_be_logged() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..3);
+    scratch.fails("compress in -o a.nrf --model mfn-fourier --learning-rate 1e6 --iterations 100", 1, &["diverged"]);
+    assert!(!scratch.path("a.nrf").exists());
+    scratch.round_trip("--model mlp --bound none --iterations 100 --loss-log loss.csv");
+    let losses: Vec<f64> =
+        scratch.text("loss.csv").lines().skip(1).map(|line| line.split(',').nth(1).unwrap().parse().unwrap()).collect();
+    assert!(losses.len() == 3 && losses[2] < losses[0]);
+}
+
+#[test]
+fn a_grey_image_comes_back_as_one() {
+    let (scratch, mut file) = (Scratch::new(), Vec::new());
+    let pixels: Vec<u8> = (0..40 * 30)
+        .map(|at| (128.0 + 100.0 * (f64::from(at % 40) / 5.0).sin() * (f64::from(at / 40) / 7.0).cos()) as u8)
+        .collect();
+    let mut encoder = png::Encoder::new(&mut file, 40, 30);
+    encoder.set_color(png::ColorType::Grayscale);
+    encoder.write_header().unwrap().write_image_data(&pixels).unwrap();
+    scratch.write("a.png", file);
+    let field =
+        &scratch.json("compress a.png -o a.nrf --model siren --bound none --iterations 500")["tracks"][0]["fields"][0];
+    assert!(field["psnr"].as_f64() > Some(30.0) && field["snr"].as_f64() < field["psnr"].as_f64(), "{field}");
+    scratch.run("compress a.png -o a.nrf --force --bound 3");
+    scratch.run("decompress a.nrf -o out");
+    let error = worst_error(
+        scratch.step("out/a.png").array("intensity", Place::Point).unwrap(),
+        &nrf::Array::new(1, &pixels).unwrap(),
+    );
+    assert!(error > 0.0 && error <= 3.0);
+}
+
+#[test]
+fn training_runs_through_wgpu() {
+    let scratch = Scratch::new();
+    for model in [Model::Siren, Model::MfnGabor, Model::Mhe] {
+        let options = Options { overwrite: true, ..small(model, 60) };
+        let options =
+            Options { settings: Settings { levels: Some(2), finest: Some(4), ..options.settings }, ..options };
+        let compress = |device| {
+            nrf::compress_steps(
+                series().into_iter().map(Ok),
+                &scratch.path("a.nrf"),
+                &Options { device, ..options.clone() },
+            )
+        };
+        let on_gpu = match compress(DeviceChoice::Gpu) {
+            Err(cause) if cause.to_string().contains("no GPU adapter") && std::env::var_os("CI").is_none() => {
+                // Past the test harness, which hides what a passing test prints.
+                return std::io::Write::write_all(
+                    &mut std::io::stderr(),
+                    b"SKIPPED training_runs_through_wgpu: there is no adapter\n",
+                )
+                .unwrap();
+            }
+            result => result.unwrap(),
+        };
+        let [gpu, cpu] = [&on_gpu, &compress(DeviceChoice::Cpu).unwrap()]
+            .map(|compressed| compressed.summary.tracks[0].fields[1].rmse);
+        assert!(
+            on_gpu.device != "CPU" && (gpu / cpu - 1.0).abs() < 0.1,
+            "{model} on the {}: {gpu} against {cpu}",
+            on_gpu.device
+        );
+        assert!(!compress(DeviceChoice::Auto).unwrap().device.contains("software"));
+    }
+    scratch.write("in/all.vtu", std::fs::read(fixture("stenosis/all_results.vtu")).unwrap());
+    assert!(scratch.round_trip("--device gpu --effort fast --bound 0.01%").summary().bytes.weights > 0);
+}
