@@ -45,7 +45,16 @@ def rows(options: argparse.Namespace, fields: list[Field], scratch: Path, sizes:
             size, encode, decode = (sum(part[key] for part in done.json()) for key in ("bytes", "encode", "decode"))
             worst = max(part["worst"] for part in done.json())
             sizes[codec].append(size)
-            yield [tier, codec, size, "", f"{encode:.2f}", f"{decode:.2f}", f"{done.peak_megabytes:.0f}", f"{worst:.3f}"]
+            yield [
+                tier,
+                codec,
+                size,
+                "",
+                f"{encode:.2f}",
+                f"{decode:.2f}",
+                f"{done.peak_megabytes:.0f}",
+                f"{worst:.3f}",
+            ]
         for effort in options.effort:
             bounds = [f"--bound={bound}" for bound in tier.split(",")]
             done = nrf("compress", options.series, "-o", archive, "--force", "--json", "--effort", effort, *bounds)

@@ -1,6 +1,6 @@
 """Times every command and library call on one flow series, with its peak memory.
 
-    interfaces.py SERIES [--SETTING=VALUE for nrf compress]...
+interfaces.py SERIES [--SETTING=VALUE for nrf compress]...
 """
 
 import sys

@@ -53,21 +53,12 @@ pub fn read_points(path: &Path) -> Result<Vec<[f64; 3]>> {
 pub(crate) fn parse_points(text: &str) -> Result<Vec<[f64; 3]>> {
     let (mut points, mut columns) = (Vec::new(), None);
     for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'))) {
-        let delimiter =
-            [b';', b'\t', b','].into_iter().find(|&delimiter| line.as_bytes().contains(&delimiter)).unwrap_or(b' ');
-        let record = csv::ReaderBuilder::new()
-            .has_headers(false)
-            .delimiter(delimiter)
-            .trim(csv::Trim::All)
-            .from_reader(line.as_bytes())
-            .into_records()
-            .next()
-            .and_then(|record| record.ok())
-            .unwrap_or_default();
-        let mut cells: Vec<_> = record.iter().filter(|cell| delimiter != b' ' || !cell.is_empty()).collect();
+        let delimiter = [';', '\t', ','].into_iter().find(|&delimiter| line.contains(delimiter)).unwrap_or(' ');
+        let cells = line.split(delimiter).map(|cell| cell.trim().trim_matches('"').trim());
+        let mut cells: Vec<_> = cells.filter(|cell| delimiter != ' ' || !cell.is_empty()).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         let value = |cell: &str| {
-            cell.replace(',', if delimiter == b';' { "." } else { "," })
+            cell.replace(',', if delimiter == ';' { "." } else { "," })
                 .parse::<f64>()
                 .ok()
                 .filter(|value| value.is_finite())

@@ -1,8 +1,8 @@
 """Error-bounded neural compression of simulation results.
 
-    a = nrf.open("run.nrf")
-    a["Velocity"][10]        # one step, as [node, component]
-    a["Pressure"][:, 42]     # one node's history
+a = nrf.open("run.nrf")
+a["Velocity"][10]        # one step, as [node, component]
+a["Pressure"][:, 42]     # one node's history
 """
 
 from ._archive import Archive, Mesh, info, open

@@ -68,7 +68,7 @@ fn unpack((dtype, components, bytes): Packed) -> PyResult<Array> {
     Array::from_bytes(
         scalar.ok_or_else(|| PyValueError::new_err(format!("arrays of {dtype} cannot be stored")))?,
         components,
-        bytes.to_vec()?,
+        bytes.as_array().to_vec(),
     )
     .map_err(exception)
 }

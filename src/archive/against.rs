@@ -95,10 +95,10 @@ fn measure(original: &Array, decoded: &Array, bound: Bound, recorded: f64) -> Wo
     worst
 }
 
-/// Finds a file by its name, or else by the end of its path, since the folder given now may not be
-/// the one that was compressed.
-fn look_up<'a, T>(stored: &HashMap<&str, &'a T>, name: &str, path: &Path) -> Option<&'a T> {
-    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+/// Finds a file by its name. If the folder given now is not the one that was compressed, a `path` to
+/// the file may end in its stored name.
+fn look_up<'a, T>(stored: &HashMap<&str, &'a T>, name: &str, path: Option<PathBuf>) -> Option<&'a T> {
+    let path = path.unwrap_or_default().to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     let endings = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]);
     std::iter::once(name).chain(endings).find_map(|name| stored.get(name).copied())
 }
@@ -118,12 +118,18 @@ impl Archive {
         for id in (0..self.manifest.tracks.len()).flat_map(|track| self.fields(track)) {
             comparer.bounds.extend(self.errors(id)?.into_iter().map(|error| ((id, error.number), error.bound)));
         }
+        let is_same_root = catalog
+            .series
+            .iter()
+            .flat_map(|series| &series.entries)
+            .any(|entry| files.contains_key(entry.name.as_str()));
+        let whole_path = |name: &str| (!is_same_root).then(|| catalog.path_of(name));
         let mut statuses = BTreeMap::new();
         for series in &catalog.series {
             SeriesReader::new(&catalog, series, StepRange::ALL)?.for_each_batch(|batch| {
                 let records: Vec<_> = batch
                     .iter()
-                    .map(|loaded| look_up(&files, &loaded.entry.name, &catalog.path_of(&loaded.entry.name)))
+                    .map(|loaded| look_up(&files, &loaded.entry.name, whole_path(&loaded.entry.name)))
                     .collect();
                 for (loaded, record) in batch.iter().zip(records) {
                     let status = record.map_or(Ok(FileStatus::NotInArchive), |record| comparer.file(loaded, record))?;
@@ -143,7 +149,7 @@ impl Archive {
             .chain(catalog.others.iter().map(|name| (name, FileStatus::LeftOut)))
         {
             let path = catalog.path_of(name);
-            let status = match look_up(&attachments, name, &path) {
+            let status = match look_up(&attachments, name, whole_path(name)) {
                 _ if Some(&path) == own_path.as_ref() => continue,
                 Some(attachment) if hash_file(&path).in_file(&path)? == attachment.hash => {
                     self.copy_attachment(attachment, &mut std::io::sink()).map(|()| FileStatus::Exact)?
@@ -205,13 +211,12 @@ impl Comparer<'_> {
             return Ok(FileStatus::NotInArchive);
         };
         let decoded = archive.step_with(track, number, &fields)?;
-        let measure = |((&id, (_, original)), (_, decoded)): (
-            (&FieldId, &(_, std::sync::Arc<Array>)),
-            &(_, std::sync::Arc<Array>),
-        )| measure(original, decoded, archive.record(id).bound, self.bounds[&(id, number)]);
+        let measure = |(at, &id): (usize, &FieldId)| {
+            measure(&original.arrays[at].1, &decoded.arrays[at].1, archive.record(id).bound, self.bounds[&(id, number)])
+        };
         let (is_same_mesh, measured) = rayon::join(
             || decoded.mesh == original.mesh,
-            || fields.par_iter().zip(&original.arrays).zip(&decoded.arrays).map(measure).collect::<Vec<_>>(),
+            || fields.par_iter().enumerate().map(measure).collect::<Vec<_>>(),
         );
         let mut status =
             if is_same_mesh { FileStatus::Exact } else { FileStatus::Differs("its mesh is not the stored one".into()) };

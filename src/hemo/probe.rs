@@ -26,17 +26,20 @@ pub struct Probed {
     pub outside: Vec<usize>,
 }
 
+/// Each point's position, and where that is in a mesh.
+type Placed = Vec<([f64; 3], Location)>;
+
 struct Prober<'a> {
     archive: &'a Archive,
     track: usize,
     probe: &'a Probe,
     fields: Vec<FieldId>,
-    /// The mesh last looked in, and each point's position and location there.
-    placed: Option<(Arc<Mesh>, Vec<([f64; 3], Location)>)>,
+    /// The mesh last looked in.
+    placed: Option<(Arc<Mesh>, Placed)>,
 }
 
 impl Prober<'_> {
-    fn place(&self, mesh: &Mesh) -> Result<Vec<([f64; 3], Location)>> {
+    fn place(&self, mesh: &Mesh) -> Result<Placed> {
         let positions = mesh.points().positions();
         match self.probe {
             &Probe::Node(node) => {

@@ -8,6 +8,7 @@ mod activation;
 #[cfg(feature = "train")]
 mod descent;
 mod model;
+#[cfg_attr(not(feature = "train"), allow(dead_code))]
 mod plan;
 #[cfg(feature = "train")]
 mod tensors;

@@ -52,12 +52,12 @@ fn by_pattern<'a>(
     names: impl Iterator<Item = (usize, &'a str)>,
     whole_path: bool,
 ) -> impl Iterator<Item = Vec<Candidate<'a>>> {
-    let mut groups = BTreeMap::<String, Vec<Candidate>>::new();
+    let mut groups = BTreeMap::<(String, usize), Vec<Candidate>>::new();
     for (index, name) in names {
         let runs = digit_runs(name, if whole_path { 0 } else { name.rfind('/').map_or(0, |slash| slash + 1) });
         let mut pattern = name[..stem_end(name)].to_owned() + &name[stem_end(name)..].to_lowercase();
         runs.iter().rev().for_each(|run| pattern.replace_range(run.clone(), "\0"));
-        groups.entry(pattern).or_default().push((index, name, runs));
+        groups.entry((pattern, runs.len())).or_default().push((index, name, runs));
     }
     groups.into_values()
 }

@@ -39,7 +39,7 @@ pub struct Job {
 enum Outcome {
     /// Each window's number of arrays, hash and payload.
     Exact(Vec<(usize, u64, Vec<u8>)>),
-    Bounded(Encoded, Vec<u8>),
+    Bounded(Box<Encoded>, Vec<u8>),
 }
 
 fn bytes(arrays: &[Arc<Array>]) -> usize {
@@ -169,7 +169,7 @@ impl Compressor<'_> {
                 return Ok(Outcome::Exact(exact));
             }
         }
-        Ok(Outcome::Bounded(encoded, header))
+        Ok(Outcome::Bounded(Box::new(encoded), header))
     }
 
     fn write(&mut self, job: Job, outcome: Outcome) -> Result<()> {

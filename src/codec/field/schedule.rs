@@ -61,7 +61,7 @@ pub fn plan(units: &[f64], tuning: &Tuning) -> Vec<Visit> {
         let length = tuning.time_length * (stride as f32).sqrt();
         let main = kriging_filter(step, &earlier, length, tuning.time_nugget);
         let converted = |filter: Filter, less: Filter| {
-            std::array::from_fn(|k| (filter[k] - less[k]) * (units[taps[k]] / units[step]).max(0.125).min(8.0) as f32)
+            std::array::from_fn(|k| (filter[k] - less[k]) * (units[taps[k]] / units[step]).clamp(0.125, 8.0) as f32)
         };
         let beside = |distance: isize| {
             [distance, -distance]

@@ -57,8 +57,12 @@ impl Appended {
         let start = after_tag
             + memchr::memchr(b'_', &input.read(*after_tag..after_tag + 4096)?)
                 .map_or(0, |underscore| underscore as u64 + 1);
-        let mut offsets: Vec<u64> =
-            tree.nodes.iter().filter_map(|node| node.attribute("offset")?.trim().parse().ok()).collect();
+        let mut offsets: Vec<u64> = tree
+            .nodes
+            .iter()
+            .filter(|node| is_array(node))
+            .filter_map(|node| node.attribute("offset")?.trim().parse().ok())
+            .collect();
         let length = (tail_start + end as u64).saturating_sub(start);
         offsets.retain(|&offset| offset < length);
         offsets.sort_unstable();
@@ -128,7 +132,7 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
     let dataset = tree
         .nodes
         .iter()
-        .find(|node| node.tag == kind)
+        .find(|node| node.depth == 1 && node.tag == kind)
         .ok_or_else(|| error!(Input, "it has no <{kind}> element"))?
         .clone();
     let binary = take_binary(&mut tree.nodes[root])?;
@@ -143,6 +147,7 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
         let is_range =
             node.tag == "InformationKey" && node.attribute("name").is_some_and(|name| name.starts_with("L2_NORM_"));
         dropped_depth = dropped_depth.filter(|&depth| node.depth > depth).or(is_range.then_some(node.depth));
+        ensure!(dropped_depth.is_none() || is_range || node.tag == "Value", Input, "<{}> is out of place", node.tag);
         if dropped_depth.is_some() || (node.depth == 0 && nodes.len() > root) {
             continue;
         }
@@ -172,6 +177,13 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
             node.slot = Some(Slot { piece: index as u32, role, step: None });
             pieces[index].arrays.push((nodes.len(), Payload::Encoded(encoded)));
         }
+        // We encode arrays anew, so the data of any other element would be lost.
+        ensure!(
+            !matches!(node.attribute("format"), Some("appended" | "binary")),
+            Input,
+            "<{}> holds data but is not an array",
+            node.tag
+        );
         ancestors.push(node.tag.clone());
         nodes.push(node);
     }

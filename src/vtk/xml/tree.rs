@@ -51,7 +51,7 @@ pub fn parse_tree(input: &Input) -> Result<Tree> {
     let start = if input.read(0..3)? == BYTE_ORDER_MARK { 3 } else { 0 };
     let tree = input.stream(start, |source| parse_events(BufReader::with_capacity(1 << 15, source), start))?;
     ensure!(
-        tree.nodes.iter().any(|node| node.tag == "VTKFile"),
+        tree.nodes.iter().find(|node| node.tag != COMMENT).is_some_and(|root| root.tag == "VTKFile"),
         Input,
         "it is {}",
         if input.length() == 0 { "empty" } else { "not a VTK XML file" }
@@ -77,6 +77,13 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
         let text = match (event, array) {
             (Event::Start(element_start), _) => {
                 let node = element(&element_start, open.len())?;
+                let is_second_root = open.is_empty() && tree.nodes.iter().any(|earlier| earlier.tag != COMMENT);
+                ensure!(
+                    !is_second_root && (open.is_empty() || node.tag != "VTKFile"),
+                    Input,
+                    "<{}> is out of place",
+                    node.tag
+                );
                 if node.tag == "AppendedData" {
                     tree.appended = Some((node, after));
                     break;

@@ -1,0 +1,100 @@
+"""VTK writes what we read, reads what we write, and works the report out again."""
+
+import json
+
+import numpy as np
+import pytest
+import pyvista as pv
+from conftest import STENOSIS
+
+import vtk
+
+
+def datasets():
+    image = pv.ImageData(dimensions=(4, 3, 3), spacing=(0.5, 1, 2), origin=(1, 2, 3))
+    polyhedra = pv.UnstructuredGrid([17, 4, 3, 0, 2, 1, 3, 0, 1, 3, 3, 1, 2, 3, 3, 2, 0, 3], [42], np.eye(4)[:, 1:])
+    yield "vti", image
+    yield "vtr", image.cast_to_rectilinear_grid()
+    yield "vts", image.cast_to_structured_grid()
+    yield "vtu", image.to_tetrahedra()
+    yield "vtu", polyhedra
+    yield "vtp", pv.Sphere().strip() + pv.Line() + pv.PolyData(np.eye(3))
+
+
+def decorated(mesh):
+    mesh.point_data["u é (1)"] = np.sin(mesh.points)
+    mesh.GetPointData().GetArray("u é (1)").SetComponentName(1, "along, across")
+    mesh.cell_data["id"] = np.arange(mesh.n_cells, dtype=np.uint16)
+    mesh.field_data["notes"] = ["a b", "", "x" * 100]
+    bits = vtk.vtkBitArray()
+    bits.SetName("bits")
+    for point in range(mesh.n_points):
+        bits.InsertNextValue(point % 3 == 0)
+    mesh.GetPointData().AddArray(bits)
+    return mesh
+
+
+def as_text(path):
+    """Everything that VTK finds in a file, as VTK writes it in ascii."""
+    reader = vtk.vtkDataSetReader() if path.suffix == ".vtk" else vtk.vtkXMLGenericDataObjectReader()
+    reader.SetFileName(str(path))
+    reader.Update()
+    writer = vtk.vtkDataSetWriter()
+    writer.SetInputData(reader.GetOutput())
+    writer.WriteToOutputStringOn()
+    writer.Write()
+    return writer.GetOutputString()
+
+
+@pytest.mark.parametrize("form", ["ascii", "inline", "appended", "4.2 ascii", "4.2 binary", "5.1 ascii", "5.1 binary"])
+def test_vtk_reads_back_what_it_wrote(tmp_path, command, form):
+    (tmp_path / "in").mkdir()
+    for letter, (extension, mesh) in zip("abcdef", datasets(), strict=True):
+        if form[0].isdigit():
+            writer, extension = vtk.vtkDataSetWriter(), "vtk"
+            writer.SetFileVersion(int(form[0] + form[2]))
+            writer.SetFileType(vtk.VTK_ASCII if "ascii" in form else vtk.VTK_BINARY)
+        else:
+            writer = vtk.vtkXMLDataSetWriter()
+            writer.SetDataMode(["ascii", "inline", "appended"].index(form))
+        writer.SetInputData(decorated(mesh))
+        writer.SetFileName(str(tmp_path / "in" / f"{letter}.{extension}"))
+        writer.Write()
+    command("compress", tmp_path / "in", "-o", tmp_path / "a.nrf", "--bound", "0")
+    command("decompress", tmp_path / "a.nrf", "-o", tmp_path / "out")
+    for path in (tmp_path / "in").iterdir():
+        assert "bits" in as_text(path)
+        assert as_text(tmp_path / "out" / path.name) == as_text(path), path.name
+
+
+def integral(face, values):
+    face = face.copy()
+    face.point_data["integrand"] = values
+    return face.integrate_data()["integrand"][0]
+
+
+def test_the_report_agrees_with_vtk(tmp_path, command):
+    volume = pv.read(STENOSIS / "all_results.vtu")
+    steps = [name[-5:] for name in volume.array_names if name.startswith("velocity")]
+    for step in steps:
+        volume[f"vWSS_{step}"] = np.cross(volume.points, [1.0, 2.0, 3.0]) * np.sin(int(step) / 20) + 0.5
+    volume.save(tmp_path / "all.vtu")
+    command("compress", tmp_path / "all.vtu", "-o", tmp_path / "a.nrf", "--bound", "0", "--faces", STENOSIS / "faces")
+    report = json.loads(command("report", tmp_path / "a.nrf", "-o", tmp_path / "a.html", "--json"))
+
+    def on_face(name, field):
+        face = pv.read(STENOSIS / "faces" / f"{name}.vtp")
+        face.points = face.points.astype(float)
+        return face, np.stack([volume[f"{field}_{step}"][face["GlobalNodeID"] - 1] for step in steps])
+
+    for cap in report["caps"]:
+        face, pressure = on_face(cap["name"], "pressure")
+        outward = np.sign(np.subtract(face.center, volume.center)).round() * (np.ptp(face.points, axis=0) < 1e-6)
+        flow = [integral(face, velocity @ outward) for velocity in on_face(cap["name"], "velocity")[1]]
+        np.testing.assert_allclose([figure["value"] for figure in cap["flow"]], flow, rtol=1e-6)
+        assert cap["mean_pressure"]["value"] == pytest.approx(integral(face, pressure.mean(0)) / face.area, rel=1e-6)
+    wall, shear = on_face("wall", "vWSS")
+    tawss = np.linalg.norm(shear, axis=2).mean(0)
+    osi = 0.5 * (1 - np.linalg.norm(shear.mean(0), axis=1) / tawss)
+    assert report["wall"]["mean_tawss"]["value"] == pytest.approx(integral(wall, tawss) / wall.area, rel=1e-6)
+    assert report["wall"]["mean_osi"]["value"] == pytest.approx(integral(wall, osi) / wall.area, rel=1e-6)
