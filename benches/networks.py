@@ -53,7 +53,9 @@ def rows(options: argparse.Namespace, fields: list[Field], figure: Figure) -> It
     for model in options.model or [*MODELS, "field"]:
         with tempfile.TemporaryDirectory() as folder:
             path, log = Path(folder, "a.nrf"), Path(folder, "loss.csv")
-            training = ["--bound=none", "--loss-log", log, *options.settings]
+            # By name, or a field of whole numbers would be kept exact as ids.
+            unbounded = [f"--bound={field.name}=none" for field in fields]
+            training = ["--bound=none", *unbounded, "--loss-log", log, *options.settings]
             extra = [f"--bound={bound}" for bound in options.bound] if model == "field" else training
             done = nrf("compress", options.input, "-o", path, "--json", "--model", model, *extra)
             if log.exists():

@@ -33,8 +33,9 @@ from plain.container import (
     unpack,
 )
 from plain.exact import Chunk, Points, Topology, cell_positions, cells_hash, decode_cells, decode_chunk, decode_points
-from plain.field import CoordinateNetwork, Header, Segment, Unit
+from plain.field import CoordinateNetwork, Segment, Unit
 from plain.networks import Anatomy, Ffr, check_anatomy, load_ffr
+from plain.segment import Header
 from xxhash import xxh3_64, xxh3_64_intdigest
 
 

@@ -63,7 +63,8 @@ pub(crate) fn parse_points(text: &str) -> Result<Vec<[f64; 3]>> {
                 .ok()
                 .filter(|value| value.is_finite())
         };
-        if cells.is_empty() || line.trim_start().starts_with('#') {
+        // Not every `#` starts a comment: a spreadsheet writes its errors as `#N/A`.
+        if cells.is_empty() || line.trim_start().starts_with("# ") {
             continue;
         }
         if points.is_empty() && cells.iter().all(|cell| value(cell).is_none()) {

@@ -100,7 +100,10 @@ impl Report {
         )?;
         let balance =
             [("time average", self.mean_imbalance), ("largest", self.largest_imbalance)].map(|(name, figure)| {
-                let least = significant((figure.value.abs() - figure.worst_case).max(0.0) * flow, 4);
+                let least = significant(
+                    (figure.value.abs() - figure.actual_error.unwrap_or(figure.worst_case)).max(0.0) * flow,
+                    4,
+                );
                 vec![name.into(), cell(Some(figure), flow), least]
             });
         let balance = table(&["net outflow (mL/s)", "in the archive", "the solver’s own, at least"], balance);

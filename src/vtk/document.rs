@@ -161,6 +161,7 @@ impl Document {
             }
         }
         if !axes.is_empty() {
+            ensure!(points.is_none(), Input, "it gives its points twice, once by the axes of a grid");
             let axes = axes
                 .into_values()
                 .collect::<Vec<_>>()

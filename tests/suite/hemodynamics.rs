@@ -80,8 +80,10 @@ fn probes_write_csv_in_which_names_stay_text() {
                 && scratch.text("out.csv").ends_with("9,9,9,0,,,,,\n")
         );
     }
-    scratch.write("line.csv", "1,2,3\n0,5,1,2\n");
-    scratch.fails("probe a.nrf --line line.csv -o bad.csv", 1, &["line.csv", "line 2"]);
+    for line in ["1,2,3\n0,5,1,2\n", "x,y,z\n#N/A,1,2\n0,0,0\n"] {
+        scratch.write("line.csv", line);
+        scratch.fails("probe a.nrf --line line.csv -o bad.csv", 1, &["line.csv", "line 2"]);
+    }
     scratch.fails("probe a.nrf --point -1,0,0 -o bad.csv", 1, &["outside the mesh"]);
     scratch.fails("probe a.nrf --node 0 --time 2.5 -o bad.csv", 2, &["outside the run"]);
 }

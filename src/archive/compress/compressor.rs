@@ -11,7 +11,7 @@ use super::pending::{PendingField, bound_for, frame_for};
 use super::{Compressed, Event, Options};
 use crate::archive::manifest::{Contents, Field, Manifest, StepRecord, Track};
 use crate::archive::store::Store;
-use crate::archive::{Archive, Face};
+use crate::archive::{Archive, Face, FieldSummary};
 use crate::codec::Bound;
 use crate::codec::field::{Effort, Frame};
 use crate::error::{Error, Result, ensure};
@@ -22,6 +22,9 @@ use crate::train::{Model, Trainer};
 const MOST_PENDING_STEPS: usize = 512;
 /// Flushing after a multiple of this many steps keeps windows whole.
 const WHOLE_WINDOW: usize = 32;
+
+/// An exact field this large, that nobody asked to be exact, is worth a warning.
+const COSTLY_BYTES: u64 = 1 << 20;
 
 /// Where a step comes from.
 pub struct Source {
@@ -208,12 +211,21 @@ impl<'a> Compressor<'a> {
         self.manifest.meshes = self.meshes.into_records();
         let path = self.store.path().to_owned();
         self.store.finish(&Contents::Results(self.manifest), before_rename)?;
-        Ok(Compressed {
-            summary: Archive::open(&path)?.summary(),
-            device: self.trainer.device_name().into(),
-            left_out: Vec::new(),
-            warnings,
-        })
+        let summary = Archive::open(&path)?.summary();
+        let is_costly = |field: &&FieldSummary| {
+            field.bound == Bound::EXACT
+                && field.bytes > COSTLY_BYTES
+                && field.key.scalar.is_float()
+                && field.key.place != Place::Motion
+        };
+        let was_not_asked = |field: &&FieldSummary| {
+            self.options.bound != Bound::EXACT && self.options.named_bound(&field.key.name).is_none()
+        };
+        let costly = summary.tracks.iter().flat_map(|track| &track.fields).filter(is_costly).filter(was_not_asked);
+        warnings.extend(costly.map(|field| {
+            format!("{} is stored exactly; whole numbers count as ids unless a bound names their field", field.label)
+        }));
+        Ok(Compressed { summary, device: self.trainer.device_name().into(), left_out: Vec::new(), warnings })
     }
 }
 
