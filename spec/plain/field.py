@@ -22,7 +22,7 @@ from .arithmetic import (
 from .container import Base, Scalar, Triple, from_planes, read_record, unpack
 from .exact import single_array
 from .networks import Network, StoredNetwork
-from .segment import Frame, Header, check_header, find_originals, split_into_blocks
+from .segment import ZERO, Frame, Header, check_header, find_originals, split_into_blocks
 from .stencils import Stencils
 from .walk import (
     Walk,
@@ -114,7 +114,7 @@ class Segment:
         said = [self.base.says(self.positions[block], step, C) for step in steps] if self.base else []
         if self.header.tuning and stencils:
             value = np.zeros((len(steps), len(block), C), f32)
-            walked = Walk(self, self.header.tuning, stencils, frames, unit.latents).run()
+            walked = Walk(self.header, self.context, self.base is not None, stencils, frames, unit.latents).run()
             value[:, stencils.nodes] = walked.transpose(2, 0, 1)
             for t, b in enumerate(said):
                 value[t] += frames[t].scaled(frames[t].clamp(b))

@@ -21,7 +21,7 @@ from .arithmetic import (
     within,
 )
 from .networks import Network
-from .segment import Kernel, Tuning
+from .segment import CODED, ZERO, Kernel, Tuning
 
 # A block's order
 

@@ -24,7 +24,8 @@ from .arithmetic import (
     total,
     within,
 )
-from .segment import Frame, Tuning
+from .networks import Network
+from .segment import Frame, Header, Tuning
 from .stencils import Stencils
 
 # A window's schedule
@@ -176,12 +177,22 @@ class Regression:
 class Walk:
     """The walk over one unit. Histories go by rank, component and step."""
 
-    def __init__(self, segment: "Segment", tuning: Tuning, stencils: Stencils, frames: list[Frame], stream: bytes):
-        self.tuning, self.stencils, self.context = tuning, stencils, segment.context
+    def __init__(
+        self,
+        header: Header,
+        context: Network | None,
+        has_base: bool,
+        stencils: Stencils,
+        frames: list[Frame],
+        stream: bytes,
+    ) -> None:
+        tuning = header.tuning
+        assert tuning, "only a segment with a tuning has a walk"
+        self.tuning, self.stencils, self.context = tuning, stencils, context
         self.visits = schedule(frames, tuning)
-        self.limits = [frame.limits_of_mean(segment.header.is_relative, segment.base is not None) for frame in frames]
+        self.limits = [frame.limits_of_mean(header.is_relative, has_base) for frame in frames]
         self.latents = Latents(stream)
-        shape = (stencils.ranks, segment.header.components, len(frames))
+        shape = (stencils.ranks, header.components, len(frames))
         self.value, self.reference, self.surprise = np.zeros((3, *shape), f32)
 
     def run(self) -> F32s:
