@@ -176,7 +176,8 @@ impl Settings {
             (None, _) => {
                 let rate = match model {
                     Model::Siren | Model::Field => 6e-4,
-                    Model::MfnFourier | Model::MfnGabor | Model::Mhe => 1e-2,
+                    Model::MfnFourier | Model::MfnGabor => 3e-2,
+                    Model::Mhe => 1e-2,
                     _ => 4e-3,
                 };
                 ((rows / 16).clamp(1000, 10_000), if on_gpu { 4096 } else { 1024 }, rate)
