@@ -39,13 +39,15 @@ fn a_cut_at_every_length_is_an_error() {
 
 #[test]
 fn every_flipped_bit_is_an_error() {
-    use rayon::prelude::*;
     let bytes = small_archive();
     let truth = open(&bytes, false).unwrap().step(0, 1).unwrap();
-    (0..8 * bytes.len()).into_par_iter().for_each(|bit| {
-        let mut damaged = bytes.clone();
-        damaged[bit / 8] ^= 1 << (bit % 8);
-        assert_noticed(&damaged, &truth);
+    // A pool of its own, so that thousands of small decodes neither wait for other tests nor hold them up.
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
+        for bit in 0..8 * bytes.len() {
+            let mut damaged = bytes.clone();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            assert_noticed(&damaged, &truth);
+        }
     });
 }
 
