@@ -98,3 +98,17 @@ def test_the_report_agrees_with_vtk(tmp_path, command):
     osi = 0.5 * (1 - np.linalg.norm(shear.mean(0), axis=1) / tawss)
     assert report["wall"]["mean_tawss"]["value"] == pytest.approx(integral(wall, tawss) / wall.area, rel=1e-6)
     assert report["wall"]["mean_osi"]["value"] == pytest.approx(integral(wall, osi) / wall.area, rel=1e-6)
+
+
+def test_a_wall_triangle_with_every_node_on_a_cap_stays_wall(tmp_path, command):
+    volume = pv.UnstructuredGrid({pv.CellType.TETRA: np.array([[0, 1, 2, 3]])}, np.eye(4)[:, 1:])
+    volume["Velocity"], volume["Pressure"] = volume.points + 0.5, np.ones(4)
+    volume.save(tmp_path / "a.vtu")
+    (tmp_path / "faces").mkdir()
+    for name, triangles in (("inlet", [[0, 1, 2], [0, 1, 3]]), ("wall", [[0, 2, 3], [1, 2, 3]])):
+        face = pv.PolyData.from_regular_faces(volume.points, triangles)
+        face["GlobalNodeID"] = np.arange(1, 5)
+        face.save(tmp_path / "faces" / f"{name}.vtp")
+    command("compress", tmp_path / "a.vtu", "-o", tmp_path / "a.nrf", "--faces", tmp_path / "faces")
+    report = json.loads(command("report", tmp_path / "a.nrf", "-o", tmp_path / "a.html", "--json"))
+    assert report["caps"][0]["area"] == pytest.approx(1.0)

@@ -243,7 +243,7 @@ class Track:
     series: str
     steps: list[Step]
     fields: list[Field]
-    faces: list[tuple[str, list[int]]]
+    faces: list[tuple[str, list[int], list[list[int]]]]
 
 
 @dataclass

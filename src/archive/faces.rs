@@ -18,6 +18,9 @@ pub struct Face {
     pub name: String,
     /// Indices into the volume's points.
     pub nodes: Vec<u32>,
+    /// Its polygons whose nodes all lie on another face too, each with its nodes ascending. On a
+    /// ragged rim, the nodes alone do not say whose a polygon is.
+    pub contested: Vec<Vec<u32>>,
 }
 
 impl Face {
@@ -50,8 +53,14 @@ impl Face {
                 .map(locate)
                 .collect::<Result<Vec<_>>>()
                 .in_file(path)?;
+            ensure!(nodes.len() == face.mesh.points().count(), Input, "{}: some points have no {IDS}", path.display());
+            let mut contested = face.mesh.cells().polygons();
+            for polygon in &mut contested {
+                polygon.iter_mut().for_each(|point| *point = nodes[*point as usize]);
+                polygon.sort_unstable();
+            }
             nodes.sort_unstable();
-            Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), nodes })
+            Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), nodes, contested })
         };
         let mut paths = std::fs::read_dir(folder)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>())
@@ -62,6 +71,13 @@ impl Face {
         });
         paths.sort();
         ensure!(!paths.is_empty(), Input, "{}: it holds no .vtp faces", folder.display());
-        paths.iter().map(|path| load(path)).collect()
+        let mut faces = paths.iter().map(|path| load(path)).collect::<Result<Vec<_>>>()?;
+        let sets: Vec<_> = faces.iter().map(|face| face.nodes.clone()).collect();
+        for face in &mut faces {
+            face.contested.retain(|polygon| {
+                sets.iter().filter(|set| polygon.iter().all(|node| set.binary_search(node).is_ok())).count() > 1
+            });
+        }
+        Ok(faces)
     }
 }

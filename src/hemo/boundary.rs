@@ -77,17 +77,21 @@ impl Boundary {
         let mut rest = polygons(cells, positions)?;
         let all_still = |nodes: &[u32]| nodes.iter().all(|&node| is_still[node as usize]);
         let mut boundary = Self { caps: Vec::new(), wall: Vec::new() };
-        // Caps first: a cap's triangle may have all its nodes on the rim, which the wall has too.
         let (walls, caps): (Vec<_>, Vec<_>) =
             faces.iter().partition(|face| face.name.to_lowercase().contains("wall") || all_still(&face.nodes));
         for (face, is_cap) in
             caps.into_iter().map(|face| (face, true)).chain(walls.into_iter().map(|face| (face, false)))
         {
             let nodes: HashSet<_> = face.nodes.iter().collect();
-            let facets: Vec<_> = rest
-                .extract_if(.., |(polygon, _)| polygon.iter().all(|node| nodes.contains(node)))
-                .flat_map(|(_, facets)| facets)
-                .collect();
+            let claims = |face: &Face, polygon: &[u32]| {
+                face.contested.iter().any(|own| own.iter().all(|node| polygon.contains(node)))
+            };
+            let is_own = |polygon: &[u32]| {
+                polygon.iter().all(|node| nodes.contains(node))
+                    && (claims(face, polygon) || !faces.iter().any(|other| claims(other, polygon)))
+            };
+            let facets: Vec<_> =
+                rest.extract_if(.., |(polygon, _)| is_own(polygon)).flat_map(|(_, facets)| facets).collect();
             match is_cap {
                 true if facets.is_empty() => {}
                 true => boundary.caps.push(Cap::new(face.name.clone(), &facets)),

@@ -29,7 +29,10 @@ fn small(model: Model, iterations: usize) -> Options {
 fn each_network_learns_a_small_field_and_round_trips_under_a_bound() {
     let (scratch, steps) = (Scratch::new(), series());
     for &model in &Model::value_variants()[1..] {
-        let archive = scratch.compress(&steps, &small(model, 600));
+        let mut options = small(model, 600);
+        // The filter networks need their own, higher rate.
+        options.settings.learning_rate.take_if(|_| matches!(model, Model::MfnFourier | Model::MfnGabor));
+        let archive = scratch.compress(&steps, &options);
         let field = archive.field(None, "Velocity").unwrap();
         let worst = steps
             .iter()
