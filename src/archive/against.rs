@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
-use xxhash_rust::xxh3::Xxh3;
 
 use super::manifest::{Attachment, FileRecord};
 use super::{Archive, FieldId};
@@ -170,11 +169,7 @@ impl Archive {
 }
 
 fn hash_file(path: &Path) -> Result<u128> {
-    let (input, mut hash) = (Input::open(path)?, Xxh3::new());
-    for start in (0..input.length()).step_by(Attachment::CHUNK_BYTES) {
-        hash.update(&input.read(start..start + Attachment::CHUNK_BYTES as u64)?);
-    }
-    Ok(hash.digest128())
+    Input::open(path)?.hash(Attachment::CHUNK_BYTES, |_| Ok(()))
 }
 
 impl Comparer<'_> {

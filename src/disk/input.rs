@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+use xxhash_rust::xxh3::Xxh3;
+
 use crate::error::{Context, Result, ensure};
 
 trait Seekable: Read + Seek + Send {}
@@ -79,6 +81,17 @@ impl Input {
         let mut bytes = vec![0; range.end.min(self.length()).saturating_sub(range.start) as usize];
         self.stream(range.start.min(self.length()), |source| Ok(source.read_exact(&mut bytes)?))?;
         Ok(bytes)
+    }
+
+    /// The XXH3-128 of all the bytes. `visit` sees them on the way, `chunk_bytes` at a time.
+    pub fn hash(&self, chunk_bytes: usize, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<u128> {
+        let mut hash = Xxh3::new();
+        for start in (0..self.length()).step_by(chunk_bytes) {
+            let bytes = self.read(start..start + chunk_bytes as u64)?;
+            hash.update(&bytes);
+            visit(&bytes)?;
+        }
+        Ok(hash.digest128())
     }
 
     pub fn read_all(&self) -> Result<Vec<u8>> {

@@ -6,8 +6,10 @@
 pub mod elementary;
 mod kd_tree;
 mod lanes;
+mod sign;
 mod simd;
 
 pub use kd_tree::{KdTree, Neighbour, Position, squared_distance};
 pub use lanes::{LANES, Lanes};
+pub use sign::{fold_sign, unfold_sign};
 pub use simd::{prefetch, set_simd, vectorised};

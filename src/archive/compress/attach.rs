@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use xxhash_rust::xxh3::Xxh3;
-
 use super::compressor::Compressor;
 use crate::archive::manifest::Attachment;
 use crate::container::Kind;
@@ -20,27 +18,15 @@ impl Compressor<'_> {
             path.display()
         );
         let input = Input::open(path).in_file(path)?;
-        let (mut hash, mut chunks) = (Xxh3::new(), Vec::new());
-        for start in (0..input.length()).step_by(Attachment::CHUNK_BYTES) {
-            let bytes = input.read(start..start + Attachment::CHUNK_BYTES as u64).in_file(path)?;
-            let frame = record::squeeze(&bytes);
-            ensure!(
-                record::unsqueeze(&frame, bytes.len())? == bytes,
-                Archive,
-                "{}: the self-check decoded other bytes",
-                path.display()
-            );
-            hash.update(&bytes);
-            chunks.push(self.store.put(Kind::Attachment, frame)?);
-        }
+        let mut chunks = Vec::new();
+        let store_chunk = |bytes: &[u8]| {
+            let frame = record::squeeze(bytes);
+            ensure!(record::unsqueeze(&frame, bytes.len())? == bytes, Archive, "the self-check decoded other bytes");
+            self.store.put(Kind::Attachment, frame).map(|chunk| chunks.push(chunk))
+        };
+        let hash = input.hash(Attachment::CHUNK_BYTES, store_chunk).in_file(path)?;
         self.manifest.input_bytes += input.length();
-        self.manifest.attachments.push(Attachment {
-            name: name.into(),
-            is_index,
-            bytes: input.length(),
-            hash: hash.digest128(),
-            chunks,
-        });
+        self.manifest.attachments.push(Attachment { name: name.into(), is_index, bytes: input.length(), hash, chunks });
         Ok(input.stamp().clone())
     }
 }

@@ -3,8 +3,9 @@
 //! Signs, exponents and the length of the mantissa's error are range coded. The bits below that
 //! are noise, and go unmodelled into a stream of their own.
 
-use crate::codec::range_coder::{BitModel, Coder, Decoder, Encoder, NumberModel, fold_sign, unfold_sign};
+use crate::codec::range_coder::{BitModel, Coder, Decoder, Encoder, NumberModel};
 use crate::error::{Result, ensure};
+use crate::numeric::{fold_sign, unfold_sign};
 use crate::record;
 use crate::series::Scalar;
 

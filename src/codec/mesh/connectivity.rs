@@ -6,10 +6,11 @@
 
 use rayon::prelude::*;
 
-use crate::codec::range_coder::{Coder, Decoder, Encoder, NumberModel, fold_sign, unfold_sign};
+use crate::codec::range_coder::{Coder, Decoder, Encoder, NumberModel};
 use crate::error::{Result, ensure, error};
 use crate::numeric::elementary::at_most;
 use crate::numeric::{KdTree, Neighbour, Position, squared_distance, vectorised};
+use crate::numeric::{fold_sign, unfold_sign};
 
 const NEAREST: usize = 14;
 const MOST_CANDIDATES: usize = 40;
