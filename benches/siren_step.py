@@ -1,23 +1,28 @@
-"""The time of one SIREN training step on the CPU, beside JAX's compiled one.
+"""The time of one SIREN training step on the CPU, beside PyTorch's and JAX's compiled one.
 
     siren_step.py SERIES
 
-nrf's figure is the difference between a long run and a short one, so all else cancels.
+nrf's figure is the difference between a long run and a short one, so all else cancels. Each
+figure is the median of three turns.
 """
 
 import itertools
+import statistics
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import torch
 from common import nrf, print_table
 
 BATCH = 1024
+TURNS = 3
 
 
 def loss(layers: Any, x: Any, y: Any) -> Any:
@@ -48,15 +53,36 @@ def jax_seconds(depth: int, width: int, steps: int) -> float:
     return (time.perf_counter() - start) / steps
 
 
-def rows(series: str, archive: Path) -> Iterator[list[str]]:
-    for depth, width, steps in ((4, 128, 1500), (5, 512, 100)):
-        settings = f"--model siren --bound none --device cpu --learning-rate 1e-4 --layers {depth} --width {width}"
-        command = ["compress", series, "-o", archive, "--force", "--batch", BATCH, *settings.split(), "--iterations"]
-        ours = (nrf(*command, steps + 10).seconds - nrf(*command, 10).seconds) / steps
-        theirs = jax_seconds(depth, width, steps)
-        yield [f"{depth}×{width}", f"{ours * 1e3:.1f}", f"{theirs * 1e3:.1f}", f"{theirs / ours:.2f}"]
+def torch_seconds(depth: int, width: int, steps: int) -> float:
+    layers = torch.nn.ModuleList(torch.nn.Linear(*shape) for shape in itertools.pairwise([4, *[width] * depth, 4]))
+    optimiser, samples = torch.optim.Adam(layers.parameters(), lr=1e-4, fused=True), torch.rand(BATCH, 4)
+
+    def step() -> None:
+        x = samples
+        for layer in layers[:-1]:
+            x = torch.sin(30 * layer(x))
+        optimiser.zero_grad()
+        torch.autograd.backward(torch.nn.functional.mse_loss(layers[-1](x), samples))
+        optimiser.step()
+
+    step()
+    return timeit.timeit(step, number=steps) / steps
+
+
+def nrf_seconds(series: str, depth: int, width: int, steps: int) -> float:
+    settings = f"--model siren --bound none --device cpu --learning-rate 1e-4 --layers {depth} --width {width}"
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["compress", series, "-o", Path(folder, "a.nrf"), "--force", "--batch", BATCH, *settings.split()]
+        long, short = (nrf(*command, "--iterations", count).seconds for count in (steps + 10, 10))
+    return (long - short) / steps
+
+
+def rows(series: str) -> Iterator[list[str]]:
+    for size in ((4, 128, 1000), (5, 512, 100)):
+        turns = [(nrf_seconds(series, *size), torch_seconds(*size), jax_seconds(*size)) for _ in range(TURNS)]
+        ours, *peers = (statistics.median(seconds) for seconds in zip(*turns, strict=True))
+        yield [f"{size[0]}×{size[1]}", *(f"{each * 1e3:.1f}" for each in (ours, *peers)), f"{min(peers) / ours:.2f}"]
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(["network", "nrf ms", "JAX ms", "JAX ÷ nrf"], rows(sys.argv[1], Path(folder, "a.nrf")))
+    print_table(["network", "nrf, ms", "PyTorch, ms", "JAX, ms", "faster peer ÷ nrf"], rows(sys.argv[1]))
