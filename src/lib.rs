@@ -27,6 +27,7 @@
 //! ```
 
 mod archive;
+mod cache;
 mod codec;
 mod container;
 mod disk;

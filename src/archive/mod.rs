@@ -8,6 +8,7 @@ mod merge;
 mod model_file;
 mod read;
 mod restore;
+mod runs;
 mod store;
 mod summary;
 mod verify;

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::manifest::Attachment;
 use super::read::RunId;
+use super::runs::map_runs;
 use super::{Archive, FieldId};
 use crate::codec::{Bound, Tolerance};
 use crate::container::Kind;
@@ -58,10 +59,12 @@ impl Archive {
             part,
         };
         let tracks = 0..self.manifest.tracks.len();
-        let runs: Vec<RunId> = tracks
+        let mut runs: Vec<RunId> = tracks
             .flat_map(|track| self.all_fields(track))
             .flat_map(|id| (0..self.record(id).runs.len()).map(move |run| (id, run)))
             .collect();
+        // Step by step, so that the fields of one coordinate network come together.
+        runs.sort_by_key(|&id| (id.0.track, self.run(id).steps.first()));
         let check_run = |&id: &RunId| {
             let (run, recorded) = (self.run(id), self.check_recorded_errors(id));
             let results = self.decode_windows(id, &Vec::from_iter(0..run.windows.len()), false);
@@ -91,7 +94,8 @@ impl Archive {
         // A few runs at a time, so that memory does not grow with their number.
         let fields = || {
             runs.chunks(4 * rayon::current_num_threads())
-                .flat_map(|runs| runs.par_iter().with_max_len(1).flat_map_iter(check_run).collect::<Vec<_>>())
+                .flat_map(|runs| map_runs(runs, self.manifest.model, check_run))
+                .flatten()
                 .collect::<Vec<_>>()
         };
         let (mut damage, fields) = rayon::join(

@@ -50,9 +50,15 @@ impl Architecture {
     /// Fails if the architecture is beyond the limits.
     pub fn weight_count(&self) -> Result<usize> {
         self.validate()?;
-        let count = super::initialiser::matrices(self, None).iter().map(|shape| shape.rows * shape.columns).sum();
+        let count = super::initialiser::walk(self, None).matrices.iter().map(|shape| shape.rows * shape.columns).sum();
         ensure!(count <= MAX_WEIGHTS, Usage, "a network may have at most {MAX_WEIGHTS} weights");
         Ok(count)
+    }
+
+    /// How training moves each matrix.
+    #[cfg(feature = "train")]
+    pub fn paces(&self) -> Vec<super::Pace> {
+        super::initialiser::walk(self, None).paces
     }
 
     fn validate(&self) -> Result<()> {
@@ -125,7 +131,7 @@ impl Architecture {
                 filter = ops.multiply(&filter, &envelope);
             }
             if layer > 0 {
-                let mixed = ops.layer(&z, width, Activation::Linear, Start::Linear);
+                let mixed = ops.layer(&z, width, Activation::Linear, Start::Mixing);
                 filter = ops.multiply(&mixed, &filter);
             }
             z = filter;

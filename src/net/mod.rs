@@ -10,5 +10,7 @@ mod operations;
 pub use architecture::{Architecture, Encoding, Family};
 pub use evaluator::Evaluator;
 pub use hash_grid::HashGrid;
+#[cfg(feature = "train")]
+pub use initialiser::Pace;
 pub use network::{Matrix, Network, StoredNetwork};
 pub use operations::{Activation, Operations, Start};

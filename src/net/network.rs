@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Architecture, Evaluator, initialiser};
 use crate::error::{Result, error};
-use crate::numeric::{LANES, Lanes};
+use crate::numeric::{LANES, Lanes, fold_sign, unfold_sign};
 use crate::record;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +48,7 @@ pub struct StoredNetwork {
 impl Network {
     pub fn random(architecture: Architecture, seed: u64) -> Result<Self> {
         architecture.weight_count()?;
-        Ok(Self { matrices: initialiser::matrices(&architecture, Some(seed)), architecture })
+        Ok(Self { matrices: initialiser::walk(&architecture, Some(seed)).matrices, architecture })
     }
 
     pub fn is_finite(&self) -> bool {
@@ -82,10 +82,7 @@ impl Network {
         for (matrix, spacing) in self.matrices.iter().zip(&spacings) {
             let code = |&value: &f32| match spacing {
                 _ if value.is_nan() => 0,
-                Some(spacing) => {
-                    let multiple = (value / spacing).round() as i16;
-                    (multiple << 1 ^ multiple >> 15) as u16
-                }
+                Some(spacing) => fold_sign(((value / spacing).round() as i16).into()) as u16,
                 None => f16::from_f32(value.clamp(f16::MIN.into(), f16::MAX.into())).to_bits(),
             };
             for row in matrix.values.chunks(matrix.columns) {
@@ -113,7 +110,7 @@ impl StoredNetwork {
     pub fn load(&self) -> Result<Network> {
         let malformed = || error!(Archive, "a network's weights do not match its architecture");
         let count = self.architecture.weight_count().map_err(|cause| error!(Archive, "{cause}"))?;
-        let mut matrices = initialiser::matrices(&self.architecture, None);
+        let mut matrices = initialiser::walk(&self.architecture, None).matrices;
         let rows = matrices.iter().map(|matrix| matrix.rows).sum();
         let stored_rows = record::unsqueeze(&self.stored_rows, rows)?;
         if stored_rows.len() != rows || self.spacings.len() != matrices.len() {
@@ -129,9 +126,8 @@ impl StoredNetwork {
             {
                 for value in row {
                     let code = codes.next().ok_or_else(malformed)?;
-                    *value = spacing.map_or(f16::from_bits(code).into(), |spacing| {
-                        f32::from((code >> 1) as i16 ^ -((code & 1) as i16)) * spacing
-                    });
+                    *value = spacing
+                        .map_or(f16::from_bits(code).into(), |spacing| unfold_sign(code.into()) as f32 * spacing);
                 }
             }
         }

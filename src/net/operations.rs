@@ -65,7 +65,7 @@ impl Activation {
     }
 }
 
-/// How a layer's weights are drawn before training. `n` is its number of inputs.
+/// How a layer's weights are drawn before training, and so how fast they then move. `n` is its number of inputs.
 #[derive(Clone, Copy, Debug)]
 pub enum Start {
     Zero,
@@ -77,6 +77,8 @@ pub enum Start {
     Sine(f32),
     /// Uniform in ±1/√n.
     Linear,
+    /// The same, between two filters.
+    Mixing,
     /// Uniform in ±scale/√n, with phases all round the circle.
     Filter(f32),
 }

@@ -124,18 +124,16 @@ impl Fitter<'_> {
         let mut settings = options.settings.for_distances(options.model);
         let mut closest = f64::INFINITY;
         for growth in 0..=GROWTHS {
+            let architecture = settings.architecture(options.model, 3, false, 1, usize::MAX, options.seed);
             let plan = Plan {
                 loss: Loss::WeightedHuber(0.004),
-                ..settings.plan(options.model, usize::MAX, self.trainer.is_gpu())
+                ..settings.plan(options.model, &architecture, usize::MAX, self.trainer.is_gpu())
             };
             let points = self
                 .sampler
                 .draw(options.sampling, (plan.iterations.saturating_mul(plan.batch) / 20).clamp(20_000, 700_000));
             self.samples = self.labelled(points);
-            let mut network = Network::random(
-                settings.architecture(options.model, 3, false, 1, self.samples.len(), options.seed),
-                options.seed,
-            )?;
+            let mut network = Network::random(architecture, options.seed)?;
             let mut stages = if options.sampling == Sampling::Adaptive { &STAGES[..] } else { &[(1.0, 1.0)] };
             for _ in 0..=EXTENSIONS {
                 let stored = self.train(&mut network, &settings, &plan, stages)?;

@@ -1,7 +1,10 @@
 //! A typed array of tuples.
 
+use std::borrow::Borrow;
+
 use bincode::{Decode, Encode};
 use serde::Serialize;
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Result, ensure};
 
@@ -238,4 +241,10 @@ impl Array {
     pub fn text(&self, index: usize) -> String {
         with_element!(self.scalar, T => format!("{:?}", T::from_le_bytes(self.bytes.as_chunks().0[index])))
     }
+}
+
+pub fn hash_arrays(arrays: &[impl Borrow<Array>]) -> u64 {
+    let mut hash = Xxh3::new();
+    arrays.iter().for_each(|array| hash.update(array.borrow().bytes()));
+    hash.digest()
 }

@@ -5,7 +5,7 @@ mod cells;
 mod mesh;
 mod step;
 
-pub use array::{Array, Element, Scalar};
+pub use array::{Array, Element, Scalar, hash_arrays};
 pub use cells::{CellKind, CellList, fan};
 pub use mesh::{Lattice, Mesh, POLY_GROUPS, Points, Topology};
 pub use step::{FieldKey, Place, Step, StepRange};

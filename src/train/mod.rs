@@ -6,8 +6,14 @@
 #[cfg(feature = "train")]
 mod activation;
 #[cfg(feature = "train")]
+mod batches;
+#[cfg(feature = "train")]
 mod descent;
+#[cfg(feature = "train")]
+mod gradient;
 mod model;
+#[cfg(feature = "train")]
+mod parameter;
 #[cfg_attr(not(feature = "train"), allow(dead_code))]
 mod plan;
 #[cfg(feature = "train")]

@@ -10,6 +10,9 @@ use super::{Loss, LossObserver, Plan, Samples, Trainer};
 use crate::error::Result;
 use crate::net::{Activation, Architecture, Encoding, Family, HashGrid, Network, StoredNetwork};
 
+/// Wider networks get a lower learning rate.
+const FULL_RATE_WIDTH: f64 = 96.0;
+
 /// What represents a field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, bincode::Encode, bincode::Decode)]
 pub enum Model {
@@ -86,7 +89,7 @@ pub struct Settings {
     /// siren: the factor inside every sine [default: 30]
     #[arg(long, value_name = "X")]
     pub omega: Option<f32>,
-    /// mfn: scale of the starting frequencies, before 2π/√(layers + 1) [default: 10]
+    /// mfn: scale of the starting frequencies, before 2π/√(layers + 1) [default: 10, up to 40 for an image]
     #[arg(long, value_name = "X")]
     pub input_scale: Option<f32>,
     /// mhe: levels [default: 16]
@@ -101,7 +104,7 @@ pub struct Settings {
     /// mhe: cells along an axis at the coarsest level [default: 2]
     #[arg(long, value_name = "N")]
     pub coarsest: Option<u32>,
-    /// mhe: cells along an axis at the finest level [default: 32]
+    /// mhe: cells along an axis at the finest level [default: 32, up to 256 for an image]
     #[arg(long, value_name = "N")]
     pub finest: Option<u32>,
 }
@@ -170,16 +173,17 @@ impl Settings {
     }
 
     /// The schedule for about `rows` samples. A GPU gains nothing from small batches.
-    pub(crate) fn plan(&self, model: Model, rows: usize, on_gpu: bool) -> Plan {
+    pub(crate) fn plan(&self, model: Model, architecture: &Architecture, rows: usize, on_gpu: bool) -> Plan {
         let (iterations, batch, learning_rate) = match (self.preset, model) {
             (Some(Preset::Paper), _) => (10_000, 1024, 1e-4),
             (None, _) => {
                 let rate = match model {
                     Model::Siren | Model::Field => 6e-4,
-                    Model::MfnFourier | Model::MfnGabor => 3e-2,
-                    Model::Mhe => 1e-2,
-                    _ => 4e-3,
+                    Model::MlpPe | Model::MfnFourier | Model::MfnGabor => 4e-3,
+                    _ => 1e-2,
                 };
+                // A step changes a unit's sum in proportion to the number of its terms.
+                let rate = rate * (FULL_RATE_WIDTH / architecture.hidden[0] as f64).min(1.0);
                 ((rows / 16).clamp(1000, 10_000), if on_gpu { 4096 } else { 1024 }, rate)
             }
         };
@@ -201,6 +205,17 @@ impl Settings {
             settings.iterations.get_or_insert(20_000);
             settings.table_bits.get_or_insert(10);
             settings.finest.get_or_insert(128);
+        }
+        settings
+    }
+
+    /// The same with the gaps filled for a picture, which has detail down to its `pixels`.
+    pub(crate) fn for_image(&self, pixels: usize) -> Self {
+        let mut settings = self.clone();
+        if self.preset.is_none() {
+            let side = pixels.isqrt();
+            settings.input_scale.get_or_insert((side as f32 / 3.0).clamp(10.0, 40.0));
+            settings.finest.get_or_insert(side.clamp(32, 256) as u32);
         }
         settings
     }

@@ -1,13 +1,26 @@
 //! The networks' operations on burn tensors.
+//!
+//! A matrix is held transposed, with a column per output. Its gradient then has the same layout,
+//! and the optimiser runs along memory.
 
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
 use super::activation::activate;
-use crate::net::{Activation, HashGrid, Operations, Start};
+use crate::net::{Activation, HashGrid, Matrix, Operations, Start};
 
 pub fn upload(values: Vec<f32>, rows: usize, device: &Device) -> Tensor<2> {
     let columns = values.len() / rows;
     Tensor::from_data(TensorData::new(values, [rows, columns]), device)
+}
+
+pub fn upload_matrix(matrix: &Matrix, device: &Device) -> Tensor<2> {
+    let column = |index: usize| matrix.values.iter().skip(index).step_by(matrix.columns).copied();
+    upload((0..matrix.columns).flat_map(column).collect(), matrix.columns, device)
+}
+
+pub fn download_matrix(tensor: Tensor<2>) -> Matrix {
+    let [columns, rows] = tensor.dims();
+    Matrix { rows, columns, values: tensor.transpose().into_data().iter::<f32>().collect() }
 }
 
 pub struct TensorOperations<'a> {
@@ -41,18 +54,22 @@ impl TensorOperations<'_> {
     fn take(&mut self) -> Tensor<2> {
         self.matrices.next().expect("the matrices were made for this architecture").clone()
     }
+
+    fn take_row(&mut self) -> Tensor<2> {
+        self.take().reshape([1, -1])
+    }
 }
 
 impl Operations for TensorOperations<'_> {
     type Rows = Tensor<2>;
 
     fn layer(&mut self, x: &Tensor<2>, _: usize, activation: Activation, _: Start) -> Tensor<2> {
-        activate(x.clone().matmul(self.take().transpose()), self.take(), activation)
+        activate(x.clone().matmul(self.take()), self.take_row(), activation)
     }
 
     /// Expands the square, so that the work on the whole batch is one matrix product.
     fn envelope(&mut self, x: &Tensor<2>, _: usize) -> Tensor<2> {
-        let (centres, sharpness) = (self.take().transpose(), self.take().abs());
+        let (centres, sharpness) = (self.take(), self.take_row().abs());
         let lifted = Tensor::cat(vec![x.clone(), x.clone().square().sum_dim(1)], 1);
         let weights = Tensor::cat(vec![centres.clone() * sharpness.clone(), sharpness.clone() * -0.5], 0);
         activate(lifted.matmul(weights), centres.square().sum_dim(0) * sharpness * -0.5, Activation::Exp)
@@ -87,15 +104,10 @@ impl Operations for TensorOperations<'_> {
         // Sizes, unlike their sums, are exact in `f32`.
         let first = per_level(&|level| level.checked_sub(1).map_or(0, |before| levels[before].entries)).int().cumsum(1);
         let indices = (indices.bitwise_and_scalar(levels[0].mask as i32) + first).flatten(0, 2);
-        let weights = Tensor::from_inner(weights.reshape([1 << inputs, count * rows]));
-        let table = self.take();
-        let entries = table.select(0, indices);
-        let feature = |index: usize| {
-            (entries.clone().narrow(1, index, 1).reshape([1 << inputs, count * rows]) * weights.clone())
-                .sum_dim(0)
-                .reshape([count, 1, rows])
-        };
-        Tensor::cat((0..grid.features).map(feature).collect(), 1).reshape([count * grid.features, rows]).transpose()
+        let weights = Tensor::from_inner(weights.reshape([1, 1 << inputs, count * rows]));
+        let entries = self.take().select(1, indices).reshape([grid.features, 1 << inputs, count * rows]);
+        let features = (entries * weights).sum_dim(1).reshape([grid.features, count, rows]);
+        features.swap_dims(0, 1).reshape([count * grid.features, rows]).transpose()
     }
 
     fn waves(&mut self, x: &Tensor<2>, frequencies: &[f32], phase: f32, gain: f32) -> Tensor<2> {
@@ -114,5 +126,37 @@ impl Operations for TensorOperations<'_> {
 
     fn concatenate(&mut self, parts: &[Tensor<2>]) -> Tensor<2> {
         Tensor::cat(parts.to_vec(), 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    use super::*;
+    use crate::net::Network;
+    use crate::train::{Model, Settings};
+
+    #[test]
+    fn every_exact_forward_pass_agrees_with_burns() {
+        let device = Device::flex().autodiff();
+        let inputs: Vec<f32> = (0..37 * 4).map(|i| (i as f32 * 1.3).sin()).collect();
+        let settings = Settings { width: Some(22), layers: Some(3), table_bits: Some(10), ..Settings::default() };
+        for model in Model::value_variants().iter().filter(|&&model| model != Model::Field) {
+            let mut network = Network::random(settings.architecture(*model, 3, true, 2, 1000, 1), 1).unwrap();
+            network
+                .matrices
+                .iter_mut()
+                .flat_map(|matrix| &mut matrix.values)
+                .zip(0..)
+                .for_each(|(value, i)| *value += 0.01 * (i as f32).sin());
+            let matrices: Vec<_> = network.matrices.iter().map(|matrix| upload_matrix(matrix, &device)).collect();
+            let mut operations = TensorOperations { matrices: matrices.iter(), constants: &mut Constants::default() };
+            let theirs =
+                network.architecture.forward(&mut operations, &upload(inputs.clone(), 37, &device)).into_data();
+            for (ours, theirs) in network.predict(&inputs).iter().zip(theirs.iter::<f32>()) {
+                assert!((ours - theirs).abs() < 2e-4, "{model}: {ours} against {theirs}");
+            }
+        }
     }
 }

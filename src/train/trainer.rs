@@ -25,6 +25,9 @@ pub struct Trainer {
     name: String,
 }
 
+#[cfg(feature = "train")]
+const CPU: &str = "CPU";
+
 /// Linux shows a GPU under `/dev`. Asking its drivers when there is none is slow, and noisy.
 #[cfg(feature = "train")]
 fn may_have_gpu() -> bool {
@@ -38,7 +41,7 @@ impl Trainer {
     pub fn new(choice: DeviceChoice, is_big: bool) -> Result<Self> {
         use burn::tensor::Device;
         static ADAPTER: std::sync::OnceLock<Result<Device, String>> = std::sync::OnceLock::new();
-        let cpu = Self { device: Device::flex(), name: "CPU".into() };
+        let cpu = Self { device: Device::flex(), name: CPU.into() };
         if choice == DeviceChoice::Cpu || (choice == DeviceChoice::Auto && !(is_big && may_have_gpu())) {
             return Ok(cpu);
         }
@@ -84,7 +87,8 @@ impl Trainer {
         );
         #[cfg(feature = "train")]
         if samples.rows() > 0 {
-            *network = super::descent::fit(&self.device, network, samples, plan, observer)?;
+            let descent = super::descent::Descent { device: &self.device, is_cpu: self.name == CPU, plan, observer };
+            *network = descent.fit(network, samples)?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Training: the field model's two networks, and the nine coordinate networks.
 
 use clap::ValueEnum;
-use nrf::{Bound, DeviceChoice, Model, Options, Place, Settings, SteeringNetwork, Step};
+use nrf::{Archive, Bound, DeviceChoice, Model, OpenOptions, Options, Place, Preset, Settings, SteeringNetwork, Step};
 
 use crate::common::{Scratch, cloud, cube, fixture, flow, sampled, worst_error};
 
@@ -29,10 +29,7 @@ fn small(model: Model, iterations: usize) -> Options {
 fn each_network_learns_a_small_field_and_round_trips_under_a_bound() {
     let (scratch, steps) = (Scratch::new(), series());
     for &model in &Model::value_variants()[1..] {
-        let mut options = small(model, 600);
-        // The filter networks need their own, higher rate.
-        options.settings.learning_rate.take_if(|_| matches!(model, Model::MfnFourier | Model::MfnGabor));
-        let archive = scratch.compress(&steps, &options);
+        let archive = scratch.compress(&steps, &small(model, 600));
         let field = archive.field(None, "Velocity").unwrap();
         let worst = steps
             .iter()
@@ -47,6 +44,51 @@ fn each_network_learns_a_small_field_and_round_trips_under_a_bound() {
         let archive = scratch.compress(&steps, &Options { bound: Bound::Absolute(1e-3), ..small(model, 30) });
         let error = worst_error(&steps[5].arrays[1].1, &archive.step(0, 5).unwrap().arrays[1].1);
         assert!(error > 0.0 && error <= 1e-3, "{model}: {error}");
+    }
+}
+
+#[test]
+fn sines_and_filters_beat_the_perceptron_on_ripples_at_one_constant_rate() {
+    let (scratch, mesh) = (Scratch::new(), cube(16));
+    let ripples = sampled(&mesh, |[x, y, z]| [(14.0 * x + 5.0 * z).sin() * (11.0 * y).cos()]);
+    let steps = [Step::new(0, None, mesh).with("u", Place::Point, ripples)];
+    let rmse = |model| {
+        let settings = Settings {
+            preset: Some(Preset::Paper),
+            width: Some(48),
+            layers: Some(2),
+            iterations: Some(600),
+            batch: Some(256),
+            learning_rate: Some(5e-4),
+            ..Settings::default()
+        };
+        scratch.compress(&steps, &Options { settings, ..small(model, 0) }).summary().tracks[0].fields[0].rmse
+    };
+    let perceptron = rmse(Model::Mlp);
+    for model in [Model::Siren, Model::MfnFourier, Model::MfnGabor] {
+        let found = rmse(model);
+        assert!(found < 0.5 * perceptron, "{model}: {found} against {perceptron}");
+    }
+}
+
+#[test]
+fn fields_share_the_outputs_of_their_own_network_only() {
+    // Each pair of steps gets a network, and all of those see the same inputs.
+    let (scratch, steps) = (Scratch::new(), series());
+    let memory = steps[0].arrays.iter().map(|(_, array)| array.bytes().len()).sum();
+    let options = Options { memory, bound: Bound::Absolute(1e-3), ..small(Model::Siren, 20) };
+    let weights = |options: &Options| scratch.compress(&steps, options).summary().bytes.weights;
+    let whole = weights(&Options { memory: 1 << 30, ..options.clone() });
+    assert!(weights(&options) > 3 * whole);
+    let archive = scratch.compress(&steps, &options);
+    let forgetful = Archive::open_with(archive.path(), &OpenOptions { cache_bytes: 0, ..OpenOptions::default() });
+    for archive in [archive, forgetful.unwrap()] {
+        assert!(archive.verify().is_empty());
+        for step in &steps {
+            for ((_, original), (_, decoded)) in step.arrays.iter().zip(archive.step(0, step.number).unwrap().arrays) {
+                assert!(worst_error(original, &decoded) <= 1e-3);
+            }
+        }
     }
 }
 
@@ -75,10 +117,14 @@ fn both_networks_of_the_field_model_earn_their_bytes() {
 #[test]
 fn the_same_seed_gives_the_same_archive_on_any_number_of_threads() {
     let (scratch, file) = (Scratch::new(), fixture("stenosis/all_results.vtu").display().to_string());
-    for threads in [1, 2] {
-        scratch.run(&format!("compress '{file}' -o {threads}.nrf --threads {threads} --seed 7"));
+    for model in ["field", "mhe --bound none --width 16 --iterations 20 --batch 2048"] {
+        for threads in [1, 3] {
+            scratch.run(&format!(
+                "compress '{file}' -o {threads}.nrf --force --threads {threads} --seed 7 --model {model}"
+            ));
+        }
+        assert!(scratch.read("1.nrf") == scratch.read("3.nrf"), "{model}");
     }
-    assert!(scratch.read("1.nrf") == scratch.read("2.nrf"));
 }
 
 #[test]
@@ -108,16 +154,36 @@ fn divergence_is_a_message_and_the_loss_can_be_logged() {
     assert!(losses.len() == 3 && losses[2] < losses[0]);
 }
 
-#[test]
-fn a_grey_image_comes_back_as_one() {
-    let (scratch, mut file) = (Scratch::new(), Vec::new());
-    let pixels: Vec<u8> = (0..40 * 30)
-        .map(|at| (128.0 + 100.0 * (f64::from(at % 40) / 5.0).sin() * (f64::from(at / 40) / 7.0).cos()) as u8)
-        .collect();
-    let mut encoder = png::Encoder::new(&mut file, 40, 30);
+/// Writes `a.png`, with waves of about 2π × `scale` pixels, and returns its pixels.
+fn write_waves(scratch: &Scratch, width: u32, height: u32, scale: f64) -> Vec<u8> {
+    let wave = |at: u32| (f64::from(at % width) / scale).sin() * (f64::from(at / width) / (1.4 * scale)).cos();
+    let pixels: Vec<_> = (0..width * height).map(|at| (128.0 + 100.0 * wave(at)) as u8).collect();
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, width, height);
     encoder.set_color(png::ColorType::Grayscale);
     encoder.write_header().unwrap().write_image_data(&pixels).unwrap();
     scratch.write("a.png", file);
+    pixels
+}
+
+#[test]
+fn an_image_gets_settings_as_fine_as_its_pixels() {
+    let scratch = Scratch::new();
+    write_waves(&scratch, 128, 128, 0.8);
+    let psnr = |settings: &str| {
+        let command = format!("compress a.png -o a.nrf --force --bound none --iterations 300 --model {settings}");
+        scratch.json(&command)["tracks"][0]["fields"][0]["psnr"].as_f64().unwrap()
+    };
+    for (model, coarse) in [("mfn-fourier --width 32", "--input-scale 10"), ("mhe --table-bits 14", "--finest 32")] {
+        let (chosen, coarse) = (psnr(model), psnr(&format!("{model} {coarse}")));
+        assert!(chosen > coarse + 3.0, "{model}: {chosen} against {coarse}");
+    }
+}
+
+#[test]
+fn a_grey_image_comes_back_as_one() {
+    let scratch = Scratch::new();
+    let pixels = write_waves(&scratch, 40, 30, 5.0);
     let field =
         &scratch.json("compress a.png -o a.nrf --model siren --bound none --iterations 500")["tracks"][0]["fields"][0];
     assert!(field["psnr"].as_f64() > Some(30.0) && field["snr"].as_f64() < field["psnr"].as_f64(), "{field}");

@@ -42,6 +42,7 @@ pub struct OpenTrack {
     pub fields: Vec<PendingField>,
     keys: HashMap<FieldKey, usize>,
     pub pending_steps: usize,
+    pub is_image: bool,
 }
 
 pub struct Compressor<'a> {
@@ -167,6 +168,7 @@ impl<'a> Compressor<'a> {
             fields: Vec::new(),
             keys: HashMap::new(),
             pending_steps: 0,
+            is_image: source.is_image,
         };
         self.open.insert(source.series.clone(), open);
         self.manifest.tracks.push(Track {

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::flush::Job;
 use super::{Event, Options};
+use crate::cache::Cache;
 use crate::codec::Cube;
-use crate::codec::field::{Base, CoordinateMap};
+use crate::codec::field::{Base, CoordinateMap, RecentOutputs};
 use crate::error::Result;
 use crate::net::{Network, StoredNetwork};
 use crate::series::Array;
@@ -56,7 +57,9 @@ pub fn train(jobs: &[&Job], options: &Options, trainer: &Trainer) -> Result<(Sto
         .map(|number| (number.abs_diff(numbers[0]) as f64 / span * (1.0 - start) + start) as f32)
         .collect();
 
-    let (rows, settings) = (coordinates.len() * numbers.len(), &options.settings);
+    let rows = coordinates.len() * numbers.len();
+    let settings =
+        if jobs[0].is_image { options.settings.for_image(coordinates.len()) } else { options.settings.clone() };
     let architecture = settings.architecture(
         options.model,
         map.axes().len(),
@@ -65,8 +68,9 @@ pub fn train(jobs: &[&Job], options: &Options, trainer: &Trainer) -> Result<(Sto
         rows * columns.len(),
         options.seed,
     );
-    let (plan, width) = (settings.plan(options.model, rows, trainer.is_gpu()), architecture.inputs + columns.len());
     let mut network = Network::random(architecture, options.seed)?;
+    let plan = settings.plan(options.model, &network.architecture, rows, trainer.is_gpu());
+    let width = network.architecture.inputs + columns.len();
 
     let count = rows.min(plan.iterations.saturating_mul(plan.batch)).min(MOST_SAMPLE_VALUES / width);
     let chosen = rand::seq::index::sample(&mut StdRng::seed_from_u64(options.seed), rows, count).into_vec();
@@ -93,5 +97,7 @@ pub fn train(jobs: &[&Job], options: &Options, trainer: &Trainer) -> Result<(Sto
     trainer.fit(&mut network, &samples, &plan, &observer)?;
     let stored = settings.finish(trainer, network, &samples, &plan, &observer)?;
     let network = Arc::new(stored.load()?);
-    Ok((stored, Base { map, network, first_output: 0, times }))
+    // They are no more than the values that are pending.
+    let recent = RecentOutputs { cache: Arc::new(Cache::new(usize::MAX)), network: 0 };
+    Ok((stored, Base { map, network, first_output: 0, times, recent }))
 }

@@ -9,13 +9,13 @@ use super::compressor::Compressor;
 use super::pending::OpenRun;
 use super::{Event, fit_base, fit_field};
 use crate::archive::manifest::{BaseRecord, Blob, Bounded, Coding};
-use crate::archive::read::hash_arrays;
+use crate::archive::runs::map_runs;
 use crate::codec::field::{Base, Draft, Encoded};
 use crate::codec::{Tolerance, exact};
 use crate::container::Kind;
 use crate::error::{Context, Result, ensure};
 use crate::record;
-use crate::series::{Array, Place};
+use crate::series::{Array, Place, hash_arrays};
 use crate::train::Model;
 
 /// An exact window is decoded whole, so it is kept this small.
@@ -28,6 +28,7 @@ pub struct Job {
     field: usize,
     place: Place,
     pub open: OpenRun,
+    pub is_image: bool,
     /// Where the field's tuples are. Empty if the run is exact.
     pub coordinates: Arc<Vec<[f64; 3]>>,
     /// Its share of a coordinate network, and where that is stored.
@@ -78,7 +79,7 @@ impl Compressor<'_> {
             )
         };
         let (outcomes, meshes) = rayon::join(
-            || order.into_par_iter().with_max_len(1).map(encode).collect::<BTreeMap<_, _>>(),
+            || map_runs(&order, self.options.model, |&at| encode(at)).into_iter().collect::<BTreeMap<_, _>>(),
             || self.meshes.encode_pending(),
         );
         self.meshes.store_pending(meshes?, &mut self.store)?;
@@ -114,6 +115,7 @@ impl Compressor<'_> {
                         place,
                         share: bytes(&open.arrays) as f64,
                         open,
+                        is_image: track.is_image,
                         coordinates,
                         base: None,
                     });

@@ -1,6 +1,5 @@
 //! An open archive, and how to name what is in it.
 
-mod cache;
 mod meshes;
 mod values;
 mod windows;
@@ -9,13 +8,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cache::Cache;
 pub(super) use meshes::meshes_in;
 pub use values::StepError;
-pub(super) use windows::{RunId, hash_arrays};
+pub(super) use windows::RunId;
 
 use super::manifest::{Contents, Field, Manifest, StepRecord};
 use super::{ArchiveKind, Face};
+use crate::cache::Cache;
 use crate::codec::field::{Layout, Segment};
 use crate::container::Reader;
 use crate::disk::Input;
@@ -68,6 +67,7 @@ pub struct Archive {
     segments: Cache<RunId, Segment>,
     layouts: Cache<(RunId, usize), Layout>,
     windows: Cache<(RunId, usize), Vec<Arc<Array>>>,
+    network_outputs: Arc<Cache<u128, Vec<f32>>>,
 }
 
 impl Archive {
@@ -107,6 +107,7 @@ impl Archive {
             segments: Cache::new(options.cache_bytes / 8),
             layouts: Cache::new(options.cache_bytes / 2),
             windows: Cache::new(options.cache_bytes),
+            network_outputs: Arc::new(Cache::new(options.cache_bytes)),
         })
     }
 

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{Archive, FieldId, RunId};
+use crate::archive::runs::map_runs;
 use crate::codec::Tolerance;
 use crate::error::{Context, Result, ensure, error};
 use crate::series::{Array, Place, Step};
@@ -45,16 +44,14 @@ impl Archive {
                 None => drop(missing.entry(run).or_default().insert(window)),
             }
         }
-        let decode = |(run, windows): (RunId, BTreeSet<usize>)| {
-            let windows = Vec::from_iter(windows);
+        let decode = |&(run, ref windows): &(RunId, BTreeSet<usize>)| {
+            let windows = Vec::from_iter(windows.iter().copied());
             self.decode_windows(run, &windows, true)
                 .into_iter()
                 .zip(windows)
                 .map(move |(arrays, window)| ((run, window), arrays))
         };
-        for (key, arrays) in
-            Vec::from_iter(missing).into_par_iter().with_max_len(1).flat_map_iter(decode).collect::<Vec<_>>()
-        {
+        for (key, arrays) in map_runs(&Vec::from_iter(missing), self.manifest.model, decode).into_iter().flatten() {
             let keep = |arrays: Vec<Array>| {
                 let bytes = arrays.iter().map(|array| array.bytes().len() + size_of::<Array>()).sum();
                 self.windows.insert(key, arrays.into_iter().map(Arc::new).collect(), bytes)

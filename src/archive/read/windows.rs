@@ -1,29 +1,22 @@
 //! Decodes the windows of one run.
 
-use std::borrow::Borrow;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Archive, FieldId};
 use crate::archive::manifest::{BaseRecord, Bounded, Coding, Run};
 use crate::codec::exact;
-use crate::codec::field::{Base, CoordinateMap, Header, Segment};
+use crate::codec::field::{Base, CoordinateMap, Header, RecentOutputs, Segment};
 use crate::container::Kind;
 use crate::error::{Error, Result, ensure};
 use crate::net::StoredNetwork;
 use crate::record;
-use crate::series::{Array, Place};
+use crate::series::{Array, Place, hash_arrays};
 
 /// A field, and the index of one of its runs.
 pub type RunId = (FieldId, usize);
-
-pub fn hash_arrays(arrays: &[impl Borrow<Array>]) -> u64 {
-    let mut hash = Xxh3::new();
-    arrays.iter().for_each(|array| hash.update(array.borrow().bytes()));
-    hash.digest()
-}
 
 impl Archive {
     pub(in crate::archive) fn run(&self, (field, run): RunId) -> &Run {
@@ -40,13 +33,14 @@ impl Archive {
     }
 
     fn base(&self, record: &BaseRecord) -> Result<Base> {
-        let (map, stored): (CoordinateMap, StoredNetwork) =
-            record::from_bytes(&record.network.read(&self.reader, Kind::Network)?)?;
+        let bytes = record.network.read(&self.reader, Kind::Network)?;
+        let (map, stored): (CoordinateMap, StoredNetwork) = record::from_bytes(&bytes)?;
         Ok(Base {
             map,
             network: Arc::new(stored.load()?),
             first_output: record.first_output,
             times: record.times.clone(),
+            recent: RecentOutputs { cache: self.network_outputs.clone(), network: xxh3_64(&bytes) },
         })
     }
 

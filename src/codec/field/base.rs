@@ -3,10 +3,15 @@
 use std::sync::Arc;
 
 use bincode::{Decode, Encode};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+use crate::cache::Cache;
 use crate::codec::Cube;
 use crate::error::{Result, ensure};
 use crate::net::Network;
+
+/// What a cache spends on an entry besides its values.
+const ENTRY_BYTES: usize = 128;
 
 /// How a coordinate network's inputs and outputs relate to the data.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -38,6 +43,15 @@ impl CoordinateMap {
     }
 }
 
+/// What coordinate networks gave lately. One run yields every field, so the others find theirs here.
+#[derive(Clone)]
+pub struct RecentOutputs {
+    /// By a hash of the network and its inputs.
+    pub cache: Arc<Cache<u128, Vec<f32>>>,
+    /// Tells this network from the others in the cache.
+    pub network: u64,
+}
+
 /// One field's share of a coordinate network.
 #[derive(Clone)]
 pub struct Base {
@@ -47,6 +61,7 @@ pub struct Base {
     pub first_output: usize,
     /// The time input at each of the segment's steps.
     pub times: Vec<f32>,
+    pub recent: RecentOutputs,
 }
 
 impl Base {
@@ -61,7 +76,17 @@ impl Base {
 
     /// The field's `components` at `positions`, tuple after tuple.
     pub fn values(&self, positions: impl Iterator<Item = [f64; 3]>, step: usize, components: usize) -> Vec<f64> {
-        let outputs = self.network.predict(&self.map.inputs(positions.map(|position| (position, self.times[step]))));
+        let inputs = self.map.inputs(positions.map(|position| (position, self.times[step])));
+        let outputs = if components == self.map.outputs.len() {
+            Arc::new(self.network.predict(&inputs))
+        } else {
+            let key = xxh3_128_with_seed(bytemuck::cast_slice(&inputs), self.recent.network);
+            self.recent.cache.get(key).unwrap_or_else(|| {
+                let outputs = self.network.predict(&inputs);
+                let bytes = size_of_val(&outputs[..]) + ENTRY_BYTES;
+                self.recent.cache.insert(key, outputs, bytes)
+            })
+        };
         let own = self.first_output..self.first_output + components;
         let rows = outputs.chunks(self.map.outputs.len());
         rows.flat_map(|row| {

@@ -27,7 +27,7 @@ mod tuning;
 mod unit;
 mod walk;
 
-pub use base::{Base, CoordinateMap};
+pub use base::{Base, CoordinateMap, RecentOutputs};
 pub use draft::{Draft, Encoded};
 pub use frame::Frame;
 pub use layout::Layout;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use bincode::{Decode, Encode};
-use xxhash_rust::xxh3::Xxh3;
 
 use super::blocks::ZERO;
 use super::frame::Scale;
@@ -15,7 +14,7 @@ use crate::codec::{Errors, Tolerance, exact};
 use crate::error::{Result, ensure, error};
 use crate::numeric::vectorised;
 use crate::record;
-use crate::series::Array;
+use crate::series::{Array, hash_arrays};
 
 /// Nodes whose histories fit in the first-level cache together.
 const TILE: usize = 64;
@@ -30,12 +29,6 @@ struct Unit {
     signs: Vec<u8>,
     /// Values stored exactly, such as NaN: chunks of their indices, and of the values.
     exceptions: Option<(Vec<u8>, Vec<u8>)>,
-}
-
-fn hash(steps: &[Array]) -> u64 {
-    let mut hash = Xxh3::new();
-    steps.iter().for_each(|step| hash.update(step.bytes()));
-    hash.digest()
 }
 
 /// The walk's targets for `nodes`, which index the tuples of `steps`.
@@ -193,7 +186,7 @@ impl UnitCoder<'_> {
                 step.bytes_mut()[index as usize % width * size..][..size].copy_from_slice(value);
             }
         }
-        ensure!(hash(&steps) == unit.hash, Archive, "the decoded values do not match their hash");
+        ensure!(hash_arrays(&steps) == unit.hash, Archive, "the decoded values do not match their hash");
         Ok(steps)
     }
 
@@ -236,7 +229,7 @@ impl UnitCoder<'_> {
             ))
         };
         let signs = if signs.iter().any(|&sign| sign != 0) { record::squeeze(&signs) } else { Vec::new() };
-        let payload = record::to_bytes(&Unit { hash: hash(&steps), latents: coder.finish(), signs, exceptions });
+        let payload = record::to_bytes(&Unit { hash: hash_arrays(&steps), latents: coder.finish(), signs, exceptions });
         ensure!(self.decode(&payload)? == steps, Archive, "the self-check decoded other values than were checked");
         Ok((payload, errors))
     }

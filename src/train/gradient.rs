@@ -1,0 +1,45 @@
+//! The loss on a batch, and its gradient by burn's backpropagation.
+
+use burn::tensor::Tensor;
+
+use super::Loss;
+use super::batches::Batch;
+use super::tensors::{Constants, TensorOperations};
+use crate::net::Architecture;
+
+/// The degrees of freedom of [`Loss::StudentT`].
+const FREEDOM: f32 = 6.0;
+
+fn mean_loss(kind: Loss, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
+    let width = outputs.dims()[1];
+    let column = |index: usize| targets.clone().narrow(1, index, 1);
+    match kind {
+        Loss::MeanSquared => (outputs - targets).square().mean(),
+        Loss::WeightedHuber(knee) => (((outputs - column(0)).square() + knee * knee).sqrt() * column(1)).mean(),
+        Loss::StudentT => {
+            let error = (outputs.clone() * targets.clone().narrow(1, 0, width)).sum_dim(1) - column(width);
+            let log_scale = outputs.narrow(1, width - 1, 1) * std::f32::consts::LN_2;
+            let standardised = (error.square() + column(width + 1)) * (log_scale.clone() * -2.0).clamp_max(30.0).exp();
+            (log_scale + (standardised / FREEDOM + 1.0).log() * (0.5 * (FREEDOM + 1.0))).mean()
+        }
+    }
+}
+
+/// Works on one part of every batch.
+pub struct Backpropagation<'a> {
+    pub architecture: &'a Architecture,
+    pub loss: Loss,
+    pub constants: Constants,
+}
+
+impl Backpropagation<'_> {
+    /// The loss on `part` and its gradient for each of `matrices`, times the part's `share` of its batch.
+    pub fn run(&mut self, matrices: &[Tensor<2>], part: Batch, share: f32) -> (Tensor<1>, Vec<Tensor<2>>) {
+        let leaves: Vec<_> = matrices.iter().map(|matrix| Tensor::from_inner(matrix.clone()).require_grad()).collect();
+        let mut operations = TensorOperations { matrices: leaves.iter(), constants: self.constants.rewound() };
+        let loss = mean_loss(self.loss, self.architecture.forward(&mut operations, &part.inputs), part.targets) * share;
+        let mut gradients = loss.backward();
+        let of_leaf = |leaf: Tensor<2>| leaf.grad_remove(&mut gradients).expect("every matrix is used");
+        (loss.inner(), leaves.into_iter().map(of_leaf).collect())
+    }
+}

@@ -1,0 +1,49 @@
+//! One of a network's matrices while it is trained.
+
+use burn::optim::Optimizer;
+use burn::tensor::{Device, Tensor};
+
+use super::Plan;
+use super::tensors::{download_matrix, upload_matrix};
+use crate::net::{Matrix, Pace};
+
+pub struct Parameter<O: Optimizer> {
+    /// Taken during a step, so that burn can work in place.
+    weights: Option<Tensor<2>>,
+    state: Option<O::State<2>>,
+    pace: Pace,
+    /// The spacing that it will be stored at, and the largest multiple of that.
+    grid: Option<(f32, f32)>,
+}
+
+impl<O: Optimizer> Parameter<O> {
+    pub fn new(matrix: &Matrix, pace: Pace, weight_bits: Option<u8>, device: &Device) -> Self {
+        let levels = weight_bits.map(|bits| ((1 << (bits - 1)) - 1) as f32);
+        let grid = matrix.spacing(weight_bits).zip(levels);
+        Self { weights: Some(upload_matrix(matrix, device)), state: None, pace, grid }
+    }
+
+    /// The weights as they will be stored. Holding them to their span keeps the spacing.
+    pub fn rounded(&self) -> Tensor<2> {
+        let weights = self.weights.clone().expect("no step is under way");
+        match self.grid {
+            Some((spacing, levels)) => (weights / spacing).round().clamp(-levels, levels) * spacing,
+            None => weights,
+        }
+    }
+
+    /// The gradient at the rounded weights moves the unrounded ones.
+    pub fn step(&mut self, optimiser: &O, gradient: Tensor<2>, plan: &Plan, iteration: usize) {
+        let (mut weights, rate) = (self.weights.take().expect("no step is under way"), plan.rate_at(iteration));
+        let rate = rate * f64::from(self.pace.rate);
+        if plan.decays && self.pace.decay > 0.0 {
+            weights = weights * (-rate * f64::from(self.pace.decay)).exp();
+        }
+        let (moved, state) = optimiser.step(rate, weights, gradient, self.state.take());
+        (self.weights, self.state) = (Some(moved), state);
+    }
+
+    pub fn to_matrix(&self) -> Matrix {
+        download_matrix(self.rounded())
+    }
+}
