@@ -62,7 +62,8 @@ def rows(options: argparse.Namespace, fields: list[Field], figure: Figure) -> It
                 axes.plot(*np.loadtxt(log, delimiter=",", skiprows=1).T, label=model)
                 axes.legend(ncols=3, fontsize="small")
             summary = done.json()["tracks"][0]["fields"][0]
-            errors = [cell for field in fields for cell in field_errors(library.open(path), field, model != "field")]
+            archive = library.open(path)
+            errors = [cell for field in fields for cell in field_errors(archive, field, model != "field")]
             if not fields:
                 errors = [f"{summary.get(key, np.inf):.4g}" for key in ("snr", "psnr", "worst_error")]
             yield [model, *errors, done.json()["bytes"]["fields"], f"{done.seconds:.0f}"]

@@ -48,6 +48,24 @@ fn each_network_learns_a_small_field_and_round_trips_under_a_bound() {
 }
 
 #[test]
+fn lines_planes_and_volumes_are_learnt_with_and_without_time() {
+    let scratch = Scratch::new();
+    // Along z, then in y and z, then in all three; the other coordinates stay at 5.
+    for (axes, count) in [(1, 12), (2, 1), (3, 1), (3, 6)] {
+        let point = |at: i32| {
+            let spread = [0.819_172_5, 0.671_043_6, 0.549_700_5].map(|stride| (f64::from(at) * stride).fract());
+            std::array::from_fn(|axis| if axis + axes >= 3 { spread[axis] } else { 5.0 })
+        };
+        let mesh = cloud(&(0..400).map(point).collect::<Vec<_>>());
+        let steps: Vec<_> = (0..count).map(|number| flow(&mesh, number)).collect();
+        for model in [Model::MlpPe2lLin, Model::MfnGabor, Model::Mhe] {
+            let rmse = scratch.compress(&steps, &small(model, 300)).summary().tracks[0].fields[0].rmse;
+            assert!(rmse > 0.0 && rmse < 0.05, "{model} on {axes} axes and {count} steps: {rmse}");
+        }
+    }
+}
+
+#[test]
 fn sines_and_filters_beat_the_perceptron_on_ripples_at_one_constant_rate() {
     let (scratch, mesh) = (Scratch::new(), cube(16));
     let ripples = sampled(&mesh, |[x, y, z]| [(14.0 * x + 5.0 * z).sin() * (11.0 * y).cos()]);
