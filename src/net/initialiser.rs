@@ -14,17 +14,19 @@ pub struct Pace {
     pub rate: f32,
     /// The share of itself that it loses per unit of that rate.
     pub decay: f32,
+    /// In a SIREN's later layers, the factor that magnifies every step. Elsewhere 1.
+    pub omega: f32,
 }
 
 impl Pace {
-    const PLAIN: Self = Self { rate: 1.0, decay: 0.0 };
+    const PLAIN: Self = Self { rate: 1.0, decay: 0.0, omega: 1.0 };
     // Adam moves every number equally far, but those of a filter network differ a hundredfold in
     // size. At one rate for all, either the filters stand still or the output is noise.
-    const FREQUENCY: Self = Self { rate: 100.0, decay: 0.0 };
-    const PHASE: Self = Self { rate: 30.0, decay: 0.0 };
-    const MIXING: Self = Self { rate: 10.0, decay: 0.1 };
+    const FREQUENCY: Self = Self { rate: 100.0, ..Self::PLAIN };
+    const PHASE: Self = Self { rate: 30.0, ..Self::PLAIN };
+    const MIXING: Self = Self { rate: 10.0, decay: 0.1, ..Self::PLAIN };
     /// A centre that drifts out of the cube would get no gradient to bring it back.
-    const CENTRE: Self = Self { rate: 5.0, decay: 0.05 };
+    const CENTRE: Self = Self { rate: 5.0, decay: 0.05, ..Self::PLAIN };
 }
 
 pub struct Initialiser {
@@ -59,7 +61,7 @@ impl Operations for Initialiser {
     /// The number of columns.
     type Rows = usize;
 
-    fn layer(&mut self, &inputs: &usize, outputs: usize, _: Activation, start: Start) -> usize {
+    fn layer(&mut self, &inputs: &usize, outputs: usize, activation: Activation, start: Start) -> usize {
         let n = inputs as f32;
         let (weight, bias) = match start {
             Start::Zero => (0.0, 0.0),
@@ -72,6 +74,7 @@ impl Operations for Initialiser {
         let paces = match start {
             Start::Filter(_) => [Pace::FREQUENCY, Pace::PHASE],
             Start::Mixing => [Pace::MIXING; 2],
+            Start::Sine(omega) if activation != Activation::Linear => [Pace { omega: omega.abs(), ..Pace::PLAIN }; 2],
             _ => [Pace::PLAIN; 2],
         };
         self.uniform(outputs, inputs, weight, paces[0]);

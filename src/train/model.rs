@@ -74,7 +74,7 @@ pub struct Settings {
     /// Samples per training step
     #[arg(long, value_name = "N")]
     pub batch: Option<usize>,
-    /// Adam's learning rate, at its peak
+    /// Adam's learning rate, at its peak [default: to suit the model and its width]
     #[arg(long, value_name = "RATE")]
     pub learning_rate: Option<f64>,
     /// Round weights to this many bits instead of f16, after a short fine-tune
@@ -183,7 +183,8 @@ impl Settings {
                     _ => 1e-2,
                 };
                 // A step changes a unit's sum in proportion to the number of its terms.
-                let rate = rate * (FULL_RATE_WIDTH / architecture.hidden[0] as f64).min(1.0);
+                let width = architecture.hidden.iter().fold(FULL_RATE_WIDTH, |widest, &width| widest.max(width as f64));
+                let rate = rate * (FULL_RATE_WIDTH / width);
                 ((rows / 16).clamp(1000, 10_000), if on_gpu { 4096 } else { 1024 }, rate)
             }
         };
@@ -193,7 +194,7 @@ impl Settings {
             self.batch.unwrap_or(batch),
             self.learning_rate.unwrap_or(learning_rate),
         );
-        Plan { decays: self.preset.is_none(), ..plan }
+        Plan { decays: self.preset.is_none(), discounts_omega: self.preset.is_some(), ..plan }
     }
 
     /// The same with the gaps filled for a distance field: about 28,000 weights, which fit in 64 kB.

@@ -34,8 +34,9 @@ impl<O: Optimizer> Parameter<O> {
 
     /// The gradient at the rounded weights moves the unrounded ones.
     pub fn step(&mut self, optimiser: &O, gradient: Tensor<2>, plan: &Plan, iteration: usize) {
-        let (mut weights, rate) = (self.weights.take().expect("no step is under way"), plan.rate_at(iteration));
-        let rate = rate * f64::from(self.pace.rate);
+        let mut weights = self.weights.take().expect("no step is under way");
+        let discount = if plan.discounts_omega { self.pace.omega.max(1.0) } else { 1.0 };
+        let rate = plan.rate_at(iteration) * f64::from(self.pace.rate / discount);
         if plan.decays && self.pace.decay > 0.0 {
             weights = weights * (-rate * f64::from(self.pace.decay)).exp();
         }

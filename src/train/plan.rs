@@ -28,15 +28,26 @@ pub struct Plan {
     pub iterations: usize,
     pub batch: usize,
     pub learning_rate: f64,
-    /// Whether the rate warms up and then falls to zero, or stays as it is.
+    /// Whether the rate warms up and then falls to zero, or stays as it is. Weights decay only if so.
     pub decays: bool,
+    /// Whether a SIREN's later layers get the rate over ω. They then move as the paper's do, which have no ω.
+    pub discounts_omega: bool,
     /// Train as if weights were already rounded to this many bits.
     pub weight_bits: Option<u8>,
 }
 
 impl Plan {
     pub fn new(loss: Loss, iterations: usize, batch: usize, learning_rate: f64) -> Self {
-        Self { loss, optimiser: Optimiser::Adam, iterations, batch, learning_rate, decays: true, weight_bits: None }
+        Self {
+            loss,
+            optimiser: Optimiser::Adam,
+            iterations,
+            batch,
+            learning_rate,
+            decays: true,
+            discounts_omega: false,
+            weight_bits: None,
+        }
     }
 
     pub fn rate_at(&self, iteration: usize) -> f64 {

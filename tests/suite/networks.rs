@@ -90,6 +90,24 @@ fn sines_and_filters_beat_the_perceptron_on_ripples_at_one_constant_rate() {
 }
 
 #[test]
+fn a_siren_settles_under_the_papers_constant_rate() {
+    // A rate that is, for this width, what the paper's is for a far wider network.
+    let (scratch, mesh) = (Scratch::new(), cube(16));
+    let ripples = sampled(&mesh, |[x, y, z]| [(14.0 * x + 5.0 * z).sin() * (11.0 * y).cos()]);
+    let mut options = small(Model::Siren, 600);
+    options.settings = Settings {
+        preset: Some(Preset::Paper),
+        layers: Some(5),
+        omega: None,
+        learning_rate: Some(0.004),
+        ..options.settings
+    };
+    let archive = scratch.compress(&[Step::new(0, None, mesh).with("u", Place::Point, ripples)], &options);
+    let rmse = archive.summary().tracks[0].fields[0].rmse;
+    assert!(rmse < 0.1, "{rmse}");
+}
+
+#[test]
 fn fields_share_the_outputs_of_their_own_network_only() {
     // Each pair of steps gets a network, and all of those see the same inputs.
     let (scratch, steps) = (Scratch::new(), series());

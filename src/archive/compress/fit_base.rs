@@ -97,7 +97,7 @@ pub fn train(jobs: &[&Job], options: &Options, trainer: &Trainer) -> Result<(Sto
     trainer.fit(&mut network, &samples, &plan, &observer)?;
     let stored = settings.finish(trainer, network, &samples, &plan, &observer)?;
     let network = Arc::new(stored.load()?);
-    // They are no more than the values that are pending.
+    // This cache needs no limit: it holds an output for each pending value, and goes with them.
     let recent = RecentOutputs { cache: Arc::new(Cache::new(usize::MAX)), network: 0 };
     Ok((stored, Base { map, network, first_output: 0, times, recent }))
 }

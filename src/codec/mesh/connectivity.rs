@@ -9,8 +9,7 @@ use rayon::prelude::*;
 use crate::codec::range_coder::{Coder, Decoder, Encoder, NumberModel};
 use crate::error::{Result, ensure, error};
 use crate::numeric::elementary::at_most;
-use crate::numeric::{KdTree, Neighbour, Position, squared_distance, vectorised};
-use crate::numeric::{fold_sign, unfold_sign};
+use crate::numeric::{KdTree, Neighbour, Position, fold_sign, squared_distance, unfold_sign, vectorised};
 
 const NEAREST: usize = 14;
 const MOST_CANDIDATES: usize = 40;
