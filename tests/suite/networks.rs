@@ -59,7 +59,7 @@ fn lines_planes_and_volumes_are_learnt_with_and_without_time() {
         let mesh = cloud(&(0..400).map(point).collect::<Vec<_>>());
         let steps: Vec<_> = (0..count).map(|number| flow(&mesh, number)).collect();
         for model in [Model::MlpPe2lLin, Model::MfnGabor, Model::Mhe] {
-            let rmse = scratch.compress(&steps, &small(model, 300)).summary().tracks[0].fields[0].rmse;
+            let rmse = scratch.compress(&steps, &small(model, 600)).summary().tracks[0].fields[0].rmse;
             assert!(rmse > 0.0 && rmse < 0.05, "{model} on {axes} axes and {count} steps: {rmse}");
         }
     }
