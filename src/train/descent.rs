@@ -111,11 +111,36 @@ mod tests {
     use crate::net::{Activation, Architecture};
     use crate::train::Loss;
 
+    fn small_problem(rows: usize) -> (Network, Samples) {
+        let samples = Samples { width: 3, values: (0..3 * rows).map(|i| (i as f32 * 0.37).sin()).collect() };
+        (Network::random(Architecture::perceptron(Activation::Tanh, 2, &[7], 1), 1).unwrap(), samples)
+    }
+
+    #[test]
+    fn a_constant_rate_keeps_the_mean_of_the_last_iterations() {
+        let (network, samples) = small_problem(16);
+        let fit = |network: &Network, iterations| {
+            let plan = Plan::new(Loss::MeanSquared, iterations, 16, 0.05);
+            // Without momentum, a run can be taken up where another ended.
+            let plan = Plan { optimiser: Optimiser::Momentum(0.0), decays: false, ..plan };
+            Descent { device: &Device::flex(), is_cpu: true, plan: &plan, observer: &|_, _| {} }
+                .fit(network, &samples)
+                .unwrap()
+        };
+        // Forty iterations are the fewest that average two.
+        let last_but_one = fit(&network, 39);
+        let [kept, last, last_but_one] = [fit(&network, 40), fit(&last_but_one, 1), last_but_one]
+            .map(|network| Vec::from_iter(network.matrices.into_iter().flat_map(|matrix| matrix.values)));
+        assert!(kept.iter().zip(&last).any(|(kept, last)| (kept - last).abs() > 1e-5));
+        for ((kept, last), last_but_one) in kept.iter().zip(last).zip(last_but_one) {
+            assert!((kept - (last + last_but_one) / 2.0).abs() < 1e-6);
+        }
+    }
+
     #[test]
     fn a_batch_in_unequal_parts_trains_as_a_whole_one_does() {
         let rows = 3 * PART_ROWS + 2;
-        let samples = Samples { width: 3, values: (0..3 * rows).map(|i| (i as f32 * 0.37).sin()).collect() };
-        let network = Network::random(Architecture::perceptron(Activation::Tanh, 2, &[7], 1), 1).unwrap();
+        let (network, samples) = small_problem(rows);
         // Adam would hide a wrong scale.
         let plan = Plan { optimiser: Optimiser::Momentum(0.5), ..Plan::new(Loss::MeanSquared, 5, rows, 0.1) };
         let [in_parts, whole] = [true, false].map(|is_cpu| {

@@ -51,7 +51,8 @@ impl std::fmt::Display for Model {
 /// A published set of settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Preset {
-    /// 5 layers of 512, 10,000 iterations, batch 1024, a constant learning rate of 0.0001.
+    /// 5 layers of 512, 10,000 iterations, batch 1024, a constant learning rate of 0.0001. The weights of the last 5%
+    /// of the iterations are averaged.
     Paper,
 }
 

@@ -11,6 +11,8 @@ pub struct Parameter<O: Optimizer> {
     /// Taken during a step, so that burn can work in place.
     weights: Option<Tensor<2>>,
     state: Option<O::State<2>>,
+    /// Of the weights after each iteration that the plan averages.
+    mean: Option<Tensor<2>>,
     pace: Pace,
     /// The spacing that it will be stored at, and the largest multiple of that.
     grid: Option<(f32, f32)>,
@@ -20,12 +22,16 @@ impl<O: Optimizer> Parameter<O> {
     pub fn new(matrix: &Matrix, pace: Pace, weight_bits: Option<u8>, device: &Device) -> Self {
         let levels = weight_bits.map(|bits| ((1 << (bits - 1)) - 1) as f32);
         let grid = matrix.spacing(weight_bits).zip(levels);
-        Self { weights: Some(upload_matrix(matrix, device)), state: None, pace, grid }
+        Self { weights: Some(upload_matrix(matrix, device)), state: None, mean: None, pace, grid }
     }
 
-    /// The weights as they will be stored. Holding them to their span keeps the spacing.
+    /// The weights as they will be stored.
     pub fn rounded(&self) -> Tensor<2> {
-        let weights = self.weights.clone().expect("no step is under way");
+        self.round(self.weights.clone().expect("no step is under way"))
+    }
+
+    /// Holding the weights to their span keeps the spacing.
+    fn round(&self, weights: Tensor<2>) -> Tensor<2> {
         match self.grid {
             Some((spacing, levels)) => (weights / spacing).round().clamp(-levels, levels) * spacing,
             None => weights,
@@ -41,10 +47,15 @@ impl<O: Optimizer> Parameter<O> {
             weights = weights * (-rate * f64::from(self.pace.decay)).exp();
         }
         let (moved, state) = optimiser.step(rate, weights, gradient, self.state.take());
+        let averaged = plan.averaged_at(iteration);
+        if averaged > 0 {
+            let mean = self.mean.take().unwrap_or_else(|| moved.clone());
+            self.mean = Some(mean.clone() + (moved.clone() - mean) / averaged as f32);
+        }
         (self.weights, self.state) = (Some(moved), state);
     }
 
     pub fn to_matrix(&self) -> Matrix {
-        download_matrix(self.rounded())
+        download_matrix(self.mean.clone().map_or_else(|| self.rounded(), |mean| self.round(mean)))
     }
 }

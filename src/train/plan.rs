@@ -2,6 +2,9 @@
 
 use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 
+/// At a constant rate, one iteration in this many is averaged.
+const AVERAGED_PART: usize = 20;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Loss {
     /// A target for each output.
@@ -53,6 +56,13 @@ impl Plan {
     pub fn rate_at(&self, iteration: usize) -> f64 {
         let progress = (iteration as f64 + 0.5) / self.iterations as f64;
         self.learning_rate * if self.decays { (progress * 50.0).min(1.0 - progress) } else { 1.0 }
+    }
+
+    /// A constant rate leaves the weights jittering, so the mean of the last iterations is kept. This
+    /// counts those that are in it once `iteration` is done.
+    pub fn averaged_at(&self, iteration: usize) -> usize {
+        let last = if self.decays { 0 } else { self.iterations / AVERAGED_PART };
+        (iteration + 1 + last).saturating_sub(self.iterations)
     }
 }
 
