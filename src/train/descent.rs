@@ -98,7 +98,7 @@ impl Descent<'_> {
         }
         let trained = Network {
             architecture: architecture.clone(),
-            matrices: parameters.iter().map(Parameter::to_matrix).collect(),
+            matrices: parameters.into_iter().map(Parameter::into_matrix).collect(),
         };
         ensure!(trained.is_finite(), Training, "{}", diverged(plan.iterations));
         Ok(trained)

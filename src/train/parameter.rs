@@ -25,13 +25,9 @@ impl<O: Optimizer> Parameter<O> {
         Self { weights: Some(upload_matrix(matrix, device)), state: None, mean: None, pace, grid }
     }
 
-    /// The weights as they will be stored.
+    /// The weights as they will be stored. Holding them to their span keeps the spacing.
     pub fn rounded(&self) -> Tensor<2> {
-        self.round(self.weights.clone().expect("no step is under way"))
-    }
-
-    /// Holding the weights to their span keeps the spacing.
-    fn round(&self, weights: Tensor<2>) -> Tensor<2> {
+        let weights = self.weights.clone().expect("no step is under way");
         match self.grid {
             Some((spacing, levels)) => (weights / spacing).round().clamp(-levels, levels) * spacing,
             None => weights,
@@ -55,7 +51,8 @@ impl<O: Optimizer> Parameter<O> {
         (self.weights, self.state) = (Some(moved), state);
     }
 
-    pub fn to_matrix(&self) -> Matrix {
-        download_matrix(self.mean.clone().map_or_else(|| self.rounded(), |mean| self.round(mean)))
+    pub fn into_matrix(mut self) -> Matrix {
+        self.weights = self.mean.take().or(self.weights);
+        download_matrix(self.rounded())
     }
 }

@@ -2,7 +2,7 @@
 
 use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 
-/// At a constant rate, one iteration in this many is averaged.
+/// At a constant rate, the last of this many equal parts of a run is averaged.
 const AVERAGED_PART: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
