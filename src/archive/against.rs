@@ -11,6 +11,7 @@ use super::{Archive, FieldId};
 use crate::codec::{Bound, Errors, Extent};
 use crate::disk::Input;
 use crate::error::{Context, Result};
+use crate::numeric::in_default_mode;
 use crate::series::{Array, Step, StepRange};
 use crate::vtk::{Catalog, Loaded, SeriesReader};
 
@@ -111,60 +112,63 @@ struct Comparer<'a> {
 impl Archive {
     /// Compares every file in `inputs` with what the archive has of it.
     pub fn compare(&self, inputs: &[PathBuf]) -> Result<Comparison> {
-        let catalog = Catalog::discover(inputs)?;
-        let files: HashMap<_, _> = self.manifest.files.iter().map(|file| (file.name.as_str(), file)).collect();
-        let mut comparer = Comparer { archive: self, bounds: HashMap::new(), worst: BTreeMap::new() };
-        for id in (0..self.manifest.tracks.len()).flat_map(|track| self.fields(track)) {
-            comparer.bounds.extend(self.errors(id)?.into_iter().map(|error| ((id, error.number), error.bound)));
-        }
-        let is_same_root = catalog
-            .series
-            .iter()
-            .flat_map(|series| &series.entries)
-            .any(|entry| files.contains_key(entry.name.as_str()));
-        let whole_path = |name: &str| (!is_same_root).then(|| catalog.path_of(name));
-        let mut statuses = BTreeMap::new();
-        for series in &catalog.series {
-            SeriesReader::new(&catalog, series, StepRange::ALL)?.for_each_batch(|batch| {
-                let records: Vec<_> = batch
-                    .iter()
-                    .map(|loaded| look_up(&files, &loaded.entry.name, whole_path(&loaded.entry.name)))
-                    .collect();
-                for (loaded, record) in batch.iter().zip(records) {
-                    let status = record.map_or(Ok(FileStatus::NotInArchive), |record| comparer.file(loaded, record))?;
-                    let known = statuses.entry(loaded.entry.name.clone()).or_insert(FileStatus::Exact);
-                    *known = status.max(known.clone());
-                }
-                Ok(())
-            })?;
-        }
-        let attachments: HashMap<_, _> =
-            self.manifest.attachments.iter().map(|attachment| (attachment.name.as_str(), attachment)).collect();
-        let own_path = self.path.canonicalize().ok();
-        for (name, absent) in catalog
-            .indexes
-            .iter()
-            .map(|name| (name, FileStatus::NotInArchive))
-            .chain(catalog.others.iter().map(|name| (name, FileStatus::LeftOut)))
-        {
-            let path = catalog.path_of(name);
-            let status = match look_up(&attachments, name, whole_path(name)) {
-                _ if Some(&path) == own_path.as_ref() => continue,
-                Some(attachment) if hash_file(&path).in_file(&path)? == attachment.hash => {
-                    self.copy_attachment(attachment, &mut std::io::sink()).map(|()| FileStatus::Exact)?
-                }
-                Some(_) => FileStatus::Differs("its bytes are not the stored ones".into()),
-                None => absent,
-            };
-            statuses.insert(name.clone(), status);
-        }
-        let mut fields: Vec<_> = comparer
-            .worst
-            .into_values()
-            .map(|worst| WorstValue { worst_error: worst.errors.worst, rmse: worst.errors.rmse(), ..worst })
-            .collect();
-        fields.sort_by(|a, b| b.share().total_cmp(&a.share()));
-        Ok(Comparison { files: statuses, fields })
+        in_default_mode(|| {
+            let catalog = Catalog::discover(inputs)?;
+            let files: HashMap<_, _> = self.manifest.files.iter().map(|file| (file.name.as_str(), file)).collect();
+            let mut comparer = Comparer { archive: self, bounds: HashMap::new(), worst: BTreeMap::new() };
+            for id in (0..self.manifest.tracks.len()).flat_map(|track| self.fields(track)) {
+                comparer.bounds.extend(self.errors(id)?.into_iter().map(|error| ((id, error.number), error.bound)));
+            }
+            let is_same_root = catalog
+                .series
+                .iter()
+                .flat_map(|series| &series.entries)
+                .any(|entry| files.contains_key(entry.name.as_str()));
+            let whole_path = |name: &str| (!is_same_root).then(|| catalog.path_of(name));
+            let mut statuses = BTreeMap::new();
+            for series in &catalog.series {
+                SeriesReader::new(&catalog, series, StepRange::ALL)?.for_each_batch(|batch| {
+                    let records: Vec<_> = batch
+                        .iter()
+                        .map(|loaded| look_up(&files, &loaded.entry.name, whole_path(&loaded.entry.name)))
+                        .collect();
+                    for (loaded, record) in batch.iter().zip(records) {
+                        let status =
+                            record.map_or(Ok(FileStatus::NotInArchive), |record| comparer.file(loaded, record))?;
+                        let known = statuses.entry(loaded.entry.name.clone()).or_insert(FileStatus::Exact);
+                        *known = status.max(known.clone());
+                    }
+                    Ok(())
+                })?;
+            }
+            let attachments: HashMap<_, _> =
+                self.manifest.attachments.iter().map(|attachment| (attachment.name.as_str(), attachment)).collect();
+            let own_path = self.path.canonicalize().ok();
+            for (name, absent) in catalog
+                .indexes
+                .iter()
+                .map(|name| (name, FileStatus::NotInArchive))
+                .chain(catalog.others.iter().map(|name| (name, FileStatus::LeftOut)))
+            {
+                let path = catalog.path_of(name);
+                let status = match look_up(&attachments, name, whole_path(name)) {
+                    _ if Some(&path) == own_path.as_ref() => continue,
+                    Some(attachment) if hash_file(&path).in_file(&path)? == attachment.hash => {
+                        self.copy_attachment(attachment, &mut std::io::sink()).map(|()| FileStatus::Exact)?
+                    }
+                    Some(_) => FileStatus::Differs("its bytes are not the stored ones".into()),
+                    None => absent,
+                };
+                statuses.insert(name.clone(), status);
+            }
+            let mut fields: Vec<_> = comparer
+                .worst
+                .into_values()
+                .map(|worst| WorstValue { worst_error: worst.errors.worst, rmse: worst.errors.rmse(), ..worst })
+                .collect();
+            fields.sort_by(|a, b| b.share().total_cmp(&a.share()));
+            Ok(Comparison { files: statuses, fields })
+        })
     }
 }
 

@@ -13,6 +13,7 @@ use super::{Archive, FieldId};
 use crate::codec::{Bound, Tolerance};
 use crate::container::Kind;
 use crate::error::{Result, ensure};
+use crate::numeric::in_default_mode;
 use crate::record;
 
 /// Something in an archive that is not as it was written.
@@ -51,6 +52,10 @@ impl Archive {
     /// Decodes every mesh, value and file, and checks each against its recorded hash and errors.
     /// Nothing comes back from an intact archive.
     pub fn verify(&self) -> Vec<Damage> {
+        in_default_mode(|| self.find_damage())
+    }
+
+    fn find_damage(&self) -> Vec<Damage> {
         let lost = |what: String, steps: Vec<i64>, cause: crate::Error, part: Part| Damage {
             what,
             steps,

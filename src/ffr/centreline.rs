@@ -6,6 +6,7 @@ use parry3d_f64::math::Vector;
 
 use super::{Node, Tree};
 use crate::error::{Context, Result, ensure, error};
+use crate::numeric::in_default_mode;
 use crate::series::{Place, Step};
 use crate::vtk::read_step;
 
@@ -112,7 +113,7 @@ impl Merger {
 impl Centreline {
     /// `centimetres` is the length of the file's unit.
     pub fn read(path: &Path, centimetres: f64) -> Result<Self> {
-        Self::merge(read_step(path)?, centimetres).in_file(path)
+        in_default_mode(|| Self::merge(read_step(path)?, centimetres).in_file(path))
     }
 
     fn merge(step: Step, centimetres: f64) -> Result<Self> {

@@ -11,6 +11,7 @@ use crate::archive::{ArchiveKind, ModelFile};
 use crate::disk::Input;
 use crate::error::{Context, Result, ensure};
 use crate::net::Network;
+use crate::numeric::in_default_mode;
 
 /// How the network agrees with the physics model.
 #[derive(Clone, Copy, Debug, Default, Encode, Decode, Serialize)]
@@ -79,7 +80,7 @@ pub(super) fn standardised(row: &[f32], moments: &Moments) -> impl Iterator<Item
 
 impl FfrModel {
     pub fn open(path: &Path) -> Result<Self> {
-        Input::open(path).and_then(Self::parse).in_file(path)
+        in_default_mode(|| Input::open(path).and_then(Self::parse).in_file(path))
     }
 
     pub(crate) fn parse(input: Input) -> Result<Self> {
@@ -105,7 +106,7 @@ impl FfrModel {
                 "its {name} is {value:.3}, outside the {low:.3} to {high:.3} that the model was trained on; are the units right?"
             );
         }
-        Ok(self.predict_anyway(tree))
+        Ok(in_default_mode(|| self.predict_anyway(tree)))
     }
 
     pub(super) fn predict_anyway(&self, tree: &Tree) -> Vec<f64> {

@@ -11,6 +11,7 @@ use super::{Agreement, FfrModel, Tree};
 use crate::archive::{ArchiveKind, Event, ModelFile};
 use crate::error::{Result, ensure};
 use crate::net::{Activation, Architecture, Matrix, Network};
+use crate::numeric::in_default_mode;
 use crate::train::{DeviceChoice, Loss, Optimiser, Plan, Samples, Trainer};
 
 const HIDDEN: [usize; 4] = [256, 64, 16, 4];
@@ -73,6 +74,10 @@ fn pretrain(network: &mut Network, samples: &Samples, trainer: &Trainer, options
 
 /// Trains a model, writes it to `output`, and returns it with the name of the device.
 pub fn train(output: &Path, options: &TrainOptions) -> Result<(FfrModel, String)> {
+    in_default_mode(|| train_and_write(output, options))
+}
+
+fn train_and_write(output: &Path, options: &TrainOptions) -> Result<(FfrModel, String)> {
     ensure!(options.trees >= 12, Usage, "at least 12 trees are needed");
     let file = ModelFile::create(output, options.overwrite, &[])?;
     let trainer = Trainer::new(options.device, true)?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::shape::{Location, locate};
 use crate::archive::{Archive, FieldId, StepRecord};
 use crate::error::{Result, bail, ensure};
+use crate::numeric::in_default_mode;
 use crate::series::{Array, Mesh, Place, Scalar};
 
 /// Where to look.
@@ -133,6 +134,10 @@ impl Prober<'_> {
 /// Probes `fields`, or all floating-point ones if none is given, at every step or at one `time`.
 /// Where steps have no times, `time` counts in step numbers.
 pub fn probe(archive: &Archive, track: usize, probe: &Probe, fields: &[FieldId], time: Option<f64>) -> Result<Probed> {
+    in_default_mode(|| tabulate(archive, track, probe, fields, time))
+}
+
+fn tabulate(archive: &Archive, track: usize, probe: &Probe, fields: &[FieldId], time: Option<f64>) -> Result<Probed> {
     let can_probe = |id: &FieldId| {
         archive.key(*id).scalar != Scalar::String
             && (archive.key(*id).place == Place::Point

@@ -4,11 +4,13 @@
 //! outputs, never across a sum. `spec/arithmetic.md` is the normative text.
 
 pub mod elementary;
+mod float_mode;
 mod kd_tree;
 mod lanes;
 mod sign;
 mod simd;
 
+pub use float_mode::in_default_mode;
 pub use kd_tree::{KdTree, Neighbour, Position, squared_distance};
 pub use lanes::{LANES, Lanes};
 pub use sign::{fold_sign, unfold_sign};

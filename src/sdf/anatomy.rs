@@ -13,6 +13,7 @@ use crate::codec::Cube;
 use crate::disk::Input;
 use crate::error::{Context, Result, ensure};
 use crate::net::Network;
+use crate::numeric::in_default_mode;
 use crate::train::Model;
 
 /// The network's output is the distance in radii times this, which suits its starting weights.
@@ -92,7 +93,7 @@ pub struct AnatomySummary {
 impl Anatomy {
     /// Checks the network against its recorded values. With `salvage`, parity mends what it can.
     pub fn open(path: &Path, salvage: bool) -> Result<Self> {
-        Input::open(path).and_then(|input| Self::parse(input, salvage)).in_file(path)
+        in_default_mode(|| Input::open(path).and_then(|input| Self::parse(input, salvage)).in_file(path))
     }
 
     pub(crate) fn parse(input: Input, salvage: bool) -> Result<Self> {
@@ -109,7 +110,7 @@ impl Anatomy {
     }
 
     pub fn distances(&self, points: &[[f64; 3]]) -> Vec<f64> {
-        self.details.frame.distances(&self.network, points)
+        in_default_mode(|| self.details.frame.distances(&self.network, points))
     }
 
     /// The closed, outward-facing zero level, on `grid` cells along the longest side, or else on the
@@ -123,13 +124,15 @@ impl Anatomy {
             GRID_CELLS.start(),
             GRID_CELLS.end()
         );
-        Ok(extract::zero_level(&self.details.frame, &self.network, grid))
+        Ok(in_default_mode(|| extract::zero_level(&self.details.frame, &self.network, grid)))
     }
 
     /// Measures the error afresh against the surface in a file.
     pub fn measure(&self, original: &Path) -> Result<SurfaceError> {
-        let (original, _) = Surface::read(original)?.mended().in_file(original)?;
-        Ok(compare(&original, &Distances::new(&original, false)?, &self.surface(None)?, f64::INFINITY)?.0)
+        in_default_mode(|| {
+            let (original, _) = Surface::read(original)?.mended().in_file(original)?;
+            Ok(compare(&original, &Distances::new(&original, false)?, &self.surface(None)?, f64::INFINITY)?.0)
+        })
     }
 
     pub fn summary(&self) -> AnatomySummary {

@@ -13,6 +13,7 @@ use super::{Anatomy, AnatomySummary, Repairs, Sampling, Surface, SurfaceError, e
 use crate::archive::{ArchiveKind, Event, ModelFile};
 use crate::error::{Context, Result, bail, ensure};
 use crate::net::{Network, StoredNetwork};
+use crate::numeric::in_default_mode;
 use crate::train::{DeviceChoice, Loss, Model, Plan, Samples, Settings, Trainer};
 
 /// Each stage's share of the iterations, and of the peak learning rate.
@@ -78,6 +79,10 @@ struct Fitter<'a> {
 
 /// Fits the surface in the file `input`, and writes the archive `output`.
 pub fn fit(input: &Path, output: &Path, options: &FitOptions) -> Result<Fitted> {
+    in_default_mode(|| fit_file(input, output, options))
+}
+
+fn fit_file(input: &Path, output: &Path, options: &FitOptions) -> Result<Fitted> {
     ensure!(options.model != Model::Field, Usage, "a distance field needs a coordinate network, such as siren");
     ensure!(options.tolerance.is_none_or(|tolerance| tolerance > 0.0), Usage, "the tolerance must be above zero");
     ensure!(

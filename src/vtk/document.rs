@@ -11,6 +11,7 @@ use super::format::FileKind;
 use super::{Outline, Role, Slot, image, legacy, step_suffix, xml};
 use crate::disk::{Input, Stamp};
 use crate::error::{Context, Result, ensure, error};
+use crate::numeric::in_default_mode;
 use crate::series::{Array, Lattice, Mesh, Place, Points, Scalar, Step, Topology};
 
 /// Where an array's values are.
@@ -231,13 +232,15 @@ impl Document {
 
 /// Reads a VTK file of one piece, such as a mesh, a surface or a single step.
 pub fn read_step(path: &Path) -> Result<Step> {
-    let document = Document::open(path)?;
-    ensure!(
-        document.piece_count() == 1,
-        Input,
-        "{}: it has {} pieces, and only one is supported here",
-        path.display(),
-        document.piece_count()
-    );
-    document.step(0, 0, &MeshMemo::default()).in_file(path)
+    in_default_mode(|| {
+        let document = Document::open(path)?;
+        ensure!(
+            document.piece_count() == 1,
+            Input,
+            "{}: it has {} pieces, and only one is supported here",
+            path.display(),
+            document.piece_count()
+        );
+        document.step(0, 0, &MeshMemo::default()).in_file(path)
+    })
 }

@@ -8,62 +8,65 @@ use super::{Compressed, Event, Options};
 use crate::archive::manifest::FileRecord;
 use crate::disk::Stamp;
 use crate::error::{Result, ensure};
+use crate::numeric::in_default_mode;
 use crate::vtk::{Catalog, Format, Loaded, Outline, SeriesReader};
 
 /// Compresses folders, VTK files and indexes into one archive. The inputs are only read.
 pub fn compress_files(inputs: &[PathBuf], output: &Path, options: &Options) -> Result<Compressed> {
-    let catalog = Catalog::discover(inputs)?;
-    // An earlier archive in the folder is about to be replaced, so it is no part of the input.
-    let existing = output.canonicalize().ok();
-    let mut left_out: BTreeSet<_> = catalog
-        .others
-        .iter()
-        .filter(|name| Some(catalog.path_of(name)) != existing || !name.to_lowercase().ends_with(".nrf"))
-        .cloned()
-        .collect();
-    let results = catalog.series.iter().flat_map(|series| &series.entries).map(|entry| &entry.name);
-    let paths = results.chain(&catalog.indexes).chain(&left_out).map(|name| catalog.path_of(name)).collect();
-    let mut compressor = Compressor::create(output, options, paths, 0)?;
-    compressor.total_steps = survey(&catalog, options)?;
+    in_default_mode(|| {
+        let catalog = Catalog::discover(inputs)?;
+        // An earlier archive in the folder is about to be replaced, so it is no part of the input.
+        let existing = output.canonicalize().ok();
+        let mut left_out: BTreeSet<_> = catalog
+            .others
+            .iter()
+            .filter(|name| Some(catalog.path_of(name)) != existing || !name.to_lowercase().ends_with(".nrf"))
+            .cloned()
+            .collect();
+        let results = catalog.series.iter().flat_map(|series| &series.entries).map(|entry| &entry.name);
+        let paths = results.chain(&catalog.indexes).chain(&left_out).map(|name| catalog.path_of(name)).collect();
+        let mut compressor = Compressor::create(output, options, paths, 0)?;
+        compressor.total_steps = survey(&catalog, options)?;
 
-    let (mut outlines, mut stamps) = (HashMap::new(), Vec::new());
-    for series in &catalog.series {
-        let reader = SeriesReader::new(&catalog, series, options.steps)?;
-        reader.for_each_batch(|batch| {
-            push(&mut compressor, &series.name, reader.last(), batch, &mut outlines, &mut stamps)
-        })?;
-        compressor.end_series()?;
-        left_out.extend(series.entries.iter().filter(|entry| !reader.reads(entry)).map(|entry| entry.name.clone()));
-    }
-    let has_content =
-        compressor.manifest.tracks.iter().any(|track| !track.fields.is_empty()) || compressor.meshes.has_points();
-    ensure!(has_content || stamps.is_empty(), Input, "{}: it has no points and no arrays", inputs[0].display());
-
-    let mut attached: BTreeMap<_, _> =
-        catalog.indexes.iter().map(|name| (name.clone(), (catalog.path_of(name), true))).collect();
-    let rest: Vec<_> = catalog
-        .others
-        .iter()
-        .filter(|name| options.attach_rest && left_out.contains(*name))
-        .map(|name| catalog.path_of(name))
-        .filter(|path| path.is_file())
-        .collect();
-    for path in options.attach.iter().cloned().chain(rest) {
-        let name = catalog.attachment_name(&path)?;
-        let is_same = |other: &Path| other.canonicalize().ok() == path.canonicalize().ok();
-        let is_taken = compressor.manifest.files.iter().any(|file| file.name == name)
-            || attached.get(&name).is_some_and(|(other, _)| !is_same(other));
-        ensure!(!is_taken, Usage, "{}: the archive already has a file named {name}", path.display());
-        if is_same(&catalog.path_of(&name)) {
-            left_out.remove(&name);
+        let (mut outlines, mut stamps) = (HashMap::new(), Vec::new());
+        for series in &catalog.series {
+            let reader = SeriesReader::new(&catalog, series, options.steps)?;
+            reader.for_each_batch(|batch| {
+                push(&mut compressor, &series.name, reader.last(), batch, &mut outlines, &mut stamps)
+            })?;
+            compressor.end_series()?;
+            left_out.extend(series.entries.iter().filter(|entry| !reader.reads(entry)).map(|entry| entry.name.clone()));
         }
-        attached.entry(name).or_insert((path, false));
-    }
-    for (name, (path, is_index)) in attached {
-        stamps.push(compressor.attach(&path, &name, is_index)?);
-    }
-    let compressed = compressor.finish(|| stamps.iter().try_for_each(Stamp::ensure_unchanged))?;
-    Ok(Compressed { left_out: left_out.into_iter().collect(), ..compressed })
+        let has_content =
+            compressor.manifest.tracks.iter().any(|track| !track.fields.is_empty()) || compressor.meshes.has_points();
+        ensure!(has_content || stamps.is_empty(), Input, "{}: it has no points and no arrays", inputs[0].display());
+
+        let mut attached: BTreeMap<_, _> =
+            catalog.indexes.iter().map(|name| (name.clone(), (catalog.path_of(name), true))).collect();
+        let rest: Vec<_> = catalog
+            .others
+            .iter()
+            .filter(|name| options.attach_rest && left_out.contains(*name))
+            .map(|name| catalog.path_of(name))
+            .filter(|path| path.is_file())
+            .collect();
+        for path in options.attach.iter().cloned().chain(rest) {
+            let name = catalog.attachment_name(&path)?;
+            let is_same = |other: &Path| other.canonicalize().ok() == path.canonicalize().ok();
+            let is_taken = compressor.manifest.files.iter().any(|file| file.name == name)
+                || attached.get(&name).is_some_and(|(other, _)| !is_same(other));
+            ensure!(!is_taken, Usage, "{}: the archive already has a file named {name}", path.display());
+            if is_same(&catalog.path_of(&name)) {
+                left_out.remove(&name);
+            }
+            attached.entry(name).or_insert((path, false));
+        }
+        for (name, (path, is_index)) in attached {
+            stamps.push(compressor.attach(&path, &name, is_index)?);
+        }
+        let compressed = compressor.finish(|| stamps.iter().try_for_each(Stamp::ensure_unchanged))?;
+        Ok(Compressed { left_out: left_out.into_iter().collect(), ..compressed })
+    })
 }
 
 /// Counts the steps, and checks the names in the bounds before any long work starts.

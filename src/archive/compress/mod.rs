@@ -10,7 +10,7 @@ mod meshes;
 mod options;
 mod pending;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use compressor::{Compressor, Source};
 pub use files::compress_files;
@@ -19,6 +19,7 @@ pub use options::{Event, ExactSteps, Options, SteeringNetwork};
 
 use super::Summary;
 use crate::error::Result;
+use crate::numeric::in_default_mode;
 use crate::series::Step;
 
 /// What a call to compress did.
@@ -40,13 +41,14 @@ pub fn compress_steps(
     options: &Options,
 ) -> Result<Compressed> {
     let mut steps = steps.into_iter().peekable();
-    let mut compressor = Compressor::create(output, options, Vec::<PathBuf>::new(), steps.size_hint().0)?;
+    let expected_steps = steps.size_hint().0;
+    let mut compressor = in_default_mode(|| Compressor::create(output, options, Vec::new(), expected_steps))?;
     while let Some(step) = steps.next().transpose()? {
         let source =
             Source { series: "result".into(), last: steps.peek().is_none().then_some(step.number), is_image: false };
         if options.steps.contains(step.number) {
-            compressor.push(vec![(source, step)])?;
+            in_default_mode(|| compressor.push(vec![(source, step)]))?;
         }
     }
-    compressor.finish(|| Ok(()))
+    in_default_mode(|| compressor.finish(|| Ok(())))
 }

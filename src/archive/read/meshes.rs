@@ -8,6 +8,7 @@ use crate::archive::manifest::{MeshName, MeshStorage};
 use crate::codec::mesh::{decode_mesh, decode_points};
 use crate::container::Kind;
 use crate::error::{Context, Result, ensure, error};
+use crate::numeric::in_default_mode;
 use crate::series::{Array, Mesh, Place, Points};
 use crate::vtk::{Document, extension};
 
@@ -34,14 +35,16 @@ pub fn meshes_in(path: &Path) -> Result<Vec<Arc<Mesh>>> {
 impl Archive {
     /// The track's mesh, with its points where they are at this step.
     pub fn mesh(&self, track: usize, number: i64) -> Result<Arc<Mesh>> {
-        let step = self.manifest.tracks[track]
-            .step(number)
-            .ok_or_else(|| error!(Usage, "track {} has no step {number}", self.names[track]))?;
-        let mesh = self.stored_mesh(step.mesh).in_file(&self.path)?;
-        match self.all_fields(track).find(|&id| self.key(id).place == Place::Motion && self.has_step(id, number)) {
-            Some(motion) => Ok(Arc::new(mesh.moved(Points::Listed(self.read(motion, number)?))?)),
-            None => Ok(mesh),
-        }
+        in_default_mode(|| {
+            let step = self.manifest.tracks[track]
+                .step(number)
+                .ok_or_else(|| error!(Usage, "track {} has no step {number}", self.names[track]))?;
+            let mesh = self.stored_mesh(step.mesh).in_file(&self.path)?;
+            match self.all_fields(track).find(|&id| self.key(id).place == Place::Motion && self.has_step(id, number)) {
+                Some(motion) => Ok(Arc::new(mesh.moved(Points::Listed(self.read(motion, number)?))?)),
+                None => Ok(mesh),
+            }
+        })
     }
 
     /// Whether the track's points are not the same at every step.

@@ -7,6 +7,7 @@ use super::{Archive, FieldId, RunId};
 use crate::archive::runs::map_runs;
 use crate::codec::Tolerance;
 use crate::error::{Context, Result, ensure, error};
+use crate::numeric::in_default_mode;
 use crate::series::{Array, Place, Step};
 
 /// Arrays that a pass over many steps asks for at once.
@@ -51,7 +52,13 @@ impl Archive {
                 .zip(windows)
                 .map(move |(arrays, window)| ((run, window), arrays))
         };
-        for (key, arrays) in map_runs(&Vec::from_iter(missing), self.manifest.model, decode).into_iter().flatten() {
+        let missing = Vec::from_iter(missing);
+        // A step that is ready should not wait for a change of thread.
+        let decoded = match missing[..] {
+            [] => Vec::new(),
+            _ => in_default_mode(|| map_runs(&missing, self.manifest.model, decode)),
+        };
+        for (key, arrays) in decoded.into_iter().flatten() {
             let keep = |arrays: Vec<Array>| {
                 let bytes = arrays.iter().map(|array| array.bytes().len() + size_of::<Array>()).sum();
                 self.windows.insert(key, arrays.into_iter().map(Arc::new).collect(), bytes)
@@ -119,15 +126,18 @@ impl Archive {
     /// What the field's coordinate network says at any `positions`, tuple after tuple. No bound
     /// holds for these: away from the nodes a network can be far off.
     pub fn network_at(&self, field: FieldId, number: i64, positions: &[[f64; 3]]) -> Result<Vec<f64>> {
-        let no_network = || error!(Usage, "field {} has no coordinate network at step {number}", self.label(field));
-        let &(run, window, place) = self.addresses[&field].get(&number).ok_or_else(no_network)?;
-        let segment =
-            self.segment((field, run), self.run((field, run)).bounded().ok_or_else(no_network)?).in_file(&self.path)?;
-        Ok(segment.base.as_ref().ok_or_else(no_network)?.values(
-            positions.iter().copied(),
-            segment.window(window).start + place,
-            segment.header.components,
-        ))
+        in_default_mode(|| {
+            let no_network = || error!(Usage, "field {} has no coordinate network at step {number}", self.label(field));
+            let &(run, window, place) = self.addresses[&field].get(&number).ok_or_else(no_network)?;
+            let segment = self
+                .segment((field, run), self.run((field, run)).bounded().ok_or_else(no_network)?)
+                .in_file(&self.path)?;
+            Ok(segment.base.as_ref().ok_or_else(no_network)?.values(
+                positions.iter().copied(),
+                segment.window(window).start + place,
+                segment.header.components,
+            ))
+        })
     }
 
     /// The mesh and every array that the track has at this step.
@@ -137,40 +147,45 @@ impl Archive {
 
     /// The same with only those of `fields` that exist at this step.
     pub fn step_with(&self, track: usize, number: i64, fields: &[FieldId]) -> Result<Step> {
-        let requests: Vec<_> = fields.iter().filter(|&&id| self.has_step(id, number)).map(|&id| (id, number)).collect();
-        let (mesh, arrays) = rayon::join(|| self.mesh(track, number), || self.read_many(&requests));
-        let time = self.manifest.tracks[track].step(number).and_then(|step| step.time);
-        Ok(Step {
-            number,
-            time,
-            mesh: mesh?,
-            arrays: requests.iter().map(|&(id, _)| self.key(id).clone()).zip(arrays?).collect(),
+        in_default_mode(|| {
+            let requests: Vec<_> =
+                fields.iter().filter(|&&id| self.has_step(id, number)).map(|&id| (id, number)).collect();
+            let (mesh, arrays) = rayon::join(|| self.mesh(track, number), || self.read_many(&requests));
+            let time = self.manifest.tracks[track].step(number).and_then(|step| step.time);
+            Ok(Step {
+                number,
+                time,
+                mesh: mesh?,
+                arrays: requests.iter().map(|&(id, _)| self.key(id).clone()).zip(arrays?).collect(),
+            })
         })
     }
 
     /// The bound and the worst error at each of the field's steps. A pointwise bound is given as
     /// what it allows at the step's largest value, and no bound as the worst error.
     pub fn errors(&self, field: FieldId) -> Result<Vec<StepError>> {
-        let mut errors = Vec::new();
-        for (index, run) in self.record(field).runs.iter().enumerate() {
-            let frames = run
-                .bounded()
-                .map(|bounded| self.header((field, index), bounded)?.frames())
-                .transpose()
-                .in_file(&self.path)?;
-            errors.extend(run.arrays().map(|(number, array)| {
-                let Some(frame) = frames.as_ref().map(|frames| &frames[array]) else {
-                    return StepError { number, bound: 0.0, worst: 0.0 };
-                };
-                let bound = match frame.tolerance {
-                    Tolerance::Absolute(f64::INFINITY) => frame.worst,
-                    Tolerance::Absolute(bound) => bound,
-                    Tolerance::Relative(share) => (share * frame.largest() * (1.0 + share)).max(frame.worst),
-                };
-                StepError { number, bound, worst: frame.worst }
-            }));
-        }
-        errors.sort_by_key(|error| error.number);
-        Ok(errors)
+        in_default_mode(|| {
+            let mut errors = Vec::new();
+            for (index, run) in self.record(field).runs.iter().enumerate() {
+                let frames = run
+                    .bounded()
+                    .map(|bounded| self.header((field, index), bounded)?.frames())
+                    .transpose()
+                    .in_file(&self.path)?;
+                errors.extend(run.arrays().map(|(number, array)| {
+                    let Some(frame) = frames.as_ref().map(|frames| &frames[array]) else {
+                        return StepError { number, bound: 0.0, worst: 0.0 };
+                    };
+                    let bound = match frame.tolerance {
+                        Tolerance::Absolute(f64::INFINITY) => frame.worst,
+                        Tolerance::Absolute(bound) => bound,
+                        Tolerance::Relative(share) => (share * frame.largest() * (1.0 + share)).max(frame.worst),
+                    };
+                    StepError { number, bound, worst: frame.worst }
+                }));
+            }
+            errors.sort_by_key(|error| error.number);
+            Ok(errors)
+        })
     }
 }

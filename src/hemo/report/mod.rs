@@ -12,6 +12,7 @@ use super::tally::Tally;
 use super::wall::{Wall, vector};
 use crate::archive::{Archive, Face, FieldId, StepRecord};
 use crate::error::{Result, bail, ensure, error};
+use crate::numeric::in_default_mode;
 use crate::series::{CellKind, Mesh, Place, StepRange};
 use crate::vtk::{Catalog, SeriesReader};
 
@@ -76,6 +77,10 @@ fn choose_track(archive: &Archive, options: &ReportOptions) -> Result<usize> {
 
 /// Works out the report for one track of an archive.
 pub fn report(archive: &Archive, options: &ReportOptions) -> Result<Report> {
+    in_default_mode(|| work_out(archive, options))
+}
+
+fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
     ensure!(
         options.viscosity.into_iter().chain(options.dt).all(|x| x > 0.0 && x.is_finite()),
         Usage,
