@@ -77,7 +77,9 @@ fn measure(original: &Array, decoded: &Array, bound: Bound, recorded: f64) -> Wo
     }
     // Values may be equal as numbers and still not the same, such as large integers.
     worst.error = if recorded == 0.0 || original.len() != decoded.len() { f64::MIN_POSITIVE } else { 0.0 };
-    let tolerance = bound.at(&Extent::of(original));
+    // A step that is constant but for its outliers has no range of its own to be judged by.
+    let body = Some(bound.extent_of(original)).filter(|body| body.half_range() > 0.0);
+    let tolerance = bound.at(&body.unwrap_or_else(|| Extent::of(original)));
     for (at, (original, decoded)) in original.to_f64().into_iter().zip(decoded.to_f64()).enumerate() {
         let error = match (original - decoded).abs() {
             error if error.is_finite() => error,

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use bincode::{Decode, Encode};
 
+use super::outliers::{self, Ends};
 use crate::error::{Error, Result, error};
 use crate::series::Array;
 
@@ -13,7 +14,7 @@ use crate::series::Array;
 pub enum Bound {
     /// In the field's own units, per component. Zero is exact.
     Absolute(f64),
-    /// A percentage of each step's range; for a vector, of its widest component's.
+    /// A percentage of each step's range, outliers aside; for a vector, of its widest component's.
     Range(f64),
     /// A percentage of the value itself.
     Pointwise(f64),
@@ -26,6 +27,17 @@ pub enum Bound {
 impl Bound {
     pub const EXACT: Self = Self::Absolute(0.0);
     const DEFAULT_PERCENT: f64 = 0.1;
+
+    /// What the bound is measured against. A percentage leaves outliers out, to be kept exactly.
+    pub(crate) fn extent_of(self, array: &Array) -> Extent {
+        let is_percentage = matches!(self, Self::Range(_) | Self::Pointwise(_) | Self::Default);
+        let values = array.to_f64();
+        let mut extent = Extent::of_values(&values, array.components());
+        if is_percentage && array.scalar().is_float() {
+            extent.components = outliers::body(&values, &extent.components);
+        }
+        extent
+    }
 
     /// What the bound means for a step with this extent.
     pub(crate) fn at(self, extent: &Extent) -> Tolerance {
@@ -112,22 +124,22 @@ impl Tolerance {
 #[derive(Clone, Debug)]
 pub struct Extent {
     /// The lowest and highest finite value of each component; zeros where it has none.
-    pub components: Vec<[f64; 2]>,
+    pub components: Vec<Ends>,
     pub is_whole_numbers: bool,
 }
 
 impl Extent {
     pub fn of(array: &Array) -> Self {
-        let values = array.to_f64();
+        Self::of_values(&array.to_f64(), array.components())
+    }
+
+    fn of_values(values: &[f64], components: usize) -> Self {
         let ends = |component: usize| {
-            let finite = values.iter().skip(component).step_by(array.components()).filter(|value| value.is_finite());
-            let ends = finite.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &x| {
-                [if x < low { x } else { low }, if x > high { x } else { high }]
-            });
-            if ends[0] <= ends[1] { ends } else { [0.0; 2] }
+            let column = values.iter().skip(component).step_by(components).copied();
+            outliers::ends_within(column, [f64::MIN, f64::MAX]).unwrap_or_default()
         };
         Self {
-            components: (0..array.components()).map(ends).collect(),
+            components: (0..components).map(ends).collect(),
             is_whole_numbers: values.iter().all(|value| !value.is_finite() || value.fract() == 0.0),
         }
     }

@@ -5,6 +5,7 @@ mod cube;
 pub mod exact;
 pub mod field;
 pub mod mesh;
+mod outliers;
 mod range_coder;
 
 pub use bound::{Bound, Errors, Extent, Tolerance};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nrf::{Array, Bound, CellKind, Effort, FieldSummary, Mesh, Model, Options, Place, Settings, Step};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use crate::common::{Scratch, cloud, cube, hexahedra, sampled};
+use crate::common::{Scratch, cloud, cube, fixture, hexahedra, sampled};
 
 /// Checks every promise about values, with no slack, and returns how the field was stored.
 #[track_caller]
@@ -317,4 +317,63 @@ fn a_positive_field_of_many_decades_is_bounded_pointwise_by_default() {
     let decoded = scratch.compress(&[step], &Options::default()).step(0, 0).unwrap().arrays[0].1.to_f64();
     let worst = epsilon.to_f64().iter().zip(decoded).map(|(x, y)| (y / x - 1.0).abs()).fold(0.0, f64::max);
     assert!(worst > 0.0 && worst < 1e-3, "{worst}");
+}
+
+/// The worst error of the values that `is_fill` passes over. Those that it picks must be exact.
+#[track_caller]
+fn error_beside_fill(original: &Array, decoded: &Array, is_fill: impl Fn(f64) -> bool) -> f64 {
+    let pairs = || original.to_f64().into_iter().zip(decoded.to_f64());
+    assert!(pairs().any(|(x, _)| is_fill(x)) && pairs().all(|(x, y)| !is_fill(x) || x == y));
+    pairs().map(|(x, y)| (x - y).abs()).fold(0.0, f64::max)
+}
+
+#[test]
+fn fill_values_are_exact_and_do_not_count_in_the_range() {
+    let (mesh, scratch) = (cube(14), Scratch::new());
+    let settings = Settings { iterations: Some(20), width: Some(8), ..Settings::default() };
+    let all_options = [
+        Options::default(),
+        Options { bound: Bound::Range(0.1), model: Model::Siren, settings, ..Options::default() },
+        Options { bound: Bound::Pointwise(0.01), ..Options::default() },
+    ];
+    // A few nodes or most of them, far below, above, or at zero. The rest spans 2 around its offset.
+    for (fill, cut, offset) in [(-1e30, 0.01, 0.0), (-9999.0, 2.0, 0.0), (9.97e36, 0.5, 5.0), (0.0, 1.5, 18.0)] {
+        let step = |number: i64| {
+            let velocity = sampled(&mesh, |[x, y, z]| {
+                let phase = 3.1 * x + 1.93 * y + 0.87 * z + 0.1 * number as f64;
+                if x + y + z < cut { [fill; 2] } else { [offset + phase.sin(), offset + 0.5 * phase.cos()] }
+            });
+            Step::new(number, None, mesh.clone()).with("u", Place::Point, velocity)
+        };
+        let steps: Vec<_> = (0..6).map(step).collect();
+        for options in &all_options {
+            let decoded = scratch.compress(&steps, options).step(0, 4).unwrap();
+            let error = error_beside_fill(&steps[4].arrays[0].1, &decoded.arrays[0].1, |x| x == fill);
+            assert!(error > 0.0 && error <= 2e-3, "{fill} under {}: {error}", options.bound);
+        }
+    }
+}
+
+#[test]
+fn an_outlier_that_a_pointwise_bound_would_cover_is_exact_too() {
+    let (mesh, scratch) = (cube(10), Scratch::new());
+    let arrays = with_value(&waves(&mesh, 1, |wave| 1000.0 + wave), 77, 1020.5);
+    let step = Step::new(0, None, mesh).with("p", Place::Point, arrays[0].clone());
+    let archive = scratch.compress(&[step], &Options { bound: Bound::Pointwise(5.0), ..Options::default() });
+    assert!(error_beside_fill(&arrays[0], &archive.step(0, 0).unwrap().arrays[0].1, |x| x > 1010.0) > 0.0);
+}
+
+#[test]
+fn files_with_a_fill_value_or_a_solid_keep_their_own_range() {
+    for (file, field, fill, range) in [
+        ("fill-values/u_0.vtu", "Velocity", f64::from(-1e30f32), 16.0),
+        ("report-fsi/result_001.vtu", "Pressure", 0.0, 2667.0),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("in/a.vtu", std::fs::read(fixture("folders").join(file)).unwrap());
+        scratch.round_trip("");
+        let [original, decoded] = ["in/a.vtu", "out/a.vtu"].map(|name| scratch.step(name));
+        let [original, decoded] = [&original, &decoded].map(|step| step.array(field, Place::Point).unwrap());
+        assert!(error_beside_fill(original, decoded, |x| x == fill) <= 1e-3 * range, "{file}");
+    }
 }

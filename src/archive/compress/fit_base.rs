@@ -18,14 +18,32 @@ use crate::train::{Model, Samples, Trainer};
 /// Training data is capped at this many values.
 const MOST_SAMPLE_VALUES: usize = 1 << 26;
 
-/// The mean and standard deviation of one component's finite values.
-fn moments(arrays: &[Arc<Array>], component: usize) -> [f64; 2] {
-    let values = || {
-        arrays
-            .iter()
-            .flat_map(|array| (component..array.len()).step_by(array.components()).map(|at| array.value(at)))
-            .filter(|value| value.is_finite())
-    };
+/// One component of one field, at every step.
+struct Column<'a> {
+    arrays: &'a [Arc<Array>],
+    component: usize,
+    /// At each step, the range outside which values are outliers.
+    fences: Vec<[f64; 2]>,
+}
+
+impl<'a> Column<'a> {
+    fn new(job: &'a Job, component: usize) -> Self {
+        let fences = job.open.frames.iter().map(|frame| frame.fences()[component]).collect();
+        Self { arrays: &job.open.arrays, component, fences }
+    }
+
+    /// Nothing for a value that will be stored exactly, which the network should not chase.
+    fn value(&self, step: usize, node: usize) -> Option<f64> {
+        let value = self.arrays[step].value(node * self.arrays[step].components() + self.component);
+        let [low, high] = self.fences[step];
+        (low <= value && value <= high).then_some(value)
+    }
+}
+
+/// The mean and standard deviation.
+fn moments(column: &Column) -> [f64; 2] {
+    let at_step = |step: usize| (0..column.arrays[step].tuples()).filter_map(move |node| column.value(step, node));
+    let values = || (0..column.arrays.len()).flat_map(at_step);
     // In units of the largest value, so that no square overflows or vanishes.
     let (count, unit) = values()
         .fold((0.0, f64::MIN_POSITIVE), |(count, largest): (f64, f64), value| (count + 1.0, largest.max(value.abs())));
@@ -39,9 +57,9 @@ pub fn train(jobs: &[&Job], options: &Options, trainer: &Trainer) -> Result<(Sto
     let (coordinates, numbers) = (&jobs[0].coordinates, &jobs[0].open.numbers);
     let columns: Vec<_> = jobs
         .iter()
-        .flat_map(|job| (0..job.open.arrays[0].components()).map(|component| (&job.open.arrays[..], component)))
+        .flat_map(|job| (0..job.open.arrays[0].components()).map(|component| Column::new(job, component)))
         .collect();
-    let outputs = columns.par_iter().map(|&(arrays, component)| moments(arrays, component)).collect();
+    let outputs = columns.par_iter().map(moments).collect();
     // Cosines cannot tell x from −x, so their inputs run from 0 to 1 instead of from −1.
     let (mut cube, start) = (Cube::around(coordinates), if options.model == Model::MlpPe { 0.0 } else { -1.0 });
     if start == 0.0 {
@@ -82,10 +100,9 @@ pub fn train(jobs: &[&Job], options: &Options, trainer: &Trainer) -> Result<(Sto
             values.chunks_mut(width).zip(inputs.chunks(width - columns.len())).zip(places())
         {
             row[..inputs.len()].copy_from_slice(inputs);
-            for ((target, (arrays, component)), [mean, deviation]) in
-                row[inputs.len()..].iter_mut().zip(&columns).zip(&map.outputs)
+            for ((target, column), [mean, deviation]) in row[inputs.len()..].iter_mut().zip(&columns).zip(&map.outputs)
             {
-                let standard = (arrays[step].value(node * arrays[step].components() + component) - mean) / deviation;
+                let standard = (column.value(step, node).unwrap_or(*mean) - mean) / deviation;
                 *target = if standard.is_finite() { standard as f32 } else { 0.0 };
             }
         }

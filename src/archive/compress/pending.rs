@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::compressor::Source;
 use super::{ExactSteps, Options};
 use crate::archive::manifest::{Field, Run};
+use crate::codec::Bound;
 use crate::codec::field::Frame;
-use crate::codec::{Bound, Extent};
 use crate::limits::MAX_COMPONENTS;
 use crate::series::{Array, FieldKey, Place, Step};
 use crate::train::Model;
@@ -35,7 +35,7 @@ pub fn frame_for(options: &Options, source: &Source, step: &Step, key: &FieldKey
     if bound == Bound::EXACT || is_kept_exact || array.tuples() != nodes {
         return None;
     }
-    let extent = Extent::of(array);
+    let extent = bound.extent_of(array);
     let is_ids = extent.is_whole_numbers && !source.is_image && options.named_bound(&key.name).is_none();
     Frame::new(bound.at(&extent), &extent, key.scalar).filter(|_| !is_ids)
 }

@@ -65,8 +65,11 @@ impl Draft {
     }
 
     pub fn can_anchor(&self) -> bool {
-        self.roles.contains(&ZERO)
-            && self.frames.iter().all(|frame| !frame.is_relative() && frame.can_stay_uncentred(self.steps[0].scalar()))
+        // Zeros that are outliers say nothing about their neighbours.
+        let suits = |frame: &Frame| {
+            !frame.is_relative() && frame.spans_zero() && frame.can_stay_uncentred(self.steps[0].scalar())
+        };
+        self.roles.contains(&ZERO) && self.frames.iter().all(suits)
     }
 
     /// Codes every unit from the header as a decoder will read it. `done` hears of each.

@@ -71,6 +71,17 @@ impl Frame {
         self.extremes.as_flattened().iter().fold(0.0, |largest, end| end.abs().max(largest))
     }
 
+    /// Per component: the range beyond which a value is an outlier, and is stored exactly. The
+    /// extremes may have moved inward a little, but any outlier is far outside them.
+    pub fn fences(&self) -> Vec<[f64; 2]> {
+        let widest = self.extremes.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
+        self.extremes.iter().map(|[low, high]| [low - widest, high + widest]).collect()
+    }
+
+    pub fn spans_zero(&self) -> bool {
+        self.extremes.iter().all(|&[low, high]| low <= 0.0 && 0.0 <= high)
+    }
+
     /// Whether there is still room under the bound when no offset is subtracted.
     pub fn can_stay_uncentred(&self, scalar: Scalar) -> bool {
         Scale::new(self, scalar, false).unit >= 0.75 * Scale::new(self, scalar, true).unit
@@ -97,6 +108,7 @@ pub struct Scale {
     is_logarithmic: bool,
     /// Per component: offset, lowest and highest value.
     components: Vec<[f64; 3]>,
+    fences: Vec<[f64; 2]>,
 }
 
 impl Scale {
@@ -128,7 +140,7 @@ impl Scale {
                 (bound - grid * 0.5 - reach * WALK_ROUNDING - frame.largest() * cast - underflow, grid)
             }
         };
-        Self { unit, grid, is_logarithmic, components }
+        Self { unit, grid, is_logarithmic, components, fences: frame.fences() }
     }
 
     #[inline(always)]
@@ -140,7 +152,14 @@ impl Scale {
     #[inline(always)]
     pub fn target(&self, value: f64, component: usize) -> f32 {
         let scaled = self.scaled(if self.is_logarithmic { value.abs().log2() } else { value }, component);
-        if scaled.abs() <= SCALED_LIMIT { scaled } else { f32::NAN }
+        if scaled.abs() <= SCALED_LIMIT && !self.is_outlier(value, component) { scaled } else { f32::NAN }
+    }
+
+    /// For the encoder only.
+    #[inline(always)]
+    pub fn is_outlier(&self, value: f64, component: usize) -> bool {
+        let [low, high] = self.fences[component];
+        value < low || value > high
     }
 
     /// What a prediction of `component` is clamped to.

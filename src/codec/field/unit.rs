@@ -211,7 +211,7 @@ impl UnitCoder<'_> {
         for (t, ((step, original), frame)) in
             steps.iter_mut().zip(&originals).zip(&self.segment.frames[self.steps.clone()]).enumerate()
         {
-            let (misses, measured) = check(original, step, frame.tolerance);
+            let (misses, measured) = check(original, step, frame.tolerance, &self.scales()[t]);
             for at in misses {
                 let bytes = &original.bytes()[at * size..][..size];
                 step.bytes_mut()[at * size..][..size].copy_from_slice(bytes);
@@ -235,14 +235,17 @@ impl UnitCoder<'_> {
     }
 }
 
-/// The values that are not within `tolerance`, and the errors once those are made exact.
-fn check(original: &Array, decoded: &Array, tolerance: Tolerance) -> (Vec<usize>, Errors) {
+/// The outliers and the values that are not within `tolerance`, and the errors once those are exact.
+fn check(original: &Array, decoded: &Array, tolerance: Tolerance, scale: &Scale) -> (Vec<usize>, Errors) {
     // A floating-point difference that rounds to the bound may really be just over it.
     let edge_is_inside = !original.scalar().is_float();
+    // Clamping puts an outlier outside any bound but a pointwise one.
+    let (is_pointwise, components) = (matches!(tolerance, Tolerance::Relative(_)), original.components());
     let (mut misses, mut errors) = (Vec::new(), Errors::default());
     for (at, (original, decoded)) in original.to_f64().into_iter().zip(decoded.to_f64()).enumerate() {
         let (error, bound) = ((original - decoded).abs(), tolerance.around(original));
-        let is_inside = error < bound || error == 0.0 || (edge_is_inside && error == bound);
+        let is_outlier = is_pointwise && scale.is_outlier(original, at % components);
+        let is_inside = error == 0.0 || (!is_outlier && (error < bound || (edge_is_inside && error == bound)));
         if !is_inside {
             misses.push(at);
         }
