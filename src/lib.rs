@@ -53,7 +53,7 @@ pub use archive::{
 };
 pub use codec::Bound;
 pub use codec::field::Effort;
-pub use disk::{Output, write_file};
+pub use disk::{Output, abandon_unfinished_output, write_file};
 pub use error::{Error, ErrorKind, Result};
 pub use numeric::set_simd;
 pub use series::{

@@ -4,6 +4,8 @@ mod compress;
 mod decompress;
 mod ffr;
 mod info;
+#[cfg(unix)]
+mod interrupt;
 mod merge;
 mod print;
 mod probe;
@@ -120,6 +122,8 @@ fn require_training() -> Result<()> {
 }
 
 fn run(arguments: Arguments) -> Result<()> {
+    #[cfg(unix)]
+    interrupt::clean_up_on_signals()?;
     let threads = arguments.threads.map_or(0, usize::from);
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads)

@@ -1,9 +1,12 @@
 //! Reading that notices a changing input, and writing that never leaves half a file.
 
+mod durable;
 mod input;
 mod output;
 mod output_tree;
+mod partial;
 
 pub use input::{Input, Stamp};
 pub use output::{Output, write_file};
 pub use output_tree::OutputTree;
+pub use partial::abandon_unfinished_output;

@@ -4,17 +4,14 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tempfile::{NamedTempFile, TempPath};
-
-use crate::error::{Context, Result, ensure};
-
-/// Marks unfinished work, which a kill can leave behind.
-pub(super) const PARTIAL: &str = ".partial";
+use super::durable::{rename_if_free, sync, sync_folder};
+use super::partial::{Partial, uninterrupted};
+use crate::error::{Context, Error, Result, ensure};
 
 /// Dropping it before [`Output::commit`] removes every trace.
 pub struct Output {
     file: File,
-    temporary: TempPath,
+    temporary: Partial,
     path: PathBuf,
     overwrite: bool,
 }
@@ -30,12 +27,6 @@ pub(super) fn ensure_free(path: &Path, overwrite: bool) -> Result<()> {
     Ok(())
 }
 
-/// Makes renames inside `folder` durable.
-pub(super) fn sync_folder(folder: &Path) {
-    // Some file systems cannot sync a folder, and the data itself is already on disk.
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
-}
-
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
@@ -49,13 +40,7 @@ impl Output {
             ensure!(!is_input, Usage, "{}: the output would replace an input; choose another name", path.display());
         }
         ensure_free(path, overwrite)?;
-        // Opened by hand, because temporary files are otherwise readable by their owner alone.
-        let file: NamedTempFile = tempfile::Builder::new()
-            .prefix(".nrf-")
-            .suffix(PARTIAL)
-            .make_in(folder_of(path), |path| File::create_new(path))
-            .in_file(path)?;
-        let (file, temporary) = file.into_parts();
+        let (temporary, file) = Partial::create(folder_of(path), false, |path| File::create_new(path)).in_file(path)?;
         Ok(Self { file, temporary, path: path.into(), overwrite })
     }
 
@@ -65,21 +50,27 @@ impl Output {
 
     /// Where the bytes written so far can be read back.
     pub fn temporary_path(&self) -> &Path {
-        &self.temporary
+        self.temporary.path()
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.write_all(bytes).in_file(&self.path)
     }
 
+    /// If the finished file cannot take its name, it stays under the one that the error gives.
     pub fn commit(self) -> Result<()> {
-        self.file.sync_all().in_file(&self.path)?;
-        let renamed = if self.overwrite {
-            self.temporary.persist(&self.path)
-        } else {
-            self.temporary.persist_noclobber(&self.path)
+        sync(&self.file).in_file(&self.path)?;
+        drop(self.file);
+        let renamed = {
+            let _uninterrupted = uninterrupted();
+            let finished = self.temporary.path();
+            if self.overwrite { std::fs::rename(finished, &self.path) } else { rename_if_free(finished, &self.path) }
         };
-        renamed.map_err(|failure| failure.error).in_file(&self.path)?;
+        self.temporary.keep();
+        if let Err(cause) = renamed.in_file(&self.path) {
+            let kept = self.temporary.path().display();
+            return Err(Error::new(cause.kind(), format_args!("{cause}; the finished file is kept as {kept}")));
+        }
         sync_folder(folder_of(&self.path));
         Ok(())
     }

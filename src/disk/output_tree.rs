@@ -1,13 +1,15 @@
-//! Many files that appear together, only once all are whole and on disk.
+//! Many files that take their names only once all are whole and on disk.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
-use tempfile::TempDir;
 
-use super::output::{PARTIAL, ensure_free, sync_folder};
+use super::durable::{sync, sync_folder};
+use super::output::ensure_free;
+use super::partial::{Partial, SUFFIX, uninterrupted};
 use crate::error::{Context, Result, ensure};
 
 /// Whether a stored name stays inside the folder that it is joined to.
@@ -19,19 +21,19 @@ fn is_safe_name(name: &str) -> bool {
 
 /// Dropping it before [`OutputTree::commit`] removes every trace.
 pub struct OutputTree {
-    staging: Option<TempDir>,
+    staging: Partial,
     folder: PathBuf,
-    made_folder: bool,
     overwrite: bool,
+    /// In the order in which they were staged.
     names: Mutex<Vec<String>>,
 }
 
 impl OutputTree {
     pub fn create(folder: &Path, overwrite: bool) -> Result<Self> {
-        let made_folder = !folder.exists();
+        let is_new = !folder.exists();
         fs::create_dir_all(folder).in_file(folder)?;
-        let staging = tempfile::Builder::new().prefix(".nrf-").suffix(PARTIAL).tempdir_in(folder).in_file(folder)?;
-        Ok(Self { staging: Some(staging), folder: folder.into(), made_folder, overwrite, names: Mutex::default() })
+        let (staging, ()) = Partial::create(folder, is_new, |path| fs::create_dir(path)).in_file(folder)?;
+        Ok(Self { staging, folder: folder.into(), overwrite, names: Mutex::default() })
     }
 
     /// Fails if `name` could not be written, so that a long job can find out before it starts.
@@ -45,60 +47,53 @@ impl OutputTree {
         ensure_free(&self.folder.join(name), self.overwrite)
     }
 
-    fn staged(&self, index: usize) -> PathBuf {
-        self.staging.as_ref().map_or(self.folder.as_path(), TempDir::path).join(format!("{index}{PARTIAL}"))
+    /// Where the file `name` goes.
+    pub fn path_of(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
     }
 
-    /// Stages a file. If `fill` fails, the file is left out.
+    fn staged(&self, index: usize) -> PathBuf {
+        self.staging.path().join(format!("{index}{SUFFIX}"))
+    }
+
+    /// Stages a file. Files take their names in the order of these calls, so stage an index after
+    /// all that it lists.
     pub fn write(&self, name: &str, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
         self.check(name)?;
-        let names = || self.names.lock().unwrap_or_else(PoisonError::into_inner);
-        let index = {
-            let mut names = names();
-            names.push(String::new());
-            names.len() - 1
+        let path = self.path_of(name);
+        let mut file = {
+            let _uninterrupted = uninterrupted();
+            let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+            names.push(name.into());
+            File::create_new(self.staged(names.len() - 1)).in_file(&path)?
         };
-        let path = self.folder.join(name);
-        let mut file = File::create_new(self.staged(index)).in_file(&path)?;
-        fill(&mut file).in_file(&path)?;
-        names()[index] = name.into();
-        Ok(())
+        fill(&mut file).in_file(&path)
     }
 
-    /// Returns the files written.
-    pub fn commit(mut self) -> Result<Vec<PathBuf>> {
-        let names = std::mem::take(self.names.get_mut().unwrap_or_else(PoisonError::into_inner));
-        let mut files: Vec<_> = names
-            .iter()
-            .enumerate()
-            .filter(|(_, name)| !name.is_empty())
-            .map(|(index, name)| (self.folder.join(name), self.staged(index)))
-            .collect();
-        files.sort();
+    /// Call it only if every write succeeded. Returns the files written, sorted.
+    pub fn commit(self) -> Result<Vec<PathBuf>> {
+        let names = self.names.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut paths: Vec<_> = names.iter().map(|name| self.path_of(name)).collect();
         // Syncing last lets the system write in the background while we decode.
-        files.par_iter().try_for_each(|(path, staged)| {
-            File::options().append(true).open(staged).and_then(|file| file.sync_all()).in_file(path)
+        paths.par_iter().enumerate().try_for_each(|(index, path)| {
+            File::options().append(true).open(self.staged(index)).and_then(|file| sync(&file)).in_file(path)
         })?;
-        let mut folders: Vec<_> = files.iter().filter_map(|(path, _)| path.parent()).collect();
-        folders.dedup();
+        self.rename_all(&paths)?;
+        paths.sort();
+        Ok(paths)
+    }
+
+    fn rename_all(&self, paths: &[PathBuf]) -> Result<()> {
+        let _uninterrupted = uninterrupted();
+        let folders: BTreeSet<_> = paths.iter().filter_map(|path| path.parent()).collect();
         for folder in &folders {
             fs::create_dir_all(folder).in_file(folder)?;
         }
-        for (path, staged) in &files {
+        for (index, path) in paths.iter().enumerate() {
             ensure_free(path, self.overwrite)?;
-            fs::rename(staged, path).in_file(path)?;
+            fs::rename(self.staged(index), path).in_file(path)?;
         }
         folders.into_iter().for_each(sync_folder);
-        self.made_folder = false;
-        Ok(files.into_iter().map(|(path, _)| path).collect())
-    }
-}
-
-impl Drop for OutputTree {
-    fn drop(&mut self) {
-        self.staging = None;
-        if self.made_folder {
-            let _ = fs::remove_dir(&self.folder);
-        }
+        Ok(())
     }
 }

@@ -75,7 +75,6 @@ impl Archive {
                     "{name}: it would replace the archive itself"
                 );
             }
-            selection.write_other_files(&plan, &tree)?;
 
             let (memo, mut rest, mut done) = (PayloadMemo::default(), &plan[..], 0);
             while !rest.is_empty() {
@@ -113,6 +112,7 @@ impl Archive {
                 done += batch.len();
                 options.observer.iter().for_each(|observer| observer(done, plan.len()));
             }
+            selection.write_other_files(&plan, &tree)?;
             let files = tree.commit()?;
             Ok(Restored { files, damage })
         })
