@@ -15,6 +15,7 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<(Outline, Vec<Piece>)> {
+    ensure!(bytes.ends_with(b"IEND\xae\x42\x60\x82"), Input, "it is no PNG, is cut off, or has bytes after its end");
     let mut decoder = png::Decoder::new(std::io::Cursor::new(bytes));
     decoder.set_transformations(Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(failed)?;

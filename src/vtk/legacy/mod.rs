@@ -11,6 +11,8 @@ pub use write::write;
 
 /// The tag of the two lines that open a file.
 const HEADER: &str = "HEADER";
+/// The tag of a comment line.
+const COMMENT: &str = "#";
 /// The attribute that holds the `METADATA` block after an array.
 const METADATA: &str = "METADATA";
 /// The tag of an array within a `FIELD`.

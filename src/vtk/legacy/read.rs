@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::scanner::Scanner;
-use super::{HEADER, MEMBER, METADATA, bytes_to_text, group, text_to_bytes};
+use super::{COMMENT, HEADER, MEMBER, METADATA, bytes_to_text, group, text_to_bytes};
 use crate::error::{Context, Result, bail, ensure, error};
 use crate::series::{FieldKey, Lattice, Place, Scalar};
 use crate::vtk::document::{Payload, Piece};
@@ -47,11 +47,13 @@ struct Parser<'a> {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<(Outline, Vec<Piece>)> {
+    ensure!(!bytes.is_empty(), Input, "it is empty");
     let mut scanner =
         Scanner { rest: bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start(), binary: false };
     let version = bytes_to_text(scanner.line());
     ensure!(version.to_ascii_lowercase().starts_with("# vtk datafile"), Input, "it is not a legacy VTK file");
     let header = Node { text: format!("{version}\n{}", bytes_to_text(scanner.line())), ..Node::new(0, HEADER, &[]) };
+    let mut comments = Vec::from_iter(std::iter::from_fn(|| scanner.comment()));
     let format = match scanner.keyword().as_deref() {
         Some("ASCII") => Format::LegacyAscii,
         Some("BINARY") => Format::LegacyBinary,
@@ -59,9 +61,13 @@ pub fn parse(bytes: &[u8]) -> Result<(Outline, Vec<Piece>)> {
     };
     scanner.binary = format == Format::LegacyBinary;
     let mut parser = Parser { scanner, nodes: vec![header], piece: Piece::default(), section: (Place::Field, 0) };
-    while let Some(keyword) = parser.scanner.keyword() {
+    loop {
+        comments.extend(std::iter::from_fn(|| parser.scanner.comment()));
+        let Some(keyword) = parser.scanner.keyword() else { break };
         parser.keyword(&keyword).within(|| keyword.chars().take(40).collect::<String>().escape_debug().to_string())?;
     }
+    // VTK's reader stops at a comment, so the end is the one place where they do no harm.
+    parser.nodes.extend(comments.into_iter().map(|text| Node { text, ..Node::new(0, COMMENT, &[]) }));
     parser.place_image()?;
     Ok((Outline { format, nodes: parser.nodes }, vec![parser.piece]))
 }
@@ -164,7 +170,10 @@ impl Parser<'_> {
                     if keyword == "LOOKUP_TABLE" { (4, count(&words[1])?) } else { (count(&words[1])?, tuples) };
                 return self.data(&words[0], Place::Field, scalar, components, tuples);
             }
-            _ => bail!(Input, "this is not a VTK keyword; is the count of the array before it right?"),
+            _ => bail!(
+                Input,
+                "this is not a VTK keyword; the array before it is longer than declared, or bytes follow the end of the document"
+            ),
         };
         let words = self.words(keyword, 2)?;
         self.data(&words[0], place, scalar(&words[1])?, components, tuples)

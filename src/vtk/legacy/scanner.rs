@@ -37,12 +37,13 @@ impl<'a> Scanner<'a> {
         (0..count).map(|_| self.word()).collect()
     }
 
-    /// The next keyword, past any comment lines.
+    /// The next line without its `#`, if it is a comment.
+    pub fn comment(&mut self) -> Option<String> {
+        self.rest = self.rest.trim_ascii_start().strip_prefix(b"#")?;
+        Some(bytes_to_text(self.line().trim_ascii()))
+    }
+
     pub fn keyword(&mut self) -> Option<String> {
-        while self.rest.trim_ascii_start().starts_with(b"#") {
-            self.rest = self.rest.trim_ascii_start();
-            self.line();
-        }
         self.raw_word().map(|word| bytes_to_text(word).to_ascii_uppercase())
     }
 

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::payload::{Binary, Compressor, Encoded, Spelling};
+use super::payload::{Binary, Compressor, Declared, Encoded, Spelling, is_padding};
+use super::trailer;
 use super::tree::{Tree, is_array, parse_tree};
 use crate::disk::Input;
 use crate::error::{Context, Result, bail, ensure, error};
@@ -44,6 +45,7 @@ fn take_binary(root: &mut Node) -> Result<Binary> {
 struct Appended {
     spelling: Spelling,
     start: u64,
+    end: u64,
     /// Sorted, and followed by the length of the data.
     offsets: Vec<u64>,
 }
@@ -51,9 +53,7 @@ struct Appended {
 impl Appended {
     fn locate(tree: &Tree, input: &Input) -> Result<Option<Self>> {
         let Some((node, after_tag)) = &tree.appended else { return Ok(None) };
-        let tail_start = input.length().saturating_sub(4096).max(*after_tag);
-        let end = memchr::memmem::rfind(&input.read(tail_start..u64::MAX)?, b"</AppendedData")
-            .ok_or_else(|| error!(Input, "it is cut off: its appended data has no end"))?;
+        let end = trailer::appended_end(input, *after_tag)?;
         let start = after_tag
             + memchr::memchr(b'_', &input.read(*after_tag..after_tag + 4096)?)
                 .map_or(0, |underscore| underscore as u64 + 1);
@@ -63,12 +63,14 @@ impl Appended {
             .filter(|node| is_array(node))
             .filter_map(|node| node.attribute("offset")?.trim().parse().ok())
             .collect();
-        let length = (tail_start + end as u64).saturating_sub(start);
+        let length = end.saturating_sub(start);
         offsets.retain(|&offset| offset < length);
         offsets.sort_unstable();
         offsets.push(length);
+        let is_all_used = offsets[0] <= 4096 && is_padding(&input.read(start..start + offsets[0])?);
+        ensure!(is_all_used, Input, "its appended data starts with {} bytes that belong to no array", offsets[0]);
         let spelling = if node.attribute("encoding") == Some("raw") { Spelling::Raw } else { Spelling::Base64 };
-        Ok(Some(Self { spelling, start, offsets }))
+        Ok(Some(Self { spelling, start, end, offsets }))
     }
 
     fn range(&self, offset: u64) -> Result<std::ops::Range<u64>> {
@@ -127,6 +129,9 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
     let mut tree = parse_tree(input)?;
     let appended = Appended::locate(&tree, input)?;
     let root = tree.nodes.iter().position(|node| node.tag == "VTKFile").unwrap_or(0);
+    let end = appended.as_ref().map_or(tree.end, |appended| appended.end);
+    // We end our own files with appended data, so comments from after the root go before it.
+    let mut nodes = trailer::comments(input, end, appended.is_some())?;
     let kind = tree.nodes[root].attribute("type").unwrap_or_default();
     ensure!(DATASETS.contains(&kind), Input, "the VTK type {kind:?} is not supported");
     let dataset = tree
@@ -140,7 +145,7 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
     // Field data may come before the first piece, and is kept with it.
     let mut pieces = vec![Piece::default()];
     let mut has_piece = false;
-    let (mut nodes, mut ancestors, mut taken) = (Vec::new(), Vec::<String>::new(), HashSet::new());
+    let (mut ancestors, mut taken) = (Vec::<String>::new(), HashSet::new());
     let mut dropped_depth = None;
     for (mut node, text) in tree.nodes.into_iter().zip(tree.texts) {
         // VTK caches ranges here. They would go stale, and it recomputes them.
@@ -148,7 +153,7 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
             node.tag == "InformationKey" && node.attribute("name").is_some_and(|name| name.starts_with("L2_NORM_"));
         dropped_depth = dropped_depth.filter(|&depth| node.depth > depth).or(is_range.then_some(node.depth));
         ensure!(dropped_depth.is_none() || is_range || node.tag == "Value", Input, "<{}> is out of place", node.tag);
-        if dropped_depth.is_some() || (node.depth == 0 && nodes.len() > root) {
+        if dropped_depth.is_some() {
             continue;
         }
         ancestors.truncate(node.depth.into());
@@ -169,11 +174,14 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
                 encoded.components,
                 &mut taken,
             );
-            match &role {
-                Role::Data(key) if key.place == Place::Point => encoded.tuples = pieces[index].points,
-                Role::Data(key) if key.place == Place::Cell => encoded.tuples = pieces[index].cells,
-                _ => {}
-            }
+            let Piece { points, cells, .. } = pieces[index];
+            encoded.declared = match &role {
+                Role::Data(key) if key.place == Place::Point => Declared::Tuples(points),
+                Role::Data(key) if key.place == Place::Cell => Declared::Tuples(cells),
+                Role::Data(_) => encoded.declared,
+                Role::Points | Role::Axis(_) => Declared::Tuples(points),
+                Role::Topology(..) => Declared::Nodes(points.saturating_add(cells)),
+            };
             node.slot = Some(Slot { piece: index as u32, role, step: None });
             pieces[index].arrays.push((nodes.len(), Payload::Encoded(encoded)));
         }
@@ -218,6 +226,9 @@ fn take_encoding(
         binary,
         scalar,
         components: count(node, "NumberOfComponents", 1)?.max(1),
-        tuples: count(node, "NumberOfTuples", usize::MAX)?,
+        declared: match count(node, "NumberOfTuples", usize::MAX)? {
+            usize::MAX => Declared::Nodes(0),
+            tuples => Declared::Tuples(tuples),
+        },
     })
 }

@@ -2,6 +2,7 @@
 
 mod dataset;
 mod payload;
+mod trailer;
 mod tree;
 
 pub use dataset::parse_dataset;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::trailer::extra_bytes;
 use crate::disk::Input;
 use crate::error::{Error, Result, ensure, error};
 use crate::series::{Array, Scalar};
@@ -39,12 +40,29 @@ pub struct Encoded {
     pub binary: Binary,
     pub scalar: Scalar,
     pub components: usize,
-    /// As declared. Only packed bits need it.
-    pub tuples: usize,
+    pub declared: Declared,
+}
+
+/// What the markup says about the length of an array.
+#[derive(Clone, Copy)]
+pub enum Declared {
+    Tuples(usize),
+    /// Only that it describes this many points and cells.
+    Nodes(usize),
+}
+
+/// Whether nothing is lost with these bytes.
+pub fn is_padding(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| *byte == 0 || byte.is_ascii_whitespace())
 }
 
 fn cut_off() -> Error {
     error!(Input, "its data is cut off")
+}
+
+fn ensure_used_up(rest: &[u8]) -> Result<()> {
+    ensure!(is_padding(rest), Input, "it has {} bytes after the end of its data", rest.len());
+    Ok(())
 }
 
 impl Encoded {
@@ -70,19 +88,39 @@ impl Encoded {
         Ok(())
     }
 
+    /// The most that `encoded_bytes` may inflate to. Real arrays can be longer than declared, but
+    /// only a small file that claims gigabytes is far longer than both that and its own size.
+    fn most_bytes(&self, encoded_bytes: usize) -> usize {
+        const NODE_BYTES: usize = 4096;
+        const USUAL_RATIO: usize = 32;
+        const HARMLESS_BYTES: usize = 4 << 20;
+        let declared_bytes = match self.declared {
+            Declared::Tuples(tuples) if self.scalar != Scalar::String => {
+                tuples.saturating_mul(self.components.saturating_mul(self.scalar.size()).min(NODE_BYTES))
+            }
+            Declared::Tuples(nodes) | Declared::Nodes(nodes) => nodes.saturating_mul(NODE_BYTES),
+        };
+        declared_bytes.saturating_add(encoded_bytes * USUAL_RATIO + HARMLESS_BYTES)
+    }
+
     pub fn decode(&self, encoded: &[u8]) -> Result<Array> {
+        let most_bytes = self.most_bytes(encoded.len());
         let mut bytes = Vec::new();
         match self.spelling {
             Spelling::Ascii => encoded
                 .split(u8::is_ascii_whitespace)
                 .filter(|word| !word.is_empty())
                 .try_for_each(|word| parse_into(&mut bytes, self.scalar, word))?,
-            Spelling::Base64 => bytes = self.binary.unframe(&from_base64(encoded)?)?,
-            Spelling::Raw => bytes = self.binary.unframe(encoded)?,
+            Spelling::Base64 => bytes = self.binary.unframe(&from_base64(encoded)?, most_bytes)?,
+            Spelling::Raw => bytes = self.binary.unframe(encoded, most_bytes)?,
         }
         let is_binary = self.spelling != Spelling::Ascii;
         if is_binary && self.scalar == Scalar::Bit {
-            bytes = unpack_bits(&bytes, self.tuples.saturating_mul(self.components));
+            let count = match self.declared {
+                Declared::Tuples(tuples) => tuples.saturating_mul(self.components),
+                Declared::Nodes(_) => usize::MAX,
+            };
+            bytes = unpack_bits(&bytes, count);
         }
         let mut array = Array::from_bytes(self.scalar, self.components, bytes)?;
         if is_binary && self.binary.big_endian {
@@ -94,8 +132,11 @@ impl Encoded {
 
 /// Some writers encode header and data as one text, others as two in a row, each padded.
 fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
-    let text = text[..memchr::memchr(b'<', text).unwrap_or(text.len())].trim_ascii();
-    let mut text = std::borrow::Cow::Borrowed(text);
+    // A second document after the first ends with the same tags.
+    if memchr::memchr(b'<', text).is_some() {
+        return Err(extra_bytes());
+    }
+    let mut text = std::borrow::Cow::Borrowed(text.trim_ascii());
     if memchr::memchr3(b'\n', b' ', b'\r', &text).is_some() {
         text.to_mut().retain(|byte| !byte.is_ascii_whitespace());
     }
@@ -123,13 +164,17 @@ impl Binary {
     }
 
     /// Strips the header from an array's bytes, and unpacks its blocks if it is compressed.
-    fn unframe(&self, bytes: &[u8]) -> Result<Vec<u8>> {
+    fn unframe(&self, bytes: &[u8], most_bytes: usize) -> Result<Vec<u8>> {
         if bytes.is_empty() {
             return Ok(Vec::new());
         }
         let first = self.word(bytes, 0)?;
         let Some(compressor) = self.compressor.filter(|_| first > 0) else {
-            return Ok(bytes[self.header_bytes..].get(..first).ok_or_else(cut_off)?.to_vec());
+            let (values, rest) = bytes[self.header_bytes..].split_at_checked(first).ok_or_else(cut_off)?;
+            // An empty compressed array still has the sizes of its blocks.
+            let unused_header = if self.compressor.is_some() { 2 * self.header_bytes } else { 0 };
+            ensure_used_up(rest.get(unused_header..).unwrap_or_default())?;
+            return Ok(values.to_vec());
         };
         let (count, full, last) = (first, self.word(bytes, 1)?, self.word(bytes, 2)?);
         let mut rest = bytes.get(count.saturating_add(3).saturating_mul(self.header_bytes)..).ok_or_else(cut_off)?;
@@ -147,7 +192,11 @@ impl Binary {
                 blocks.push((block, size));
             }
         }
-        let mut values = vec![0; blocks.iter().map(|(_, size)| size).sum()];
+        ensure_used_up(rest)?;
+        let total: usize = blocks.iter().map(|(_, size)| size).sum();
+        ensure!(total <= most_bytes, Input, "it inflates to {total} bytes, far more than the file declares");
+        let mut values =
+            bytemuck::try_zeroed_vec(total).map_err(|()| error!(Io, "there is no memory for its {total} bytes"))?;
         let mut free = &mut values[..];
         let jobs: Vec<_> =
             blocks.iter().filter_map(|&(block, size)| Some((block, free.split_off_mut(..size)?))).collect();

@@ -9,11 +9,11 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use crate::disk::Input;
-use crate::error::{Error, Result, bail, ensure, error};
+use crate::error::{Error, ErrorKind, Result, bail, ensure, error};
 use crate::limits::MAX_DEPTH;
 use crate::vtk::outline::Node;
 
-const COMMENT: &str = "!--";
+pub const COMMENT: &str = "!--";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Default)]
@@ -24,6 +24,8 @@ pub struct Tree {
     /// The `AppendedData` element and where its content starts. Parsing stops there, because raw
     /// data is not XML.
     pub appended: Option<(Node, u64)>,
+    /// Where parsing stopped: there, or at the end of the root.
+    pub end: u64,
 }
 
 pub fn is_array(node: &Node) -> bool {
@@ -68,22 +70,23 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
     loop {
         buffer.clear();
         let before = start + reader.buffer_position();
-        let event = reader
-            .read_event_into(&mut buffer)
-            .map_err(|cause| malformed(format_args!("{cause}, near byte {before}")))?;
+        let event = reader.read_event_into(&mut buffer).map_err(|cause| match cause {
+            quick_xml::Error::Io(cause) if cause.raw_os_error().is_some() => {
+                Error::new(ErrorKind::Io(cause.kind()), cause)
+            }
+            quick_xml::Error::Syntax(_) if !open.is_empty() => {
+                error!(Input, "it is cut off or malformed near byte {before}: {cause}")
+            }
+            _ => malformed(format_args!("{cause}, near byte {before}")),
+        })?;
         let after = start + reader.buffer_position();
+        tree.end = after;
         let parent = open.last().copied();
         let array = parent.filter(|&parent| is_array(&tree.nodes[parent]));
         let text = match (event, array) {
             (Event::Start(element_start), _) => {
                 let node = element(&element_start, open.len())?;
-                let is_second_root = open.is_empty() && tree.nodes.iter().any(|earlier| earlier.tag != COMMENT);
-                ensure!(
-                    !is_second_root && (open.is_empty() || node.tag != "VTKFile"),
-                    Input,
-                    "<{}> is out of place",
-                    node.tag
-                );
+                ensure!(open.is_empty() || node.tag != "VTKFile", Input, "<{}> is out of place", node.tag);
                 if node.tag == "AppendedData" {
                     tree.appended = Some((node, after));
                     break;
@@ -95,6 +98,9 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
             (Event::End(_), _) => {
                 let closed = open.pop().map(|node| &mut tree.nodes[node].text);
                 closed.filter(|text| text.trim().is_empty()).into_iter().for_each(String::clear);
+                if open.is_empty() {
+                    break;
+                }
                 None
             }
             (Event::Comment(comment), None) => {
@@ -129,8 +135,10 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
             }
             _ => None,
         };
-        if let (Some(text), Some(parent)) = (text, parent) {
-            tree.nodes[parent].text.push_str(&text);
+        match (text, parent) {
+            (Some(text), Some(parent)) => tree.nodes[parent].text.push_str(&text),
+            (Some(text), None) if !text.trim_ascii().is_empty() => bail!(Input, "it is not a VTK XML file"),
+            _ => {}
         }
         tree.texts.resize(tree.nodes.len(), Vec::new());
     }
