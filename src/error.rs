@@ -37,6 +37,14 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
+
+    fn within(self, place: impl Display) -> Self {
+        Self::new(self.kind, format_args!("{place}: {}", self.message))
+    }
+
+    pub(crate) fn in_file(self, path: &Path) -> Self {
+        self.within(path.display())
+    }
 }
 
 impl From<std::io::Error> for Error {
@@ -56,10 +64,7 @@ pub trait Context<T>: Sized {
 
 impl<T, E: Into<Error>> Context<T> for Result<T, E> {
     fn within<D: Display>(self, place: impl FnOnce() -> D) -> Result<T> {
-        self.map_err(|error| {
-            let error = error.into();
-            Error::new(error.kind, format_args!("{}: {}", place(), error.message))
-        })
+        self.map_err(|error| error.into().within(place()))
     }
 }
 

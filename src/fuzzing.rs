@@ -150,8 +150,10 @@ pub fn legacy(input: &[u8]) {
 /// Indexes, file names, lists of points, bounds and ranges.
 pub fn text(input: &[u8]) {
     for name in ["a.pvd", "a.series"].map(Path::new) {
-        if vtk::index::parse(name, input.into()).is_ok() {
-            vtk::index::narrowed(name, input.into(), |file| file.len() % 2 == 0, |_| false)
+        if let Ok(listings) = vtk::index::parse(name, input.into()) {
+            let files =
+                listings.iter().map(|listing| (listing.file.len() % 2 == 0).then(|| format!("a/{}", listing.file)));
+            vtk::index::rewritten(name, input.into(), &files.collect::<Vec<_>>(), |_, _| false)
                 .expect("what parsed once parses again");
         }
     }

@@ -47,9 +47,9 @@ mod train;
 mod vtk;
 
 pub use archive::{
-    Archive, ArchiveKind, Bytes, Comparison, Compressed, Damage, Event, ExactSteps, Face, FieldId, FieldSummary,
-    FileStatus, Layout, OpenOptions, Options, RestoreOptions, Restored, SteeringNetwork, StepError, StepRecord,
-    Summary, TrackSummary, WorstValue, compress_files, compress_steps, kind_of, merge,
+    Archive, ArchiveKind, Bytes, CompareOptions, Comparison, Compressed, Damage, Event, ExactSteps, Face, FieldId,
+    FieldSummary, FileStatus, Layout, OpenOptions, Options, RestoreOptions, Restored, SteeringNetwork, StepError,
+    StepRecord, Summary, TrackSummary, WorstValue, compress_files, compress_steps, kind_of, merge,
 };
 pub use codec::Bound;
 pub use codec::field::Effort;

@@ -97,19 +97,22 @@ def compress(
     seed: int = 0,
     faces: Path | None = None,
     mesh: Path | None = None,
-    attach_rest: bool = False,
+    attach_rest: bool = True,
+    exclude: str | Sequence[str] = (),
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Compresses the files in `inputs`, or else arrays, and returns what `nrf compress --json` prints.
 
     Each field is [step, node] or [step, node, component], or any iterable that yields a step at a
-    time. `bounds` is one bound for all, or a bound per name, with `None` for the rest.
+    time. `bounds` is one bound for all, or a bound per name, with `None` for the rest. Files
+    that are no results are stored byte for byte, unless they match a pattern in `exclude`.
     """
     named = bounds if isinstance(bounds, Mapping) else {} if bounds is None else {None: bounds}
     choices = {
         "bounds": [str(bound) if name is None else f"{name}={bound}" for name, bound in named.items()],
         **{"model": model, "effort": effort, "device": device, "seed": seed, "dt": dt, "exact_steps": exact_steps},
         **{"faces": faces, "mesh": mesh, "attach_rest": attach_rest, "overwrite": overwrite},
+        "exclude": [exclude] if isinstance(exclude, str) else list(exclude),
     }
     if inputs is not None and all(given is None for given in (points, cells, fields, cell_fields, steps, times)):
         summary = _nrf.compress_files(output, [inputs] if isinstance(inputs, str | PathLike) else inputs, choices)

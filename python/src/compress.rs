@@ -25,6 +25,7 @@ pub struct Choices {
     faces: Option<PathBuf>,
     mesh: Option<PathBuf>,
     attach_rest: bool,
+    exclude: Vec<String>,
     overwrite: bool,
 }
 
@@ -41,7 +42,7 @@ fn choice<T: ValueEnum>(name: &str) -> PyResult<T> {
 
 impl Choices {
     fn into_options(self) -> PyResult<Options> {
-        let Self { seed, dt, faces, mesh, attach_rest, overwrite, .. } = self;
+        let Self { seed, dt, faces, mesh, attach_rest, exclude, overwrite, .. } = self;
         let exact_steps = self.exact_steps.map(|text| text.parse()).transpose().map_err(exception)?;
         let options = Options {
             model: choice(&self.model)?,
@@ -53,6 +54,7 @@ impl Choices {
             faces,
             mesh,
             attach_rest,
+            exclude,
             overwrite,
             ..Options::default()
         };

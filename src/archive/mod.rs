@@ -13,7 +13,7 @@ mod store;
 mod summary;
 mod verify;
 
-pub use against::{Comparison, FileStatus, WorstValue};
+pub use against::{CompareOptions, Comparison, FileStatus, WorstValue};
 pub use compress::{Compressed, Event, ExactSteps, Options, SteeringNetwork, compress_files, compress_steps};
 pub use faces::Face;
 pub use manifest::StepRecord;

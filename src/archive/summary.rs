@@ -19,6 +19,8 @@ pub struct Summary {
     pub files: usize,
     /// Indexes and other files that are stored byte for byte.
     pub attachments: Vec<String>,
+    /// The name and original size of the largest of those.
+    pub largest_attachment: Option<(String, u64)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -26,7 +28,7 @@ pub struct Bytes {
     pub total: u64,
     /// Points and cells, and points that move.
     pub mesh: u64,
-    /// Everything but the mesh: weights, latents, headers and checksums.
+    /// Everything but the mesh and attachments: weights, latents, headers and checksums.
     pub fields: u64,
     pub weights: u64,
     pub attachments: u64,
@@ -91,13 +93,13 @@ impl Archive {
             .flat_map(|run| &run.units)
             .map(size)
             .fold(bytes.mesh, u64::saturating_add);
-        bytes.fields = bytes.total.saturating_sub(bytes.mesh);
         bytes.attachments = manifest
             .attachments
             .iter()
             .flat_map(|attachment| &attachment.chunks)
             .map(size)
             .fold(0, u64::saturating_add);
+        bytes.fields = bytes.total.saturating_sub(bytes.mesh).saturating_sub(bytes.attachments);
         let bounded = || {
             manifest
                 .tracks
@@ -120,7 +122,9 @@ impl Archive {
                     as u64,
             );
         }
+        let largest_attachment = manifest.attachments.iter().max_by_key(|attachment| attachment.bytes);
         Summary {
+            largest_attachment: largest_attachment.map(|attachment| (attachment.name.clone(), attachment.bytes)),
             format_version: crate::container::VERSION,
             model: manifest.model.to_string(),
             bytes,

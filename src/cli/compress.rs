@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use clap::builder::BoolishValueParser;
 use nrf::{
     DeviceChoice, Effort, Event, ExactSteps, Model, Options, Output, Result, Settings, SteeringNetwork, StepRange,
 };
@@ -53,9 +54,14 @@ pub struct Arguments {
     /// Store these files byte for byte
     #[arg(long, value_name = "FILE", num_args = 1..)]
     attach: Vec<PathBuf>,
-    /// Store every file in the input folders that is not a result
-    #[arg(long)]
+    /// Store every file among the inputs that is not a VTK result
+    #[arg(long, value_name = "yes|no", num_args = 0..=1, require_equals = true, hide_possible_values = true)]
+    #[arg(default_value = "yes", default_missing_value = "yes", value_parser = BoolishValueParser::new())]
+    #[arg(action = clap::ArgAction::Set)]
     attach_rest: bool,
+    /// Leave out files and folders that match, such as '*.log' or 'restart/stFile_*'. May be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
     /// About how much input to hold at once. Very large meshes compress better with more
     #[arg(long, value_name = "MB", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..))]
     memory: u32,
@@ -111,6 +117,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         faces: arguments.faces,
         attach: arguments.attach,
         attach_rest: arguments.attach_rest,
+        exclude: arguments.exclude,
         memory: (arguments.memory as usize) << 20,
         overwrite: arguments.output.force,
         observer: Some(Arc::new(observer)),
@@ -124,7 +131,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         log.write(curve.lock().unwrap_or_else(PoisonError::into_inner).0.as_bytes())?;
         log.commit()?;
     }
-    compressed.warnings.iter().for_each(|warning| print::note(format_args!("warning: {warning}")));
+    print::warnings(&compressed.warnings);
     if arguments.json {
         return print::json(&compressed);
     }

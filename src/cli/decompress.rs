@@ -28,7 +28,7 @@ pub struct Arguments {
     /// Restore what is intact of a damaged archive
     #[arg(long)]
     salvage: bool,
-    /// Replace files that exist
+    /// Replace files that exist, except by ones that hold less than the originals did
     #[arg(long)]
     force: bool,
 }
@@ -52,7 +52,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let restored = archive.restore(&arguments.output, &options);
     bar.finish_and_clear();
     let restored = restored?;
+    let kept: Vec<_> = restored.kept.iter().map(|path| path.display()).collect();
     print::line(format_args!("Wrote {} file(s) to {}", restored.files.len(), arguments.output.display()))?;
+    print::list("Kept as they were, since the restored ones list fewer files", &kept)?;
     for damage in &restored.damage {
         print::line(format_args!("{}: {damage}", if damage.is_mended { "mended" } else { "LOST" }))?;
     }

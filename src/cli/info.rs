@@ -80,20 +80,24 @@ fn show_track(track: &TrackSummary) -> Result<()> {
 pub fn show(summary: &Summary) -> Result<()> {
     summary.tracks.iter().try_for_each(show_track)?;
     let bytes = summary.bytes;
+    if let Some((name, size)) = &summary.largest_attachment {
+        let (files, size) = (count(summary.attachments.len() as u64), count(*size));
+        print::line(format_args!("\u{2022} {files} file(s) attached. The largest is {name}, of {size} bytes"))?;
+    }
+    let [total, mesh, fields, weights, attachments] =
+        [bytes.total, bytes.mesh, bytes.fields, bytes.weights, bytes.attachments].map(count);
     print::line(format_args!(
-        "{} bytes: mesh {}, the rest {} (weights {})",
-        count(bytes.total),
-        count(bytes.mesh),
-        count(bytes.fields),
-        count(bytes.weights)
+        "{total} bytes: mesh {mesh}, fields {fields} (weights {weights}), attachments {attachments}"
     ))?;
     let ratio = |before: u64, after: u64| format!("{:.1}\u{d7}", before as f64 / after.max(1) as f64);
-    let rows =
-        [("files on disk", bytes.input), ("raw f32", bytes.raw_f32)].into_iter().filter(|(_, before)| *before > 0);
-    print::table(
-        ["smaller than", "bytes", "with mesh", "without"],
-        rows.map(|(name, before)| {
-            [name.into(), count(before), ratio(before, bytes.total), ratio(before, bytes.fields)]
-        }),
-    )
+    // Each is compared with the bytes that stand for it.
+    let rows = [
+        ("files on disk", bytes.input, bytes.fields.saturating_add(bytes.attachments)),
+        ("raw f32", bytes.raw_f32, bytes.fields),
+    ];
+    let row = |(name, before, after): (&str, u64, u64)| {
+        [name.into(), count(before), ratio(before, after.saturating_add(bytes.mesh)), ratio(before, after)]
+    };
+    let rows = rows.into_iter().filter(|(_, before, _)| *before > 0);
+    print::table(["smaller than", "bytes", "with mesh", "without"], rows.map(row))
 }

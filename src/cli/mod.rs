@@ -71,10 +71,11 @@ impl Source {
     fn open(&self, salvage: bool) -> Result<Archive> {
         Archive::open_with(&self.archive, &OpenOptions { mesh: self.mesh.clone(), salvage, ..OpenOptions::default() })
     }
+}
 
-    fn files(&self) -> impl Iterator<Item = &Path> {
-        std::iter::once(self.archive.as_path()).chain(self.mesh.as_deref())
-    }
+/// The files that reading `archive` takes, which no output may replace.
+fn files_of(archive: &Archive) -> Vec<PathBuf> {
+    [vec![archive.path().into()], archive.mesh_files()].concat()
 }
 
 /// The one file that a command writes.
@@ -99,7 +100,7 @@ impl Destination {
         })
     }
 
-    fn write(&self, bytes: &[u8], inputs: &[&Path]) -> Result<()> {
+    fn write(&self, bytes: &[u8], inputs: &[impl AsRef<Path>]) -> Result<()> {
         nrf::write_file(&self.path, bytes, self.force, inputs)
     }
 }

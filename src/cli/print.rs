@@ -55,9 +55,18 @@ pub fn count(value: u64) -> String {
     indicatif::HumanCount(value).to_string()
 }
 
+/// The lines of a list that fit a screen.
+const MOST: usize = 20;
+
+pub fn warnings(warnings: &[String]) {
+    warnings.iter().take(MOST).for_each(|warning| note(format_args!("warning: {warning}")));
+    if warnings.len() > MOST {
+        note(format_args!("and {} more warnings, which --json lists", warnings.len() - MOST));
+    }
+}
+
 /// Up to a screenful of `names`, under `heading`.
 pub fn list(heading: impl Display, names: &[impl Display]) -> Result<()> {
-    const MOST: usize = 20;
     if names.is_empty() {
         return Ok(());
     }

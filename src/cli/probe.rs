@@ -65,6 +65,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             probed.outside.len()
         ));
     }
-    let inputs: Vec<_> = arguments.source.files().chain(arguments.line.as_deref()).collect();
+    let inputs: Vec<_> = super::files_of(&archive).into_iter().chain(arguments.line.clone()).collect();
     arguments.output.write(&table::to_csv(&probed.columns, probed.rows)?, &inputs)
 }

@@ -105,7 +105,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     });
     let options =
         ReportOptions { track, faces, against, units, interval, dt, inlet, viscosity, velocity, pressure, wss };
-    let report = report(&source.open(false)?, &options)?;
+    let archive = source.open(false)?;
+    let report = report(&archive, &options)?;
 
     let mut files = vec![(output.path, report.to_html()?.into_bytes())];
     if let Some(path) = wall {
@@ -125,8 +126,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         ]);
     }
     let stage = |(path, bytes): &(PathBuf, Vec<u8>)| {
-        let mut file =
-            Output::create(path, output.force, source.files().chain(options.against.iter().map(PathBuf::as_path)))?;
+        let mut file = Output::create(path, output.force, super::files_of(&archive).iter().chain(&options.against))?;
         file.write(bytes).map(|()| file)
     };
     files.iter().map(stage).collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Output::commit)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use nrf::ffr::FfrModel;
 use nrf::sdf::Anatomy;
-use nrf::{ArchiveKind, Comparison, FileStatus, Result, WorstValue};
+use nrf::{ArchiveKind, CompareOptions, Comparison, FileStatus, Result, StepRange, WorstValue};
 
 use super::Source;
 use super::print::{self, number};
@@ -13,9 +13,15 @@ use super::print::{self, number};
 pub struct Arguments {
     #[command(flatten)]
     source: Source,
-    /// Measure the errors afresh against these originals, and say which files the archive has
+    /// Check that deleting these originals would lose nothing beyond the bounds
     #[arg(long, value_name = "INPUT", num_args = 1..)]
     against: Vec<PathBuf>,
+    /// Pass over files and folders that match, as in `nrf compress`. May be repeated
+    #[arg(long, value_name = "GLOB", requires = "against")]
+    exclude: Vec<String>,
+    /// Pass over results at other steps, to check a part of a run
+    #[arg(long, value_name = "A:B[:STRIDE]", requires = "against")]
+    steps: Option<StepRange>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -65,14 +71,15 @@ fn anatomy(arguments: &Arguments) -> Result<()> {
 fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(true)?;
     let damage = archive.verify();
+    let options = CompareOptions { exclude: arguments.exclude.clone(), steps: arguments.steps.unwrap_or_default() };
     let comparison = (damage.is_empty() && !arguments.against.is_empty())
-        .then(|| archive.compare(&arguments.against))
+        .then(|| archive.compare_with(&arguments.against, &options))
         .transpose()?;
     let passed = damage.is_empty() && comparison.as_ref().is_none_or(Comparison::passed);
     if arguments.json {
         print::json(&serde_json::json!({"ok": passed, "damage": damage, "against": comparison}))?;
     } else if let Some(comparison) = &comparison {
-        show(comparison)?;
+        show(comparison, arguments.steps.is_some())?;
     } else if passed {
         print::line("Intact: every value decodes to its recorded hash, within its recorded bound.")?;
     } else {
@@ -80,17 +87,23 @@ fn results(arguments: &Arguments) -> Result<()> {
             print::line(format_args!("{}: {damage}", if damage.is_mended { "can be mended" } else { "LOST" }))
         })?;
     }
-    match damage.first() {
-        _ if passed => Ok(()),
-        Some(first) => Err(super::failure(format_args!("{}: {first}", archive.path().display()))),
-        None => Err(super::failure(format_args!(
-            "{}: it does not hold these results within its bounds",
-            archive.path().display()
-        ))),
-    }
+    let cause = damage.first().map(ToString::to_string).or_else(|| comparison.as_ref().and_then(first_objection));
+    cause.map_or(Ok(()), |cause| Err(super::failure(format_args!("{}: {cause}", archive.path().display()))))
 }
 
-fn show(comparison: &Comparison) -> Result<()> {
+fn first_objection(comparison: &Comparison) -> Option<String> {
+    let (name, status) = match comparison.files.iter().find(|(_, status)| !status.is_safe()) {
+        Some(file) => file,
+        None => return comparison.hazards.first().cloned(),
+    };
+    Some(match status {
+        FileStatus::Differs(_) => format!("it does not hold {name} within its bounds"),
+        FileStatus::Unbounded => format!("it holds {name} with no bound"),
+        _ => format!("it does not hold {name}"),
+    })
+}
+
+fn show(comparison: &Comparison, is_part: bool) -> Result<()> {
     let bounded: Vec<_> = comparison.fields.iter().filter(|worst| worst.error > 0.0).collect();
     let row = |worst: &&WorstValue| {
         [
@@ -121,11 +134,18 @@ fn show(comparison: &Comparison) -> Result<()> {
     let absent = having(&[FileStatus::LeftOut, FileStatus::NotInArchive]);
     print::list("Exact", &having(&[FileStatus::Exact]))?;
     print::list("Bounded", &having(&[FileStatus::Bounded]))?;
+    let excluded = having(&[FileStatus::Excluded]);
+    print::list("Excluded, and not checked", &excluded)?;
+    print::list("With NO BOUND on their error", &having(&[FileStatus::Unbounded]))?;
     print::list("DIFFERENT", &differing)?;
     print::list("NOT in the archive", &absent)?;
-    print::line(if absent.is_empty() && differing.is_empty() {
-        "Every file is in the archive, exactly or within its bounds."
-    } else {
-        "Keep the files that are different or not in the archive."
+    comparison.hazards.iter().try_for_each(|hazard| print::line(format_args!("NOT SAFE: {hazard}")))?;
+    print::line(match (comparison.passed(), excluded.is_empty()) {
+        (true, true) => "Every file is in the archive, exactly or within its bounds.",
+        (true, false) if is_part => {
+            "The archive has those steps, exactly or within its bounds. Keep the files of the others."
+        }
+        (true, false) => "Every file is in the archive, exactly or within its bounds, except those that you excluded.",
+        (false, _) => "Do not delete these files: more would be lost than the bounds allow.",
     })
 }

@@ -23,7 +23,7 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    fn new(path: &Path, metadata: &Metadata) -> Self {
+    pub(super) fn new(path: &Path, metadata: &Metadata) -> Self {
         Self { path: path.into(), length: metadata.len(), modified: metadata.modified().ok() }
     }
 
@@ -50,9 +50,12 @@ pub struct Input {
 
 impl Input {
     pub fn open(path: &Path) -> Result<Self> {
+        // Opening a pipe would wait for a writer, and opening a device can set it going.
+        let kind = path.metadata()?.file_type();
+        ensure!(!kind.is_dir(), Input, "it is a folder, not a file");
+        ensure!(kind.is_file(), Input, "it is a pipe, a socket or a device, not a file");
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        ensure!(!metadata.is_dir(), Input, "it is a folder, not a file");
         Ok(Self { stamp: Stamp::new(path, &metadata), source: Mutex::new(Box::new(file)) })
     }
 
@@ -84,12 +87,12 @@ impl Input {
     }
 
     /// The XXH3-128 of all the bytes. `visit` sees them on the way, `chunk_bytes` at a time.
-    pub fn hash(&self, chunk_bytes: usize, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<u128> {
+    pub fn hash(&self, chunk_bytes: usize, mut visit: impl FnMut(Vec<u8>) -> Result<()>) -> Result<u128> {
         let mut hash = Xxh3::new();
         for start in (0..self.length()).step_by(chunk_bytes) {
             let bytes = self.read(start..start + chunk_bytes as u64)?;
             hash.update(&bytes);
-            visit(&bytes)?;
+            visit(bytes)?;
         }
         Ok(hash.digest128())
     }

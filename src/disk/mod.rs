@@ -2,11 +2,13 @@
 
 mod durable;
 mod input;
+mod inventory;
 mod output;
 mod output_tree;
 mod partial;
 
 pub use input::{Input, Stamp};
+pub use inventory::{Found, Inventory, absolute};
 pub use output::{Output, write_file};
 pub use output_tree::OutputTree;
 pub use partial::abandon_unfinished_output;

@@ -1,13 +1,14 @@
 //! Sorts the files that a user names into series, indexes and the rest.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::{Component, Path, PathBuf};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use super::format::FileKind;
-use super::index::{self, Listing};
-use super::naming::{families, stem};
-use crate::error::{Context, Result, bail, ensure, error};
-use crate::limits::MAX_DEPTH;
+use super::index::Listing;
+use super::index_set::IndexSet;
+use super::naming::{families, has_number, stem};
+use crate::disk::Inventory;
+use crate::error::{Error, Result};
 
 /// One data file of a series.
 #[derive(Clone, Debug)]
@@ -16,6 +17,14 @@ pub struct Entry {
     pub name: String,
     pub number: i64,
     pub time: Option<f64>,
+    /// Whether it is listed at several steps, or nothing gives it one.
+    pub is_timeless: bool,
+}
+
+impl Entry {
+    pub fn new(name: &str, number: i64) -> Self {
+        Self { name: name.into(), number, time: None, is_timeless: false }
+    }
 }
 
 #[derive(Debug)]
@@ -27,122 +36,69 @@ pub struct Series {
 
 #[derive(Debug)]
 pub struct Catalog {
+    pub inventory: Inventory,
     /// The folder that names are relative to.
     pub root: PathBuf,
     pub series: Vec<Series>,
-    pub indexes: Vec<String>,
-    /// Files in the given folders that are not results.
-    pub others: Vec<String>,
+    /// Each index, and whether all that it lists is there.
+    pub indexes: BTreeMap<String, bool>,
+    /// Files named like VTK results or indexes that cannot be read as such, and why not.
+    pub unreadable: BTreeMap<String, Error>,
+    /// The files that are no VTK results. For a result in another format, the error says so.
+    pub others: BTreeMap<String, Option<Error>>,
+    pub warnings: Vec<String>,
 }
 
-/// `path` with `.` and `..` resolved by their spelling alone.
-pub(super) fn normalised(path: &Path) -> PathBuf {
-    let mut result = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if result.file_name().is_some() => drop(result.pop()),
-            other => result.push(other),
-        }
-    }
-    result
+/// The state of sorting files into series.
+struct Gathering<'a> {
+    indexes: &'a IndexSet,
+    /// The step of each file or index that is in a series.
+    taken: HashMap<String, i64>,
 }
 
-/// Resolves links in the folders of `path`, but keeps its own name.
-fn absolute(path: &Path) -> Result<PathBuf> {
-    if path.metadata().in_file(path)?.is_dir() {
-        return path.canonicalize().in_file(path);
-    }
-    let path = std::path::absolute(path)?;
-    Ok(path.parent().unwrap_or(&path).canonicalize().in_file(&path)?.join(path.file_name().unwrap_or_default()))
-}
-
-/// Each index, with the files that it lists as absolute paths.
-type Indexes = BTreeMap<PathBuf, Vec<(PathBuf, Listing)>>;
-
-fn load_index(path: &Path, indexes: &mut Indexes, depth: usize) -> Result<()> {
-    ensure!(depth < MAX_DEPTH, Input, "{}: indexes list each other in a loop", path.display());
-    if indexes.contains_key(path) {
-        return Ok(());
-    }
-    let mut listed = Vec::new();
-    for listing in index::parse(path, std::fs::read(path).in_file(path)?).in_file(path)? {
-        let file = index::resolve(path, &listing.file);
-        ensure!(file.is_file(), Input, "{}: it lists {}, which is missing", path.display(), listing.file);
-        match FileKind::of(&file) {
-            kind if kind.is_index() => load_index(&file, indexes, depth + 1)?,
-            FileKind::Xml | FileKind::Legacy => {}
-            other => return Err(other.refusal()).in_file(&file),
-        }
-        listed.push((file, listing));
-    }
-    indexes.insert(path.into(), listed);
-    Ok(())
+fn common_folder(inventory: &Inventory) -> PathBuf {
+    let folders = inventory.folders.iter().map(PathBuf::as_path);
+    let places = folders.chain(inventory.found.keys().filter_map(|file| file.parent()));
+    let common =
+        places.reduce(|root, place| root.ancestors().find(|root| place.starts_with(root)).unwrap_or(Path::new("")));
+    common.unwrap_or(Path::new("")).into()
 }
 
 impl Catalog {
-    /// `inputs` are folders, data files or indexes.
-    pub fn discover(inputs: &[PathBuf]) -> Result<Self> {
-        let mut files = BTreeSet::new();
-        let mut folders = Vec::new();
-        let mut images = HashSet::new();
-        for input in inputs {
-            let path = absolute(input)?;
-            if path.is_dir() {
-                for entry in walkdir::WalkDir::new(&path).follow_links(true) {
-                    match entry {
-                        Ok(entry) if entry.file_type().is_dir() => {}
-                        Ok(entry) => drop(files.insert(entry.into_path())),
-                        // A link that leads nowhere, or in a circle, is a file like any other.
-                        Err(cause) => drop(files.insert(
-                            cause.path().filter(|path| path.is_symlink()).ok_or_else(|| error!(Io, "{cause}"))?.into(),
-                        )),
-                    }
-                }
-                folders.push(path);
-                continue;
-            }
-            match FileKind::of(&path) {
-                kind @ (FileKind::Unsupported(_) | FileKind::Other) => return Err(kind.refusal()).in_file(input),
+    /// `inputs` are folders, files or indexes. Only indexes are read.
+    pub fn discover(inputs: &[PathBuf], exclude: &[String]) -> Result<Self> {
+        let mut inventory = Inventory::take(inputs, exclude)?;
+        let indexes = IndexSet::load(&mut inventory)?;
+        let mut catalog = Self {
+            root: common_folder(&inventory),
+            inventory,
+            series: Vec::new(),
+            indexes: BTreeMap::new(),
+            unreadable: BTreeMap::new(),
+            others: BTreeMap::new(),
+            warnings: Vec::new(),
+        };
+        let mut results = Vec::new();
+        for path in catalog.inventory.files() {
+            let name = catalog.name_of(path);
+            match FileKind::of(path) {
+                FileKind::Xml | FileKind::Legacy => results.push(name),
                 // Pictures in a folder are screenshots. Only one that is named is data.
-                FileKind::Png => drop(images.insert(path.clone())),
-                _ => {}
-            }
-            files.insert(path);
-        }
-        let mut indexes = Indexes::new();
-        for path in files.iter().filter(|path| FileKind::of(path).is_index()) {
-            load_index(path, &mut indexes, 0)?;
-        }
-        files.extend(indexes.values().flatten().map(|(file, _)| file.clone()));
-
-        let mut places = folders.iter().map(PathBuf::as_path).chain(files.iter().filter_map(|file| file.parent()));
-        let mut root = places.next().ok_or_else(|| error!(Usage, "no input was given"))?;
-        for place in places {
-            root = root.ancestors().find(|root| place.starts_with(root)).unwrap_or(Path::new(""));
-        }
-        let mut catalog = Self { root: root.into(), series: Vec::new(), indexes: Vec::new(), others: Vec::new() };
-        let listed: HashSet<_> = indexes.values().flatten().map(|(file, _)| file).collect();
-        let (mut timed, mut loose) = (Vec::new(), Vec::new());
-        for path in &files {
-            let kind = FileKind::of(path);
-            let is_result =
-                kind.is_index() || matches!(kind, FileKind::Xml | FileKind::Legacy) || images.contains(path);
-            if !is_result {
-                catalog.others.push(
-                    path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-                );
-            } else if !listed.contains(path) {
-                if kind == FileKind::TimeIndex { &mut timed } else { &mut loose }.push(catalog.name_of(path)?);
+                FileKind::Png if catalog.inventory.named.contains(path) => results.push(name),
+                FileKind::TimeIndex | FileKind::PartIndex => match indexes.unreadable.get(path) {
+                    Some(cause) => drop(catalog.unreadable.insert(name, cause.clone())),
+                    None => drop(catalog.indexes.insert(name, !indexes.stale.contains_key(path))),
+                },
+                kind @ FileKind::Unsupported(_) => {
+                    drop(catalog.others.insert(name, Some(kind.refusal().in_file(path))))
+                }
+                FileKind::Png | FileKind::Other => drop(catalog.others.insert(name, None)),
             }
         }
-        catalog.indexes = indexes.keys().map(|path| catalog.name_of(path)).collect::<Result<_>>()?;
-        catalog.gather(&indexes, timed, &loose)?;
-        if catalog.series.is_empty() {
-            let unsupported = files.iter().find(|path| matches!(FileKind::of(path), FileKind::Unsupported(_)));
-            unsupported.map_or(Ok(()), |path| Err(FileKind::of(path).refusal()).in_file(path))?;
-            bail!(Input, "{}: it holds no VTK results", inputs[0].display());
-        }
+        let stale =
+            indexes.stale.iter().map(|(path, file)| format!("{}: it lists {file}, which is missing", path.display()));
+        catalog.warnings.extend(stale);
+        catalog.gather(&indexes, &results);
         Ok(catalog)
     }
 
@@ -150,53 +106,60 @@ impl Catalog {
         self.root.join(name)
     }
 
-    /// The name under which a file is stored. One from outside the root keeps only its own name.
-    pub fn attachment_name(&self, path: &Path) -> Result<String> {
-        let path = absolute(path)?;
-        self.name_of(if path.starts_with(&self.root) { &path } else { Path::new(path.file_name().unwrap_or_default()) })
-    }
-
-    fn name_of(&self, path: &Path) -> Result<String> {
-        let name = path
-            .strip_prefix(&self.root)
-            .unwrap_or(path)
-            .to_str()
-            .ok_or_else(|| error!(Input, "{}: its name is not valid Unicode", path.display()))?;
-        Ok(name.replace(std::path::MAIN_SEPARATOR, "/"))
+    pub fn name_of(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
 
     /// Builds the series: first from indexes with times, the fullest first, then from names.
-    fn gather(&mut self, indexes: &Indexes, mut timed: Vec<String>, loose: &[String]) -> Result<()> {
-        timed.sort_by_key(|name| std::cmp::Reverse(indexes[&self.path_of(name)].len()));
-        let mut taken = HashSet::new();
+    fn gather(&mut self, indexes: &IndexSet, results: &[String]) {
+        let listed: HashSet<_> = indexes.listings.values().flatten().map(|(file, _)| self.name_of(file)).collect();
+        let unlisted = self.indexes.keys().chain(results).filter(|name| !listed.contains(*name)).cloned();
+        let (mut timed, mut loose): (Vec<_>, Vec<_>) =
+            unlisted.partition(|name| FileKind::of(Path::new(name)) == FileKind::TimeIndex);
+        timed.sort_by_key(|name| std::cmp::Reverse(indexes.listings[&self.path_of(name)].len()));
+        loose.sort();
+        let mut gathering = Gathering { indexes, taken: HashMap::new() };
         for name in timed {
-            let steps = self.timed_steps(&indexes[&self.path_of(&name)])?;
+            let steps = self.timed_steps(&indexes.listings[&self.path_of(&name)]);
             let stem = if name.to_lowercase().ends_with(".series") { stem(stem(&name)) } else { stem(&name) };
-            self.add(stem, steps, indexes, &mut taken)?;
+            self.add(stem, steps, &mut gathering);
         }
-        for family in families(loose)? {
-            let steps = family
-                .members
-                .iter()
-                .map(|&(number, at)| (String::new(), Entry { name: loose[at].clone(), number, time: None }))
-                .collect();
-            self.add(&family.name, steps, indexes, &mut taken)?;
+        self.add_by_name(&loose, &mut gathering);
+    }
+
+    fn add_by_name(&mut self, names: &[String], gathering: &mut Gathering) {
+        let families = families(names);
+        for family in families.clear {
+            let step = |&(number, at): &(i64, usize)| {
+                let is_timeless = family.members.len() == 1 && !has_number(&names[at]);
+                (String::new(), Entry { is_timeless, ..Entry::new(&names[at], number) })
+            };
+            self.add(&family.name, family.members.iter().map(step).collect(), gathering);
         }
-        Ok(())
+        for (cause, members) in families.unclear {
+            self.warnings.push(cause.to_string());
+            for name in members.into_iter().map(|at| &names[at]) {
+                self.add(stem(name), vec![(String::new(), Entry::new(name, 0))], gathering);
+            }
+        }
     }
 
     /// An index orders the steps. They keep the numbers in their names where those agree with it.
-    fn timed_steps(&self, listed: &[(PathBuf, Listing)]) -> Result<Vec<(String, Entry)>> {
+    fn timed_steps(&self, listed: &[(PathBuf, Listing)]) -> Vec<(String, Entry)> {
         let time = |at: usize| listed[at].1.time.unwrap_or(0.0);
         let has_times = listed.iter().any(|(_, listing)| listing.time.is_some());
         let mut order: Vec<_> = (0..listed.len()).collect();
         order.sort_by(|&a, &b| time(a).total_cmp(&time(b)));
-        // A restarted run lists some files twice.
-        let mut seen = HashSet::new();
-        order.retain(|&at| seen.insert(&listed[at].0));
-        let names = order.iter().map(|&at| self.name_of(&listed[at].0)).collect::<Result<Vec<_>>>()?;
+        // A restarted run lists some files twice, and a static part is listed at every time.
+        let (mut seen, mut repeated) = (HashSet::new(), HashSet::new());
+        order.retain(|&at| {
+            let is_first = seen.insert(&listed[at].0);
+            repeated.extend((!is_first).then_some(&listed[at].0));
+            is_first
+        });
+        let names: Vec<_> = order.iter().map(|&at| self.name_of(&listed[at].0)).collect();
         let named: HashMap<usize, i64> = families(&names)
-            .unwrap_or_default()
+            .clear
             .iter()
             .flat_map(|family| &family.members)
             .map(|&(number, at)| (at, number))
@@ -226,31 +189,30 @@ impl Catalog {
             }
             let repeat = *repeats.entry(&listing.label).and_modify(|count| *count += 1).or_default();
             let label = if repeat == 0 { listing.label.clone() } else { join(&listing.label, &repeat.to_string()) };
-            steps.push((label, Entry { name, number: ordinal, time: listing.time.filter(|time| time.is_finite()) }));
+            let time = listing.time.filter(|time| time.is_finite());
+            steps.push((label, Entry { name, number: ordinal, time, is_timeless: repeated.contains(&listed[at].0) }));
         }
         if names_agree {
             steps.iter_mut().enumerate().for_each(|(position, (_, entry))| entry.number = named[&position]);
         }
-        Ok(steps)
+        steps
     }
 
     /// Follows each step down to its data files, and makes a series of each label found.
-    fn add(
-        &mut self,
-        name: &str,
-        steps: Vec<(String, Entry)>,
-        indexes: &Indexes,
-        taken: &mut HashSet<String>,
-    ) -> Result<()> {
+    fn add(&mut self, name: &str, steps: Vec<(String, Entry)>, gathering: &mut Gathering) {
         let mut labelled = BTreeMap::<String, Vec<Entry>>::new();
         let mut pending: Vec<_> = steps.into_iter().rev().collect();
         while let Some((mut label, entry)) = pending.pop() {
-            if !taken.insert(entry.name.clone()) {
+            if let Some(&number) = gathering.taken.get(&entry.name) {
+                if number != entry.number {
+                    mark_timeless(&mut labelled, &label, number);
+                }
                 continue;
             }
-            if let Some(listed) = indexes.get(&self.path_of(&entry.name)) {
+            gathering.taken.insert(entry.name.clone(), entry.number);
+            if let Some(listed) = gathering.indexes.listings.get(&self.path_of(&entry.name)) {
                 for (file, listing) in listed.iter().rev() {
-                    pending.push((join(&label, &listing.label), Entry { name: self.name_of(file)?, ..entry }));
+                    pending.push((join(&label, &listing.label), Entry { name: self.name_of(file), ..entry }));
                 }
                 continue;
             }
@@ -274,7 +236,14 @@ impl Catalog {
             }
             self.series.push(Series { name, entries });
         }
-        Ok(())
+    }
+}
+
+/// Marks what was found under `label` at step `number`, now that another step lists it too.
+fn mark_timeless(labelled: &mut BTreeMap<String, Vec<Entry>>, label: &str, number: i64) {
+    let under_label = labelled.iter_mut().filter(|(other, _)| Path::new(other).starts_with(label));
+    for entry in under_label.filter_map(|(_, entries)| entries.first_mut()) {
+        entry.is_timeless |= entry.number == number;
     }
 }
 

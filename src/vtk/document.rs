@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::format::FileKind;
+use super::outline::TIME_ARRAYS;
 use super::{Outline, Role, Slot, image, legacy, step_suffix, xml};
 use crate::disk::{Input, Stamp};
 use crate::error::{Context, Result, ensure, error};
@@ -76,6 +77,11 @@ impl Document {
     /// Takes names such as `velocity_00100` for steps, if the file is in svPost's combined layout.
     pub fn split_into_steps(&mut self) {
         self.steps = step_suffix::split(&mut self.outline);
+    }
+
+    /// Takes names for steps as `stored`, an outline of this same file, did.
+    pub fn split_like(&mut self, stored: &Outline) {
+        self.steps = step_suffix::split_like(&mut self.outline, stored);
     }
 
     /// Empty unless [`Self::split_into_steps`] found some.
@@ -220,7 +226,7 @@ impl Document {
             );
         }
         if self.steps.is_empty() {
-            let times = ["TimeValue", "TIME"].into_iter().filter_map(|name| step.array(name, Place::Field));
+            let times = TIME_ARRAYS.into_iter().filter_map(|name| step.array(name, Place::Field));
             step.time = times
                 .filter(|array| array.len() == 1 && array.scalar().is_float())
                 .map(|array| array.value(0))

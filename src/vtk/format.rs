@@ -47,6 +47,9 @@ impl FileKind {
             "exo" | "e" => Self::Unsupported("Exodus"),
             "cgns" => Self::Unsupported("CGNS"),
             "htg" => Self::Unsupported("HyperTreeGrid"),
+            "vtt" => Self::Unsupported("a VTK table"),
+            "vtpd" | "vtpc" | "vthb" => Self::Unsupported("a partitioned or AMR index"),
+            "case" | "encas" => Self::Unsupported("EnSight"),
             _ => Self::Other,
         }
     }
@@ -58,7 +61,7 @@ impl FileKind {
     pub fn refusal(self) -> crate::Error {
         use crate::error::error;
         match self {
-            Self::Unsupported(name) => error!(Input, "{name} is not supported; convert it to VTK XML files first"),
+            Self::Unsupported(name) => error!(Input, "{name} is not supported"),
             Self::TimeIndex | Self::PartIndex => error!(Input, "it is an index; name one of the files that it lists"),
             _ => error!(Input, "it is not a VTK result (.vtu, .vtp, .vti, .vtr, .vts, .vtk or an index of them)"),
         }
@@ -68,4 +71,13 @@ impl FileKind {
 /// Whether the name is that of a VTK file with a mesh in it.
 pub fn is_data_file(path: &Path) -> bool {
     matches!(FileKind::of(path), FileKind::Xml | FileKind::Legacy)
+}
+
+pub fn is_index_file(path: &Path) -> bool {
+    FileKind::of(path).is_index()
+}
+
+/// Whether the name is that of an index of steps, and not of the parts of one step.
+pub fn is_time_index(path: &Path) -> bool {
+    FileKind::of(path) == FileKind::TimeIndex
 }

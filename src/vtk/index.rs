@@ -1,6 +1,6 @@
 //! Files that list other files: `.pvd`, `.series`, `.pvtu` and its kin, and `.vtm`.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
@@ -10,6 +10,7 @@ use super::outline::Node;
 use super::{Format, Outline, xml};
 use crate::disk::Input;
 use crate::error::{Context, Result, error};
+use crate::series::Place;
 
 /// One file that an index lists.
 #[derive(Debug, PartialEq)]
@@ -75,41 +76,76 @@ pub fn parse(name: &Path, bytes: Vec<u8>) -> Result<Vec<Listing>> {
     Ok(listings)
 }
 
-/// The index without the files and arrays that were not restored. One that loses nothing keeps its
-/// bytes.
-pub fn narrowed(
+/// The index with each of its listings changed to the file in `files`, or else dropped, and without
+/// the arrays that its pieces lack. One that this does not change keeps its bytes.
+pub fn rewritten(
     name: &Path,
     bytes: Vec<u8>,
-    has_file: impl Fn(&str) -> bool,
-    has_array: impl Fn(&str) -> bool,
+    files: &[Option<String>],
+    has_array: impl Fn(Place, &str) -> bool,
 ) -> Result<Vec<u8>> {
-    if extension(name) == "series" {
-        let original = parse_json(&bytes)?;
-        let mut json = original.clone();
-        if let Some(files) = json.get_mut("files").and_then(Value::as_array_mut) {
-            files.retain(|entry| series_listing(entry).is_ok_and(|listing| has_file(&listing.file)));
-        }
-        return Ok(if json == original { bytes } else { format!("{json:#}\n").into() });
+    if extension(name) == "series" { rewritten_series(bytes, files) } else { rewritten_xml(bytes, files, has_array) }
+}
+
+fn rewritten_series(bytes: Vec<u8>, files: &[Option<String>]) -> Result<Vec<u8>> {
+    let original = parse_json(&bytes)?;
+    let mut json = original.clone();
+    if let Some(entries) = json.get_mut("files").and_then(Value::as_array_mut) {
+        let mut files = files.iter();
+        entries.retain_mut(|entry| {
+            let Some(Some(file)) = files.next() else { return false };
+            if series_listing(entry).is_ok_and(|listing| listing.file != *file) {
+                entry["name"] = file.as_str().into();
+            }
+            true
+        });
     }
-    let mut outline = Outline { format: Format::Xml, nodes: xml::parse_tree(&Input::from_bytes(bytes.clone()))?.nodes };
-    let before = outline.nodes.len();
-    let mut parent = String::new();
-    outline.retain(|node| match node.tag.as_str() {
-        "PDataArray" => {
-            !matches!(parent.as_str(), "PPointData" | "PCellData")
-                || has_array(node.attribute("Name").unwrap_or_default())
+    Ok(if json == original { bytes } else { format!("{json:#}\n").into() })
+}
+
+fn rewritten_xml(bytes: Vec<u8>, files: &[Option<String>], has_array: impl Fn(Place, &str) -> bool) -> Result<Vec<u8>> {
+    const DROPPED: &str = "";
+    let tree = xml::parse_tree(&Input::from_bytes(bytes.clone()))?;
+    let mut nodes = tree.nodes.clone();
+    let (mut files, mut place) = (files.iter(), None);
+    for node in &mut nodes {
+        if let Some(listed) = listed_file(node) {
+            match files.next().and_then(Option::as_ref) {
+                Some(file) if *file == listed => {}
+                Some(file) => node.set(if node.attribute("file").is_some() { "file" } else { "Source" }, file),
+                None => node.tag = DROPPED.into(),
+            }
         }
-        tag => {
-            parent = tag.into();
-            listed_file(node).is_none_or(|file| has_file(&file))
+        match node.tag.as_str() {
+            "PPointData" => place = Some(Place::Point),
+            "PCellData" => place = Some(Place::Cell),
+            "PPoints" | "PCoordinates" | "PCells" => place = None,
+            "PDataArray" | "PArray"
+                if place.is_some_and(|place| !has_array(place, node.attribute("Name").unwrap_or_default())) =>
+            {
+                node.tag = DROPPED.into();
+            }
+            _ => {}
         }
-    });
-    if outline.nodes.len() == before {
+    }
+    if nodes == tree.nodes {
         return Ok(bytes);
     }
-    // The parser does not keep the values of an index's own field data.
-    outline.retain(|node| node.tag != "FieldData");
-    Ok(xml::write_tree(&outline.nodes, false).into())
+    // An index has field data of its own, such as its time. VTK reads that text without XML's escapes.
+    for (node, ranges) in nodes.iter_mut().zip(&tree.texts).filter(|(_, ranges)| !ranges.is_empty()) {
+        let texts =
+            ranges.iter().map(|range| String::from_utf8_lossy(&bytes[range.start as usize..range.end as usize]));
+        node.text = texts.collect::<Vec<_>>().join(" ").split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+    }
+    let mut outline = Outline { format: Format::Xml, nodes };
+    outline.retain(|node| node.tag != DROPPED);
+    let mut xml = xml::write_tree(&outline.nodes, tree.appended.is_some()).into_bytes();
+    if let Some((node, start)) = &tree.appended {
+        let encoding = if node.attribute("encoding") == Some("raw") { "raw" } else { "base64" };
+        xml.extend(format!("  <AppendedData encoding=\"{encoding}\">").bytes());
+        xml.extend(&bytes[*start as usize..]);
+    }
+    Ok(xml)
 }
 
 /// An index of `(file, time)` that ParaView can animate, and its extension: `pvd`, or for the
@@ -130,7 +166,16 @@ pub fn collection(files: &[(String, f64)]) -> (Vec<u8>, &'static str) {
     (xml::write_tree(&nodes, false).into(), "pvd")
 }
 
-/// The name of the file that the index `name` lists as `file`, with `.` and `..` resolved.
-pub fn resolve(name: &Path, file: &str) -> std::path::PathBuf {
-    super::catalog::normalised(&name.parent().unwrap_or(Path::new("")).join(file))
+/// The name of the file that the index `name` lists as `file`, with `.` and `..` resolved by their
+/// spelling alone.
+pub fn resolve(name: &Path, file: &str) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in name.parent().unwrap_or(Path::new("")).join(file).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if resolved.file_name().is_some() => drop(resolved.pop()),
+            other => resolved.push(other),
+        }
+    }
+    resolved
 }

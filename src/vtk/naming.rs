@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 
 /// Files that differ only in their step number.
 #[derive(Debug, PartialEq)]
@@ -73,7 +73,7 @@ fn family(group: &[Candidate]) -> Result<Family> {
         .find(|&&run| run > 0 && &example[runs[run - 1].end..runs[run].start] == "." && varying[0] + 1 >= run);
     let step = varying.iter().copied().find(|&run| distinct(run) == group.len());
     let text = |run: usize| &example[runs[run].clone()];
-    let advice = "list the files in a .pvd or .series index, and give that instead";
+    let advice = "such files are kept as separate tracks unless a .pvd or .series index lists them";
     let step = match (step, decimal, &varying[..]) {
         (_, Some(&run), _) => bail!(
             Input,
@@ -104,27 +104,46 @@ fn family(group: &[Candidate]) -> Result<Family> {
     Ok(Family { name: without(example, &removed), members })
 }
 
+/// Names sorted into series.
+#[derive(Debug, Default)]
+pub struct Families {
+    pub clear: Vec<Family>,
+    /// Each group of names that could be read two ways: why, and an index for each name.
+    pub unclear: Vec<(Error, Vec<usize>)>,
+}
+
+impl Families {
+    fn add(&mut self, group: &[Candidate]) {
+        match family(group) {
+            Ok(family) => self.clear.push(family),
+            Err(cause) => self.unclear.push((cause, group.iter().map(|member| member.0).collect())),
+        }
+    }
+}
+
 /// Groups relative paths into series. A file alone in its pattern may still be one step of a
 /// series of folders, such as `case_100/internal.vtu`.
-pub fn families(names: &[String]) -> Result<Vec<Family>> {
+pub fn families(names: &[String]) -> Families {
     let (lone, several): (Vec<_>, Vec<_>) =
         by_pattern(names.iter().map(String::as_str).enumerate(), false).partition(|group| group.len() == 1);
-    let mut families = several.iter().map(|group| family(group)).collect::<Result<Vec<_>>>()?;
+    let mut families = Families::default();
+    several.iter().for_each(|group| families.add(group));
     for group in by_pattern(lone.iter().map(|group| (group[0].0, group[0].1)), true) {
         match family(&group) {
-            Ok(family) if group.len() > 1 => families.push(family),
+            Ok(family) if group.len() > 1 => families.clear.push(family),
             _ => {
                 for (index, name, _) in group {
-                    families.extend(
-                        by_pattern([(index, name)].into_iter(), false)
-                            .map(|alone| family(&alone))
-                            .collect::<Result<Vec<_>>>()?,
-                    );
+                    by_pattern([(index, name)].into_iter(), false).for_each(|alone| families.add(&alone));
                 }
             }
         }
     }
-    Ok(families)
+    families
+}
+
+/// Whether a file's own name could give it a step.
+pub fn has_number(name: &str) -> bool {
+    !digit_runs(name, name.rfind('/').map_or(0, |slash| slash + 1)).is_empty()
 }
 
 /// `name` without its extension.
@@ -137,8 +156,12 @@ mod tests {
     use super::*;
 
     fn read(names: &[&str]) -> Result<Vec<(String, Vec<i64>)>> {
-        let families = families(&names.iter().map(|&name| name.into()).collect::<Vec<_>>())?;
+        let mut families = families(&names.iter().map(|&name| name.into()).collect::<Vec<_>>());
+        if let Some((cause, _)) = families.unclear.pop() {
+            return Err(cause);
+        }
         Ok(families
+            .clear
             .into_iter()
             .map(|family| (family.name, family.members.iter().map(|member| member.0).collect()))
             .collect())

@@ -5,6 +5,9 @@ use bincode::{Decode, Encode};
 use super::Format;
 use crate::series::{FieldKey, Place, Scalar};
 
+/// The field data in which a file says its time.
+pub const TIME_ARRAYS: [&str; 2] = ["TimeValue", "TIME"];
+
 /// What an array in a file is for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub enum Role {

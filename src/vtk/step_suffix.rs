@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Format, Outline, Role};
+use super::outline::{Node, TIME_ARRAYS};
+use super::{Format, Outline, Role, Slot};
 use crate::series::Place;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +47,13 @@ pub fn split(outline: &mut Outline) -> BTreeMap<i64, Option<f64>> {
     }
     times.sort_by(f64::total_cmp);
     times.dedup();
+    // svPost gives static data, such as `wallproperty_00000`, the suffix of step 0.
+    let is_at_zero = |name: &&str| parse(name).is_some_and(|(_, suffix)| suffix == Suffix::Step(0));
+    let only_at_zero = names.iter().filter(|(_, names)| names.iter().all(is_at_zero));
+    let mut statics: BTreeSet<_> = only_at_zero.map(|(field, _)| field.to_string()).collect();
+    if statics.len() == names.len() {
+        statics.clear();
+    }
 
     let mut steps = BTreeMap::new();
     for slot in outline.nodes.iter_mut().filter_map(|node| node.slot.as_mut()) {
@@ -58,15 +66,45 @@ pub fn split(outline: &mut Outline) -> BTreeMap<i64, Option<f64>> {
             }
             _ => continue,
         };
+        if !statics.contains(field) {
+            slot.step = Some(number);
+            steps.insert(number, time);
+        }
         key.name = field.into();
-        slot.step = Some(number);
-        steps.insert(number, time);
     }
     outline.number_copies();
     steps
 }
 
+/// The same, with each array taken for the field and step that it has in `stored`.
+pub fn split_like(outline: &mut Outline, stored: &Outline) -> BTreeMap<i64, Option<f64>> {
+    let kind = |slot: &Slot| slot.key().map(|key| (slot.piece, key.place, key.scalar, key.components));
+    for (node, stored) in outline.nodes.iter_mut().zip(&stored.nodes) {
+        let stored_kind = stored.slot.as_ref().and_then(kind);
+        if stored_kind.is_some() && node.slot.as_ref().and_then(kind) == stored_kind {
+            node.slot = stored.slot.clone();
+        }
+    }
+    outline.slots().filter_map(|slot| Some((slot.step?, None))).collect()
+}
+
 impl Outline {
+    /// Whether the file holds many steps.
+    pub fn is_combined(&self) -> bool {
+        self.slots().any(|slot| slot.step.is_some())
+    }
+
+    /// Whether the file itself says the time of its steps.
+    pub fn gives_times(&self) -> bool {
+        let gives_time = |node: &Node| {
+            let Some((slot, key)) = node.slot.as_ref().and_then(|slot| Some((slot, slot.key()?))) else { return false };
+            let suffix = node.attribute("Name").filter(|_| slot.step.is_some()).and_then(parse);
+            matches!(suffix, Some((_, Suffix::Time(_))))
+                || (key.place == Place::Field && TIME_ARRAYS.contains(&&*key.name))
+        };
+        self.nodes.iter().any(gives_time)
+    }
+
     /// The outline of a file that holds just one step of this combined file, without suffixes.
     pub fn at_step(&self, number: i64) -> Self {
         let mut outline = self.clone();

@@ -14,7 +14,7 @@ use crate::archive::store::Store;
 use crate::archive::{Archive, Face, FieldSummary};
 use crate::codec::Bound;
 use crate::codec::field::{Effort, Frame};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, error};
 use crate::series::{FieldKey, Mesh, Place, Points, Step};
 use crate::train::{Model, Trainer};
 
@@ -189,20 +189,31 @@ impl<'a> Compressor<'a> {
         Ok(())
     }
 
+    fn ensure_faces_are_used(&self) -> Result<()> {
+        if self.options.faces.is_none() || self.manifest.tracks.iter().any(|track| !track.faces.is_empty()) {
+            return Ok(());
+        }
+        Err(self
+            .unfitted_faces
+            .clone()
+            .unwrap_or_else(|| error!(Usage, "faces were given, but there is no volume mesh")))
+    }
+
     pub fn finish(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<Compressed> {
         let tracks = &self.manifest.tracks;
-        ensure!(!tracks.is_empty(), Usage, "there are no steps to compress");
         let fields = || tracks.iter().flat_map(|track| &track.fields);
-        self.options.check_names(&fields().map(|field| field.key.name.clone()).collect::<BTreeSet<_>>())?;
-        if self.options.faces.is_some() && tracks.iter().all(|track| track.faces.is_empty()) {
-            return Err(self
-                .unfitted_faces
-                .unwrap_or_else(|| crate::error::error!(Usage, "faces were given, but there is no volume mesh")));
+        if tracks.is_empty() {
+            ensure!(!self.manifest.attachments.is_empty(), Usage, "there are no steps to compress");
+        } else {
+            self.options.check_names(&fields().map(|field| field.key.name.clone()).collect::<BTreeSet<_>>())?;
+            self.ensure_faces_are_used()?;
+            self.meshes.ensure_reference_is_used()?;
         }
-        self.meshes.ensure_reference_is_used()?;
         let mut warnings: Vec<_> = tracks.iter().filter_map(Track::gap).collect();
-        let is_unbounded =
-            |name: &str| fields().filter(|field| field.key.name == name).all(|field| field.bound == Bound::EXACT);
+        let is_unbounded = |name: &str| {
+            !tracks.is_empty()
+                && fields().filter(|field| field.key.name == name).all(|field| field.bound == Bound::EXACT)
+        };
         let pointless =
             self.options.named_bounds.iter().filter(|(name, bound)| *bound != Bound::EXACT && is_unbounded(name));
         warnings.extend(pointless.map(|(name, _)| {

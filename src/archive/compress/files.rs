@@ -1,103 +1,159 @@
 //! Feeds a tree of VTK files to the compressor, and records how to put it back.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use super::attach::Attachments;
 use super::compressor::{Compressor, Source};
-use super::{Compressed, Event, Options};
+use super::{Compressed, Event, ExactSteps, Options};
 use crate::archive::manifest::FileRecord;
-use crate::disk::Stamp;
-use crate::error::{Result, ensure};
+use crate::disk::{Found, Stamp};
+use crate::error::{Result, bail, ensure, error};
 use crate::numeric::in_default_mode;
-use crate::vtk::{Catalog, Format, Loaded, Outline, SeriesReader};
+use crate::series::StepRange;
+use crate::vtk::{Catalog, Format, Loaded, Outline, SeriesReader, Unreadable};
 
 /// Compresses folders, VTK files and indexes into one archive. The inputs are only read.
 pub fn compress_files(inputs: &[PathBuf], output: &Path, options: &Options) -> Result<Compressed> {
     in_default_mode(|| {
-        let catalog = Catalog::discover(inputs)?;
-        // An earlier archive in the folder is about to be replaced, so it is no part of the input.
-        let existing = output.canonicalize().ok();
-        let mut left_out: BTreeSet<_> = catalog
-            .others
-            .iter()
-            .filter(|name| Some(catalog.path_of(name)) != existing || !name.to_lowercase().ends_with(".nrf"))
-            .cloned()
-            .collect();
-        let results = catalog.series.iter().flat_map(|series| &series.entries).map(|entry| &entry.name);
-        let paths = results.chain(&catalog.indexes).chain(&left_out).map(|name| catalog.path_of(name)).collect();
-        let mut compressor = Compressor::create(output, options, paths, 0)?;
-        compressor.total_steps = survey(&catalog, options)?;
-
-        let (mut outlines, mut stamps) = (HashMap::new(), Vec::new());
-        for series in &catalog.series {
-            let reader = SeriesReader::new(&catalog, series, options.steps)?;
-            reader.for_each_batch(|batch| {
-                push(&mut compressor, &series.name, reader.last(), batch, &mut outlines, &mut stamps)
-            })?;
-            compressor.end_series()?;
-            left_out.extend(series.entries.iter().filter(|entry| !reader.reads(entry)).map(|entry| entry.name.clone()));
+        let mut catalog = Catalog::discover(inputs, &options.exclude)?;
+        let mut options = options.clone();
+        // Whoever deletes the inputs would delete the only copy.
+        if let Some(mesh) = options.mesh.take_if(|mesh| catalog.inventory.holds(mesh)) {
+            catalog
+                .warnings
+                .push(format!("{}: it is among the inputs, so the archive holds the mesh itself", mesh.display()));
         }
-        let has_content =
-            compressor.manifest.tracks.iter().any(|track| !track.fields.is_empty()) || compressor.meshes.has_points();
-        ensure!(has_content || stamps.is_empty(), Input, "{}: it has no points and no arrays", inputs[0].display());
-
-        let mut attached: BTreeMap<_, _> =
-            catalog.indexes.iter().map(|name| (name.clone(), (catalog.path_of(name), true))).collect();
-        let rest: Vec<_> = catalog
-            .others
-            .iter()
-            .filter(|name| options.attach_rest && left_out.contains(*name))
-            .map(|name| catalog.path_of(name))
-            .filter(|path| path.is_file())
-            .collect();
-        for path in options.attach.iter().cloned().chain(rest) {
-            let name = catalog.attachment_name(&path)?;
-            let is_same = |other: &Path| other.canonicalize().ok() == path.canonicalize().ok();
-            let is_taken = compressor.manifest.files.iter().any(|file| file.name == name)
-                || attached.get(&name).is_some_and(|(other, _)| !is_same(other));
-            ensure!(!is_taken, Usage, "{}: the archive already has a file named {name}", path.display());
-            if is_same(&catalog.path_of(&name)) {
-                left_out.remove(&name);
+        loop {
+            match attempt(&catalog, output, &options)? {
+                Attempt::Done(compressed) => return Ok(*compressed),
+                Attempt::SpoiledBy(Unreadable { name, cause }) => {
+                    catalog.series.retain(|series| series.entries[0].name != name);
+                    catalog.unreadable.insert(name, cause);
+                }
             }
-            attached.entry(name).or_insert((path, false));
         }
-        for (name, (path, is_index)) in attached {
-            stamps.push(compressor.attach(&path, &name, is_index)?);
-        }
-        let compressed = compressor.finish(|| stamps.iter().try_for_each(Stamp::ensure_unchanged))?;
-        Ok(Compressed { left_out: left_out.into_iter().collect(), ..compressed })
     })
+}
+
+enum Attempt {
+    Done(Box<Compressed>),
+    /// A file of many steps turned out to be damaged, and its earlier steps cannot be taken back.
+    SpoiledBy(Unreadable),
+}
+
+fn attempt(catalog: &Catalog, output: &Path, options: &Options) -> Result<Attempt> {
+    // An earlier archive in the folder is about to be replaced, so it is no part of the input.
+    let earlier = output.canonicalize().ok();
+    let is_earlier_archive = |path: &Path| is_archive(path) && earlier.is_some() && path.canonicalize().ok() == earlier;
+    let paths = catalog.inventory.files().filter(|path| !is_earlier_archive(path)).cloned().collect();
+    let mut compressor = Compressor::create(output, options, paths, 0)?;
+    compressor.total_steps = survey(catalog, options)?;
+
+    let mut unreadable = catalog.unreadable.clone();
+    let (mut outlines, mut stamps) = (HashMap::new(), Vec::new());
+    for series in &catalog.series {
+        let reader = SeriesReader::new(catalog, series, options.steps);
+        let last = if options.exact_steps == Some(ExactSteps::Last) { reader.last() } else { None };
+        let consume = |batch| push(&mut compressor, &series.name, last, batch, &mut outlines, &mut stamps);
+        for file in reader.for_each_batch(consume)? {
+            if reader.is_combined() {
+                return Ok(Attempt::SpoiledBy(file));
+            }
+            unreadable.insert(file.name, file.cause);
+        }
+        compressor.end_series()?;
+    }
+    let first_cause = unreadable.values().chain(catalog.others.values().flatten()).next();
+    ensure_worth_an_archive(catalog, &compressor, first_cause)?;
+
+    let mut attachments = Attachments::new(catalog);
+    attachments.add_indexes_and(&unreadable);
+    attachments.add_named(&options.attach, &compressor.manifest.files)?;
+    if options.attach_rest {
+        // The archives beside a part are its siblings, each of which would hold all the earlier ones.
+        let is_part = options.steps != StepRange::ALL;
+        attachments.add_rest(|path| !(is_earlier_archive(path) || (is_part && is_archive(path))));
+    }
+    let attachment_warnings = attachments.store(&mut compressor, &mut stamps)?;
+
+    let manifest = &compressor.manifest;
+    let files = manifest.files.iter().map(|file| &file.name);
+    let stored: BTreeSet<_> = files.chain(manifest.attachments.iter().map(|attachment| &attachment.name)).collect();
+    let found = catalog.inventory.found.keys().filter(|path| !is_earlier_archive(path));
+    let left_out = found.map(|path| catalog.name_of(path)).filter(|name| !stored.contains(name)).collect();
+
+    let mut compressed = compressor.finish(|| stamps.iter().try_for_each(Stamp::ensure_unchanged))?;
+    compressed.left_out = left_out;
+    compressed.warnings.splice(..0, catalog.warnings.iter().cloned().chain(attachment_warnings));
+    compressed.warnings.extend(unstorable(catalog));
+    Ok(Attempt::Done(Box::new(compressed)))
+}
+
+fn is_archive(path: &Path) -> bool {
+    crate::vtk::extension(path) == "nrf"
+}
+
+fn unstorable(catalog: &Catalog) -> impl Iterator<Item = String> {
+    catalog.inventory.found.iter().filter_map(|(path, found)| match found {
+        Found::Unstorable(cause) => Some(format!("{}: {cause}; it is left out", path.display())),
+        _ => None,
+    })
+}
+
+/// A folder is archived even if none of its results can be read. Anything else without a result
+/// is a mistake.
+fn ensure_worth_an_archive(
+    catalog: &Catalog,
+    compressor: &Compressor,
+    unreadable: Option<&crate::Error>,
+) -> Result<()> {
+    let (inventory, tracks) = (&catalog.inventory, &compressor.manifest.tracks);
+    let has_content = tracks.iter().any(|track| !track.fields.is_empty()) || compressor.meshes.has_points();
+    let input = inventory.folders.iter().chain(&inventory.named).next().map_or(Path::new(""), PathBuf::as_path);
+    match (unreadable, inventory.folders.is_empty()) {
+        _ if has_content => Ok(()),
+        (Some(_), false) => Ok(()),
+        (None, false) if !tracks.is_empty() => Ok(()),
+        (Some(cause), true) => Err(cause.clone()),
+        (None, true) if !tracks.is_empty() => Err(error!(Input, "it has no points and no arrays").in_file(input)),
+        (None, _) => {
+            bail!(Input, "{}: it holds no VTK results (.vtu, .vtp, .vti, .vtr, .vts or .vtk)", input.display())
+        }
+    }
 }
 
 /// Counts the steps, and checks the names in the bounds before any long work starts.
 fn survey(catalog: &Catalog, options: &Options) -> Result<usize> {
-    let (mut steps, mut names) = (0, BTreeSet::new());
+    let readers = || catalog.series.iter().map(|series| (series, SeriesReader::new(catalog, series, options.steps)));
+    let field_names = |outline: &Outline| -> Vec<_> {
+        outline.slots().filter_map(|slot| slot.key()).map(|key| key.name.clone()).collect()
+    };
+    let (mut steps, mut has_step_in_range, mut names) = (0, options.steps == StepRange::ALL, BTreeSet::new());
+    for (series, reader) in readers() {
+        let numbers = reader.numbers();
+        steps += numbers.len();
+        has_step_in_range |= numbers.iter().any(|&number| options.steps.contains(number));
+        if let Some(document) = reader.documents().next() {
+            let (count, first, last) = (numbers.len(), numbers[0], numbers[numbers.len() - 1]);
+            options.tell(Event::Found(format!("{}: {count} step(s), {first} to {last}", series.name)));
+            names.extend(field_names(&document.outline));
+        }
+    }
+    ensure!(has_step_in_range, Usage, "none of the input's steps is in the range asked for");
     // Most fields are in the first file of a series. Look further only for one that is not.
-    for documents in [1, usize::MAX] {
-        for series in &catalog.series {
-            if documents > 1 && options.check_names(&names).is_ok() {
-                break;
-            }
-            let reader = SeriesReader::new(catalog, series, options.steps)?;
-            if let (1, numbers @ [first, ..]) = (documents, &reader.numbers()[..]) {
-                options.tell(Event::Found(format!(
-                    "{}: {} step(s), {first} to {}",
-                    series.name,
-                    numbers.len(),
-                    numbers[numbers.len() - 1]
-                )));
-                steps += numbers.len();
-            }
-            for document in reader.documents().take(documents) {
-                names.extend(document?.outline.slots().filter_map(|slot| slot.key()).map(|key| key.name.clone()));
+    if options.check_names(&names).is_err() {
+        for (_, reader) in readers() {
+            for document in reader.documents() {
+                names.extend(field_names(&document.outline));
                 if options.check_names(&names).is_ok() {
-                    break;
+                    return Ok(steps);
                 }
             }
         }
     }
-    ensure!(steps > 0, Usage, "none of the input's steps is in the range asked for");
-    options.check_names(&names).map(|()| steps)
+    // Where no file can be read, there is nothing for a bound to name.
+    if names.is_empty() { Ok(steps) } else { options.check_names(&names).map(|()| steps) }
 }
 
 fn push(

@@ -67,8 +67,10 @@ pub struct Options {
     /// A folder of SimVascular face files.
     pub faces: Option<PathBuf>,
     pub attach: Vec<PathBuf>,
-    /// Attach every file in the given folders that is not a result.
+    /// Attach every file among the inputs that is not a VTK result.
     pub attach_rest: bool,
+    /// Patterns for files and folders to leave out, such as `*.log` or `restart/stFile_*`.
+    pub exclude: Vec<String>,
     /// About how many bytes of input to hold at once.
     pub memory: usize,
     pub overwrite: bool,
@@ -92,7 +94,8 @@ impl Default for Options {
             mesh: None,
             faces: None,
             attach: Vec::new(),
-            attach_rest: false,
+            attach_rest: true,
+            exclude: Vec::new(),
             memory: 512 << 20,
             overwrite: false,
             observer: None,

@@ -1,6 +1,7 @@
 //! An archive's meshes, whether it holds them or refers to them.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Archive;
@@ -72,9 +73,24 @@ impl Archive {
         )
     }
 
+    /// The files that the archive cannot be read without, because its meshes are in them.
+    pub fn mesh_files(&self) -> Vec<PathBuf> {
+        let referred = self.manifest.meshes.iter().filter_map(|record| match &record.storage {
+            MeshStorage::Reference(stored) => Some(self.mesh_path(stored)),
+            MeshStorage::Embedded { .. } => None,
+        });
+        BTreeSet::from_iter(referred).into_iter().collect()
+    }
+
+    /// A stored path starts from the archive's real folder, not from that of a link to it.
+    pub(in crate::archive) fn mesh_path(&self, stored: &str) -> PathBuf {
+        let real_path = || self.path.canonicalize().ok().filter(|_| self.path.is_symlink());
+        self.mesh_file.clone().unwrap_or_else(|| real_path().unwrap_or(self.path.clone()).with_file_name(stored))
+    }
+
     fn referred_mesh(&self, index: usize, stored: &str) -> Result<Mesh> {
         let record = &self.manifest.meshes[index];
-        let file = self.mesh_file.clone().unwrap_or_else(|| self.path.with_file_name(stored));
+        let file = self.mesh_path(stored);
         let advice =
             format!("the archive needs the mesh {}, which was in {stored}; name its file with --mesh", record.name);
         ensure!(file.is_file(), Input, "{} is missing: {advice}", file.display());

@@ -1,9 +1,11 @@
 //! Works out which files to write, and which arrays go in each.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::{Layout, RestoreOptions};
-use crate::archive::manifest::{Attachment, FileRecord};
+use super::indexes::Indexes;
+use super::options::{Layout, RestoreOptions};
+use crate::archive::manifest::FileRecord;
 use crate::archive::verify::Part;
 use crate::archive::{Archive, Damage, FieldId};
 use crate::error::Result;
@@ -53,21 +55,9 @@ impl<'a> Selection<'a> {
         Ok(Self { archive, options, damage, track, fields, lost: lost.collect() })
     }
 
-    pub fn has_array(&self, name: &str) -> bool {
-        self.fields.is_empty() || self.fields.iter().any(|&id| self.archive.key(id).name == name)
-    }
-
-    /// Indexes, and the other attachments unless only a part of the archive was asked for.
-    pub fn attachments(&self) -> impl Iterator<Item = &'a Attachment> {
-        let is_whole = self.options.steps == StepRange::ALL && self.fields.is_empty() && self.track.is_none();
-        let is_lost = |attachment: &Attachment| {
-            self.damage.iter().any(|damage| damage.part == Part::Attachment(attachment.name.clone()))
-        };
-        self.archive
-            .manifest
-            .attachments
-            .iter()
-            .filter(move |attachment| (is_whole || attachment.is_index) && !is_lost(attachment))
+    /// Whether all of the archive was asked for.
+    pub fn is_whole(&self) -> bool {
+        self.options.steps == StepRange::ALL && self.fields.is_empty() && self.track.is_none()
     }
 
     fn has_mesh(&self, track: usize, number: i64) -> bool {
@@ -83,9 +73,9 @@ impl<'a> Selection<'a> {
         self.archive.steps(track).iter().map(|step| step.number).filter(|&number| self.options.steps.contains(number))
     }
 
-    pub fn files(&self) -> Result<Vec<Planned>> {
+    pub fn files(&self, indexes: &Indexes) -> Result<Vec<Planned>> {
         let manifest = &self.archive.manifest;
-        let mut plan: Vec<_> = manifest.files.iter().flat_map(|file| self.files_for(file)).collect();
+        let mut plan: Vec<_> = manifest.files.iter().flat_map(|file| self.files_for(file, indexes)).collect();
         let filed: HashSet<_> = manifest.files.iter().flat_map(|file| &file.tracks).collect();
         for track in (0..manifest.tracks.len()).filter(|track| !filed.contains(track)) {
             for number in self.wanted_steps(track).filter(|&number| self.has_mesh(track, number)) {
@@ -117,8 +107,8 @@ impl<'a> Selection<'a> {
         Ok(plan)
     }
 
-    fn files_for(&self, file: &FileRecord) -> Vec<Planned> {
-        let is_combined = self.archive.manifest.outlines[file.outline].slots().any(|slot| slot.step.is_some());
+    fn files_for(&self, file: &FileRecord, indexes: &Indexes) -> Vec<Planned> {
+        let is_combined = self.archive.manifest.outlines[file.outline].is_combined();
         let planned = |name: String, number: i64, is_combined: bool, shape: Shape| Planned {
             name,
             number,
@@ -129,7 +119,10 @@ impl<'a> Selection<'a> {
         let whole = |number: i64| planned(file.name.clone(), number, is_combined, Shape::Stored(file.outline));
         let (stem, extension) = file.name.rsplit_once('.').unwrap_or_default();
         match (is_combined, self.options.layout) {
-            (false, _) => self.options.steps.contains(file.number).then(|| whole(file.number)).into_iter().collect(),
+            (false, _) if self.options.steps.contains(file.number) || indexes.needs(&file.name) => {
+                vec![whole(file.number)]
+            }
+            (false, _) => Vec::new(),
             (true, Layout::Original) => self.wanted_steps(file.tracks[0]).take(1).map(whole).collect(),
             (true, Layout::Series) => self
                 .wanted_steps(file.tracks[0])
@@ -144,21 +137,33 @@ impl<'a> Selection<'a> {
     pub fn source(&self, file: &Planned, slot: &Slot) -> Option<(FieldId, i64)> {
         let (key, number) = (slot.key()?, slot.step.unwrap_or(file.number));
         let id = self.archive.find(file.tracks[slot.piece as usize], key)?;
-        let is_wanted = self.options.steps.contains(number)
+        let is_wanted = slot.step.is_none_or(|step| self.options.steps.contains(step))
             && (self.fields.is_empty() || self.fields.contains(&id) || key.place == Place::Field);
         (is_wanted && self.archive.has_step(id, number) && !self.lost.contains(&(id, number))).then_some((id, number))
     }
 
-    pub fn outline(&self, file: &Planned) -> Outline {
+    fn full_outline<'b>(&'b self, file: &'b Planned) -> Cow<'b, Outline> {
         let outlines = &self.archive.manifest.outlines;
-        let mut outline = match &file.shape {
-            Shape::Stored(index) => outlines[*index].clone(),
-            Shape::OneStepOf(index) => outlines[*index].at_step(file.number),
-            Shape::Made(outline) => outline.clone(),
-        };
-        outline.retain(|node| {
-            node.slot.as_ref().is_none_or(|slot| slot.key().is_none() || self.source(file, slot).is_some())
-        });
+        match &file.shape {
+            Shape::Stored(index) => Cow::Borrowed(&outlines[*index]),
+            Shape::OneStepOf(index) => Cow::Owned(outlines[*index].at_step(file.number)),
+            Shape::Made(outline) => Cow::Borrowed(outline),
+        }
+    }
+
+    fn can_fill(&self, file: &Planned, slot: &Slot) -> bool {
+        slot.key().is_none() || self.source(file, slot).is_some()
+    }
+
+    pub fn outline(&self, file: &Planned) -> Outline {
+        let mut outline = self.full_outline(file).into_owned();
+        outline.retain(|node| node.slot.as_ref().is_none_or(|slot| self.can_fill(file, slot)));
         outline
+    }
+
+    /// Whether the file will lack arrays that it had.
+    pub fn is_narrowed(&self, file: &Planned) -> bool {
+        let has_lost = |&track: &usize| self.archive.fields(track).any(|id| self.lost.contains(&(id, file.number)));
+        file.tracks.iter().any(has_lost) || self.full_outline(file).slots().any(|slot| !self.can_fill(file, slot))
     }
 }

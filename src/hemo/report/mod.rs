@@ -177,13 +177,13 @@ fn tally_originals<'a>(
     numbers: &[i64],
     fresh: impl Fn() -> Tally<'a>,
 ) -> Result<Tally<'a>> {
-    let catalog = Catalog::discover(inputs)?;
+    let catalog = Catalog::discover(inputs, &[])?;
     for series in &catalog.series {
         let reader = SeriesReader::new(
             &catalog,
             series,
             StepRange { first: numbers.first().copied(), last: numbers.last().copied(), stride: 1 },
-        )?;
+        );
         let mut tally = fresh();
         reader.for_each_batch(|batch| {
             for step in batch
