@@ -3,6 +3,7 @@
 mod against;
 mod compress;
 mod faces;
+mod ledger;
 mod manifest;
 mod merge;
 mod model_file;

@@ -51,7 +51,7 @@ impl ModelFile {
 
     pub fn write(self, kind: ArchiveKind, network: StoredNetwork, details: &impl Encode) -> Result<()> {
         let contents = if kind == ArchiveKind::Anatomy { Contents::Anatomy } else { Contents::Ffr };
-        self.0.finish(&contents(network, record::to_bytes(details)), || Ok(()))
+        self.0.finish(&contents(network, record::to_bytes(details)), |_| Ok(()), || Ok(()))
     }
 
     /// The network, the details, and the size of the file. All that it holds carries parity, so

@@ -35,18 +35,21 @@ impl Store {
         self.writer.section(kind, &bytes, |bytes| self.output.write(bytes)).map(Blob::Section)
     }
 
-    /// `before_rename` is the last chance to fail without a trace.
-    pub fn finish(mut self, contents: &Contents, before_rename: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// `check` is given the finished file, and `before_rename` is the last chance to fail without a trace.
+    pub fn finish(
+        mut self,
+        contents: &Contents,
+        check: impl FnOnce(&Path) -> Result<()>,
+        before_rename: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         self.writer.section(Kind::Manifest, &record::pack(contents), |bytes| self.output.write(bytes))?;
         self.writer.finish(|bytes| self.output.write(bytes))?;
         let read_back = || {
             let reader = Reader::open(Input::open(self.output.temporary_path())?, false)?;
             let stored = Contents::read(&reader)?;
             ensure!(record::to_bytes(&stored) == record::to_bytes(contents), Archive, "its manifest changed");
-            if let Contents::Results(manifest) = stored {
-                manifest.validate()?;
-            }
-            reader.check_sections().into_iter().next().map_or(Ok(()), Err)
+            reader.check_sections().into_iter().next().map_or(Ok(()), Err)?;
+            check(self.output.temporary_path())
         };
         read_back().within(|| "reading it back failed").in_file(self.output.path())?;
         before_rename()?;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::meshes::Meshes;
 use super::pending::{PendingField, bound_for, frame_for};
 use super::{Compressed, Event, Options};
+use crate::archive::ledger::Ledger;
 use crate::archive::manifest::{Contents, Field, Manifest, StepRecord, Track};
 use crate::archive::store::Store;
 use crate::archive::{Archive, Face, FieldSummary};
@@ -48,6 +49,7 @@ pub struct OpenTrack {
 pub struct Compressor<'a> {
     pub options: &'a Options,
     pub store: Store,
+    pub ledger: Ledger,
     pub manifest: Manifest,
     pub trainer: Trainer,
     pub meshes: Meshes,
@@ -69,6 +71,7 @@ impl<'a> Compressor<'a> {
             trainer: Trainer::new(options.device, options.model != Model::Field || options.effort == Effort::Max)?,
             meshes: Meshes::new(options.mesh.as_deref(), output)?,
             store,
+            ledger: Ledger::default(),
             open: BTreeMap::new(),
             total_steps,
             pending_bytes: 0,
@@ -106,7 +109,9 @@ impl<'a> Compressor<'a> {
         }
         let mesh = track.steps.first().map_or_else(|| self.meshes.add(&step.mesh), |first| first.mesh);
         track.steps.push(StepRecord { number, time: step.time.or(self.options.dt.map(|dt| dt * number as f64)), mesh });
+        self.ledger.note_step(open.index, number, self.meshes.name(mesh));
         for ((key, array), frame) in step.arrays.into_iter().zip(frames) {
+            self.ledger.note_array(open.index, &key, number, &array);
             ensure!(
                 (key.scalar, key.components) == (array.scalar(), array.components()),
                 Input,
@@ -223,7 +228,11 @@ impl<'a> Compressor<'a> {
         self.flush()?;
         self.manifest.meshes = self.meshes.into_records();
         let path = self.store.path().to_owned();
-        self.store.finish(&Contents::Results(self.manifest), before_rename)?;
+        let read_back = |written: &Path| {
+            self.ledger.read_back(written)?;
+            Archive::open(written)?.find_referred_meshes()
+        };
+        self.store.finish(&Contents::Results(self.manifest), read_back, before_rename)?;
         let summary = Archive::open(&path)?.summary();
         let is_costly = |field: &&FieldSummary| {
             field.bound == Bound::EXACT
@@ -246,4 +255,47 @@ impl<'a> Compressor<'a> {
 fn can_follow(mesh: &Mesh, next: &Mesh) -> bool {
     let are_listed = matches!((mesh.points(), next.points()), (Points::Listed(_), Points::Listed(_)));
     mesh.has_cells_of(next) && (are_listed || mesh.points() == next.points())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::archive::manifest::Coding;
+    use crate::series::{Array, CellKind};
+
+    /// Compresses two windows of two fields, with a slip in the bookkeeping after they were checked.
+    fn compress_with(slip: impl FnOnce(&mut Track)) -> Result<Compressed> {
+        let points: Vec<_> = (0..1500).map(|at| f64::from(at / 3)).collect();
+        let mesh = Arc::new(Mesh::uniform(Array::new(3, &points)?, CellKind::Vertex, (0..500).collect())?);
+        let wave = |phase: i64| Array::new(1, &Vec::from_iter((0..500).map(|at| ((at + phase) as f64 / 40.0).sin())));
+        let folder = tempfile::tempdir()?;
+        let options = Options { effort: Effort::Fast, ..Options::default() };
+        let mut compressor = Compressor::create(&folder.path().join("a.nrf"), &options, Vec::new(), 0)?;
+        for number in 0..64 {
+            let step = Step::new(number, None, mesh.clone());
+            let step = step.with("p", Place::Point, wave(number)?).with("q", Place::Point, wave(-3 * number)?);
+            compressor.push(vec![(Source { series: "result".into(), last: None, is_image: false }, step)])?;
+        }
+        compressor.flush()?;
+        slip(&mut compressor.manifest.tracks[0]);
+        let result = compressor.finish(|| Ok(()));
+        assert_eq!(folder.path().read_dir()?.count(), usize::from(result.is_ok()));
+        result
+    }
+
+    #[test]
+    fn an_archive_that_leads_to_other_units_than_were_checked_gets_no_name() {
+        assert!(compress_with(|_| {}).is_ok());
+        let slips: [fn(&mut Track); 5] = [
+            |track| track.fields[0].runs[0].units.reverse(),
+            |track| track.fields[0].runs[0].steps.swap(3, 4),
+            |track| track.fields[0].runs = track.fields[1].runs.clone(),
+            |track| drop(track.fields[1].runs.pop()),
+            |track| track.fields[0].runs[0].coding = Coding::Exact(vec![0; track.fields[0].runs[0].windows.len()]),
+        ];
+        for slip in slips {
+            let message = compress_with(slip).unwrap_err().to_string();
+            assert!(message.contains("reading it back failed: field"), "{message}");
+        }
+    }
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::compressor::Compressor;
 use super::pending::OpenRun;
 use super::{Event, fit_base, fit_field};
+use crate::archive::ledger::Fingerprint;
 use crate::archive::manifest::{BaseRecord, Blob, Bounded, Coding};
 use crate::archive::runs::map_runs;
 use crate::codec::field::{Base, Draft, Encoded};
@@ -31,10 +32,16 @@ pub struct Job {
     pub is_image: bool,
     /// Where the field's tuples are. Empty if the run is exact.
     pub coordinates: Arc<Vec<[f64; 3]>>,
-    /// Its share of a coordinate network, and where that is stored.
-    base: Option<(Base, Blob)>,
+    base: Option<StoredBase>,
     /// The steps' worth of progress that it stands for.
     share: f64,
+}
+
+/// A run's share of a coordinate network, and where that is stored.
+struct StoredBase {
+    base: Base,
+    blob: Blob,
+    network: Fingerprint,
 }
 
 enum Outcome {
@@ -82,9 +89,11 @@ impl Compressor<'_> {
             || map_runs(&order, self.options.model, |&at| encode(at)).into_iter().collect::<BTreeMap<_, _>>(),
             || self.meshes.encode_pending(),
         );
-        self.meshes.store_pending(meshes?, &mut self.store)?;
+        self.meshes.store_pending(meshes?, &mut self.store, &mut self.ledger)?;
         for (job, outcome) in jobs.into_iter().zip(outcomes.into_values()) {
-            self.write(job, outcome?)?;
+            let outcome = outcome?;
+            self.note_checked(&job, &outcome);
+            self.write(job, outcome)?;
         }
         Ok(())
     }
@@ -137,9 +146,11 @@ impl Compressor<'_> {
         for group in groups.into_values() {
             let (stored, mut base) =
                 fit_base::train(&group.iter().map(|job| &**job).collect::<Vec<_>>(), self.options, &self.trainer)?;
-            let blob = self.store.put(Kind::Network, record::to_bytes(&(&base.map, stored)))?;
+            let bytes = record::to_bytes(&(&base.map, stored));
+            let network = Fingerprint::of(&[&bytes]);
+            let blob = self.store.put(Kind::Network, bytes)?;
             for job in group {
-                job.base = Some((base.clone(), blob.clone()));
+                job.base = Some(StoredBase { base: base.clone(), blob: blob.clone(), network });
                 base.first_output += job.open.arrays[0].components();
             }
         }
@@ -160,7 +171,7 @@ impl Compressor<'_> {
             None => fit_field::train(&draft, self.options, &self.trainer)
                 .map(|(tuning, networks)| (Some(tuning), networks))?,
         };
-        let encoded = draft.encode(tuning, networks, job.base.as_ref().map(|(base, _)| base.clone()), advance)?;
+        let encoded = draft.encode(tuning, networks, job.base.as_ref().map(|stored| stored.base.clone()), advance)?;
         let header = record::pack(&encoded.header);
 
         // Noise, and arrays of a few values, can be smaller exact. A header is stored about twice.
@@ -172,6 +183,29 @@ impl Compressor<'_> {
             }
         }
         Ok(Outcome::Bounded(Box::new(encoded), header))
+    }
+
+    fn note_checked(&mut self, job: &Job, outcome: &Outcome) {
+        let mut originals = job.open.arrays.iter().map(|array| &**array);
+        match outcome {
+            Outcome::Exact(windows) => {
+                for (count, hash, payload) in windows {
+                    let window = Fingerprint::EXACT_RUN.and(&[payload, &hash.to_le_bytes()[..]]);
+                    self.ledger.note_checked(window, originals.by_ref().take(*count));
+                }
+            }
+            Outcome::Bounded(encoded, header) => {
+                let of_base = |StoredBase { base, network, .. }: &_| {
+                    Fingerprint::of_base(*network, base.first_output, &base.times)
+                };
+                let mesh = self.meshes.name(self.manifest.tracks[job.track].steps[0].mesh);
+                let run = Fingerprint::of_bounded_run(header, mesh, job.base.as_ref().map(of_base));
+                let counts = &encoded.header.windows;
+                for (&count, units) in counts.iter().zip(encoded.units.chunks(encoded.units.len() / counts.len())) {
+                    self.ledger.note_checked(run.and(units), originals.by_ref().take(count));
+                }
+            }
+        }
     }
 
     fn write(&mut self, job: Job, outcome: Outcome) -> Result<()> {
@@ -186,8 +220,8 @@ impl Compressor<'_> {
                 }
             }
             Outcome::Bounded(encoded, header) => {
-                let base = job.base.map(|(base, network)| BaseRecord {
-                    network,
+                let base = job.base.map(|StoredBase { base, blob, .. }| BaseRecord {
+                    network: blob,
                     first_output: base.first_output,
                     times: base.times,
                 });

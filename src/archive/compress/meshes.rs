@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::archive::ledger::{Fingerprint, Ledger};
 use crate::archive::manifest::{Blob, MeshName, MeshRecord, MeshStorage, point_type};
 use crate::archive::read::meshes_in;
 use crate::archive::store::Store;
@@ -29,6 +30,18 @@ pub fn relative_to_archive(file: &Path, archive: &Path) -> Result<String> {
     let (file, folder) =
         (file.canonicalize().in_file(file)?, archive.parent().unwrap_or(&archive).canonicalize().in_file(&archive)?);
     Ok(pathdiff::diff_paths(&file, folder).unwrap_or(file).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+}
+
+/// The mesh's points and cells, decoded once to check them.
+pub fn encode_mesh(mesh: &Mesh) -> Result<[Vec<u8>; 2]> {
+    let (points, cells) = rayon::join(|| encode_points(mesh.points()), || encode_cells(mesh));
+    let decoded = decode_mesh(decode_points(&points)?, &cells)?;
+    ensure!(
+        decoded.has_cells_of(mesh) && decoded.points().hash() == mesh.points().hash(),
+        Archive,
+        "the self-check decoded another mesh than was given"
+    );
+    Ok([points, cells])
 }
 
 impl Meshes {
@@ -65,6 +78,10 @@ impl Meshes {
         })
     }
 
+    pub fn name(&self, index: usize) -> MeshName {
+        self.records[index].name
+    }
+
     pub fn has_points(&self) -> bool {
         self.records.iter().any(|record| record.name.points > 0)
     }
@@ -81,23 +98,13 @@ impl Meshes {
         Ok(())
     }
 
-    /// The points and cells of each pending mesh, decoded once to check them.
     pub fn encode_pending(&self) -> Result<Vec<[Vec<u8>; 2]>> {
-        let encode = |(_, mesh): &(usize, Arc<Mesh>)| {
-            let (points, cells) = rayon::join(|| encode_points(mesh.points()), || encode_cells(mesh));
-            let decoded = decode_mesh(decode_points(&points)?, &cells)?;
-            ensure!(
-                decoded.has_cells_of(mesh) && decoded.points().hash() == mesh.points().hash(),
-                Archive,
-                "the self-check decoded another mesh than was given"
-            );
-            Ok([points, cells])
-        };
-        self.pending.par_iter().map(encode).collect()
+        self.pending.par_iter().map(|(_, mesh)| encode_mesh(mesh)).collect()
     }
 
-    pub fn store_pending(&mut self, encoded: Vec<[Vec<u8>; 2]>, store: &mut Store) -> Result<()> {
+    pub fn store_pending(&mut self, encoded: Vec<[Vec<u8>; 2]>, store: &mut Store, ledger: &mut Ledger) -> Result<()> {
         for ((record, _), [points, cells]) in self.pending.drain(..).zip(encoded) {
+            ledger.note_checked_mesh(Fingerprint::of(&[&points, &cells]), self.records[record].name);
             self.records[record].storage = MeshStorage::Embedded {
                 points: store.put(Kind::Points, points)?,
                 cells: store.put(Kind::Cells, cells)?,

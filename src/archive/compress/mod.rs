@@ -14,7 +14,7 @@ use std::path::Path;
 
 use compressor::{Compressor, Source};
 pub use files::compress_files;
-pub(super) use meshes::relative_to_archive;
+pub(super) use meshes::{encode_mesh, relative_to_archive};
 pub use options::{Event, ExactSteps, Options, SteeringNetwork};
 
 use super::Summary;

@@ -82,6 +82,16 @@ impl Archive {
         BTreeSet::from_iter(referred).into_iter().collect()
     }
 
+    /// Fails unless every mesh that the archive only refers to is where it says.
+    pub(in crate::archive) fn find_referred_meshes(&self) -> Result<()> {
+        for (index, record) in self.manifest.meshes.iter().enumerate() {
+            if let MeshStorage::Reference(file) = &record.storage {
+                self.referred_mesh(index, file)?;
+            }
+        }
+        Ok(())
+    }
+
     /// A stored path starts from the archive's real folder, not from that of a link to it.
     pub(in crate::archive) fn mesh_path(&self, stored: &str) -> PathBuf {
         let real_path = || self.path.canonicalize().ok().filter(|_| self.path.is_symlink());

@@ -60,7 +60,7 @@ pub struct Archive {
     pub(super) reader: Reader,
     pub(super) manifest: Manifest,
     names: Vec<String>,
-    addresses: HashMap<FieldId, BTreeMap<i64, Address>>,
+    pub(super) addresses: HashMap<FieldId, BTreeMap<i64, Address>>,
     mesh_file: Option<PathBuf>,
     meshes: Cache<usize, Mesh>,
     coordinates: Cache<(usize, Place), Vec<[f64; 3]>>,
