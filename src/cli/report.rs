@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use nrf::hemo::{CapReport, Cycle, Figure, Interval, Report, ReportOptions, Units, report};
+use nrf::hemo::{CapReport, Cycle, Figure, Interval, Report, ReportOptions, ShownUnits, Units, report};
 use nrf::{Output, Result, StepRange, table};
 
 use super::print::{self, number};
@@ -20,9 +20,12 @@ pub struct Arguments {
     /// The original files, to show the error actually made
     #[arg(long, value_name = "INPUT", num_args = 1..)]
     against: Vec<PathBuf>,
-    /// The simulation's units
-    #[arg(long, default_value = "cgs")]
-    units: Units,
+    /// The simulation's units, to show mL/s, mmHg and dyn/cm² [default: show the file's own numbers]
+    #[arg(long)]
+    units: Option<Units>,
+    /// Density in the file's units, to multiply OpenFOAM's p and wallShearStress by; 1 if they are true stresses
+    #[arg(long, value_name = "RHO")]
+    density: Option<f64>,
     /// Average over these steps [default: all]
     #[arg(long, value_name = "A:B", conflicts_with = "period")]
     steps: Option<StepRange>,
@@ -85,6 +88,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         faces,
         against,
         units,
+        density,
         steps,
         period,
         cycle,
@@ -103,17 +107,30 @@ pub fn run(arguments: Arguments) -> Result<()> {
         period,
         cycle: cycle.unwrap_or(Cycle::Last),
     });
-    let options =
-        ReportOptions { track, faces, against, units, interval, dt, inlet, viscosity, velocity, pressure, wss };
+    let options = ReportOptions {
+        track,
+        faces,
+        against,
+        units,
+        density,
+        interval,
+        dt,
+        inlet,
+        viscosity,
+        velocity,
+        pressure,
+        wss,
+    };
     let archive = source.open(false)?;
     let report = report(&archive, &options)?;
 
     let mut files = vec![(output.path, report.to_html()?.into_bytes())];
     if let Some(path) = wall {
-        let wall = report
-            .wall
-            .as_ref()
-            .ok_or_else(|| super::usage("--wall needs a stored wall shear stress, or --viscosity"))?;
+        let no_wall = || match report.mean_imbalance {
+            Some(_) => super::usage("--wall needs a stored wall shear stress, or --viscosity"),
+            None => super::usage(format_args!("--wall cannot be written. {}", report.notes[1..].join(" "))),
+        };
+        let wall = report.wall.as_ref().ok_or_else(no_wall)?;
         files.push((path, nrf::encode_step(&wall.surface)?));
     }
     if let Some(folder) = csv {
@@ -134,7 +151,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 }
 
 fn show(report: &Report) -> Result<()> {
-    let [_, flow, pressure, shear] = report.units.factors();
+    let ShownUnits { flow, pressure, shear, .. } = ShownUnits::of(report.units);
     let cell = |figure: Option<Figure>, factor: f64| {
         figure.map_or(String::new(), |figure| {
             format!("{} \u{b1} {}", number(figure.value * factor), table::significant(figure.worst_case * factor, 2))
@@ -142,14 +159,17 @@ fn show(report: &Report) -> Result<()> {
     };
     print::line(report.interval())?;
     let row = |cap: &CapReport| {
-        [cap.name.clone(), cell(Some(cap.mean_flow), flow), cell(Some(cap.mean_pressure), pressure), cell(cap.ffr, 1.0)]
+        let (mean_flow, mean_pressure) =
+            (cell(Some(cap.mean_flow), flow.factor), cell(Some(cap.mean_pressure), pressure.factor));
+        [cap.name.clone(), mean_flow, mean_pressure, cell(cap.ffr, 1.0)]
     };
-    print::table(["cap", "outflow (mL/s)", "pressure (mmHg)", "FFR"], report.caps.iter().map(row))?;
-    report.wall.iter().try_for_each(|wall| {
-        print::line(format_args!(
-            "Mean TAWSS {} dyn/cm\u{b2}, mean OSI {}",
-            cell(Some(wall.mean_tawss), shear),
-            cell(Some(wall.mean_osi), 1.0)
-        ))
-    })
+    if !report.caps.is_empty() {
+        let heading = ["cap", &format!("outflow ({})", flow.label), &format!("pressure ({})", pressure.label), "FFR"];
+        print::table(heading, report.caps.iter().map(row))?;
+    }
+    if let Some(wall) = &report.wall {
+        let (tawss, osi) = (cell(Some(wall.mean_tawss), shear.factor), cell(Some(wall.mean_osi), 1.0));
+        print::line(format_args!("Mean TAWSS {tawss} {}, mean OSI {osi}", shear.label))?;
+    }
+    report.notes.iter().try_for_each(print::line)
 }

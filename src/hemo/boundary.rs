@@ -18,16 +18,17 @@ pub struct Facet {
     pub cell: usize,
 }
 
-/// An inlet or outlet, as weights that integrate a linear field over it.
+/// What may be an inlet or outlet, as weights that integrate a linear field over it.
 pub struct Cap {
-    pub name: String,
+    /// That of its face file, if it has one.
+    pub name: Option<String>,
     pub area: f64,
     /// Per node: its share of the area, and of the outward area vector.
     pub weights: Vec<(u32, f64, Vector)>,
 }
 
 impl Cap {
-    fn new(name: String, facets: &[Facet]) -> Self {
+    fn new(name: Option<String>, facets: &[Facet]) -> Self {
         let mut weights = BTreeMap::<u32, (f64, Vector)>::new();
         for facet in facets {
             for node in facet.nodes {
@@ -94,7 +95,7 @@ impl Boundary {
                 rest.extract_if(.., |(polygon, _)| is_own(polygon)).flat_map(|(_, facets)| facets).collect();
             match is_cap {
                 true if facets.is_empty() => {}
-                true => boundary.caps.push(Cap::new(face.name.clone(), &facets)),
+                true => boundary.caps.push(Cap::new(Some(face.name.clone()), &facets)),
                 false => boundary.wall.extend(facets),
             }
         }
@@ -117,12 +118,10 @@ impl Boundary {
                     .extend(joined.iter().flat_map(|(polygon, _)| polygon).filter(|&&node| !is_still[node as usize]));
                 facets.extend(joined.iter().flat_map(|(_, facets)| facets));
             }
-            patches.push(Cap::new(String::new(), &facets));
+            patches.push(Cap::new(None, &facets));
         }
         patches.sort_by(|a, b| b.area.total_cmp(&a.area));
-        boundary
-            .caps
-            .extend(patches.into_iter().zip(1..).map(|(cap, number)| Cap { name: format!("cap{number}"), ..cap }));
+        boundary.caps.extend(patches);
         ensure!(!boundary.caps.is_empty(), Input, "the whole boundary is at rest, so there is no inlet or outlet");
         Ok(boundary)
     }

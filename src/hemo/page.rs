@@ -3,7 +3,7 @@
 use quick_xml::escape::escape;
 
 use super::picture::{RAMP, render};
-use super::{Figure, Report, WallReport, plots};
+use super::{Figure, Report, ShownUnits, WallReport, plots};
 use crate::error::Result;
 use crate::series::Place;
 use crate::table::significant;
@@ -68,61 +68,66 @@ impl Report {
     }
 
     fn caps_section(&self) -> Result<String> {
-        let [area, flow, pressure, _] = self.units.factors();
+        if self.caps.is_empty() {
+            return Ok(String::new());
+        }
+        let ShownUnits { area, flow, pressure, .. } = ShownUnits::of(self.units);
         let rows = self.caps.iter().map(|cap| {
-            let name =
-                format!("{}{}", escape(&cap.name), if cap.name == self.inlet { "<small>inlet</small>" } else { "" });
+            let mark = if Some(&cap.name) == self.inlet.as_ref() { "<small>inlet</small>" } else { "" };
             vec![
-                name,
-                significant(cap.area * area, 4),
-                cell(Some(cap.mean_flow), flow),
-                cell(Some(cap.mean_pressure), pressure),
-                cell(cap.pressure_drop, pressure),
+                format!("{}{mark}", escape(&cap.name)),
+                significant(cap.area * area.factor, 4),
+                cell(Some(cap.mean_flow), flow.factor),
+                cell(Some(cap.mean_pressure), pressure.factor),
+                cell(cap.pressure_drop, pressure.factor),
                 cell(cap.ffr, 1.0),
             ]
         });
-        let caps = table(
-            &["cap", "area (cm²)", "mean outflow (mL/s)", "mean pressure (mmHg)", "pressure drop (mmHg)", "FFR"],
-            rows,
-        );
+        let heading = [
+            "cap",
+            &format!("area ({})", area.label),
+            &format!("mean outflow ({})", flow.label),
+            &format!("mean pressure ({})", pressure.label),
+            &format!("pressure drop ({})", pressure.label),
+            "FFR",
+        ];
+        let caps = table(&heading, rows);
         let wave = |figures: &[Figure], factor: f64| figures.iter().map(|figure| figure.value * factor).collect();
-        let flows = self.chart(
-            "Flow out of each cap",
-            "mL/s",
-            self.caps.iter().map(|cap| (cap.name.as_str(), wave(&cap.flow, flow))).collect(),
-            true,
-        )?;
-        let pressures = self.chart(
-            "Mean pressure on each cap",
-            "mmHg",
-            self.caps.iter().map(|cap| (cap.name.as_str(), wave(&cap.pressure, pressure))).collect(),
-            false,
-        )?;
-        let balance =
-            [("time average", self.mean_imbalance), ("largest", self.largest_imbalance)].map(|(name, figure)| {
-                let least = significant(
-                    (figure.value.abs() - figure.actual_error.unwrap_or(figure.worst_case)).max(0.0) * flow,
-                    4,
-                );
-                vec![name.into(), cell(Some(figure), flow), least]
-            });
-        let balance = table(&["net outflow (mL/s)", "in the archive", "the solver’s own, at least"], balance);
-        Ok(format!(
-            "<h2>Caps</h2>\n{caps}<div class=\"charts\">{flows}{pressures}</div>\n<h2>Mass balance</h2>\n{balance}"
-        ))
+        let flows = self.caps.iter().map(|cap| (cap.name.as_str(), wave(&cap.flow, flow.factor)));
+        let flows = self.chart("Flow out of each cap", flow.label, flows.collect(), true)?;
+        let pressures = self.caps.iter().map(|cap| (cap.name.as_str(), wave(&cap.pressure, pressure.factor)));
+        let pressures = self.chart("Mean pressure on each cap", pressure.label, pressures.collect(), false)?;
+        Ok(format!("<h2>Caps</h2>\n{caps}<div class=\"charts\">{flows}{pressures}</div>\n"))
+    }
+
+    fn balance_section(&self) -> Option<String> {
+        let flow = ShownUnits::of(self.units).flow;
+        let row = |(name, figure): (&str, Figure)| {
+            let least = (figure.value.abs() - figure.actual_error.unwrap_or(figure.worst_case)).max(0.0);
+            vec![name.into(), cell(Some(figure), flow.factor), significant(least * flow.factor, 4)]
+        };
+        let rows = [("time average", self.mean_imbalance?), ("largest", self.largest_imbalance?)].map(row);
+        let heading = [&format!("net outflow ({})", flow.label), "in the archive", "the solver’s own, at least"];
+        Some(format!("<h2>Mass balance</h2>\n{}", table(&heading, rows)))
     }
 
     fn wall_section(&self, wall: &WallReport) -> Result<String> {
-        let [area, .., shear] = self.units.factors();
+        let ShownUnits { area, shear, .. } = ShownUnits::of(self.units);
         let row = vec![
             escape(&wall.source).into(),
-            significant(wall.area * area, 4),
-            cell(Some(wall.mean_tawss), shear),
-            cell(Some(wall.largest_tawss), shear),
+            significant(wall.area * area.factor, 4),
+            cell(Some(wall.mean_tawss), shear.factor),
+            cell(Some(wall.largest_tawss), shear.factor),
             cell(Some(wall.mean_osi), 1.0),
         ];
-        let figures =
-            table(&["shear from", "area (cm²)", "mean TAWSS (dyn/cm²)", "largest TAWSS (dyn/cm²)", "mean OSI"], [row]);
+        let heading = [
+            "shear from",
+            &format!("area ({})", area.label),
+            &format!("mean TAWSS ({})", shear.label),
+            &format!("largest TAWSS ({})", shear.label),
+            "mean OSI",
+        ];
+        let figures = table(&heading, [row]);
         let tawss = wall.surface.array("TAWSS", Place::Point).map_or(Vec::new(), |array| array.to_f64());
         // A jet's few nodes would leave the rest of the wall one colour.
         let mut sorted = tawss.clone();
@@ -134,8 +139,11 @@ impl Report {
             "width:12em;margin:0 .4em;background:linear-gradient(90deg,{})",
             RAMP.map(|[red, green, blue]| format!("rgb({red},{green},{blue})")).join(",")
         ));
-        let caption =
-            format!("<b>TAWSS, from both sides</b><br>0{ramp}{} dyn/cm² and above", significant(top * shear, 3));
+        let caption = format!(
+            "<b>TAWSS, from both sides</b><br>0{ramp}{} {} and above",
+            significant(top * shear.factor, 3),
+            shear.label
+        );
         Ok(format!(
             "<h2>Wall</h2>\n{figures}<figure><figcaption>{caption}</figcaption><img alt=\"TAWSS on the wall\" src=\"data:image/png;base64,{picture}\"></figure>\n"
         ))
@@ -179,20 +187,20 @@ impl Report {
     }
 
     pub fn to_html(&self) -> Result<String> {
-        let no_wall = || {
-            Ok("<h2>Wall</h2>\n<p class=\"note\">No wall shear stress is stored. Give <code>--viscosity</code> to work it out from the velocity.</p>\n".into())
+        const NO_SHEAR: &str = "<h2>Wall</h2>\n<p class=\"note\">No wall shear stress is stored. Give <code>--viscosity</code> to work it out from the velocity.</p>\n";
+        let wall = match (&self.wall, self.mean_imbalance) {
+            (Some(wall), _) => self.wall_section(wall)?,
+            (None, Some(_)) => NO_SHEAR.into(),
+            // The notes say why both are left out.
+            (None, None) => String::new(),
         };
-        let sections = [
-            self.caps_section()?,
-            self.wall.as_ref().map_or_else(no_wall, |wall| self.wall_section(wall))?,
-            self.archive_section()?,
-        ]
-        .concat();
-        let (title, units) =
-            (escape(&self.track), ["CGS units", "millimetres, grams and seconds", "SI units"][self.units as usize]);
+        let sections =
+            [self.caps_section()?, self.balance_section().unwrap_or_default(), wall, self.archive_section()?].concat();
+        let notes: String = self.notes.iter().map(|note| format!("<p class=\"note\">{}</p>\n", escape(note))).collect();
+        let title = escape(&self.track);
         Ok(format!(
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n<title>{title}: haemodynamics</title>\n<style>\n{}</style>\n\
-             <h1>{title}: haemodynamics</h1>\n<p class=\"note\">{} The files are taken to be in {units}. Each ± is the most that compression can have moved the figure.</p>\n{sections}</html>\n",
+             <h1>{title}: haemodynamics</h1>\n<p class=\"note\">{} Each ± is the most that compression can have moved the figure.</p>\n{notes}{sections}</html>\n",
             include_str!("page.css"),
             self.interval()
         ))

@@ -14,6 +14,8 @@ pub struct Tally<'a> {
     /// Each step's share of a time average.
     weights: &'a [f64],
     nodes: usize,
+    /// What the pressure and the shear are multiplied by.
+    factors: [f64; 2],
     /// Per cap and step. Flow is positive outward.
     pub flows: Vec<Vec<f64>>,
     pub pressures: Vec<Vec<f64>>,
@@ -23,13 +25,14 @@ pub struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(caps: &'a [Cap], wall: Option<&'a Wall>, weights: &'a [f64], nodes: usize) -> Self {
+    pub fn new(caps: &'a [Cap], wall: Option<&'a Wall>, weights: &'a [f64], nodes: usize, factors: [f64; 2]) -> Self {
         let (waves, wall_nodes) = (vec![Vec::new(); caps.len()], wall.map_or(0, |wall| wall.nodes.len()));
         Self {
             caps,
             wall,
             weights,
             nodes,
+            factors,
             flows: waves.clone(),
             pressures: waves,
             tawss: vec![0.0; wall_nodes],
@@ -48,17 +51,17 @@ impl<'a> Tally<'a> {
             .all(|(array, components)| (array.tuples(), array.components()) == (self.nodes, *components));
         ensure!(fits, Input, "velocity and shear need three components at every point, and pressure one");
         let weight = self.weights[self.flows[0].len()];
+        let [pressure_factor, shear_factor] = self.factors;
         for ((cap, flows), pressures) in self.caps.iter().zip(&mut self.flows).zip(&mut self.pressures) {
             flows.push(cap.weights.iter().map(|&(node, _, area)| vector(velocity, node).dot(area)).sum());
-            pressures.push(
-                cap.weights.iter().map(|&(node, area, _)| pressure.value(node as usize) * area).sum::<f64>() / cap.area,
-            );
+            let force: f64 = cap.weights.iter().map(|&(node, area, _)| pressure.value(node as usize) * area).sum();
+            pressures.push(pressure_factor * force / cap.area);
         }
         for ((shear, size), mean) in
             self.wall.iter().flat_map(|wall| wall.shear(shear)).zip(&mut self.tawss).zip(&mut self.mean_shear)
         {
-            *size += weight * shear.length();
-            *mean += weight * shear;
+            *size += weight * shear_factor * shear.length();
+            *mean += weight * shear_factor * shear;
         }
         Ok(())
     }

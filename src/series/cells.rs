@@ -78,6 +78,11 @@ impl CellKind {
         Some((kind, corners))
     }
 
+    /// Whether a cell is a linear solid.
+    pub(crate) fn is_volume(vtk_type: u8, nodes: &[u32]) -> bool {
+        Self::of(vtk_type, nodes).is_some_and(|(kind, _)| !kind.faces().is_empty())
+    }
+
     /// The linear kind that the corners of a quadratic or Lagrange cell form.
     fn beneath(vtk_type: u8) -> Option<Self> {
         match vtk_type {

@@ -4,34 +4,22 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::ReportOptions;
-use crate::archive::{Archive, FieldId, StepError, StepRecord, Summary};
+use super::fields::Fields;
+use super::options::ReportOptions;
+use super::scrutiny::Verdict;
+use super::units::{ShownUnits, Units};
+use crate::archive::{Archive, StepError, StepRecord, Summary};
 use crate::error::{Result, error};
 use crate::hemo::boundary::Cap;
 use crate::hemo::tally::Tally;
 use crate::hemo::wall::Wall;
 use crate::series::{Array, Mesh, Place, Step};
+use crate::table::significant;
 
-/// The units of the simulation. They only affect how the page shows figures.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Units {
-    /// Centimetres, grams and seconds.
-    #[default]
-    Cgs,
-    /// Millimetres, grams and seconds.
-    Mm,
-    /// Metres, kilograms and seconds.
-    Si,
-}
-
-impl Units {
-    /// The factors from the file's units to cm², mL/s, mmHg and dyn/cm².
-    pub fn factors(self) -> [f64; 4] {
-        let (centimetres, dynes) = [(1.0, 1.0), (0.1, 10.0), (100.0, 10.0)][self as usize];
-        [centimetres * centimetres, centimetres * centimetres * centimetres, dynes / 1333.22, dynes]
-    }
-}
+/// The mean pressures, in mmHg, that an artery's inlet can have.
+const ARTERIAL_MMHG: std::ops::RangeInclusive<f64> = 20.0..=400.0;
+/// A cap with a smaller share of the inlet's pressure is where the pressure is measured from.
+const LEAST_FFR: f64 = 0.1;
 
 /// A number in the file's units.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -51,7 +39,7 @@ pub struct CapReport {
     /// Positive outward.
     pub mean_flow: Figure,
     pub mean_pressure: Figure,
-    /// From the inlet, and as a share of the inlet's. None for the inlet itself.
+    /// From the inlet, and as a share of the inlet's. None for the inlet itself, or where left out.
     pub pressure_drop: Option<Figure>,
     pub ffr: Option<Figure>,
     /// At each step.
@@ -76,17 +64,20 @@ pub struct WallReport {
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     pub track: String,
-    pub units: Units,
+    pub units: Option<Units>,
+    pub density: Option<f64>,
     /// The steps that were averaged.
     pub steps: Vec<i64>,
     pub times: Option<Vec<f64>>,
-    pub inlet: String,
+    pub inlet: Option<String>,
     pub caps: Vec<CapReport>,
     /// The net flow out, on average and at its largest. Its `worst_case` is all that compression can
     /// have added; the rest is the solver's own.
-    pub mean_imbalance: Figure,
-    pub largest_imbalance: Figure,
+    pub mean_imbalance: Option<Figure>,
+    pub largest_imbalance: Option<Figure>,
     pub wall: Option<WallReport>,
+    /// Sentences that say what was assumed, and which figures are left out and why.
+    pub notes: Vec<String>,
     #[serde(skip)]
     pub(crate) errors: Vec<(String, Vec<StepError>)>,
     #[serde(skip)]
@@ -95,10 +86,9 @@ pub struct Report {
 
 pub struct Sources<'a> {
     pub archive: &'a Archive,
-    pub track: usize,
-    /// Velocity, pressure, and the field that shear comes from.
-    pub fields: [FieldId; 3],
+    pub fields: &'a Fields,
     pub steps: Vec<StepRecord>,
+    pub verdict: Verdict,
     pub caps: &'a [Cap],
     pub wall: Option<&'a Wall>,
     pub positions: &'a [[f64; 3]],
@@ -125,63 +115,111 @@ impl Sources<'_> {
         cap.weights.iter().map(|(_, _, area)| area.abs().element_sum()).sum()
     }
 
-    pub fn report(self, options: &ReportOptions, is_shear_stored: bool) -> Result<Report> {
+    pub fn report(self, options: &ReportOptions) -> Result<Report> {
         let numbers: Vec<_> = self.steps.iter().map(|step| step.number).collect();
         let mut errors = Vec::new();
-        for id in self.fields {
-            errors.push((
-                self.archive.label(id),
-                self.archive
-                    .errors(id)?
-                    .into_iter()
-                    .filter(|error| numbers.binary_search(&error.number).is_ok())
-                    .collect::<Vec<_>>(),
-            ));
+        for id in self.fields.all() {
+            let mut at_steps = self.archive.errors(id)?;
+            at_steps.retain(|error| numbers.binary_search(&error.number).is_ok());
+            errors.push((self.archive.label(id), at_steps));
         }
-        let [velocity, pressure, shear] =
-            [0, 1, 2].map(|field| errors[field].1.iter().map(|error| error.bound).collect::<Vec<_>>());
-        errors.truncate(2 + usize::from(is_shear_stored));
-        let inflow = |&cap: &usize| self.decoded.average(&self.decoded.flows[cap]);
-        let names: Vec<_> = self.caps.iter().map(|cap| cap.name.as_str()).collect();
-        let inlet = match &options.inlet {
-            Some(name) => names
-                .iter()
-                .position(|other| other == name)
-                .ok_or_else(|| error!(Usage, "there is no cap {name:?}; the caps are: {}", names.join(", ")))?,
-            None => (0..names.len()).min_by(|a, b| inflow(a).total_cmp(&inflow(b))).unwrap_or(0),
-        };
+        let bounds =
+            |field: usize, factor: f64| Vec::from_iter(errors[field].1.iter().map(|error| error.bound * factor));
+        let velocity = bounds(0, 1.0);
+        let pressure = bounds(1, self.fields.pressure_factor);
+        let shear = bounds(2, self.fields.shear_factor);
+        errors.truncate(2 + usize::from(self.fields.stored_shear.is_some()));
+
+        let mut notes = vec![ShownUnits::of(options.units).statement.into()];
+        notes.extend(self.density_note(options));
+        notes.extend(self.verdict.notes.iter().cloned());
+        let inlet = self.inlet(options)?;
+        let mut caps: Vec<_> = self.verdict.caps.iter().map(|cap| self.cap(cap, inlet, &velocity, &pressure)).collect();
+        if let Some(cause) = inlet.and_then(|(inlet, _)| self.why_no_ffr(*inlet, options.units)) {
+            caps.iter_mut().for_each(|cap| cap.ffr = None);
+            notes.push(format!("FFR is left out: {cause}, so these are gauge pressures, or not an artery's."));
+        }
+
         let exposure: f64 = self.caps.iter().map(|cap| self.exposure(cap)).sum();
-        let source = if is_shear_stored { self.archive.label(self.fields[2]) } else { "velocity gradient".into() };
+        let mean_imbalance =
+            self.figure(exposure * self.decoded.average(&velocity), |tally| tally.average(&tally.imbalance()));
+        let largest_imbalance = self.figure(exposure * largest(&velocity), |tally| largest(&tally.imbalance()));
+        let source = self.fields.stored_shear.map_or("velocity gradient".into(), |id| self.archive.label(id));
+        let is_complete = self.verdict.is_complete;
+        let wall = self.wall.filter(|_| is_complete).map(|wall| self.wall(wall, source, self.decoded.average(&shear)));
         Ok(Report {
-            track: self.archive.track_names()[self.track].clone(),
+            track: self.archive.track_names()[self.fields.track].clone(),
             units: options.units,
+            density: options.density,
             times: self.steps.iter().map(|step| step.time).collect(),
             steps: numbers,
-            inlet: names[inlet].into(),
-            caps: (0..names.len()).map(|cap| self.cap(cap, inlet, &velocity, &pressure)).collect(),
-            mean_imbalance: self
-                .figure(exposure * self.decoded.average(&velocity), |tally| tally.average(&tally.imbalance())),
-            largest_imbalance: self.figure(exposure * largest(&velocity), |tally| largest(&tally.imbalance())),
-            wall: self.wall.map(|wall| self.wall(wall, source, self.decoded.average(&shear))).transpose()?,
+            inlet: inlet.map(|(_, name)| name.clone()),
+            caps,
+            mean_imbalance: is_complete.then_some(mean_imbalance),
+            largest_imbalance: is_complete.then_some(largest_imbalance),
+            wall: wall.transpose()?,
+            notes,
             errors,
             summary: self.archive.summary(),
         })
     }
 
+    fn density_note(&self, options: &ReportOptions) -> Option<String> {
+        Some(match (options.density?, &self.fields.kinematic[..]) {
+            (_, []) => "The density is not used: no field has one of OpenFOAM's names.".into(),
+            (density, names) => format!("The density, {density}, multiplies {}.", names.join(" and ")),
+        })
+    }
+
+    /// Where caps are left out, the inlet may be among them.
+    fn inlet(&self, options: &ReportOptions) -> Result<Option<&(usize, String)>> {
+        let caps = &self.verdict.caps;
+        let outflow = |(cap, _): &&(usize, String)| self.decoded.average(&self.decoded.flows[*cap]);
+        let Some(name) = &options.inlet else {
+            let most_inflow = caps.iter().min_by(|a, b| outflow(a).total_cmp(&outflow(b)));
+            return Ok(most_inflow.filter(|cap| self.verdict.is_complete || outflow(cap) < 0.0));
+        };
+        let names = || Vec::from_iter(caps.iter().map(|(_, name)| name.as_str())).join(", ");
+        let named = caps.iter().find(|(_, other)| other == name);
+        named.map(Some).ok_or_else(|| error!(Usage, "there is no cap {name:?}; the caps are: {}", names()))
+    }
+
+    /// A ratio of pressures means nothing unless they are measured from the atmosphere's.
+    fn why_no_ffr(&self, inlet: usize, units: Option<Units>) -> Option<String> {
+        let mean = |cap: usize| self.decoded.average(&self.decoded.pressures[cap]);
+        let millimetres = units.map(|_| mean(inlet) * ShownUnits::of(units).pressure.factor);
+        if let Some(millimetres) = millimetres.filter(|millimetres| !ARTERIAL_MMHG.contains(millimetres)) {
+            return Some(format!("the inlet is at {} mmHg", significant(millimetres, 3)));
+        }
+        let is_clear_of_zero = |&(cap, _): &(usize, String)| mean(cap) > LEAST_FFR * mean(inlet).abs();
+        let (_, name) = self.verdict.caps.iter().find(|cap| !is_clear_of_zero(cap))?;
+        Some(format!("the mean pressure on {name} is near or below zero"))
+    }
+
     /// `velocity` and `pressure` are the bounds at each step.
-    fn cap(&self, at: usize, inlet: usize, velocity: &[f64], pressure: &[f64]) -> CapReport {
+    fn cap(
+        &self,
+        cap: &(usize, String),
+        inlet: Option<&(usize, String)>,
+        velocity: &[f64],
+        pressure: &[f64],
+    ) -> CapReport {
+        let at = cap.0;
         let (exposure, slack) = (self.exposure(&self.caps[at]), self.decoded.average(pressure));
         let mean = |tally: &Tally, cap: usize| tally.average(&tally.pressures[cap]);
-        let (here, there) = (mean(&self.decoded, at).abs(), mean(&self.decoded, inlet).abs());
-        let ratio_slack = if there > slack { slack * (1.0 + here / there) / (there - slack) } else { f64::INFINITY };
+        let inlet = inlet.map(|&(inlet, _)| inlet).filter(|&inlet| inlet != at);
+        let ratio = |inlet: usize| {
+            let (here, there) = (mean(&self.decoded, at).abs(), mean(&self.decoded, inlet).abs());
+            let worst_case = if there > slack { slack * (1.0 + here / there) / (there - slack) } else { f64::INFINITY };
+            self.figure(worst_case, |tally| mean(tally, at) / mean(tally, inlet))
+        };
         CapReport {
-            name: self.caps[at].name.clone(),
+            name: cap.1.clone(),
             area: self.caps[at].area,
             mean_flow: self.figure(exposure * self.decoded.average(velocity), |tally| tally.average(&tally.flows[at])),
             mean_pressure: self.figure(slack, |tally| mean(tally, at)),
-            pressure_drop: (at != inlet)
-                .then(|| self.figure(2.0 * slack, |tally| mean(tally, inlet) - mean(tally, at))),
-            ffr: (at != inlet).then(|| self.figure(ratio_slack, |tally| mean(tally, at) / mean(tally, inlet))),
+            pressure_drop: inlet.map(|inlet| self.figure(2.0 * slack, |tally| mean(tally, inlet) - mean(tally, at))),
+            ffr: inlet.map(ratio),
             flow: velocity
                 .iter()
                 .enumerate()

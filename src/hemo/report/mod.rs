@@ -1,79 +1,31 @@
 //! The haemodynamic figures that get published, each with how far compression can have moved it.
 
+mod activity;
+mod fields;
 mod figures;
+mod options;
+mod scrutiny;
+mod units;
 
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-pub use figures::{CapReport, Figure, Report, Units, WallReport};
+use activity::Activity;
+use fields::{Fields, flow_tracks};
+pub use figures::{CapReport, Figure, Report, WallReport};
+pub use options::ReportOptions;
+use scrutiny::Evidence;
+pub use units::{Shown, ShownUnits, Units};
 
 use super::boundary::Boundary;
-use super::interval::{self, Interval};
+use super::interval;
 use super::tally::Tally;
-use super::wall::{Wall, vector};
-use crate::archive::{Archive, Face, FieldId, StepRecord};
-use crate::error::{Result, bail, ensure, error};
+use super::wall::Wall;
+use crate::archive::{Archive, Face, StepRecord};
+use crate::error::{Result, bail, ensure};
 use crate::numeric::in_default_mode;
-use crate::series::{CellKind, Mesh, Place, StepRange};
+use crate::series::{CellKind, CellList, Mesh, Place, StepRange};
 use crate::vtk::{Catalog, SeriesReader};
-
-#[derive(Clone, Debug, Default)]
-pub struct ReportOptions {
-    /// By default, the only track with a velocity on volume cells.
-    pub track: Option<String>,
-    /// A folder of face files. By default those stored, or else caps are found from the boundary.
-    pub faces: Option<PathBuf>,
-    /// The original files, to show the error actually made.
-    pub against: Vec<PathBuf>,
-    pub units: Units,
-    pub interval: Interval,
-    /// Seconds per solver step, for steps that have no time.
-    pub dt: Option<f64>,
-    /// By default, the cap through which most flows in.
-    pub inlet: Option<String>,
-    /// Dynamic, in the file's units. Used where no wall shear stress is stored.
-    pub viscosity: Option<f64>,
-    /// Field names, where they are not the usual ones.
-    pub velocity: Option<String>,
-    pub pressure: Option<String>,
-    pub wss: Option<String>,
-}
-
-const VELOCITY: [&str; 2] = ["velocity", "u"];
-const PRESSURE: [&str; 2] = ["pressure", "p"];
-const WSS: [&str; 3] = ["wss", "vwss", "wallshearstress"];
-
-fn find(archive: &Archive, track: usize, named: Option<&str>, usual: &[&str]) -> Result<Option<FieldId>> {
-    let is_on_points = |id: &FieldId| archive.key(*id).place == Place::Point;
-    match named {
-        Some(name) => archive
-            .fields_named(Some(track), name)?
-            .into_iter()
-            .find(is_on_points)
-            .map(Some)
-            .ok_or_else(|| error!(Usage, "{name} is not on the mesh's points")),
-        None => Ok(usual.iter().find_map(|name| {
-            archive.fields(track).filter(is_on_points).find(|&id| archive.key(id).name.eq_ignore_ascii_case(name))
-        })),
-    }
-}
-
-fn choose_track(archive: &Archive, options: &ReportOptions) -> Result<usize> {
-    let is_flow = |&track: &usize| {
-        let has_velocity =
-            find(archive, track, options.velocity.as_deref(), &VELOCITY).is_ok_and(|found| found.is_some());
-        has_velocity
-            && archive
-                .mesh(track, archive.steps(track)[0].number)
-                .is_ok_and(|mesh| !mesh.topology().group("Cells").1.is_empty())
-    };
-    match (&options.track, archive.track_names().len()) {
-        (None, tracks @ 2..) => match (0..tracks).filter(is_flow).collect::<Vec<_>>()[..] {
-            [only] => Ok(only),
-            _ => archive.track(None),
-        },
-        (name, _) => archive.track(name.as_deref()),
-    }
-}
 
 /// Works out the report for one track of an archive.
 pub fn report(archive: &Archive, options: &ReportOptions) -> Result<Report> {
@@ -82,83 +34,45 @@ pub fn report(archive: &Archive, options: &ReportOptions) -> Result<Report> {
 
 fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
     ensure!(
-        options.viscosity.into_iter().chain(options.dt).all(|x| x > 0.0 && x.is_finite()),
+        [options.viscosity, options.density, options.dt].into_iter().flatten().all(|x| x > 0.0 && x.is_finite()),
         Usage,
-        "the viscosity and the time per step must be above zero"
+        "the viscosity, the density and the time per step must be above zero"
     );
-    let track = choose_track(archive, options)?;
-    let required = |named: &Option<String>, usual: &[&str]| {
-        find(archive, track, named.as_deref(), usual)?
-            .ok_or_else(|| error!(Usage, "no point field is called {0}; name it with --{0}", usual[0]))
-    };
-    let (velocity, pressure) = (required(&options.velocity, &VELOCITY)?, required(&options.pressure, &PRESSURE)?);
-    let stored_shear = find(archive, track, options.wss.as_deref(), &WSS)?;
-    let fields = [velocity, pressure, stored_shear.unwrap_or(velocity)];
-    ensure!(
-        archive.key(velocity).components == 3,
-        Input,
-        "the velocity has {} components, not 3",
-        archive.key(velocity).components
-    );
-
-    // svPost leaves derived fields out of the initial step.
-    let timed =
-        |step: &StepRecord| StepRecord { time: step.time.or(options.dt.map(|dt| dt * step.number as f64)), ..*step };
-    let steps: Vec<_> = archive
-        .steps(track)
-        .iter()
-        .filter(|step| fields.iter().all(|&id| archive.has_step(id, step.number)))
-        .map(timed)
-        .collect();
-    let steps = options.interval.select(&steps)?;
-    let (numbers, weights): (Vec<_>, _) = (steps.iter().map(|step| step.number).collect(), interval::weights(&steps));
-    let mesh = archive.mesh(track, numbers[0])?;
-    ensure!(!archive.moves(track), Input, "the mesh moves, and a report needs one that stands still");
+    let fields = Fields::choose(archive, options)?;
+    let steps = choose_steps(archive, &fields, options)?;
+    let numbers: Vec<_> = steps.iter().map(|step| step.number).collect();
+    let weights = interval::weights(&steps);
+    let mesh = archive.mesh(fields.track, numbers[0])?;
+    ensure!(!archive.moves(fields.track), Input, "the mesh moves, and a report needs one that stands still");
     let (cells, positions) = (mesh.cells(), mesh.points().positions());
-    if let Some((vtk_type, _)) =
-        cells.iter().find(|&(vtk_type, nodes)| nodes.len() > 2 && CellKind::of(vtk_type, nodes).is_none())
-    {
-        bail!(Input, "a report needs linear cells, but there are some of VTK type {vtk_type}");
-    }
+    ensure_linear(&cells)?;
 
-    let mut is_still = vec![true; positions.len()];
-    archive.for_each_step(&[velocity], &numbers, |_, arrays| {
-        ensure!(arrays[0].tuples() == is_still.len(), Input, "the velocity is not given at every point");
-        (0..)
-            .zip(&mut is_still)
-            .filter(|(_, still)| **still)
-            .for_each(|(node, still)| *still = vector(&arrays[0], node) == parry3d_f64::math::Vector::ZERO);
-        Ok(())
-    })?;
-    let faces = match &options.faces {
-        Some(folder) => Face::load_all(
-            folder,
-            &archive.step_with(
-                track,
-                numbers[0],
-                &archive.fields_named(Some(track), "GlobalNodeID").unwrap_or_default(),
-            )?,
-        )?,
-        None => archive.faces(track).to_vec(),
-    };
+    let activity = Activity::measure(archive, &fields, positions.len(), &numbers, &weights)?;
+    let is_still = activity.still_nodes();
+    let faces = faces(archive, fields.track, numbers[0], options)?;
     let boundary = Boundary::new(&cells, &positions, &faces, &is_still)?;
-    let viscosity = options.viscosity.filter(|_| stored_shear.is_none());
-    let wall = (stored_shear.is_some() || viscosity.is_some())
-        .then(|| Wall::new(&boundary.wall, &cells, &positions, viscosity))
-        .transpose()?;
+    let viscosity = options.viscosity.filter(|_| fields.stored_shear.is_none());
+    let has_shear = fields.stored_shear.is_some() || viscosity.is_some();
+    let wall = has_shear.then(|| Wall::new(&boundary.wall, &cells, &positions, viscosity)).transpose()?;
 
-    let tally = || Tally::new(&boundary.caps, wall.as_ref(), &weights, positions.len());
+    let factors = [fields.pressure_factor, fields.shear_factor];
+    let tally = || Tally::new(&boundary.caps, wall.as_ref(), &weights, positions.len(), factors);
     let mut decoded = tally();
-    archive.for_each_step(&fields, &numbers, |_, arrays| decoded.add([&arrays[0], &arrays[1], &arrays[2]]))?;
-    let names = fields.map(|id| archive.key(id).name.as_str());
+    archive.for_each_step(&fields.all(), &numbers, |_, arrays| decoded.add([&arrays[0], &arrays[1], &arrays[2]]))?;
+    let names = fields.all().map(|id| archive.key(id).name.as_str());
     let original = (!options.against.is_empty())
         .then(|| tally_originals(&options.against, &mesh, names, &numbers, tally))
         .transpose()?;
+
+    let on_caps = boundary.caps.iter().flat_map(|cap| &cap.weights).map(|&(node, ..)| node);
+    let moving = on_caps.filter(|&node| !is_still[node as usize]);
+    let shared = nodes_of_other_pieces(archive, fields.track, numbers[0], &positions, moving, options)?;
+    let evidence = Evidence { activity: &activity, shared: &shared, has_solid: activity.shows_a_solid(&cells) };
     let sources = figures::Sources {
         archive,
-        track,
-        fields,
+        fields: &fields,
         steps,
+        verdict: scrutiny::judge(&boundary, &decoded, &evidence),
         caps: &boundary.caps,
         wall: wall.as_ref(),
         positions: &positions,
@@ -166,7 +80,54 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
         decoded,
         original,
     };
-    sources.report(options, stored_shear.is_some())
+    sources.report(options)
+}
+
+fn choose_steps(archive: &Archive, fields: &Fields, options: &ReportOptions) -> Result<Vec<StepRecord>> {
+    // svPost leaves derived fields out of the initial step.
+    let is_whole = |step: &&StepRecord| fields.all().iter().all(|&id| archive.has_step(id, step.number));
+    let timed =
+        |step: &StepRecord| StepRecord { time: step.time.or(options.dt.map(|dt| dt * step.number as f64)), ..*step };
+    options.interval.select(&archive.steps(fields.track).iter().filter(is_whole).map(timed).collect::<Vec<_>>())
+}
+
+fn ensure_linear(cells: &CellList) -> Result<()> {
+    match cells.iter().find(|&(vtk_type, nodes)| nodes.len() > 2 && CellKind::of(vtk_type, nodes).is_none()) {
+        Some((vtk_type, _)) => bail!(Input, "a report needs linear cells, but there are some of VTK type {vtk_type}"),
+        None => Ok(()),
+    }
+}
+
+fn faces(archive: &Archive, track: usize, number: i64, options: &ReportOptions) -> Result<Vec<Face>> {
+    let Some(folder) = &options.faces else { return Ok(archive.faces(track).to_vec()) };
+    let ids = archive.fields_named(Some(track), "GlobalNodeID").unwrap_or_default();
+    Face::load_all(folder, &archive.step_with(track, number, &ids)?)
+}
+
+/// Those of `nodes` that another volume with a velocity has too, at the same step.
+fn nodes_of_other_pieces(
+    archive: &Archive,
+    track: usize,
+    number: i64,
+    positions: &[[f64; 3]],
+    nodes: impl Iterator<Item = u32>,
+    options: &ReportOptions,
+) -> Result<HashSet<u32>> {
+    let key = |position: &[f64; 3]| position.map(|x| (x + 0.0).to_bits());
+    let nodes: HashMap<_, _> = nodes.map(|node| (key(&positions[node as usize]), node)).collect();
+    let is_present = |other: usize| archive.steps(other).iter().any(|step| step.number == number);
+    let mut shared = HashSet::new();
+    for other in flow_tracks(archive, options).filter(|&other| other != track && is_present(other)) {
+        let mesh = archive.mesh(other, number)?;
+        let their_positions = mesh.points().positions();
+        // The same mesh is another run, not another piece.
+        if their_positions != positions
+            && mesh.cells().iter().any(|(vtk_type, nodes)| CellKind::is_volume(vtk_type, nodes))
+        {
+            shared.extend(their_positions.iter().filter_map(|position| nodes.get(&key(position))));
+        }
+    }
+    Ok(shared)
 }
 
 /// The same sums from the series among `inputs` that has this mesh, these fields and these steps.

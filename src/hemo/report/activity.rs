@@ -1,0 +1,51 @@
+//! What each node does over the interval, which tells the wall from the fluid, and that from a solid.
+
+use super::fields::Fields;
+use crate::archive::Archive;
+use crate::error::{Result, ensure};
+use crate::hemo::wall::vector;
+use crate::series::{CellKind, CellList};
+
+/// Time averages of the size of the velocity and of the pressure, at each node.
+pub struct Activity {
+    pub speeds: Vec<f64>,
+    pub pressures: Vec<f64>,
+}
+
+impl Activity {
+    /// `weights` has the share of each of `numbers`.
+    pub fn measure(archive: &Archive, fields: &Fields, nodes: usize, numbers: &[i64], weights: &[f64]) -> Result<Self> {
+        let mut activity = Self { speeds: vec![0.0; nodes], pressures: vec![0.0; nodes] };
+        let mut weights = weights.iter();
+        archive.for_each_step(&[fields.velocity, fields.pressure], numbers, |_, arrays| {
+            let (velocity, pressure, weight) = (&arrays[0], &arrays[1], weights.next().unwrap_or(&0.0));
+            ensure!(velocity.tuples() == nodes, Input, "the velocity is not given at every point");
+            ensure!(pressure.len() == nodes, Input, "the pressure is not one number at every point");
+            for node in 0..nodes {
+                activity.speeds[node] += weight * vector(velocity, node as u32).length();
+                activity.pressures[node] += weight * pressure.value(node).abs();
+            }
+            Ok(())
+        })?;
+        Ok(activity)
+    }
+
+    pub fn still_nodes(&self) -> Vec<bool> {
+        self.speeds.iter().map(|&speed| speed == 0.0).collect()
+    }
+
+    /// Whether the pressure drops from the fluid's straight to zero. At an outlet that is held at
+    /// zero it falls gradually, and no whole cell is without it.
+    pub fn shows_a_solid(&self, cells: &CellList) -> bool {
+        let of_fluid = || self.pressures.iter().copied().filter(|&pressure| pressure > 0.0);
+        if of_fluid().next().is_none() || !self.pressures.contains(&0.0) {
+            return false;
+        }
+        let lowest_share = of_fluid().fold(f64::MAX, f64::min) / of_fluid().fold(0.0, f64::max);
+        let is_empty_volume = |(vtk_type, nodes): (u8, &[u32])| {
+            nodes.iter().all(|&node| self.pressures[node as usize] == 0.0) && CellKind::is_volume(vtk_type, nodes)
+        };
+        // A solid that is one cell thick has no cell to itself, and must show in the drop alone.
+        lowest_share > if cells.iter().any(is_empty_volume) { 0.2 } else { 0.6 }
+    }
+}

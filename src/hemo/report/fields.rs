@@ -1,0 +1,96 @@
+//! Finds the track and the fields that a report is about.
+
+use super::options::ReportOptions;
+use crate::archive::{Archive, FieldId};
+use crate::error::{Result, ensure, error};
+use crate::series::Place;
+
+const VELOCITY: [&str; 2] = ["velocity", "u"];
+const PRESSURE: [&str; 2] = ["pressure", "p"];
+const WSS: [&str; 3] = ["wss", "vwss", "wallshearstress"];
+/// OpenFOAM's names. Its incompressible solvers divide these fields by the density.
+const KINEMATIC: [&str; 6] = ["p", "p_0", "p_rgh", "pMean", "wallShearStress", "wallShearStressMean"];
+
+pub struct Fields {
+    pub track: usize,
+    pub velocity: FieldId,
+    pub pressure: FieldId,
+    pub stored_shear: Option<FieldId>,
+    /// What turns the pressure, and the field that shear comes from, into true stresses.
+    pub pressure_factor: f64,
+    pub shear_factor: f64,
+    /// The names of the fields that the density multiplies.
+    pub kinematic: Vec<String>,
+}
+
+fn find(archive: &Archive, track: usize, named: Option<&str>, usual: &[&str]) -> Result<Option<FieldId>> {
+    let is_on_points = |id: &FieldId| archive.key(*id).place == Place::Point;
+    match named {
+        Some(name) => archive
+            .fields_named(Some(track), name)?
+            .into_iter()
+            .find(is_on_points)
+            .map(Some)
+            .ok_or_else(|| error!(Usage, "{name} is not on the mesh's points")),
+        None => Ok(usual.iter().find_map(|name| {
+            archive.fields(track).filter(is_on_points).find(|&id| archive.key(id).name.eq_ignore_ascii_case(name))
+        })),
+    }
+}
+
+/// The tracks that have a velocity on an unstructured mesh.
+pub fn flow_tracks(archive: &Archive, options: &ReportOptions) -> impl Iterator<Item = usize> {
+    (0..archive.track_names().len()).filter(|&track| {
+        let velocity = find(archive, track, options.velocity.as_deref(), &VELOCITY);
+        let mesh = || archive.mesh(track, archive.steps(track)[0].number);
+        matches!(velocity, Ok(Some(_))) && mesh().is_ok_and(|mesh| !mesh.topology().group("Cells").1.is_empty())
+    })
+}
+
+fn choose_track(archive: &Archive, options: &ReportOptions) -> Result<usize> {
+    match (&options.track, archive.track_names().len()) {
+        (None, 2..) => match flow_tracks(archive, options).collect::<Vec<_>>()[..] {
+            [only] => Ok(only),
+            _ => archive.track(None),
+        },
+        (name, _) => archive.track(name.as_deref()),
+    }
+}
+
+impl Fields {
+    pub fn choose(archive: &Archive, options: &ReportOptions) -> Result<Self> {
+        let track = choose_track(archive, options)?;
+        let required = |named: &Option<String>, usual: &[&str]| {
+            find(archive, track, named.as_deref(), usual)?
+                .ok_or_else(|| error!(Usage, "no point field is called {0}; name it with --{0}", usual[0]))
+        };
+        let velocity = required(&options.velocity, &VELOCITY)?;
+        let pressure = required(&options.pressure, &PRESSURE)?;
+        let stored_shear = find(archive, track, options.wss.as_deref(), &WSS)?;
+        let components = archive.key(velocity).components;
+        ensure!(components == 3, Input, "the velocity has {components} components, not 3");
+
+        let mut kinematic = Vec::new();
+        let mut factor = |id: FieldId| {
+            let name = &archive.key(id).name;
+            if !KINEMATIC.contains(&name.as_str()) {
+                return Ok(1.0);
+            }
+            kinematic.push(name.clone());
+            options.density.ok_or_else(|| {
+                error!(
+                    Usage,
+                    "{name} is OpenFOAM's name for a stress divided by the density; give --density in the file's units, or --density 1 if it is a true one"
+                )
+            })
+        };
+        let pressure_factor = factor(pressure)?;
+        let shear_factor = stored_shear.map_or(Ok(1.0), factor)?;
+        Ok(Self { track, velocity, pressure, stored_shear, pressure_factor, shear_factor, kinematic })
+    }
+
+    /// Velocity, pressure, and the field that shear comes from.
+    pub fn all(&self) -> [FieldId; 3] {
+        [self.velocity, self.pressure, self.stored_shear.unwrap_or(self.velocity)]
+    }
+}
