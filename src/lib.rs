@@ -57,7 +57,8 @@ pub use disk::{Output, abandon_unfinished_output, write_file};
 pub use error::{Error, ErrorKind, Result};
 pub use numeric::set_simd;
 pub use series::{
-    Array, CellKind, CellList, Element, FieldKey, Lattice, Mesh, Place, Points, Scalar, Step, StepRange, Topology,
+    Array, CellKind, CellList, Element, FieldKey, Lattice, Mesh, Place, Points, Polyhedra, Scalar, Step, StepRange,
+    Topology,
 };
 pub use train::{DeviceChoice, Model, Preset, Settings};
-pub use vtk::{encode_step, read_step};
+pub use vtk::{DatasetKind, Placement, encode_step, read_step};

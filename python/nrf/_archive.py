@@ -63,13 +63,16 @@ class Archive(Mapping[str, Field]):
 
     def to_vtk(self, position: int, fields: Iterable[str] | None = None) -> Any:
         """A VTK dataset of one step, with `fields` or all that it has. Datasets share their mesh."""
-        from ._datasets import read_geometry, with_arrays
+        from ._datasets import CELL_SHAPE_ARRAYS, with_arrays
+        from ._geometry import build
 
         number = int(self.steps[position])
-        wanted = [self[name] for name in (self if fields is None else fields)]
+        names = list(self if fields is None else fields)
+        names += [name for name in CELL_SHAPE_ARRAYS if name in self._fields and name not in names]
+        wanted = [self[name] for name in names]
         wanted = [field for field in wanted if number in field.steps]
         if self._geometry is None or self._native.moves():
-            self._geometry = read_geometry(self._native.mesh_xml(number))
+            self._geometry = build(self._native.shape(number))
         arrays = zip(wanted, self._native.read([field._label for field in wanted], number), strict=True)
         return with_arrays(self._geometry, [(field.name, field.place, field._typed(data)) for field, data in arrays])
 

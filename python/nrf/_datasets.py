@@ -3,20 +3,13 @@
 from typing import Any
 
 from numpy.typing import NDArray
-from vtkmodules import vtkIOXML
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonCore import vtkStringArray
 
 from ._archive import Path, info, open
 
-
-def read_geometry(xml: str) -> Any:
-    kind = xml[:200].split('type="')[1].split('"')[0]
-    reader = getattr(vtkIOXML, f"vtkXML{kind}Reader")()
-    reader.ReadFromInputStringOn()
-    reader.SetInputString(xml)
-    reader.Update()
-    return reader.GetOutput()
+# Curved cells are not whole without these, which must have the roles of the same names.
+CELL_SHAPE_ARRAYS = {"HigherOrderDegrees": "cell", "RationalWeights": "point"}
 
 
 def with_arrays(geometry: Any, arrays: list[tuple[str, str, NDArray[Any]]]) -> Any:
@@ -36,7 +29,10 @@ def with_arrays(geometry: Any, arrays: list[tuple[str, str, NDArray[Any]]]) -> A
         else:
             array = numpy_to_vtk(values)
         array.SetName(name)
-        getattr(dataset, f"Get{place.capitalize()}Data")().AddArray(array)
+        data = getattr(dataset, f"Get{place.capitalize()}Data")()
+        data.AddArray(array)
+        if CELL_SHAPE_ARRAYS.get(name) == place:
+            getattr(data, f"Set{name}")(array)
     return dataset
 
 

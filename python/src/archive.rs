@@ -8,6 +8,7 @@ use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::exception;
+use crate::shape::Shape;
 
 type Bytes<'py> = Bound<'py, PyArray1<u8>>;
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
@@ -126,11 +127,9 @@ impl Archive {
         ))
     }
 
-    /// The mesh as a VTK XML file, which carries any kind of cell.
-    fn mesh_xml(&self, py: Python, number: i64) -> PyResult<String> {
-        let bytes =
-            py.detach(|| nrf::encode_step(&self.inner.step_with(self.track, number, &[])?)).map_err(exception)?;
-        Ok(String::from_utf8_lossy(&bytes).into())
+    fn shape(&self, py: Python, number: i64) -> PyResult<Shape> {
+        let mesh = py.detach(|| self.inner.mesh(self.track, number)).map_err(exception)?;
+        Shape::new(py, &mesh, self.inner.dataset_kind(self.track, &mesh).map_err(exception)?)
     }
 
     fn verify(&self, py: Python) -> Vec<String> {

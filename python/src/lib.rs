@@ -2,6 +2,7 @@
 
 mod archive;
 mod compress;
+mod shape;
 
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -26,5 +27,5 @@ fn exception(error: nrf::Error) -> PyErr {
 #[pymodule]
 mod _nrf {
     #[pymodule_export]
-    use super::{ArchiveError, archive::Archive, compress::compress_files, compress::compress_steps};
+    use super::{ArchiveError, archive::Archive, compress::compress_files, compress::compress_steps, shape::Shape};
 }

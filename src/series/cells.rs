@@ -11,7 +11,7 @@ const STRIP: u8 = 6;
 const POLYGON: u8 = 7;
 const PIXEL: u8 = 8;
 const VOXEL: u8 = 11;
-const POLYHEDRON: u8 = 42;
+pub(super) const POLYHEDRON: u8 = 42;
 
 /// The linear cells, by VTK's number for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::format::FileKind;
 use super::outline::TIME_ARRAYS;
-use super::{Outline, Role, Slot, image, legacy, step_suffix, xml};
+use super::{Outline, Role, Slot, image, in_current_order, legacy, step_suffix, xml};
 use crate::disk::{Input, Stamp};
 use crate::error::{Context, Result, ensure, error};
 use crate::numeric::in_default_mode;
@@ -247,6 +247,7 @@ pub fn read_step(path: &Path) -> Result<Step> {
             path.display(),
             document.piece_count()
         );
-        document.step(0, 0, &MeshMemo::default()).in_file(path)
+        let step = document.step(0, 0, &MeshMemo::default()).in_file(path)?;
+        Ok(Step { mesh: in_current_order(step.mesh, &document.outline)?, ..step })
     })
 }

@@ -1,20 +1,37 @@
 //! The outline for data that never was in a file.
 
+use super::dialect::has_curved_hexahedra;
 use super::outline::Node;
-use super::{Format, Outline, Role, Slot};
-use crate::series::{FieldKey, POLY_GROUPS, Place, Points, Scalar, Step};
+use super::{DatasetKind, Format, Outline, Role, Slot};
+use crate::series::{FieldKey, Mesh, POLY_GROUPS, Place, Points, Scalar, Step};
+
+fn spaced(numbers: &[impl ToString]) -> String {
+    numbers.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+}
+
+/// The oldest version of the format under which VTK takes the mesh's lists for what they are.
+fn version(mesh: &Mesh) -> &'static str {
+    if !mesh.topology().list("Cells/face_offsets").is_empty() {
+        "2.3"
+    } else if has_curved_hexahedra(mesh) {
+        "2.1"
+    } else {
+        "1.0"
+    }
+}
 
 /// An XML outline for the arrays `keys` of a step that came from no file, and the extension that
 /// suits it. Of those, the step itself need hold only the field data.
 pub fn outline_of(step: &Step, keys: &[&FieldKey]) -> (Outline, &'static str) {
     let topology = step.mesh.topology();
-    let is_poly = POLY_GROUPS.iter().any(|group| !topology.group(group).1.is_empty());
-    let extent = topology.list("extent").iter().map(i64::to_string).collect::<Vec<_>>().join(" ");
-    let (kind, extension, groups) = match (topology.grid(), step.mesh.points()) {
-        (Some(_), Points::Lattice(_)) => ("RectilinearGrid", "vtr", &[][..]),
-        (Some(_), _) => ("StructuredGrid", "vts", &[][..]),
-        _ if is_poly => ("PolyData", "vtp", &POLY_GROUPS[..]),
-        _ => ("UnstructuredGrid", "vtu", &["Cells"][..]),
+    let dataset_kind = DatasetKind::of_mesh(&step.mesh);
+    let (kind, extension) = dataset_kind.names();
+    let is_poly = dataset_kind == DatasetKind::PolyData;
+    let extent = spaced(topology.list("extent"));
+    let groups = match dataset_kind {
+        DatasetKind::PolyData => &POLY_GROUPS[..],
+        DatasetKind::UnstructuredGrid => &["Cells"],
+        _ => &[],
     };
     let array = |depth: u8, name: &str, scalar: Scalar, components: usize, role: Role| {
         let attributes =
@@ -36,7 +53,14 @@ pub fn outline_of(step: &Step, keys: &[&FieldKey]) -> (Outline, &'static str) {
             }
             node
         });
-        std::iter::once(Node::new(depth, tag, &[])).chain(members).collect::<Vec<_>>()
+        // Curved cells take their degrees and weights from arrays with these roles.
+        let mut parent = Node::new(depth, tag, &[]);
+        for key in keys.iter().filter(|key| key.place == place) {
+            if matches!((place, &*key.name), (Place::Cell, "HigherOrderDegrees") | (Place::Point, "RationalWeights")) {
+                parent.set(&key.name, &key.name);
+            }
+        }
+        std::iter::once(parent).chain(members).collect::<Vec<_>>()
     };
 
     let (mut dataset, mut piece) = (Node::new(1, kind, &[]), Node::new(2, "Piece", &[]));
@@ -49,7 +73,12 @@ pub fn outline_of(step: &Step, keys: &[&FieldKey]) -> (Outline, &'static str) {
             .iter()
             .for_each(|group| piece.set(&format!("NumberOf{group}"), &topology.group(group).1.len().to_string()));
     }
-    let mut nodes = vec![Node::new(0, "VTKFile", &[("type", kind), ("version", "1.0")]), dataset];
+    if let DatasetKind::ImageData(image) = dataset_kind {
+        dataset.set("Origin", &spaced(&image.origin));
+        dataset.set("Spacing", &spaced(&image.spacing));
+        dataset.set("Direction", &spaced(&image.direction));
+    }
+    let mut nodes = vec![Node::new(0, "VTKFile", &[("type", kind), ("version", version(&step.mesh))]), dataset];
     if keys.iter().any(|key| key.place == Place::Field) {
         nodes.extend(data(2, "FieldData", Place::Field));
     }
@@ -59,6 +88,7 @@ pub fn outline_of(step: &Step, keys: &[&FieldKey]) -> (Outline, &'static str) {
             Node::new(3, "Points", &[]),
             array(4, "Points", points.scalar(), points.components(), Role::Points),
         ]),
+        Points::Lattice(_) if matches!(dataset_kind, DatasetKind::ImageData(_)) => {}
         Points::Lattice(lattice) => {
             nodes.push(Node::new(3, "Coordinates", &[]));
             nodes.extend(

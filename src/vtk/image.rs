@@ -6,9 +6,9 @@ use png::{BitDepth, ColorType, Transformations};
 
 use super::document::{Payload, Piece};
 use super::outline::Node;
-use super::{Format, Outline, Role, Slot};
+use super::{Format, Outline, Placement, Role, Slot};
 use crate::error::{Error, Result, ensure, error};
-use crate::series::{Array, FieldKey, Lattice, Mesh, Place, Scalar};
+use crate::series::{Array, FieldKey, Mesh, Place, Scalar};
 
 fn failed(cause: impl std::fmt::Display) -> Error {
     error!(Input, "PNG: {cause}")
@@ -38,7 +38,7 @@ pub fn parse(bytes: &[u8]) -> Result<(Outline, Vec<Piece>)> {
 
     let extent = [0, i64::from(frame.width) - 1, 0, i64::from(frame.height) - 1, 0, 0];
     let slot = Slot { piece: 0, role: Role::Data(FieldKey::new("intensity", Place::Point, &array)), step: None };
-    let lattice = Lattice::uniform(extent, [0.0; 3], [1.0; 3], [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])?;
+    let lattice = Placement::PLAIN.lattice(extent)?;
     let mut piece =
         Piece { lattice: Some(lattice), arrays: vec![(0, Payload::Ready(Arc::new(array)))], ..Piece::default() };
     piece.set_extent(extent);

@@ -4,6 +4,8 @@
 //! arrays themselves. Writing fills the outline in again, so nothing unrecognised is lost.
 
 mod catalog;
+mod dataset_kind;
+mod dialect;
 mod document;
 mod format;
 mod fresh_outline;
@@ -20,6 +22,8 @@ mod writer;
 mod xml;
 
 pub use catalog::{Catalog, Entry, Series};
+pub use dataset_kind::{DatasetKind, Placement};
+pub use dialect::in_current_order;
 pub use document::{Document, read_step};
 pub use format::{Format, extension, is_data_file, is_index_file, is_time_index};
 pub use fresh_outline::outline_of;

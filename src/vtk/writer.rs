@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
+use super::dialect::with_plain_polyhedra;
 use super::{Format, Outline, Role, Slot, image, legacy, outline_of, xml};
 use crate::error::{Result, error};
 use crate::series::{Array, Mesh, Points, Step};
@@ -110,6 +111,7 @@ fn markup(outline: &Outline, offsets: impl Iterator<Item = u64>) -> String {
 
 /// A step as one XML file.
 pub fn encode_step(step: &Step) -> Result<Vec<u8>> {
+    let step = &Step { mesh: with_plain_polyhedra(&step.mesh)?, ..step.clone() };
     let array = |slot: &&Slot| {
         step.arrays.iter().find(|(key, _)| Some(key) == slot.key()).map(|(_, array)| array.clone()).ok_or_else(mismatch)
     };

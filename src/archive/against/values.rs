@@ -115,14 +115,14 @@ impl<'a> Measurer<'a> {
         let Some(fields) = fields.filter(|_| archive.manifest.tracks[track].step(number).is_some()) else {
             return Ok(FileStatus::NotInArchive);
         };
-        let decoded = archive.step_with(track, number, &fields)?;
+        let requests: Vec<_> = fields.iter().map(|&id| (id, number)).collect();
+        let (mesh, decoded) = rayon::join(|| archive.mesh_as_filed(track, number), || archive.read_many(&requests));
+        let (mesh, decoded) = (mesh?, decoded?);
         let measure = |(at, &id): (usize, &FieldId)| {
-            measure(&original.arrays[at].1, &decoded.arrays[at].1, archive.record(id).bound, self.bounds[&(id, number)])
+            measure(&original.arrays[at].1, &decoded[at], archive.record(id).bound, self.bounds[&(id, number)])
         };
-        let (is_same_mesh, measured) = rayon::join(
-            || decoded.mesh == original.mesh,
-            || fields.par_iter().enumerate().map(measure).collect::<Vec<_>>(),
-        );
+        let (is_same_mesh, measured) =
+            rayon::join(|| mesh == original.mesh, || fields.par_iter().enumerate().map(measure).collect::<Vec<_>>());
         let mut status =
             if is_same_mesh { FileStatus::Exact } else { FileStatus::Differs("its mesh is not the stored one".into()) };
         for (&id, found) in fields.iter().zip(measured) {

@@ -11,7 +11,7 @@ use crate::container::Kind;
 use crate::error::{Context, Result, ensure, error};
 use crate::numeric::in_default_mode;
 use crate::series::{Array, Mesh, Place, Points};
-use crate::vtk::{Document, extension};
+use crate::vtk::{DatasetKind, Document, Outline, extension, in_current_order};
 
 /// The meshes that a VTK file or an archive holds itself. References are not followed, so they
 /// cannot form a loop.
@@ -37,15 +37,33 @@ impl Archive {
     /// The track's mesh, with its points where they are at this step.
     pub fn mesh(&self, track: usize, number: i64) -> Result<Arc<Mesh>> {
         in_default_mode(|| {
-            let step = self.manifest.tracks[track]
-                .step(number)
-                .ok_or_else(|| error!(Usage, "track {} has no step {number}", self.names[track]))?;
-            let mesh = self.stored_mesh(step.mesh).in_file(&self.path)?;
-            match self.all_fields(track).find(|&id| self.key(id).place == Place::Motion && self.has_step(id, number)) {
-                Some(motion) => Ok(Arc::new(mesh.moved(Points::Listed(self.read(motion, number)?))?)),
+            let mesh = self.mesh_as_filed(track, number)?;
+            match self.outline_of(track) {
+                Some(outline) => in_current_order(mesh, outline),
                 None => Ok(mesh),
             }
         })
+    }
+
+    /// Which of VTK's datasets the track's `mesh` is.
+    pub fn dataset_kind(&self, track: usize, mesh: &Mesh) -> Result<DatasetKind> {
+        self.outline_of(track).map_or(Ok(DatasetKind::of_mesh(mesh)), |outline| DatasetKind::of_file(outline, mesh))
+    }
+
+    fn outline_of(&self, track: usize) -> Option<&Outline> {
+        self.track_outlines[track].map(|index| &self.manifest.outlines[index])
+    }
+
+    /// The mesh with its cells spelled as its files spell them.
+    pub(in crate::archive) fn mesh_as_filed(&self, track: usize, number: i64) -> Result<Arc<Mesh>> {
+        let step = self.manifest.tracks[track]
+            .step(number)
+            .ok_or_else(|| error!(Usage, "track {} has no step {number}", self.names[track]))?;
+        let mesh = self.stored_mesh(step.mesh).in_file(&self.path)?;
+        match self.all_fields(track).find(|&id| self.key(id).place == Place::Motion && self.has_step(id, number)) {
+            Some(motion) => Ok(Arc::new(mesh.moved(Points::Listed(self.read(motion, number)?))?)),
+            None => Ok(mesh),
+        }
     }
 
     /// Whether the track's points are not the same at every step.

@@ -61,6 +61,8 @@ pub struct Archive {
     pub(super) manifest: Manifest,
     names: Vec<String>,
     pub(super) addresses: HashMap<FieldId, BTreeMap<i64, Address>>,
+    /// For each track that came from files, the outline of one of them.
+    track_outlines: Vec<Option<usize>>,
     mesh_file: Option<PathBuf>,
     meshes: Cache<usize, Mesh>,
     coordinates: Cache<(usize, Place), Vec<[f64; 3]>>,
@@ -95,7 +97,12 @@ impl Archive {
         let fields = manifest.tracks.iter().enumerate().flat_map(|(track, record)| {
             record.fields.iter().enumerate().map(move |(field, record)| (FieldId { track, field }, addresses(record)))
         });
+        let mut track_outlines = vec![None; manifest.tracks.len()];
+        for file in &manifest.files {
+            file.tracks.iter().for_each(|&track| track_outlines[track] = Some(file.outline));
+        }
         Ok(Self {
+            track_outlines,
             path: path.into(),
             reader,
             names: manifest.track_names(),

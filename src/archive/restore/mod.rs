@@ -115,11 +115,14 @@ impl Archive {
                 .flat_map(|(file, outline)| requests(file, &outline.slots().collect::<Vec<_>>()))
                 .collect();
             let (arrays, first_mesh) =
-                rayon::join(|| self.read_many(&ahead), || self.mesh(batch[0].tracks[0], batch[0].number));
+                rayon::join(|| self.read_many(&ahead), || self.mesh_as_filed(batch[0].tracks[0], batch[0].number));
             let arrays: HashMap<_, _> = first_mesh.and(arrays).map(|arrays| ahead.into_iter().zip(arrays).collect())?;
             let write = |(file, outline): (&Planned, &_)| {
-                let meshes =
-                    file.tracks.iter().map(|&track| self.mesh(track, file.number)).collect::<Result<Vec<_>>>()?;
+                let meshes = file
+                    .tracks
+                    .iter()
+                    .map(|&track| self.mesh_as_filed(track, file.number))
+                    .collect::<Result<Vec<_>>>()?;
                 let data = |slots: &[&Slot]| {
                     if file.is_combined {
                         self.read_many(&requests(file, slots))

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::scanner::Scanner;
 use super::{COMMENT, HEADER, MEMBER, METADATA, bytes_to_text, group, text_to_bytes};
 use crate::error::{Context, Result, bail, ensure, error};
-use crate::series::{FieldKey, Lattice, Place, Scalar};
+use crate::series::{FieldKey, Place, Scalar};
 use crate::vtk::document::{Payload, Piece};
 use crate::vtk::numbers::parse_list;
 use crate::vtk::outline::Node;
-use crate::vtk::{Format, Outline, Role, Slot};
+use crate::vtk::{Format, Outline, Placement, Role, Slot};
 
 fn scalar(name: &str) -> Result<Scalar> {
     Ok(match name.to_ascii_lowercase().as_str() {
@@ -238,22 +238,9 @@ impl Parser<'_> {
 
     /// Works out the points of a `STRUCTURED_POINTS` dataset.
     fn place_image(&mut self) -> Result<()> {
-        let text = |tags: &[&str], default: &str| {
-            self.nodes
-                .iter()
-                .find(|node| tags.contains(&node.tag.as_str()))
-                .map_or(default.to_owned(), |node| node.text.clone())
-        };
-        if let (Some(extent), true) =
-            (self.piece.extent, text(&["DATASET"], "").eq_ignore_ascii_case("STRUCTURED_POINTS"))
-        {
-            let (origin, spacing, direction) = (
-                text(&["ORIGIN"], "0 0 0"),
-                text(&["SPACING", "ASPECT_RATIO"], "1 1 1"),
-                text(&["DIRECTION"], "1 0 0 0 1 0 0 0 1"),
-            );
-            self.piece.lattice =
-                Some(Lattice::uniform(extent, parse_list(&origin)?, parse_list(&spacing)?, parse_list(&direction)?)?);
+        let is_image = |node: &Node| node.tag == "DATASET" && node.text.eq_ignore_ascii_case("STRUCTURED_POINTS");
+        if let Some(extent) = self.piece.extent.filter(|_| self.nodes.iter().any(is_image)) {
+            self.piece.lattice = Some(Placement::of_legacy(&self.nodes)?.lattice(extent)?);
         }
         Ok(())
     }

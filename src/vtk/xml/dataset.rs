@@ -7,11 +7,11 @@ use super::trailer;
 use super::tree::{Tree, is_array, parse_tree};
 use crate::disk::Input;
 use crate::error::{Context, Result, bail, ensure, error};
-use crate::series::{FieldKey, Lattice, POLY_GROUPS, Place, Scalar};
+use crate::series::{FieldKey, POLY_GROUPS, Place, Scalar};
 use crate::vtk::document::{Payload, Piece};
 use crate::vtk::numbers::parse_list;
 use crate::vtk::outline::Node;
-use crate::vtk::{Format, Outline, Role, Slot};
+use crate::vtk::{Format, Outline, Placement, Role, Slot};
 
 const DATASETS: [&str; 5] = ["UnstructuredGrid", "PolyData", "ImageData", "RectilinearGrid", "StructuredGrid"];
 
@@ -91,13 +91,7 @@ fn declare_piece(node: &Node, dataset: &Node) -> Result<Piece> {
         let extent = numbers(node, "Extent", [0; 6])?;
         piece.set_extent(extent);
         if dataset.tag == "ImageData" {
-            let direction = numbers(dataset, "Direction", [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])?;
-            piece.lattice = Some(Lattice::uniform(
-                extent,
-                numbers(dataset, "Origin", [0.0; 3])?,
-                numbers(dataset, "Spacing", [1.0; 3])?,
-                direction,
-            )?);
+            piece.lattice = Some(Placement::of_xml(dataset)?.lattice(extent)?);
         }
     }
     Ok(piece)
