@@ -19,6 +19,8 @@ pub enum ErrorKind {
     Io(std::io::ErrorKind),
     /// Training diverged, missed its tolerance, or found no device.
     Training,
+    /// A GPU that was asked for failed at its work.
+    Device,
 }
 
 /// A failure, with a one-line message that names the file, field and step where they apply.

@@ -19,7 +19,7 @@ fn exception(error: nrf::Error) -> PyErr {
         nrf::ErrorKind::Archive => ArchiveError::new_err(error.to_string()),
         // By way of Rust's own error, so that a missing file is a FileNotFoundError.
         nrf::ErrorKind::Io(kind) => std::io::Error::new(kind, error.to_string()).into(),
-        nrf::ErrorKind::Training => PyRuntimeError::new_err(error.to_string()),
+        nrf::ErrorKind::Training | nrf::ErrorKind::Device => PyRuntimeError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),
     }
 }

@@ -136,5 +136,5 @@ fn train_and_write(output: &Path, options: &TrainOptions) -> Result<(FfrModel, S
     pairs.retain(|(_, physics)| (0.7..=0.9).contains(physics));
     model.details.agreement[1] = Agreement::of(&pairs);
     file.write(ArchiveKind::Ffr, stored, &model.details)?;
-    Ok((FfrModel::open(output)?, trainer.device_name().into()))
+    Ok((FfrModel::open(output)?, trainer.device_name()))
 }

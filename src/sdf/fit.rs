@@ -116,11 +116,7 @@ fn fit_file(input: &Path, output: &Path, options: &FitOptions) -> Result<Fitted>
     let (stored, error) = fitter.run().in_file(input)?;
     let details = Details { model: options.model, frame, grid, error, fingerprint: frame.fingerprint(&stored.load()?) };
     file.write(ArchiveKind::Anatomy, stored, &details)?;
-    Ok(Fitted {
-        summary: Anatomy::open(output, false)?.summary(),
-        repairs,
-        device: fitter.trainer.device_name().into(),
-    })
+    Ok(Fitted { summary: Anatomy::open(output, false)?.summary(), repairs, device: fitter.trainer.device_name() })
 }
 
 impl Fitter<'_> {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::batches::Batches;
 use super::gradient::Backpropagation;
 use super::parameter::Parameter;
-use super::tensors::Constants;
+use super::tensors::{Constants, failure};
 use super::{LossObserver, Optimiser, Plan, Samples};
 use crate::error::{Result, ensure, error};
 use crate::net::Network;
@@ -63,7 +63,12 @@ impl Descent<'_> {
             .collect();
         let parts = if self.is_cpu { (plan.batch.min(samples.rows()) / PART_ROWS).clamp(1, MOST_PARTS) } else { 1 };
         let mut workers: Vec<_> = (0..parts)
-            .map(|_| Backpropagation { architecture, loss: plan.loss, constants: Constants::default() })
+            .map(|_| Backpropagation {
+                architecture,
+                loss: plan.loss,
+                is_cpu: self.is_cpu,
+                constants: Constants::default(),
+            })
             .collect();
         let (mut losses, mut first_loss) = (Vec::new(), None);
         for iteration in 0..plan.iterations {
@@ -87,7 +92,8 @@ impl Descent<'_> {
 
             let done = iteration + 1;
             if done == 1 || done % REPORT_EVERY == 0 || done == plan.iterations {
-                let mean = Tensor::cat(std::mem::take(&mut losses), 0).mean().into_scalar::<f32>() * parts as f32;
+                let mean = Tensor::cat(std::mem::take(&mut losses), 0).mean();
+                let mean = mean.try_into_scalar::<f32>().map_err(failure)? * parts as f32;
                 let first: f32 = *first_loss.get_or_insert(mean);
                 let allowed = first.abs().max(1.0) * if done == plan.iterations { 10.0 } else { 1e6 };
                 if mean.is_nan() || mean > allowed {
@@ -98,7 +104,7 @@ impl Descent<'_> {
         }
         let trained = Network {
             architecture: architecture.clone(),
-            matrices: parameters.into_iter().map(Parameter::into_matrix).collect(),
+            matrices: parameters.into_iter().map(Parameter::into_matrix).collect::<Result<_>>()?,
         };
         ensure!(trained.is_finite(), Training, "{}", diverged(plan.iterations));
         Ok(trained)

@@ -29,6 +29,7 @@ fn mean_loss(kind: Loss, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
 pub struct Backpropagation<'a> {
     pub architecture: &'a Architecture,
     pub loss: Loss,
+    pub is_cpu: bool,
     pub constants: Constants,
 }
 
@@ -36,10 +37,21 @@ impl Backpropagation<'_> {
     /// The loss on `part` and its gradient for each of `matrices`, times the part's `share` of its batch.
     pub fn run(&mut self, matrices: &[Tensor<2>], part: Batch, share: f32) -> (Tensor<1>, Vec<Tensor<2>>) {
         let leaves: Vec<_> = matrices.iter().map(|matrix| Tensor::from_inner(matrix.clone()).require_grad()).collect();
-        let mut operations = TensorOperations { matrices: leaves.iter(), constants: self.constants.rewound() };
+        let mut operations = TensorOperations {
+            matrices: leaves.iter(),
+            constants: self.constants.rewound(),
+            is_cpu: self.is_cpu,
+            lookup: None,
+        };
         let loss = mean_loss(self.loss, self.architecture.forward(&mut operations, &part.inputs), part.targets) * share;
         let mut gradients = loss.backward();
-        let of_leaf = |leaf: Tensor<2>| leaf.grad_remove(&mut gradients).expect("every matrix is used");
+        let mut of_table = operations.lookup.and_then(|lookup| {
+            let of_entries = lookup.entries.grad_remove(&mut gradients)?;
+            Some(lookup.spread(of_entries))
+        });
+        let of_leaf = |leaf: Tensor<2>| {
+            leaf.grad_remove(&mut gradients).or_else(|| of_table.take()).expect("every matrix is used")
+        };
         (loss.inner(), leaves.into_iter().map(of_leaf).collect())
     }
 }

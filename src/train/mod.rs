@@ -10,7 +10,11 @@ mod batches;
 #[cfg(feature = "train")]
 mod descent;
 #[cfg(feature = "train")]
+mod gpu;
+#[cfg(feature = "train")]
 mod gradient;
+#[cfg(feature = "train")]
+mod lookup;
 mod model;
 #[cfg(feature = "train")]
 mod parameter;

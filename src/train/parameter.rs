@@ -5,6 +5,7 @@ use burn::tensor::{Device, Tensor};
 
 use super::Plan;
 use super::tensors::{download_matrix, upload_matrix};
+use crate::error::Result;
 use crate::net::{Matrix, Pace};
 
 pub struct Parameter<O: Optimizer> {
@@ -51,7 +52,7 @@ impl<O: Optimizer> Parameter<O> {
         (self.weights, self.state) = (Some(moved), state);
     }
 
-    pub fn into_matrix(mut self) -> Matrix {
+    pub fn into_matrix(mut self) -> Result<Matrix> {
         self.weights = self.mean.take().or(self.weights);
         download_matrix(self.rounded())
     }

@@ -6,7 +6,16 @@
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
 use super::activation::activate;
+use super::lookup::Lookup;
+use crate::error::{Error, Result, error};
 use crate::net::{Activation, HashGrid, Matrix, Operations, Start};
+
+/// An error of a device. burn's run to many lines, of which the last cause says the most.
+pub fn failure(cause: impl std::fmt::Display) -> Error {
+    let message = cause.to_string();
+    let last_cause = message.rsplit("Caused by:").next().unwrap_or_default();
+    error!(Device, "{}", last_cause.trim().lines().next().unwrap_or_default())
+}
 
 pub fn upload(values: Vec<f32>, rows: usize, device: &Device) -> Tensor<2> {
     let columns = values.len() / rows;
@@ -18,14 +27,17 @@ pub fn upload_matrix(matrix: &Matrix, device: &Device) -> Tensor<2> {
     upload((0..matrix.columns).flat_map(column).collect(), matrix.columns, device)
 }
 
-pub fn download_matrix(tensor: Tensor<2>) -> Matrix {
+pub fn download_matrix(tensor: Tensor<2>) -> Result<Matrix> {
     let [columns, rows] = tensor.dims();
-    Matrix { rows, columns, values: tensor.transpose().into_data().iter::<f32>().collect() }
+    Ok(Matrix { rows, columns, values: tensor.transpose().try_into_vec_as().map_err(failure)? })
 }
 
 pub struct TensorOperations<'a> {
     pub matrices: std::slice::Iter<'a, Tensor<2>>,
     pub constants: &'a mut Constants,
+    pub is_cpu: bool,
+    /// What a GPU took from the hash table, which then gets its gradient from this.
+    pub lookup: Option<Lookup>,
 }
 
 /// Tables that every pass needs in the same order, uploaded during the first.
@@ -105,7 +117,13 @@ impl Operations for TensorOperations<'_> {
         let first = per_level(&|level| level.checked_sub(1).map_or(0, |before| levels[before].entries)).int().cumsum(1);
         let indices = (indices.bitwise_and_scalar(levels[0].mask as i32) + first).flatten(0, 2);
         let weights = Tensor::from_inner(weights.reshape([1, 1 << inputs, count * rows]));
-        let entries = self.take().select(1, indices).reshape([grid.features, 1 << inputs, count * rows]);
+        let table = self.take();
+        let entries = if self.is_cpu {
+            table.select(1, indices)
+        } else {
+            self.lookup.insert(Lookup::new(table, indices, [1 << inputs, count, rows])).entries.clone()
+        };
+        let entries = entries.reshape([grid.features, 1 << inputs, count * rows]);
         let features = (entries * weights).sum_dim(1).reshape([grid.features, count, rows]);
         features.swap_dims(0, 1).reshape([count * grid.features, rows]).transpose()
     }
@@ -151,7 +169,12 @@ mod tests {
                 .zip(0..)
                 .for_each(|(value, i)| *value += 0.01 * (i as f32).sin());
             let matrices: Vec<_> = network.matrices.iter().map(|matrix| upload_matrix(matrix, &device)).collect();
-            let mut operations = TensorOperations { matrices: matrices.iter(), constants: &mut Constants::default() };
+            let mut operations = TensorOperations {
+                matrices: matrices.iter(),
+                constants: &mut Constants::default(),
+                is_cpu: true,
+                lookup: None,
+            };
             let theirs =
                 network.architecture.forward(&mut operations, &upload(inputs.clone(), 37, &device)).into_data();
             for (ours, theirs) in network.predict(&inputs).iter().zip(theirs.iter::<f32>()) {

@@ -247,7 +247,7 @@ impl<'a> Compressor<'a> {
         warnings.extend(costly.map(|field| {
             format!("{} is stored exactly; whole numbers count as ids unless a bound names their field", field.label)
         }));
-        Ok(Compressed { summary, device: self.trainer.device_name().into(), left_out: Vec::new(), warnings })
+        Ok(Compressed { summary, device: self.trainer.device_name(), left_out: Vec::new(), warnings })
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::{Options, SteeringNetwork};
 use crate::codec::field::{CONTEXT_INPUTS, CONTEXT_OUTPUTS, Draft, Effort, METRIC_OUTPUTS, Patches, Tuning};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::net::{Activation, Architecture, Network, StoredNetwork};
 use crate::train::{Loss, Plan, Samples, Trainer};
 
@@ -116,10 +116,13 @@ pub fn train(draft: &Draft, options: &Options, trainer: &Trainer) -> Result<(Tun
 }
 
 impl Fit<'_> {
-    /// Whether training went well. If not, we do without: it costs bytes, never the bound.
-    fn fit(&self, network: &mut Network, samples: Samples, loss: Loss, iterations: usize, rate: f64) -> bool {
+    /// Whether training converged. If not, we do without: it costs bytes, never the bound.
+    fn fit(&self, network: &mut Network, samples: Samples, loss: Loss, iterations: usize, rate: f64) -> Result<bool> {
         let plan = Plan::new(loss, iterations, BATCH, rate);
-        self.trainer.fit(network, &samples.shuffled(self.options.seed), &plan, &|_, _| {}).is_ok()
+        match self.trainer.fit(network, &samples.shuffled(self.options.seed), &plan, &|_, _| {}) {
+            Err(cause) if cause.kind() == ErrorKind::Device => Err(cause),
+            result => Ok(result.is_ok()),
+        }
     }
 
     /// Descends along each of the effort's moves in turn.
@@ -161,7 +164,7 @@ impl Fit<'_> {
             width: 3 + METRIC_OUTPUTS,
             values: self.draft.metric_samples(self.budget.metric_nodes, self.tuning.anchored),
         };
-        if !self.fit(&mut network, samples, Loss::MeanSquared, self.budget.metric_iterations, 0.004) {
+        if !self.fit(&mut network, samples, Loss::MeanSquared, self.budget.metric_iterations, 0.004)? {
             return Ok(None);
         }
         let stored = network.store(None);
@@ -203,7 +206,7 @@ impl Fit<'_> {
                 Loss::StudentT,
                 self.budget.context_iterations,
                 0.012 / round as f64,
-            ) {
+            )? {
                 break;
             }
             let stored = damped(&network).store(None);
