@@ -1,3 +1,4 @@
+import shutil
 import threading
 
 import nrf
@@ -112,3 +113,11 @@ def test_other_threads_run_during_compression(tmp_path):
     while worker.is_alive():
         saw_work_in_progress |= any(tmp_path.glob(".nrf-*"))
     assert saw_work_in_progress
+
+
+def test_a_folder_is_stored_whole_unless_files_are_excluded(tmp_path):
+    folder = shutil.copytree(ROOT / "fixtures" / "folders" / "static-part", tmp_path / "in")
+    (folder / "solver.log").write_text("converged")
+    assert nrf.compress(tmp_path / "a.nrf", folder)["attachments"] == ["run.pvd", "solver.log"]
+    with pytest.warns(UserWarning, match="not in the archive: solver.log"):
+        assert nrf.compress(tmp_path / "b.nrf", folder, exclude="*.log")["attachments"] == ["run.pvd"]

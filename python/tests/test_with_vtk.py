@@ -1,11 +1,13 @@
 """VTK writes what we read, reads what we write, and works the report out again."""
 
 import json
+import shutil
 
+import nrf
 import numpy as np
 import pytest
 import pyvista as pv
-from conftest import STENOSIS
+from conftest import ROOT, STENOSIS
 
 import vtk
 
@@ -112,3 +114,41 @@ def test_a_wall_triangle_with_every_node_on_a_cap_stays_wall(tmp_path, command):
     command("compress", tmp_path / "a.vtu", "-o", tmp_path / "a.nrf", "--faces", tmp_path / "faces")
     report = json.loads(command("report", tmp_path / "a.nrf", "-o", tmp_path / "a.html", "--json"))
     assert report["caps"][0]["area"] == pytest.approx(1.0)
+
+
+def same_geometry(ours, theirs):
+    assert type(ours) is type(theirs)
+    np.testing.assert_array_equal(ours.points, theirs.points, strict=True)
+    for mine, original in zip(ours.cell, theirs.cell, strict=True):
+        assert (mine.type, mine.point_ids) == (original.type, original.point_ids)
+        if mine.type == pv.CellType.POLYHEDRON:
+            assert [face.point_ids for face in mine.faces] == [face.point_ids for face in original.faces]
+    if isinstance(ours, pv.ImageData):
+        assert (ours.origin, ours.spacing, ours.extent) == (theirs.origin, theirs.spacing, theirs.extent)
+        np.testing.assert_array_equal(ours.direction_matrix, theirs.direction_matrix)
+
+
+def test_to_pyvista_gives_the_geometry_that_vtk_reads(tmp_path):
+    folder = shutil.copytree(ROOT / "fixtures" / "folders" / "geometry", tmp_path / "in")
+    turned = pv.ImageData(dimensions=(4, 3, 2), spacing=(0.1, 0.7, 3), origin=(1, -2, 3), offset=(5, -1, 0))
+    turned.direction_matrix = pv.Transform().rotate_z(31).rotate_x(12).matrix[:3, :3]
+    indices = pv.RectilinearGrid(np.arange(3.0), np.arange(2.0), np.arange(2.0))
+    for letter, (extension, mesh) in zip("abcdefgh", [*datasets(), ("vti", turned), ("vtr", indices)], strict=True):
+        mesh.save(folder / f"{letter}.{extension}")
+    (folder / "old.vtu").write_text((folder / "lagrange.vtu").read_text().replace('version="2.3"', 'version="1.0"'))
+    writer = vtk.vtkDataSetWriter()
+    writer.SetFileVersion(42)
+    for name in ["lagrange.vtu", "poly.vtu", "image.vti"]:
+        writer.SetInputData(pv.read(folder / name))
+        writer.SetFileName(str(folder / f"legacy-{name[:-4]}.vtk"))
+        writer.Write()
+    for path in folder.iterdir():
+        nrf.compress(tmp_path / "a.nrf", path, overwrite=True)
+        same_geometry(nrf.open(tmp_path / "a.nrf").to_pyvista(0), pv.read(path))
+
+
+def test_vtk_reads_a_curved_hexahedron_that_came_from_memory(tmp_path, command):
+    points = np.random.default_rng(0).random((27, 3))
+    nrf.compress(tmp_path / "a.nrf", points=points, cells={72: [np.arange(27)]}, fields={"p": [points[:, 0]]})
+    command("decompress", tmp_path / "a.nrf", "-o", tmp_path / "out")
+    np.testing.assert_array_equal(pv.read(tmp_path / "out" / "result_000.vtu").cell_connectivity, np.arange(27))

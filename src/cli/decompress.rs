@@ -1,7 +1,6 @@
 //! `nrf decompress`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use nrf::{Layout, RestoreOptions, Result, StepRange};
 
@@ -36,7 +35,6 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let archive = arguments.source.open(arguments.salvage)?;
     let bar = progress::bar("restoring");
-    let shown = bar.clone();
     let options = RestoreOptions {
         steps: arguments.steps.unwrap_or_default(),
         fields: arguments.fields,
@@ -44,10 +42,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         layout: arguments.layout,
         salvage: arguments.salvage,
         overwrite: arguments.force,
-        observer: Some(Arc::new(move |done, total| {
-            shown.set_length(total as u64);
-            shown.set_position(done as u64);
-        })),
+        observer: Some(progress::of_files(&bar)),
     };
     let restored = archive.restore(&arguments.output, &options);
     bar.finish_and_clear();

@@ -11,6 +11,15 @@ pub fn bar(task: &'static str) -> ProgressBar {
     ProgressBar::new(1).with_style(style).with_prefix(task).with_finish(ProgressFinish::AndClear)
 }
 
+/// An observer that moves `bar` to the files done, out of those in all.
+pub fn of_files(bar: &ProgressBar) -> Arc<dyn Fn(usize, usize) + Send + Sync> {
+    let bar = bar.clone();
+    Arc::new(move |done, total| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    })
+}
+
 pub fn show_loss(bar: &ProgressBar, iteration: usize, iterations: usize, loss: f32) {
     if bar.position() > iteration as u64 {
         bar.reset_eta();

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use nrf::ffr::FfrModel;
 use nrf::sdf::Anatomy;
-use nrf::{ArchiveKind, CompareOptions, Comparison, FileStatus, Result, StepRange, WorstValue};
+use nrf::{Archive, ArchiveKind, CompareOptions, Comparison, FileStatus, Result, StepRange, WorstValue};
 
-use super::Source;
 use super::print::{self, number};
+use super::{Source, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -71,10 +71,8 @@ fn anatomy(arguments: &Arguments) -> Result<()> {
 fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(true)?;
     let damage = archive.verify();
-    let options = CompareOptions { exclude: arguments.exclude.clone(), steps: arguments.steps.unwrap_or_default() };
-    let comparison = (damage.is_empty() && !arguments.against.is_empty())
-        .then(|| archive.compare_with(&arguments.against, &options))
-        .transpose()?;
+    let is_compared = damage.is_empty() && !arguments.against.is_empty();
+    let comparison = is_compared.then(|| compare(&archive, arguments)).transpose()?;
     let passed = damage.is_empty() && comparison.as_ref().is_none_or(Comparison::passed);
     if arguments.json {
         print::json(&serde_json::json!({"ok": passed, "damage": damage, "against": comparison}))?;
@@ -89,6 +87,18 @@ fn results(arguments: &Arguments) -> Result<()> {
     }
     let cause = damage.first().map(ToString::to_string).or_else(|| comparison.as_ref().and_then(first_objection));
     cause.map_or(Ok(()), |cause| Err(super::failure(format_args!("{}: {cause}", archive.path().display()))))
+}
+
+fn compare(archive: &Archive, arguments: &Arguments) -> Result<Comparison> {
+    let bar = progress::bar("comparing");
+    let options = CompareOptions {
+        exclude: arguments.exclude.clone(),
+        steps: arguments.steps.unwrap_or_default(),
+        observer: Some(progress::of_files(&bar)),
+    };
+    let comparison = archive.compare_with(&arguments.against, &options);
+    bar.finish_and_clear();
+    comparison
 }
 
 fn first_objection(comparison: &Comparison) -> Option<String> {

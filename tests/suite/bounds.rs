@@ -5,16 +5,15 @@ use std::sync::Arc;
 use nrf::{Array, Bound, CellKind, Effort, FieldSummary, Mesh, Model, Options, Place, Settings, Step};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use crate::common::{Scratch, cloud, cube, fixture, hexahedra, sampled};
+use crate::common::{Scratch, cloud, cube, fixture, flow, headers, hexahedra, sampled, worst_error};
 
 /// Checks every promise about values, with no slack, and returns how the field was stored.
 #[track_caller]
-fn check_with(mesh: &Arc<Mesh>, arrays: &[Array], bound: Bound, options: Options) -> FieldSummary {
+fn check_in(scratch: &Scratch, mesh: &Arc<Mesh>, arrays: &[Array], bound: Bound, options: Options) -> FieldSummary {
     let steps: Vec<_> = (0..)
         .zip(arrays)
         .map(|(number, array)| Step::new(number, None, mesh.clone()).with("f", Place::Point, array.clone()))
         .collect();
-    let scratch = Scratch::new();
     let archive = scratch.compress(&steps, &Options { named_bounds: vec![("f".into(), bound)], ..options });
     assert!(archive.verify().is_empty() && archive.mesh(0, 0).unwrap() == *mesh);
     let field = archive.field(None, "f").unwrap();
@@ -48,6 +47,11 @@ fn check_with(mesh: &Arc<Mesh>, arrays: &[Array], bound: Bound, options: Options
         }
     }
     archive.field_summary(field)
+}
+
+#[track_caller]
+fn check_with(mesh: &Arc<Mesh>, arrays: &[Array], bound: Bound, options: Options) -> FieldSummary {
+    check_in(&Scratch::new(), mesh, arrays, bound, options)
 }
 
 #[track_caller]
@@ -375,5 +379,40 @@ fn files_with_a_fill_value_or_a_solid_keep_their_own_range() {
         let [original, decoded] = ["in/a.vtu", "out/a.vtu"].map(|name| scratch.step(name));
         let [original, decoded] = [&original, &decoded].map(|step| step.array(field, Place::Point).unwrap());
         assert!(error_beside_fill(original, decoded, |x| x == fill) <= 1e-3 * range, "{file}");
+    }
+}
+
+#[test]
+fn a_mesh_of_several_blocks_over_several_windows() {
+    const UNIT: u8 = 5;
+    // Over 2¹⁷ nodes make four blocks. Some are always zero, some are twins, and one is NaN.
+    let mut points = hexahedra([52, 52, 49], |at| at.map(|k| k / 50.0)).points().positions();
+    points.extend_from_within(..2000);
+    let mesh = cloud(&points);
+    let value = |step: i32, [x, y, z]: [f64; 3]| match (x, y, z) {
+        (0.0, ..) => 0.0,
+        (1.0, 0.5, 0.5) => f64::NAN,
+        _ => (3.1 * x + 1.93 * y * z + 0.1 * f64::from(step)).sin(),
+    };
+    let arrays = single(&Vec::from_iter((0..34).map(|step| sampled(&mesh, |at| [value(step, at)]))));
+    let (scratch, options) = (Scratch::new(), Options { effort: Effort::Fast, ..Options::default() });
+    assert!(check_in(&scratch, &mesh, &arrays, Bound::Absolute(1e-5), options).worst_error > 0.0);
+    assert_eq!(headers(&scratch.read("a.nrf")).into_iter().filter(|(_, kind)| *kind == UNIT).count(), 4 * 2);
+}
+
+#[test]
+fn cell_data_and_a_coordinate_network_over_two_blocks() {
+    let (mesh, scratch) = (cube(34), Scratch::new());
+    let on_cells = |t: f64| Vec::from_iter(mesh.centroids().into_iter().map(|[x, y, z]| (3.0 * x + y * z + t).sin()));
+    for number in 0..3 {
+        let step = flow(&mesh, number).with("c", Place::Cell, Array::new(1, &on_cells(number as f64)).unwrap());
+        scratch.write_step(&format!("in/r_{number}.vtu"), &step);
+    }
+    for options in ["--effort fast", "--model siren --width 8 --iterations 5"] {
+        scratch.round_trip(&format!("--bound 0.001 {options}"));
+        for (original, restored) in scratch.step("in/r_1.vtu").arrays.iter().zip(scratch.step("out/r_1.vtu").arrays) {
+            let error = worst_error(&original.1, &restored.1);
+            assert!(error > 0.0 && error <= 0.001, "{options}: {error}");
+        }
     }
 }

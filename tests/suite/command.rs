@@ -18,12 +18,12 @@ fn bad_input_names_the_file_and_the_cause() {
     scratch.fails("compress in -o a.nrf --bound none", 2, &["--model"]);
     scratch.fails("compress in -o a.nrf --steps 50:60", 2, &["range"]);
     scratch.fails("compress nowhere -o a.nrf", 1, &["nowhere", "No such file"]);
-    scratch.fails("compress xdmf -o a.nrf", 1, &["run.xdmf", "XDMF is not supported"]);
+    scratch.fails("compress xdmf/run.xdmf -o a.nrf", 1, &["run.xdmf", "XDMF is not supported"]);
     scratch.fails("compress notes -o a.nrf", 1, &["notes", "no VTK results"]);
     scratch.fails("compress empty.vtu -o a.nrf", 1, &["empty.vtu", "no arrays"]);
     scratch.fails("info in/result_000.vtu", 1, &["result_000.vtu", "not an .nrf"]);
     scratch.write("in/result_001.vtu", &scratch.read("in/result_001.vtu")[..5000]);
-    scratch.fails("compress in -o a.nrf", 1, &["result_001.vtu", "cut off"]);
+    scratch.fails("compress in/result_001.vtu -o a.nrf", 1, &["result_001.vtu", "cut off"]);
     assert!(scratch.list("").iter().all(|name| !name.contains("nrf")));
 }
 
@@ -104,4 +104,48 @@ fn an_input_that_changes_while_it_is_read_is_an_error() {
     );
     assert!(result.unwrap_err().to_string().contains("result_000.vtu: it changed while it was read"));
     assert!(!scratch.path("a.nrf").exists());
+}
+
+#[test]
+fn a_log_that_grows_meanwhile_does_not_stop_the_work() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..4);
+    scratch.write("in/job.log", "started");
+    let log = scratch.path("in/job.log");
+    let append = move |_| std::fs::write(&log, std::fs::read_to_string(&log).unwrap() + ".").unwrap();
+    let options = Options { observer: Some(Arc::new(append)), ..Options::default() };
+    let compressed = nrf::compress_files(&[scratch.path("in")], &scratch.path("a.nrf"), &options).unwrap();
+    assert_eq!(compressed.summary.attachments, ["job.log"]);
+}
+
+#[test]
+fn a_finished_archive_that_cannot_take_its_name_is_kept() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..4);
+    let output = scratch.path("a.nrf");
+    let take_the_name = move |event: Event| {
+        if let Event::Advanced { .. } = event {
+            std::fs::write(&output, "another job's").unwrap();
+        }
+    };
+    let options = Options { observer: Some(Arc::new(take_the_name)), ..Options::default() };
+    let message = nrf::compress_files(&[scratch.path("in")], &scratch.path("a.nrf"), &options).unwrap_err().to_string();
+    assert_eq!(scratch.text("a.nrf"), "another job's");
+    scratch.run(&format!("verify '{}' --against in", message.split_once("kept as ").unwrap().1));
+}
+
+#[cfg(feature = "train")]
+#[test]
+fn an_interrupt_leaves_nothing_behind() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..3);
+    let before = scratch.list("");
+    for (signal, number) in [("INT", 2), ("TERM", 15)] {
+        let outcome = scratch.shell(&format!(
+            "\"$NRF\" compress in -o a.nrf --model siren --iterations 100000000 --loss-log loss.csv &
+             while kill -0 $! && [ $(ls -A | grep -c partial) -lt 2 ]; do sleep 0.02; done
+             kill -{signal} $!; wait $!"
+        ));
+        assert_eq!((outcome.code, scratch.list("")), (128 + number, before.clone()), "{}", outcome.err);
+    }
 }

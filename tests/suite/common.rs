@@ -58,6 +58,11 @@ pub fn worst_error(a: &Array, b: &Array) -> f64 {
     a.to_f64().into_iter().zip(b.to_f64()).map(|(a, b)| (a - b).abs()).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
+/// Where each header in an archive starts, with its section's kind.
+pub fn headers(bytes: &[u8]) -> Vec<(usize, u8)> {
+    memchr::memmem::find_iter(bytes, b"\xf5nrs").map(|at| (at, bytes[at + 4])).collect()
+}
+
 pub struct Outcome {
     pub code: i32,
     pub out: String,
@@ -69,6 +74,13 @@ pub struct Scratch(tempfile::TempDir);
 impl Scratch {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With a copy of one of the awkward folders as `in`.
+    pub fn with_folder(name: &str) -> Self {
+        let scratch = Self::new();
+        assert_eq!(scratch.shell(&format!("cp -r '{}' in", fixture("folders").join(name).display())).code, 0);
+        scratch
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -153,14 +165,15 @@ impl Scratch {
         );
     }
 
-    /// Compresses `in`, restores it to `out`, and checks the archive against both.
+    /// Compresses `in`, restores it to `out`, and checks that both have every file of the archive.
     #[track_caller]
     pub fn round_trip(&self, options: &str) -> Archive {
         self.run(&format!("compress in -o a.nrf --force {options}"));
-        self.run("decompress a.nrf -o out --force");
+        self.shell("rm -rf out");
+        self.run("decompress a.nrf -o out");
         self.run("verify a.nrf --against in");
         let restored = self.json("verify a.nrf --against out");
-        for name in self.list("in").iter().filter(|name| self.path("out").join(name).exists()) {
+        for name in &self.list("in") {
             assert_eq!(restored["against"]["files"][name]["status"], "exact", "{name}: {restored}");
         }
         Archive::open(self.path("a.nrf")).unwrap()

@@ -3,9 +3,8 @@
 use nrf::fuzzing::{assemble, disassemble};
 use nrf::{Archive, OpenOptions, Options, Step};
 
-use crate::common::{Scratch, cube, fixture, flow};
+use crate::common::{Scratch, cube, fixture, flow, headers};
 
-const SYNC: &[u8] = b"\xf5nrs";
 const UNIT: u8 = 5;
 
 fn small_archive() -> Vec<u8> {
@@ -49,11 +48,6 @@ fn every_flipped_bit_is_an_error() {
             assert_noticed(&damaged, &truth);
         }
     });
-}
-
-/// Where each header starts, with its section's kind.
-fn headers(bytes: &[u8]) -> Vec<(usize, u8)> {
-    memchr::memmem::find_iter(bytes, SYNC).map(|at| (at, bytes[at + 4])).collect()
 }
 
 #[test]
@@ -149,4 +143,35 @@ fn inputs_that_fuzzing_found_stay_harmless() {
         }
     }
     assert!(count > 0);
+}
+
+#[test]
+fn an_array_that_inflates_far_past_what_is_declared_is_refused_from_its_header() {
+    const BLOCKS: usize = 3000;
+    let mut block = vec![0; 2000];
+    let size = libdeflater::Compressor::default().zlib_compress(&vec![0; 1 << 20], &mut block).unwrap();
+    let header = [BLOCKS, 1 << 20, 0].into_iter().chain([size; BLOCKS]).flat_map(|word| (word as u32).to_le_bytes());
+    let bomb = [header.collect(), block[..size].repeat(BLOCKS)].concat();
+    let scratch = Scratch::new();
+    for (parent, attributes) in [
+        ("Points", "type='Float32' NumberOfComponents='3'"),
+        ("PointData", "type='Float64' Name='p'"),
+        ("PointData", "type='UInt8' Name='wide' NumberOfComponents='1048576000'"),
+        ("Cells", "type='Int64' Name='connectivity'"),
+        ("FieldData", "type='String' Name='note'"),
+    ] {
+        let points = "<Points><DataArray type='Float32' NumberOfComponents='3'>0 0 0</DataArray></Points>";
+        let markup = format!(
+            "<VTKFile type='UnstructuredGrid' compressor='vtkZLibDataCompressor'><UnstructuredGrid><Piece NumberOfPoints='1'>\
+             <{parent}><DataArray {attributes} format='appended' offset='0'/></{parent}>{points}\
+             </Piece></UnstructuredGrid><AppendedData encoding='raw'>_"
+        );
+        scratch.write("a.vtu", [markup.as_bytes(), &bomb, b"</AppendedData></VTKFile>"].concat());
+        let outcome = scratch.shell("ulimit -d 1000000; nrf compress a.vtu -o a.nrf --threads 1");
+        assert!(
+            outcome.code == 1 && outcome.err.contains("far more than the file declares"),
+            "{attributes}: {}",
+            outcome.err
+        );
+    }
 }

@@ -1,7 +1,7 @@
 //! Archives that every later release must open. They are never written again.
 
 use nrf::{Archive, OpenOptions};
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::common::{Scratch, fixture};
 
@@ -27,19 +27,33 @@ fn decoded_bits_are_the_same_on_any_threads_and_with_or_without_simd() {
     }
 }
 
+/// What a restored file says. How an XML file's arrays are packed is free to change.
+fn content_hash(scratch: &Scratch, name: &str) -> u64 {
+    let bytes = scratch.read(name);
+    let Ok(step) = nrf::read_step(&scratch.path(name)) else { return xxh3_64(&bytes) };
+    let mut hash = Xxh3::new();
+    if let Some((markup, _)) = scratch.text(name).split_once("<AppendedData") {
+        let words = markup.split_whitespace().filter(|word| !word.starts_with("offset="));
+        words.for_each(|word| hash.update(word.as_bytes()));
+    } else if name.ends_with(".vtk") {
+        hash.update(&bytes);
+    }
+    hash.update(&step.mesh.points().hash().to_le_bytes());
+    hash.update(&step.mesh.topology().hash().to_le_bytes());
+    step.arrays.iter().for_each(|(_, array)| hash.update(array.bytes()));
+    hash.digest()
+}
+
 #[test]
-fn golden_files_are_restored_whole() {
+fn golden_archives_restore_the_files_that_they_always_did() {
     let scratch = Scratch::new();
-    let restore = |name: &str| {
-        Archive::open(fixture("golden").join(name))
-            .unwrap()
-            .restore(&scratch.path(name), &Default::default())
-            .unwrap()
-            .files
-            .len()
-    };
-    assert_eq!(["mixed.nrf", "field.nrf", "blocks.nrf", "image.nrf", "mhe.nrf"].map(restore), [15, 1, 1, 1, 7]);
-    assert!(scratch.text("mixed.nrf/solver.log").starts_with("step 0 residual"));
+    for name in include_str!("../../fixtures/golden/hashes.txt").split_whitespace().skip(1).step_by(2) {
+        let archive = Archive::open(fixture("golden").join(name)).unwrap();
+        archive.restore(&scratch.path(name), &Default::default()).unwrap();
+    }
+    let line = |name: &String| format!("{:016x}  {name}\n", content_hash(&scratch, name));
+    let found: String = scratch.list("").iter().map(line).collect();
+    assert!(found == include_str!("../../fixtures/golden/restored.txt"), "restored now:\n{found}");
 }
 
 #[test]

@@ -149,3 +149,115 @@ fn stored_faces_name_the_caps() {
         scratch.json(&format!("report '{}' -o report.html", crate::common::fixture("golden/field.nrf").display()));
     assert_eq!((&report["inlet"], &report["caps"][1]["name"]), (&"inlet".into(), &"outlet1".into()));
 }
+
+fn report_on(scratch: &Scratch, options: &str) -> serde_json::Value {
+    scratch.run("compress in -o a.nrf --force");
+    scratch.json(&format!("report a.nrf -o report.html --force {options}"))
+}
+
+/// The page and the text of the last report, with the options that made it.
+fn both_forms(scratch: &Scratch, options: &str) -> [String; 2] {
+    [scratch.run(&format!("report a.nrf -o report.html --force {options}")), scratch.text("report.html")]
+}
+
+#[test]
+fn without_units_the_report_shows_the_files_own_numbers() {
+    let scratch = Scratch::with_folder("report-kinematic");
+    assert!(report_on(&scratch, "--density 1")["units"].is_null());
+    for form in both_forms(&scratch, "--density 1") {
+        assert!(form.contains("own numbers") && form.contains("12.58"), "{form}");
+        assert!(["mL/s", "mmHg", "dyn/cm"].iter().all(|unit| !form.contains(unit)), "{form}");
+    }
+}
+
+#[test]
+fn openfoams_names_need_a_density() {
+    let scratch = Scratch::with_folder("report-kinematic");
+    let report = report_on(&scratch, "--units si --density 1060 --against in");
+    assert!(
+        report["caps"].as_array().unwrap().iter().all(|cap| cap["mean_pressure"]["actual_error"].as_f64() < Some(0.3))
+    );
+    scratch.fails("report a.nrf -o other.html --units si", 2, &["p is OpenFOAM's name", "--density"]);
+    let [text, _] = both_forms(&scratch, "--units si --density 1060");
+    assert!(text.contains(" 100.0 \u{b1}") && text.contains("TAWSS 10.00 \u{b1}"), "{text}");
+}
+
+#[test]
+fn a_cut_or_a_solid_is_no_cap() {
+    for (folder, options, cause) in [("report-pieces", "--track a/0", "one piece"), ("report-fsi", "", "FSI")] {
+        let scratch = Scratch::with_folder(folder);
+        let options = format!("--units cgs --viscosity 0.04 {options}");
+        let report = report_on(&scratch, &options);
+        assert_eq!(report["caps"], serde_json::json!([]), "{folder}");
+        assert!(["inlet", "mean_imbalance", "wall"].iter().all(|figure| report[figure].is_null()), "{report}");
+        assert!(both_forms(&scratch, &options).iter().all(|form| form.contains(cause)), "{folder}");
+    }
+}
+
+/// Steady flow along z through a square duct from `start` to `start + 4`, with pressure falling by 1000 a unit.
+fn duct(start: f64, inlet_pressure: f64, profile: impl Fn(f64, f64) -> f64) -> Step {
+    let mesh = hexahedra([5, 5, 9], |[x, y, z]| [x / 4.0, y / 4.0, start + z / 2.0]);
+    let velocity = sampled(&mesh, |[x, y, _]| [0.0, 0.0, 16.0 * profile(x, y)]);
+    let pressure = sampled(&mesh, |[_, _, z]| [inlet_pressure - 1000.0 * z]);
+    Step::new(0, None, mesh).with("Velocity", Place::Point, velocity).with("Pressure", Place::Point, pressure)
+}
+
+fn no_slip(x: f64, y: f64) -> f64 {
+    x * (1.0 - x) * y * (1.0 - y)
+}
+
+#[test]
+fn a_flat_cut_across_the_vessel_or_a_plane_of_symmetry_is_no_cap() {
+    let scratch = Scratch::new();
+    scratch.write_step("in/near.vtu", &duct(0.0, 133e3, no_slip));
+    scratch.write_step("in/far.vtu", &duct(4.0, 133e3, no_slip));
+    scratch.write_step("in/half.vtu", &duct(20.0, 133e3, |x, y| no_slip(x / 2.0, y)));
+    let report = report_on(&scratch, "--track near");
+    assert_eq!((report["caps"].as_array().unwrap().len(), &report["inlet"]), (1, &"cap1".into()));
+    assert!(report["mean_imbalance"].is_null());
+    assert!(report_on(&scratch, "--track far")["inlet"].is_null());
+    assert_eq!(report_on(&scratch, "--track half")["caps"], serde_json::json!([]));
+}
+
+#[test]
+fn slits_between_cells_are_no_caps() {
+    let (scratch, whole) = (Scratch::new(), duct(0.0, 133e3, no_slip));
+    // One hexahedron in the stream becomes two wedges, whose triangles do not meet the quads around them.
+    let (cells, mut types, mut ends, mut nodes) = (whole.mesh.cells(), Vec::new(), Vec::new(), Vec::new());
+    for (cell, (_, corners)) in cells.iter().enumerate() {
+        let parts: &[&[usize]] =
+            if cell == 53 { &[&[0, 1, 2, 4, 5, 6], &[0, 2, 3, 4, 6, 7]] } else { &[&[0, 1, 2, 3, 4, 5, 6, 7]] };
+        for part in parts {
+            types.push(if part.len() == 6 { CellKind::Wedge } else { CellKind::Hexahedron } as i64);
+            nodes.extend(part.iter().map(|&corner| i64::from(corners[corner])));
+            ends.push(nodes.len() as i64);
+        }
+    }
+    let points = Array::new(3, whole.mesh.points().positions().as_flattened()).unwrap();
+    let mesh = Arc::new(Mesh::unstructured(points, types, ends, nodes).unwrap());
+    scratch.write_step("in/a.vtu", &Step { mesh, ..whole });
+    let report = report_on(&scratch, "");
+    assert_eq!(report["caps"].as_array().unwrap().len(), 2);
+    assert!(report["mean_imbalance"].is_object() && report["notes"].to_string().contains("2 slit(s)"), "{report}");
+}
+
+#[test]
+fn gauge_pressures_give_a_drop_but_no_ffr() {
+    let scratch = Scratch::new();
+    for (inlet_pressure, units, has_ffr) in [
+        (133e3, "--units cgs", true),
+        (133e3, "", true),
+        (4000.0, "", false),
+        (1000.0, "", false),
+        (9000.0, "--units cgs", false),
+    ] {
+        scratch.write_step("in/a.vtu", &duct(0.0, inlet_pressure, no_slip));
+        let report = report_on(&scratch, units);
+        let outlet = report["caps"].as_array().unwrap().iter().find(|cap| cap["name"] != report["inlet"]).unwrap();
+        assert_eq!(outlet["pressure_drop"]["value"].as_f64().map(f64::round), Some(4000.0));
+        assert_eq!(
+            (outlet["ffr"].is_object(), report["notes"].to_string().contains("FFR is left out")),
+            (has_ffr, !has_ffr)
+        );
+    }
+}

@@ -84,9 +84,11 @@ fn indexes_outrank_names_and_come_back_whole_or_narrowed() {
     scratch.run("decompress a.nrf -o some --steps 1:1 --fields Pressure");
     assert_eq!(scratch.list("some"), ["a/part_0.0.vtu", "a/part_0.1.vtu", "a.pvtu", "run.pvd"]);
     assert!(!scratch.text("some/run.pvd").contains("z.pvtu") && !scratch.text("some/a.pvtu").contains("Velocity"));
-    scratch.fails("compress in/a -o b.nrf", 1, &["two ways", "time 0.0", "rank"]);
+    let unindexed = scratch.run("compress in/a -o b.nrf");
+    assert!(unindexed.contains("two ways: as time 0.0") && unindexed.contains("separate tracks"), "{unindexed}");
     std::fs::remove_file(scratch.path("in/z/part_0.1.vtu")).unwrap();
-    scratch.fails("compress in -o b.nrf", 1, &["z.pvtu", "part_0.1.vtu", "missing"]);
+    assert!(scratch.run("compress in -o c.nrf").contains("z.pvtu: it lists z/part_0.1.vtu, which is missing"));
+    scratch.round_trip("");
 }
 
 #[test]
@@ -136,30 +138,6 @@ fn points_may_move_a_run_may_remesh_and_arrays_may_come_and_go() {
     assert_eq!((archive.track_names(), archive.steps(1)[1].time), (&["r".to_owned(), "r~2".into()][..], Some(1.25)));
     assert_eq!(archive.mesh(0, 3).unwrap(), scratch.step("in/r_3.vtu").mesh);
     assert_eq!(archive.field_steps(archive.field(None, "Domain_ID").unwrap()), [0]);
-}
-
-#[test]
-fn whether_a_folder_may_be_deleted_has_an_answer() {
-    let scratch = Scratch::new();
-    scratch.write_series(0..2);
-    scratch.write("in/logs/histor.dat", b"\x00\xffiterations");
-    assert_eq!(scratch.json("compress in -o in/a.nrf")["left_out"], serde_json::json!(["logs/histor.dat"]));
-    assert!(scratch.run("verify in/a.nrf --against in").contains("NOT in the archive (1):\n  logs/histor.dat"));
-    scratch.run("compress in -o in/a.nrf --force --attach-rest");
-    assert!(scratch.run("verify in/a.nrf --against in").contains("Every file is in the archive"));
-    scratch.run("decompress in/a.nrf -o out");
-    assert_eq!(scratch.read("out/logs/histor.dat"), scratch.read("in/logs/histor.dat"));
-
-    scratch.write_series(2..3);
-    scratch.write_step("in/result_001.vtu", &flow(&cube(7), 30));
-    scratch.fails("verify in/a.nrf --against in", 1, &["a.nrf"]);
-    let against = &scratch.json("verify in/a.nrf --against in")["against"];
-    let statuses = ["000", "001", "002"]
-        .map(|step| against["files"][format!("result_{step}.vtu")]["status"].as_str().unwrap().to_owned());
-    assert_eq!(
-        (statuses, &against["fields"][0]["step"]),
-        (["bounded", "differs", "not_in_archive"].map(String::from), &1.into())
-    );
 }
 
 #[test]

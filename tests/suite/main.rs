@@ -1,13 +1,17 @@
 //! Tests through the public API and the command, in one binary because each takes long to link.
 
 mod bounds;
+mod cluster;
 mod command;
 mod common;
 mod damage;
+mod deleting;
 mod encodings;
+mod geometry;
 mod golden;
 mod hemodynamics;
 mod layouts;
+mod narrowing;
 #[cfg(feature = "train")]
 mod networks;
 mod parts;

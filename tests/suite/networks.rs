@@ -1,7 +1,9 @@
 //! Training: the field model's two networks, and the nine coordinate networks.
 
+use std::io::Write;
+
 use clap::ValueEnum;
-use nrf::{Archive, Bound, DeviceChoice, Model, OpenOptions, Options, Place, Preset, Settings, SteeringNetwork, Step};
+use nrf::{Archive, Bound, Model, OpenOptions, Options, Place, Preset, Settings, SteeringNetwork, Step};
 
 use crate::common::{Scratch, cloud, cube, fixture, flow, sampled, worst_error};
 
@@ -184,7 +186,7 @@ fn divergence_is_a_message_and_the_loss_can_be_logged() {
     scratch.write_series(0..3);
     scratch.fails("compress in -o a.nrf --model mfn-fourier --learning-rate 1e6 --iterations 100", 1, &["diverged"]);
     assert!(!scratch.path("a.nrf").exists());
-    scratch.round_trip("--model mlp --bound none --iterations 100 --loss-log loss.csv");
+    scratch.run("compress in -o a.nrf --model mlp --bound none --iterations 100 --loss-log loss.csv");
     let losses: Vec<f64> =
         scratch.text("loss.csv").lines().skip(1).map(|line| line.split(',').nth(1).unwrap().parse().unwrap()).collect();
     assert!(losses.len() == 3 && losses[2] < losses[0]);
@@ -232,40 +234,56 @@ fn a_grey_image_comes_back_as_one() {
     assert!(error > 0.0 && error <= 3.0);
 }
 
-#[test]
-fn training_runs_through_wgpu() {
+/// Whether wgpu finds an adapter. Under CI it must.
+fn has_adapter(test: &str) -> bool {
     let scratch = Scratch::new();
-    for model in [Model::Siren, Model::MfnGabor, Model::Mhe] {
-        let options = Options { overwrite: true, ..small(model, 60) };
-        let options =
-            Options { settings: Settings { levels: Some(2), finest: Some(4), ..options.settings }, ..options };
-        let compress = |device| {
-            nrf::compress_steps(
-                series().into_iter().map(Ok),
-                &scratch.path("a.nrf"),
-                &Options { device, ..options.clone() },
-            )
-        };
-        let on_gpu = match compress(DeviceChoice::Gpu) {
-            Err(cause) if cause.to_string().contains("no GPU adapter") && std::env::var_os("CI").is_none() => {
-                // Past the test harness, which hides what a passing test prints.
-                return std::io::Write::write_all(
-                    &mut std::io::stderr(),
-                    b"SKIPPED training_runs_through_wgpu: there is no adapter\n",
-                )
-                .unwrap();
-            }
-            result => result.unwrap(),
-        };
-        let [gpu, cpu] = [&on_gpu, &compress(DeviceChoice::Cpu).unwrap()]
-            .map(|compressed| compressed.summary.tracks[0].fields[1].rmse);
-        assert!(
-            on_gpu.device != "CPU" && (gpu / cpu - 1.0).abs() < 0.1,
-            "{model} on the {}: {gpu} against {cpu}",
-            on_gpu.device
-        );
-        assert!(!compress(DeviceChoice::Auto).unwrap().device.contains("software"));
+    scratch.write_series(0..1);
+    let outcome = scratch.shell("nrf compress in -o a.nrf --device gpu");
+    if outcome.err.contains("no GPU adapter") && std::env::var_os("CI").is_none() {
+        // Past the test harness, which hides what a passing test prints.
+        writeln!(std::io::stderr(), "SKIPPED {test}: there is no adapter").unwrap();
+        return false;
     }
+    assert_eq!(outcome.code, 0, "{}", outcome.err);
+    true
+}
+
+#[test]
+fn every_model_trains_through_wgpu_as_on_the_cpu_at_its_real_size() {
+    if !has_adapter("every_model_trains_through_wgpu") {
+        return;
+    }
+    let (scratch, mesh) = (Scratch::new(), cube(10));
+    (0..5).for_each(|number| scratch.write_step(&format!("in/r_{number}.vtu"), &flow(&mesh, number)));
+    for model in &Model::value_variants()[1..] {
+        // The batch is a real GPU's, and the layers and levels are the defaults.
+        let compress = |device: &str, iterations: usize| {
+            let options =
+                format!("--bound none --model {model} --batch 4096 --iterations {iterations} --device {device}");
+            scratch.json(&format!("compress in -o a.nrf --force {options}"))
+        };
+        let results = [compress("gpu", 10), compress("cpu", 10), compress("auto", 1)];
+        let [gpu, cpu, untrained] =
+            results.each_ref().map(|result| result["tracks"][0]["fields"][1]["rmse"].as_f64().unwrap());
+        assert!((gpu - cpu).abs() < 0.02 * (untrained - cpu).abs(), "{model}: {gpu} against {cpu}, from {untrained}");
+        let [on_gpu, _, on_auto] = results.map(|result| result["device"].to_string());
+        assert!(!on_gpu.contains("CPU") && !on_auto.contains("software"), "{on_gpu} and {on_auto}");
+    }
+}
+
+#[test]
+fn the_field_model_trains_through_wgpu_and_a_buffer_over_the_limit_is_an_error() {
+    if !has_adapter("the_field_model_trains_through_wgpu") {
+        return;
+    }
+    let scratch = Scratch::new();
     scratch.write("in/all.vtu", std::fs::read(fixture("stenosis/all_results.vtu")).unwrap());
     assert!(scratch.round_trip("--device gpu --effort fast --bound 0.01%").summary().bytes.weights > 0);
+    let device = scratch.json("compress in -o b.nrf --device gpu --bound 0")["device"].to_string();
+    // Only the software adapter is known to stop at 2 GB.
+    if device.contains("llvmpipe") {
+        let too_large =
+            "compress in -o c.nrf --device gpu --model siren --width 4096 --layers 1 --batch 135000 --iterations 1";
+        scratch.fails(too_large, 1, &["failed", "buffer", "--device cpu"]);
+    }
 }

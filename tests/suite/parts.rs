@@ -1,6 +1,9 @@
 //! Compressing in parts, and merging them.
 
-use crate::common::{Scratch, cube, fixture, flow};
+use nrf::{Array, Place};
+use serde_json::json;
+
+use crate::common::{Scratch, cube, fixture, flow, headers};
 
 #[test]
 fn parts_merge_in_any_order_and_keep_one_mesh() {
@@ -50,9 +53,88 @@ fn overlapping_or_mismatched_parts_are_refused() {
 }
 
 #[test]
+fn attachments_and_static_parts_are_held_once_and_a_log_may_grow() {
+    let scratch = Scratch::with_folder("static-part");
+    scratch.write_step("in/wall.vtu", &flow(&cube(9), 0));
+    for step in 0..3 {
+        scratch.write("in/solver.log", "a step\n".repeat(step + 1));
+        let part = scratch.json(&format!("compress in --steps {step} --seed {step} -o in/{step}.nrf"));
+        assert_eq!((&part["files"], &part["attachments"]), (&3.into(), &json!(["run.pvd", "solver.log"])));
+    }
+    let merged = scratch.json("merge in/2.nrf in/0.nrf in/1.nrf -o all.nrf");
+    assert_eq!((&merged["files"], &merged["attachments"]), (&5.into(), &json!(["run.pvd", "solver.log"])));
+    scratch.run("verify all.nrf --against in --exclude '*.nrf'");
+    scratch.fails("merge in/1.nrf in/1.nrf -o twice.nrf", 1, &["overlaps"]);
+
+    scratch.write("in/solver.log", "another run");
+    scratch.run("compress in --steps 1 -o other-log.nrf");
+    scratch.fails("merge in/0.nrf other-log.nrf -o bad.nrf", 1, &["solver.log differs"]);
+    scratch.write_step("in/wall.vtu", &flow(&cube(9), 5));
+    scratch.run("compress in --steps 1 --attach-rest=no -o other-wall.nrf");
+    scratch.fails("merge in/0.nrf other-wall.nrf -o bad.nrf", 1, &["overlaps", "wall"]);
+}
+
+#[test]
+fn a_part_with_only_a_cut_off_step_merges() {
+    let scratch = Scratch::with_folder("killed-last-file-cut");
+    scratch.run("compress in --steps :40 -o a.nrf");
+    scratch.run("compress in --steps 50: -o b.nrf");
+    scratch.run("merge b.nrf a.nrf -o all.nrf");
+    scratch.run("verify all.nrf --against in");
+}
+
+#[test]
+fn merging_over_the_file_that_has_the_mesh_embeds_it() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..6);
+    scratch.run("compress in --steps 0 -o run.nrf");
+    scratch.run("compress in --steps :2 --mesh run.nrf -o a.nrf");
+    scratch.run("compress in --steps 3: --mesh run.nrf -o b.nrf");
+    assert_eq!(scratch.json("merge a.nrf b.nrf -o other.nrf")["tracks"][0]["mesh_reference"], "run.nrf");
+    assert!(scratch.json("merge a.nrf b.nrf -o run.nrf --force")["tracks"][0]["mesh_reference"].is_null());
+    scratch.run("verify run.nrf --against in");
+    scratch.run("verify other.nrf --against in");
+}
+
+#[test]
+fn parts_must_agree_on_time_but_may_spell_the_default_bound_either_way() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..6);
+    scratch.run("compress in --steps :4 --dt 0.004 -o a.nrf");
+    let with_last = |options: &str| scratch.run(&format!("compress in --steps 5 {options} -o b.nrf --force"));
+    with_last("--dt 4");
+    scratch.fails("merge a.nrf b.nrf -o all.nrf", 1, &["b.nrf", "is 4,", "is 0.004;", "--dt"]);
+    with_last("");
+    scratch.fails("merge a.nrf b.nrf -o all.nrf", 1, &["b.nrf: it has no times"]);
+    with_last("--dt 0.004 --bound 0.1%");
+    assert_eq!(scratch.json("merge a.nrf b.nrf -o all.nrf")["tracks"][0]["last_time"], 0.02);
+    scratch.run("verify all.nrf --against in");
+}
+
+#[test]
+fn parts_whose_own_times_are_uneven_merge() {
+    let scratch = Scratch::new();
+    for (number, time) in [(1, 0.1), (2, 0.2), (3, 0.6), (4, 0.8)] {
+        let step = flow(&cube(3), number).with("TimeValue", Place::Field, Array::new(1, &[time]).unwrap());
+        scratch.write_step(&format!("in/r_{number}.vtu"), &step);
+    }
+    scratch.run("compress in --steps :2 -o a.nrf");
+    scratch.run("compress in --steps 3: -o b.nrf");
+    assert_eq!(scratch.json("merge a.nrf b.nrf -o all.nrf")["tracks"][0]["last_time"], 0.8);
+}
+
+#[test]
 fn a_run_longer_than_memory_is_cut_into_segments() {
+    const SEGMENT: u8 = 4;
     let scratch = Scratch::new();
     scratch.write_series(0..210);
-    let archive = scratch.round_trip("--memory 1 --effort fast");
-    assert_eq!(archive.field_steps(archive.field(None, "Velocity").unwrap()).len(), 210);
+    let segments = |memory: usize| {
+        let archive = scratch.round_trip(&format!("--memory {memory} --effort fast"));
+        assert_eq!(archive.field_steps(archive.field(None, "Velocity").unwrap()).len(), 210);
+        // A segment's section has a header at each end.
+        headers(&scratch.read("a.nrf")).into_iter().filter(|(_, kind)| *kind == SEGMENT).count() / 2
+    };
+    // The two fields take over two megabytes.
+    assert_eq!(segments(512), 2);
+    assert!(segments(1) >= 4);
 }

@@ -5,6 +5,7 @@ mod values;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 pub use status::FileStatus;
@@ -19,13 +20,14 @@ use crate::numeric::in_default_mode;
 use crate::series::StepRange;
 use crate::vtk::{Catalog, Document, Entry, SeriesReader};
 
-/// What to leave out of a comparison.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct CompareOptions {
     /// Patterns, as in [`Options::exclude`](crate::Options::exclude).
     pub exclude: Vec<String>,
     /// Results at other steps count as excluded.
     pub steps: StepRange,
+    /// Told the number of files checked so far, and the number in all.
+    pub observer: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -55,7 +57,7 @@ impl Archive {
             let discover = || Catalog::discover(inputs, &options.exclude);
             let catalog = discover()?;
             ensure!(!catalog.inventory.found.is_empty(), Input, "{}: it holds no files", inputs[0].display());
-            let mut comparison = Comparer::new(self, &catalog, options.steps)?.compare()?;
+            let mut comparison = Comparer::new(self, &catalog, options)?.compare()?;
             comparison.hazards = self.hazards(&catalog, &discover()?);
             Ok(comparison)
         })
@@ -98,7 +100,7 @@ fn stored_root<'a>(catalog: &'a Catalog, stored: &HashSet<&Path>) -> &'a Path {
 struct Comparer<'a> {
     archive: &'a Archive,
     catalog: &'a Catalog,
-    steps: StepRange,
+    options: &'a CompareOptions,
     /// For each stored name that one of the inputs has, that file's name in the catalog.
     names: HashMap<PathBuf, String>,
     measurer: Measurer<'a>,
@@ -106,7 +108,7 @@ struct Comparer<'a> {
 }
 
 impl<'a> Comparer<'a> {
-    fn new(archive: &'a Archive, catalog: &'a Catalog, steps: StepRange) -> Result<Self> {
+    fn new(archive: &'a Archive, catalog: &'a Catalog, options: &'a CompareOptions) -> Result<Self> {
         let (manifest, inventory) = (&archive.manifest, &catalog.inventory);
         let results = manifest.files.iter().map(|file| Path::new(&file.name));
         let stored = results.chain(manifest.attachments.iter().map(|file| Path::new(&file.name))).collect();
@@ -122,7 +124,7 @@ impl<'a> Comparer<'a> {
                 Err(_) => {}
             }
         }
-        Ok(Self { archive, catalog, steps, names, measurer: Measurer::new(archive)?, statuses: BTreeMap::new() })
+        Ok(Self { archive, catalog, options, names, measurer: Measurer::new(archive)?, statuses: BTreeMap::new() })
     }
 
     fn compare(mut self) -> Result<Comparison> {
@@ -132,9 +134,16 @@ impl<'a> Comparer<'a> {
         }
         for attachment in &manifest.attachments {
             self.compare_attachment(attachment)?;
+            self.tell_progress();
         }
         self.note_the_rest();
         Ok(Comparison { files: self.statuses, fields: self.measurer.into_fields(), hazards: Vec::new() })
+    }
+
+    fn tell_progress(&self) {
+        if let Some(observer) = &self.options.observer {
+            observer(self.statuses.len(), self.names.len());
+        }
     }
 
     /// A file keeps the worst status that any part of it gets.
@@ -157,7 +166,12 @@ impl<'a> Comparer<'a> {
             // One that does not open is reported by the reader.
             let mut document = Document::open(&self.catalog.path_of(&entry.name)).ok();
             document.iter_mut().for_each(|document| document.split_like(outline(entry)));
-            readers.push(SeriesReader::of_entries(self.catalog, std::slice::from_ref(entry), document, self.steps));
+            readers.push(SeriesReader::of_entries(
+                self.catalog,
+                std::slice::from_ref(entry),
+                document,
+                self.options.steps,
+            ));
         }
         for (entry, reader) in combined.iter().zip(&readers[1..]) {
             self.note(&entry.name, if reader.reads_all() { FileStatus::Exact } else { FileStatus::Excluded });
@@ -167,6 +181,7 @@ impl<'a> Comparer<'a> {
                 for loaded in batch {
                     let status = self.measurer.file(&loaded, records[&loaded.entry.name])?;
                     self.note(&loaded.entry.name, status);
+                    self.tell_progress();
                 }
                 Ok(())
             })?;
@@ -199,7 +214,7 @@ impl<'a> Comparer<'a> {
             if absent.is_empty() {
                 continue;
             }
-            let reader = SeriesReader::new(catalog, series, self.steps);
+            let reader = SeriesReader::new(catalog, series, self.options.steps);
             let wanted: HashSet<_> = reader.entries().map(|entry| &entry.name).collect();
             for entry in absent {
                 let status = if wanted.contains(&entry.name) { FileStatus::NotInArchive } else { FileStatus::Excluded };
