@@ -19,6 +19,7 @@ def with_arrays(geometry: Any, arrays: list[tuple[str, str, NDArray[Any]]]) -> A
     # Points are often changed in place, which must not reach the next step.
     if geometry.IsA("vtkPointSet") and geometry.GetPoints():
         points = geometry.GetPoints().NewInstance()
+        points.SetDataType(geometry.GetPoints().GetDataType())
         points.DeepCopy(geometry.GetPoints())
         dataset.SetPoints(points)
     for name, place, values in arrays:
