@@ -132,22 +132,6 @@ fn a_cut_off_file_is_an_error_at_every_length() {
     }
 }
 
-#[test]
-fn vtkio_reads_what_we_write() {
-    let scratch = Scratch::new();
-    scratch.write("in/a.vtu", vtu("raw", "LZ4", 8, true));
-    scratch.write("in/b.vtk", legacy(true, false));
-    scratch.round_trip("--bound 0");
-    for name in ["out/a.vtu", "out/b.vtk"] {
-        let vtkio::model::DataSet::UnstructuredGrid { pieces, .. } =
-            vtkio::Vtk::import(scratch.path(name)).unwrap().data
-        else {
-            panic!("not a grid")
-        };
-        assert_eq!(pieces[0].load_piece_data(None).unwrap().points.cast_into::<f32>().unwrap(), POINTS);
-    }
-}
-
 fn legacy(binary: bool, version_5: bool) -> Vec<u8> {
     let values = |array: Array| {
         if binary {

@@ -3,7 +3,7 @@
 //! Flow is far smoother along streamlines than across them. The target says so as the traceless
 //! logarithm of the field's structure tensor.
 
-use parry3d_f64::math::{Matrix, SymmetricEigen, Vector};
+use glamx::{DMat3 as Matrix, DSymmetricEigen3 as SymmetricEigen, DVec3 as Vector};
 use rayon::prelude::*;
 
 use super::Draft;
