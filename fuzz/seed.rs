@@ -7,7 +7,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     for entry in fs::read_dir(here.join("../fixtures/golden"))? {
         let path = entry?.path();
-        let Ok(sections) = nrf::fuzzing::disassemble(fs::read(&path)?) else { continue };
+        let Ok(sections) = nrf::fuzzing::disassemble(fs::read(&path)?) else {
+            continue;
+        };
         for target in ["archive", "mesh"] {
             let corpus = here.join("corpus").join(target);
             fs::create_dir_all(&corpus)?;

@@ -23,7 +23,12 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
     pub fn new(budget: usize) -> Self {
         Self {
             budget,
-            entries: Mutex::new(Entries { values: HashMap::new(), by_age: BTreeMap::new(), bytes: 0, clock: 0 }),
+            entries: Mutex::new(Entries {
+                values: HashMap::new(),
+                by_age: BTreeMap::new(),
+                bytes: 0,
+                clock: 0,
+            }),
         }
     }
 
@@ -44,13 +49,20 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
             return earlier.clone();
         }
         while entries.bytes + bytes > self.budget {
-            let Some((_, oldest)) = entries.by_age.pop_first() else { break };
-            entries.bytes -= entries.values.remove(&oldest).map_or(0, |(_, bytes, _)| bytes);
+            let Some((_, oldest)) = entries.by_age.pop_first() else {
+                break;
+            };
+            entries.bytes -= entries
+                .values
+                .remove(&oldest)
+                .map_or(0, |(_, bytes, _)| bytes);
         }
         let value = Arc::new(value);
         entries.clock += 1;
         entries.bytes += bytes;
-        entries.values.insert(key, (value.clone(), bytes, entries.clock));
+        entries
+            .values
+            .insert(key, (value.clone(), bytes, entries.clock));
         entries.by_age.insert(entries.clock, key);
         value
     }

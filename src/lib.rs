@@ -47,9 +47,10 @@ mod train;
 mod vtk;
 
 pub use archive::{
-    Archive, ArchiveKind, Bytes, CompareOptions, Comparison, Compressed, Damage, Event, ExactSteps, Face, FieldId,
-    FieldSummary, FileStatus, Layout, OpenOptions, Options, RestoreOptions, Restored, SteeringNetwork, StepError,
-    StepRecord, Summary, TrackSummary, WorstValue, compress_files, compress_steps, kind_of, merge,
+    Archive, ArchiveKind, Bytes, CompareOptions, Comparison, Compressed, Damage, Event, ExactSteps,
+    Face, FieldId, FieldSummary, FileStatus, Layout, OpenOptions, Options, RestoreOptions,
+    Restored, SteeringNetwork, StepError, StepRecord, Summary, TrackSummary, WorstValue,
+    compress_files, compress_steps, kind_of, merge,
 };
 pub use codec::Bound;
 pub use codec::field::Effort;
@@ -57,8 +58,8 @@ pub use disk::{Output, abandon_unfinished_output, write_file};
 pub use error::{Error, ErrorKind, Result};
 pub use numeric::set_simd;
 pub use series::{
-    Array, CellKind, CellList, Element, FieldKey, Lattice, Mesh, Place, Points, Polyhedra, Scalar, Step, StepRange,
-    Topology,
+    Array, CellKind, CellList, Element, FieldKey, Lattice, Mesh, Place, Points, Polyhedra, Scalar,
+    Step, StepRange, Topology,
 };
 pub use train::{DeviceChoice, Model, Preset, Settings};
 pub use vtk::{DatasetKind, Placement, encode_step, read_step};

@@ -45,10 +45,17 @@ pub fn squeeze_quickly(bytes: &[u8]) -> Vec<u8> {
 /// Memory grows with what the frame really holds, not with what it claims.
 pub fn unsqueeze(frame: &[u8], most_bytes: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = zstd::Decoder::with_buffer(frame)
-        .and_then(|decoder| decoder.take((most_bytes as u64).saturating_add(1)).read_to_end(&mut bytes));
+    let read = zstd::Decoder::with_buffer(frame).and_then(|decoder| {
+        decoder
+            .take((most_bytes as u64).saturating_add(1))
+            .read_to_end(&mut bytes)
+    });
     read.map_err(|cause| error!(Archive, "a zstd frame cannot be unpacked: {cause}"))?;
-    ensure!(bytes.len() <= most_bytes, Archive, "a zstd frame holds more than it should");
+    ensure!(
+        bytes.len() <= most_bytes,
+        Archive,
+        "a zstd frame holds more than it should"
+    );
     Ok(bytes)
 }
 

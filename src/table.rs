@@ -9,7 +9,10 @@ use crate::vtk::{is_data_file, read_step};
 pub fn significant(value: f64, digits: usize) -> String {
     match value.abs() {
         0.0 => "0".into(),
-        size @ 1e-3..1e6 => format!("{value:.*}", (digits as i32 - 1 - size.log10().floor() as i32).max(0) as usize),
+        size @ 1e-3..1e6 => format!(
+            "{value:.*}",
+            (digits as i32 - 1 - size.log10().floor() as i32).max(0) as usize
+        ),
         _ => format!("{value:.*e}", digits - 1),
     }
 }
@@ -28,13 +31,22 @@ pub fn to_csv<R: IntoIterator<Item = Option<f64>>>(
         }
     };
     let number = |value: f64| {
-        if value == 0.0 || (1e-5..1e16).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
+        if value == 0.0 || (1e-5..1e16).contains(&value.abs()) {
+            value.to_string()
+        } else {
+            format!("{value:e}")
+        }
     };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(columns.iter().map(|name| as_text(name.as_ref()))).map_err(std::io::Error::from)?;
+    writer
+        .write_record(columns.iter().map(|name| as_text(name.as_ref())))
+        .map_err(std::io::Error::from)?;
     for row in rows {
         writer
-            .write_record(row.into_iter().map(|value| value.map_or(String::new(), number)))
+            .write_record(
+                row.into_iter()
+                    .map(|value| value.map_or(String::new(), number)),
+            )
             .map_err(std::io::Error::from)?;
     }
     Ok(writer.into_inner().map_err(|cause| cause.into_error())?)
@@ -52,10 +64,21 @@ pub fn read_points(path: &Path) -> Result<Vec<[f64; 3]>> {
 /// heading may say which columns are x, y and z; without one there must be just three.
 pub(crate) fn parse_points(text: &str) -> Result<Vec<[f64; 3]>> {
     let (mut points, mut columns) = (Vec::new(), None);
-    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'))) {
-        let delimiter = [';', '\t', ','].into_iter().find(|&delimiter| line.contains(delimiter)).unwrap_or(' ');
-        let cells = line.split(delimiter).map(|cell| cell.trim().trim_matches('"').trim());
-        let mut cells: Vec<_> = cells.filter(|cell| delimiter != ' ' || !cell.is_empty()).collect();
+    for (number, line) in (1..).zip(
+        text.trim_start_matches('\u{feff}')
+            .lines()
+            .flat_map(|line| line.split('\r')),
+    ) {
+        let delimiter = [';', '\t', ',']
+            .into_iter()
+            .find(|&delimiter| line.contains(delimiter))
+            .unwrap_or(' ');
+        let cells = line
+            .split(delimiter)
+            .map(|cell| cell.trim().trim_matches('"').trim());
+        let mut cells: Vec<_> = cells
+            .filter(|cell| delimiter != ' ' || !cell.is_empty())
+            .collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         let value = |cell: &str| {
             cell.replace(',', if delimiter == ';' { "." } else { "," })
@@ -75,7 +98,10 @@ pub(crate) fn parse_points(text: &str) -> Result<Vec<[f64; 3]>> {
                         .any(|name| cell.eq_ignore_ascii_case(name))
                 })
             };
-            columns = column(0).zip(column(1)).zip(column(2)).map(|((x, y), z)| ([x, y, z], cells.len()));
+            columns = column(0)
+                .zip(column(1))
+                .zip(column(2))
+                .map(|((x, y), z)| ([x, y, z], cells.len()));
             continue;
         }
         let (axes, width) = columns.unwrap_or(([0, 1, 2], 3));

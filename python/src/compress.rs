@@ -37,13 +37,27 @@ fn choice<T: ValueEnum>(name: &str) -> PyResult<T> {
             .collect::<Vec<_>>()
             .join(", ")
     };
-    T::from_str(name, false).map_err(|_| PyValueError::new_err(format!("{name:?} is not one of: {}", names())))
+    T::from_str(name, false)
+        .map_err(|_| PyValueError::new_err(format!("{name:?} is not one of: {}", names())))
 }
 
 impl Choices {
     fn into_options(self) -> PyResult<Options> {
-        let Self { seed, dt, faces, mesh, attach_rest, exclude, overwrite, .. } = self;
-        let exact_steps = self.exact_steps.map(|text| text.parse()).transpose().map_err(exception)?;
+        let Self {
+            seed,
+            dt,
+            faces,
+            mesh,
+            attach_rest,
+            exclude,
+            overwrite,
+            ..
+        } = self;
+        let exact_steps = self
+            .exact_steps
+            .map(|text| text.parse())
+            .transpose()
+            .map_err(exception)?;
         let options = Options {
             model: choice(&self.model)?,
             effort: choice(&self.effort)?,
@@ -58,7 +72,10 @@ impl Choices {
             overwrite,
             ..Options::default()
         };
-        self.bounds.iter().try_fold(options, |options, bound| options.with_bound(bound)).map_err(exception)
+        self.bounds
+            .iter()
+            .try_fold(options, |options, bound| options.with_bound(bound))
+            .map_err(exception)
     }
 }
 
@@ -66,9 +83,12 @@ impl Choices {
 type Packed<'py> = (String, usize, PyReadonlyArray1<'py, u8>);
 
 fn unpack((dtype, components, bytes): Packed) -> PyResult<Array> {
-    let scalar = Scalar::ALL.into_iter().find(|scalar| scalar.to_string().eq_ignore_ascii_case(&dtype));
+    let scalar = Scalar::ALL
+        .into_iter()
+        .find(|scalar| scalar.to_string().eq_ignore_ascii_case(&dtype));
     Array::from_bytes(
-        scalar.ok_or_else(|| PyValueError::new_err(format!("arrays of {dtype} cannot be stored")))?,
+        scalar
+            .ok_or_else(|| PyValueError::new_err(format!("arrays of {dtype} cannot be stored")))?,
         components,
         bytes.as_array().to_vec(),
     )
@@ -77,9 +97,18 @@ fn unpack((dtype, components, bytes): Packed) -> PyResult<Array> {
 
 /// Returns the summary as JSON.
 #[pyfunction]
-pub fn compress_files(py: Python, output: PathBuf, inputs: Vec<PathBuf>, choices: Choices) -> PyResult<String> {
+pub fn compress_files(
+    py: Python,
+    output: PathBuf,
+    inputs: Vec<PathBuf>,
+    choices: Choices,
+) -> PyResult<String> {
     let options = choices.into_options()?;
-    Ok(serde_json::json!(py.detach(|| nrf::compress_files(&inputs, &output, &options)).map_err(exception)?).to_string())
+    Ok(serde_json::json!(
+        py.detach(|| nrf::compress_files(&inputs, &output, &options))
+            .map_err(exception)?
+    )
+    .to_string())
 }
 
 /// `cells` has the types, the offsets and the connectivity. Each of `steps` is a number, a time, and
@@ -95,17 +124,29 @@ pub fn compress_steps(
 ) -> PyResult<String> {
     let [types, offsets, connectivity] = cells.map(|list| list.as_array().to_vec());
     let (mesh, options) = (
-        Arc::new(Mesh::unstructured(unpack(points)?, types, offsets, connectivity).map_err(exception)?),
+        Arc::new(
+            Mesh::unstructured(unpack(points)?, types, offsets, connectivity).map_err(exception)?,
+        ),
         choices.into_options()?,
     );
     let next = |py: Python| {
         py.check_signals()?;
-        let Some(item) = steps.bind(py).clone().next() else { return Ok(None) };
-        let (number, time, arrays): (i64, Option<f64>, Vec<(String, bool, Packed)>) = item?.extract()?;
-        let add = |step: Step, (name, on_cells, packed): (String, bool, Packed)| {
-            Ok::<_, PyErr>(step.with(&name, if on_cells { Place::Cell } else { Place::Point }, unpack(packed)?))
+        let Some(item) = steps.bind(py).clone().next() else {
+            return Ok(None);
         };
-        arrays.into_iter().try_fold(Step::new(number, time, mesh.clone()), add).map(Some)
+        let (number, time, arrays): (i64, Option<f64>, Vec<(String, bool, Packed)>) =
+            item?.extract()?;
+        let add = |step: Step, (name, on_cells, packed): (String, bool, Packed)| {
+            Ok::<_, PyErr>(step.with(
+                &name,
+                if on_cells { Place::Cell } else { Place::Point },
+                unpack(packed)?,
+            ))
+        };
+        arrays
+            .into_iter()
+            .try_fold(Step::new(number, time, mesh.clone()), add)
+            .map(Some)
     };
     // Python's own exception is kept aside, so that the caller gets it back unchanged.
     let mut raised = None;
@@ -120,5 +161,8 @@ pub fn compress_steps(
             &options,
         )
     });
-    Ok(serde_json::json!(result.map_err(|error| raised.unwrap_or_else(|| exception(error)))?).to_string())
+    Ok(
+        serde_json::json!(result.map_err(|error| raised.unwrap_or_else(|| exception(error)))?)
+            .to_string(),
+    )
 }

@@ -19,7 +19,9 @@ fn exception(error: nrf::Error) -> PyErr {
         nrf::ErrorKind::Archive => ArchiveError::new_err(error.to_string()),
         // By way of Rust's own error, so that a missing file is a FileNotFoundError.
         nrf::ErrorKind::Io(kind) => std::io::Error::new(kind, error.to_string()).into(),
-        nrf::ErrorKind::Training | nrf::ErrorKind::Device => PyRuntimeError::new_err(error.to_string()),
+        nrf::ErrorKind::Training | nrf::ErrorKind::Device => {
+            PyRuntimeError::new_err(error.to_string())
+        }
         _ => PyValueError::new_err(error.to_string()),
     }
 }
@@ -27,5 +29,8 @@ fn exception(error: nrf::Error) -> PyErr {
 #[pymodule]
 mod _nrf {
     #[pymodule_export]
-    use super::{ArchiveError, archive::Archive, compress::compress_files, compress::compress_steps, shape::Shape};
+    use super::{
+        ArchiveError, archive::Archive, compress::compress_files, compress::compress_steps,
+        shape::Shape,
+    };
 }

@@ -39,21 +39,37 @@ impl Shape {
             )
         };
         let coordinates = match mesh.points() {
-            Points::Lattice(lattice) if mesh.topology().grid().is_some() => lattice.axes.iter().map(pack).collect(),
+            Points::Lattice(lattice) if mesh.topology().grid().is_some() => {
+                lattice.axes.iter().map(pack).collect()
+            }
             Points::Listed(points) if points.components() == 3 => vec![pack(points)],
-            points => vec![pack(&Array::new(3, points.positions().as_flattened()).map_err(exception)?)],
+            points => vec![pack(
+                &Array::new(3, points.positions().as_flattened()).map_err(exception)?,
+            )],
         };
         let (mut cell_types, mut cells) = (Vec::new(), HashMap::new());
         if kind == DatasetKind::UnstructuredGrid {
             let list = py.detach(|| mesh.cells());
             let starts = list.starts.into_iter().map(|start| start as i64).collect();
-            cells.insert("Cells", (indices(starts), indices(list.nodes.into_iter().map(i64::from).collect())));
+            cells.insert(
+                "Cells",
+                (
+                    indices(starts),
+                    indices(list.nodes.into_iter().map(i64::from).collect()),
+                ),
+            );
             cell_types = list.types;
         } else if kind == DatasetKind::PolyData {
             for group in ["Verts", "Lines", "Polys", "Strips"] {
                 let (nodes, ends) = mesh.topology().group(group);
                 let used = ends.last().map_or(0, |&end| end as usize);
-                cells.insert(group, (indices([&[0], ends].concat()), indices(nodes[..used].into())));
+                cells.insert(
+                    group,
+                    (
+                        indices([&[0], ends].concat()),
+                        indices(nodes[..used].into()),
+                    ),
+                );
             }
         }
         let polyhedra = py.detach(|| Polyhedra::of(mesh)).map_err(exception)?;
@@ -61,14 +77,21 @@ impl Shape {
             kind: kind.names().0,
             extent: mesh.topology().list("extent").into(),
             placement: match kind {
-                DatasetKind::ImageData(image) => Some((image.origin, image.spacing, image.direction)),
+                DatasetKind::ImageData(image) => {
+                    Some((image.origin, image.spacing, image.direction))
+                }
                 _ => None,
             },
             coordinates,
             cell_types: cell_types.into_pyarray(py).unbind(),
             cells,
-            polyhedra: polyhedra
-                .map(|faces| (indices(faces.cell_starts), indices(faces.face_starts), indices(faces.nodes))),
+            polyhedra: polyhedra.map(|faces| {
+                (
+                    indices(faces.cell_starts),
+                    indices(faces.face_starts),
+                    indices(faces.nodes),
+                )
+            }),
         })
     }
 }

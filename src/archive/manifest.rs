@@ -82,13 +82,23 @@ impl MeshName {
 
 impl std::fmt::Display for MeshName {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:016x} ({} points, {} cells)", (self.points_hash ^ self.cells_hash) as u64, self.points, self.cells)
+        write!(
+            f,
+            "{:016x} ({} points, {} cells)",
+            (self.points_hash ^ self.cells_hash) as u64,
+            self.points,
+            self.cells
+        )
     }
 }
 
 /// The type of listed points, which a mesh's name does not depend on.
 pub fn point_type(points: &Points) -> Option<Scalar> {
-    if let Points::Listed(array) = points { Some(array.scalar()) } else { None }
+    if let Points::Listed(array) = points {
+        Some(array.scalar())
+    } else {
+        None
+    }
 }
 
 #[derive(Clone, Debug, Encode, Decode)]
@@ -129,12 +139,20 @@ pub struct Track {
 
 impl Track {
     pub fn moves(&self) -> bool {
-        self.fields.iter().any(|field| field.key.place == Place::Motion)
-            || self.steps.iter().any(|step| step.mesh != self.steps[0].mesh)
+        self.fields
+            .iter()
+            .any(|field| field.key.place == Place::Motion)
+            || self
+                .steps
+                .iter()
+                .any(|step| step.mesh != self.steps[0].mesh)
     }
 
     pub fn step(&self, number: i64) -> Option<&StepRecord> {
-        self.steps.binary_search_by_key(&number, |step| step.number).ok().map(|at| &self.steps[at])
+        self.steps
+            .binary_search_by_key(&number, |step| step.number)
+            .ok()
+            .map(|at| &self.steps[at])
     }
 
     /// A warning if some step follows the one before it later than most do.
@@ -143,7 +161,11 @@ impl Track {
         let mut strides: Vec<_> = self.steps.windows(2).map(stride).collect();
         strides.sort_unstable();
         let usual = *strides.get(strides.len().checked_sub(1)? / 2)?;
-        let gaps: Vec<_> = self.steps.windows(2).filter(|pair| stride(pair) > usual).collect();
+        let gaps: Vec<_> = self
+            .steps
+            .windows(2)
+            .filter(|pair| stride(pair) > usual)
+            .collect();
         let first = gaps.first()?;
         Some(format!(
             "{}: steps are mostly {usual} apart, but have {} gap(s), the first from {} to {}",
@@ -222,7 +244,11 @@ impl Run {
     }
 
     pub fn bounded(&self) -> Option<&Bounded> {
-        if let Coding::Bounded(bounded) = &self.coding { Some(bounded) } else { None }
+        if let Coding::Bounded(bounded) = &self.coding {
+            Some(bounded)
+        } else {
+            None
+        }
     }
 
     /// Every blob that the run needs, with its kind.
@@ -230,7 +256,12 @@ impl Run {
         let mut blobs = Vec::new();
         let mut unit_kind = Kind::Exact;
         if let Coding::Bounded(bounded) = &mut self.coding {
-            blobs.extend(bounded.base.as_mut().map(|base| (&mut base.network, Kind::Network)));
+            blobs.extend(
+                bounded
+                    .base
+                    .as_mut()
+                    .map(|base| (&mut base.network, Kind::Network)),
+            );
             blobs.push((&mut bounded.header, Kind::Segment));
             unit_kind = Kind::Unit;
         }
@@ -242,14 +273,27 @@ impl Run {
         let arrays = self.repeats.iter().filter(|repeats| !**repeats).count();
         let is_complete = self.repeats.len() == self.steps.len()
             && self.repeats.first() == Some(&false)
-            && self.windows.iter().try_fold(0, |sum: usize, &count| sum.checked_add(count)) == Some(arrays);
+            && self
+                .windows
+                .iter()
+                .try_fold(0, |sum: usize, &count| sum.checked_add(count))
+                == Some(arrays);
         let has_units = match &self.coding {
-            Coding::Exact(hashes) => hashes.len() == self.windows.len() && self.units.len() == hashes.len(),
+            Coding::Exact(hashes) => {
+                hashes.len() == self.windows.len() && self.units.len() == hashes.len()
+            }
             Coding::Bounded(bounded) => {
-                bounded.mesh < meshes && !self.units.is_empty() && self.units.len().is_multiple_of(self.windows.len())
+                bounded.mesh < meshes
+                    && !self.units.is_empty()
+                    && self.units.len().is_multiple_of(self.windows.len())
             }
         };
-        is_complete && has_units && self.steps.iter().all(|&number| track.step(number).is_some())
+        is_complete
+            && has_units
+            && self
+                .steps
+                .iter()
+                .all(|&number| track.step(number).is_some())
     }
 }
 
@@ -295,20 +339,26 @@ impl Manifest {
             has_steps
                 && has_faces()
                 && track.fields.iter().all(|field| {
-                    field.key.components > 0 && field.runs.iter().all(|run| run.is_sound(track, self.meshes.len()))
+                    field.key.components > 0
+                        && field
+                            .runs
+                            .iter()
+                            .all(|run| run.is_sound(track, self.meshes.len()))
                 })
         };
         let has_tracks = |file: &FileRecord| {
-            let has_pieces = self
-                .outlines
-                .get(file.outline)
-                .is_some_and(|outline| outline.slots().all(|slot| (slot.piece as usize) < file.tracks.len()));
+            let has_pieces = self.outlines.get(file.outline).is_some_and(|outline| {
+                outline
+                    .slots()
+                    .all(|slot| (slot.piece as usize) < file.tracks.len())
+            });
             has_pieces
                 && !file.tracks.is_empty()
-                && file
-                    .tracks
-                    .iter()
-                    .all(|&track| self.tracks.get(track).is_some_and(|track| track.step(file.number).is_some()))
+                && file.tracks.iter().all(|&track| {
+                    self.tracks
+                        .get(track)
+                        .is_some_and(|track| track.step(file.number).is_some())
+                })
         };
         ensure!(
             self.tracks.iter().all(is_sound) && self.files.iter().all(has_tracks),
@@ -321,10 +371,18 @@ impl Manifest {
     /// A series' later tracks are called `name~2`, `name~3` and so on.
     pub fn track_names(&self) -> Vec<String> {
         let mut counts = std::collections::HashMap::<&str, usize>::new();
-        let name = |series| match *counts.entry(series).and_modify(|count| *count += 1).or_insert(1) {
+        let name = |series| match *counts
+            .entry(series)
+            .and_modify(|count| *count += 1)
+            .or_insert(1)
+        {
             1 => series.to_owned(),
             count => format!("{series}~{count}"),
         };
-        self.tracks.iter().map(|track| track.series.as_str()).map(name).collect()
+        self.tracks
+            .iter()
+            .map(|track| track.series.as_str())
+            .map(name)
+            .collect()
     }
 }

@@ -15,7 +15,9 @@ mod summary;
 mod verify;
 
 pub use against::{CompareOptions, Comparison, FileStatus, WorstValue};
-pub use compress::{Compressed, Event, ExactSteps, Options, SteeringNetwork, compress_files, compress_steps};
+pub use compress::{
+    Compressed, Event, ExactSteps, Options, SteeringNetwork, compress_files, compress_steps,
+};
 pub use faces::Face;
 pub use manifest::StepRecord;
 pub use merge::merge;

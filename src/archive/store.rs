@@ -17,7 +17,11 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn create<P: AsRef<Path>>(path: &Path, overwrite: bool, inputs: impl IntoIterator<Item = P>) -> Result<Self> {
+    pub fn create<P: AsRef<Path>>(
+        path: &Path,
+        overwrite: bool,
+        inputs: impl IntoIterator<Item = P>,
+    ) -> Result<Self> {
         let mut output = Output::create(path, overwrite, inputs)?;
         let (writer, preamble) = Writer::new();
         output.write(&preamble)?;
@@ -32,7 +36,9 @@ impl Store {
         if bytes.len() < SMALLEST_SECTION {
             return Ok(Blob::Inline(bytes));
         }
-        self.writer.section(kind, &bytes, |bytes| self.output.write(bytes)).map(Blob::Section)
+        self.writer
+            .section(kind, &bytes, |bytes| self.output.write(bytes))
+            .map(Blob::Section)
     }
 
     /// `check` is given the finished file, and `before_rename` is the last chance to fail without a trace.
@@ -42,16 +48,29 @@ impl Store {
         check: impl FnOnce(&Path) -> Result<()>,
         before_rename: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        self.writer.section(Kind::Manifest, &record::pack(contents), |bytes| self.output.write(bytes))?;
+        self.writer
+            .section(Kind::Manifest, &record::pack(contents), |bytes| {
+                self.output.write(bytes)
+            })?;
         self.writer.finish(|bytes| self.output.write(bytes))?;
         let read_back = || {
             let reader = Reader::open(Input::open(self.output.temporary_path())?, false)?;
             let stored = Contents::read(&reader)?;
-            ensure!(record::to_bytes(&stored) == record::to_bytes(contents), Archive, "its manifest changed");
-            reader.check_sections().into_iter().next().map_or(Ok(()), Err)?;
+            ensure!(
+                record::to_bytes(&stored) == record::to_bytes(contents),
+                Archive,
+                "its manifest changed"
+            );
+            reader
+                .check_sections()
+                .into_iter()
+                .next()
+                .map_or(Ok(()), Err)?;
             check(self.output.temporary_path())
         };
-        read_back().within(|| "reading it back failed").in_file(self.output.path())?;
+        read_back()
+            .within(|| "reading it back failed")
+            .in_file(self.output.path())?;
         before_rename()?;
         self.output.commit()
     }

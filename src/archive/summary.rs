@@ -80,14 +80,24 @@ impl Archive {
     pub fn summary(&self) -> Summary {
         let manifest = &self.manifest;
         let size = |blob: &Blob| blob.stored_bytes(&self.reader);
-        let mut bytes = Bytes { total: self.reader.file_bytes(), input: manifest.input_bytes, ..Bytes::default() };
+        let mut bytes = Bytes {
+            total: self.reader.file_bytes(),
+            input: manifest.input_bytes,
+            ..Bytes::default()
+        };
         for mesh in &manifest.meshes {
             if let MeshStorage::Embedded { points, cells } = &mesh.storage {
-                bytes.mesh = bytes.mesh.saturating_add(size(points)).saturating_add(size(cells));
+                bytes.mesh = bytes
+                    .mesh
+                    .saturating_add(size(points))
+                    .saturating_add(size(cells));
             }
         }
-        let motion =
-            manifest.tracks.iter().flat_map(|track| &track.fields).filter(|field| field.key.place == Place::Motion);
+        let motion = manifest
+            .tracks
+            .iter()
+            .flat_map(|track| &track.fields)
+            .filter(|field| field.key.place == Place::Motion);
         bytes.mesh = motion
             .flat_map(|field| &field.runs)
             .flat_map(|run| &run.units)
@@ -99,7 +109,10 @@ impl Archive {
             .flat_map(|attachment| &attachment.chunks)
             .map(size)
             .fold(0, u64::saturating_add);
-        bytes.fields = bytes.total.saturating_sub(bytes.mesh).saturating_sub(bytes.attachments);
+        bytes.fields = bytes
+            .total
+            .saturating_sub(bytes.mesh)
+            .saturating_sub(bytes.attachments);
         let bounded = || {
             manifest
                 .tracks
@@ -108,7 +121,9 @@ impl Archive {
                 .flat_map(|field| &field.runs)
                 .filter_map(|run| run.bounded())
         };
-        let networks: HashSet<_> = bounded().filter_map(|bounded| Some(&bounded.base.as_ref()?.network)).collect();
+        let networks: HashSet<_> = bounded()
+            .filter_map(|bounded| Some(&bounded.base.as_ref()?.network))
+            .collect();
         bytes.weights = bounded()
             .map(|bounded| bounded.weight_bytes)
             .chain(networks.into_iter().map(size))
@@ -118,19 +133,29 @@ impl Archive {
             .filter(|&id| self.key(id).scalar.is_float() && self.key(id).place != Place::Field)
         {
             bytes.raw_f32 = bytes.raw_f32.saturating_add(
-                (self.step_bytes(id) / self.key(id).scalar.size()).saturating_mul(4 * self.field_steps(id).len())
-                    as u64,
+                (self.step_bytes(id) / self.key(id).scalar.size())
+                    .saturating_mul(4 * self.field_steps(id).len()) as u64,
             );
         }
-        let largest_attachment = manifest.attachments.iter().max_by_key(|attachment| attachment.bytes);
+        let largest_attachment = manifest
+            .attachments
+            .iter()
+            .max_by_key(|attachment| attachment.bytes);
         Summary {
-            largest_attachment: largest_attachment.map(|attachment| (attachment.name.clone(), attachment.bytes)),
+            largest_attachment: largest_attachment
+                .map(|attachment| (attachment.name.clone(), attachment.bytes)),
             format_version: crate::container::VERSION,
             model: manifest.model.to_string(),
             bytes,
-            tracks: (0..manifest.tracks.len()).map(|track| self.track_summary(track)).collect(),
+            tracks: (0..manifest.tracks.len())
+                .map(|track| self.track_summary(track))
+                .collect(),
             files: manifest.files.len(),
-            attachments: manifest.attachments.iter().map(|attachment| attachment.name.clone()).collect(),
+            attachments: manifest
+                .attachments
+                .iter()
+                .map(|attachment| attachment.name.clone())
+                .collect(),
         }
     }
 
@@ -142,23 +167,40 @@ impl Archive {
             name: self.track_names()[track].clone(),
             points: mesh.name.points,
             cells: mesh.name.cells,
-            mesh_reference: if let MeshStorage::Reference(file) = &mesh.storage { Some(file.clone()) } else { None },
+            mesh_reference: if let MeshStorage::Reference(file) = &mesh.storage {
+                Some(file.clone())
+            } else {
+                None
+            },
             steps: steps.len(),
             first_step: first.number,
             last_step: last.number,
             first_time: first.time,
             last_time: last.time,
             gap: self.manifest.tracks[track].gap(),
-            faces: self.faces(track).iter().map(|face| face.name.clone()).collect(),
-            fields: self.all_fields(track).map(|id| self.field_summary(id)).collect(),
+            faces: self
+                .faces(track)
+                .iter()
+                .map(|face| face.name.clone())
+                .collect(),
+            fields: self
+                .all_fields(track)
+                .map(|id| self.field_summary(id))
+                .collect(),
         }
     }
 
     pub fn field_summary(&self, id: FieldId) -> FieldSummary {
         let field = self.record(id);
         let bounded = || field.runs.iter().filter_map(|run| run.bounded());
-        let errors = bounded().map(|bounded| bounded.errors).fold(Errors::default(), Errors::joined);
-        let blobs = field.runs.iter().flat_map(|run| &run.units).chain(bounded().map(|bounded| &bounded.header));
+        let errors = bounded()
+            .map(|bounded| bounded.errors)
+            .fold(Errors::default(), Errors::joined);
+        let blobs = field
+            .runs
+            .iter()
+            .flat_map(|run| &run.units)
+            .chain(bounded().map(|bounded| &bounded.header));
         let decibels = |power: f64| {
             (!field.key.scalar.is_float() && errors.squares > 0.0)
                 .then(|| 10.0 * (power / errors.rmse().powi(2)).log10())
@@ -167,12 +209,18 @@ impl Archive {
             key: field.key.clone(),
             label: self.label(id),
             steps: field.runs.iter().map(|run| run.steps.len()).sum(),
-            bound: if bounded().next().is_some() { field.bound } else { Bound::EXACT },
+            bound: if bounded().next().is_some() {
+                field.bound
+            } else {
+                Bound::EXACT
+            },
             worst_error: errors.worst,
             rmse: errors.rmse(),
             snr: decibels(errors.signal / errors.count as f64),
             psnr: decibels((256f64.powi(field.key.scalar.size() as i32) - 1.0).powi(2)),
-            bytes: blobs.map(|blob| blob.stored_bytes(&self.reader)).fold(0, u64::saturating_add),
+            bytes: blobs
+                .map(|blob| blob.stored_bytes(&self.reader))
+                .fold(0, u64::saturating_add),
         }
     }
 }

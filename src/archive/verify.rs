@@ -43,7 +43,9 @@ impl std::fmt::Display for Damage {
         match self.steps[..] {
             [] => write!(f, "{}: {}", self.what, self.cause),
             [only] => write!(f, "{}, step {only}: {}", self.what, self.cause),
-            [first, .., last] => write!(f, "{}, steps {first} to {last}: {}", self.what, self.cause),
+            [first, .., last] => {
+                write!(f, "{}, steps {first} to {last}: {}", self.what, self.cause)
+            }
         }
     }
 }
@@ -74,26 +76,38 @@ impl Archive {
             let (run, recorded) = (self.run(id), self.check_recorded_errors(id));
             let results = self.decode_windows(id, &Vec::from_iter(0..run.windows.len()), false);
             let mut start = 0;
-            let damage = results.into_iter().zip(&run.windows).filter_map(|(result, &count)| {
-                start += count;
-                let cause = result.err().or(recorded.clone().err())?;
-                let steps = run
-                    .arrays()
-                    .filter(|(_, array)| (start - count..start).contains(array))
-                    .map(|(number, _)| number)
-                    .collect();
-                Some(lost(
-                    format!("field {} of {}", self.label(id.0), self.track_names()[id.0.track]),
-                    steps,
-                    cause,
-                    Part::Field(id.0),
-                ))
-            });
+            let damage = results
+                .into_iter()
+                .zip(&run.windows)
+                .filter_map(|(result, &count)| {
+                    start += count;
+                    let cause = result.err().or(recorded.clone().err())?;
+                    let steps = run
+                        .arrays()
+                        .filter(|(_, array)| (start - count..start).contains(array))
+                        .map(|(number, _)| number)
+                        .collect();
+                    Some(lost(
+                        format!(
+                            "field {} of {}",
+                            self.label(id.0),
+                            self.track_names()[id.0.track]
+                        ),
+                        steps,
+                        cause,
+                        Part::Field(id.0),
+                    ))
+                });
             damage.collect::<Vec<_>>()
         };
         let check_mesh = |mesh: usize| {
             self.stored_mesh(mesh).err().map(|cause| {
-                lost(format!("mesh {}", self.manifest.meshes[mesh].name), Vec::new(), cause, Part::Mesh(mesh))
+                lost(
+                    format!("mesh {}", self.manifest.meshes[mesh].name),
+                    Vec::new(),
+                    cause,
+                    Part::Mesh(mesh),
+                )
             })
         };
         // A few runs at a time, so that memory does not grow with their number.
@@ -104,23 +118,41 @@ impl Archive {
                 .collect::<Vec<_>>()
         };
         let (mut damage, fields) = rayon::join(
-            || (0..self.manifest.meshes.len()).into_par_iter().filter_map(check_mesh).collect::<Vec<_>>(),
+            || {
+                (0..self.manifest.meshes.len())
+                    .into_par_iter()
+                    .filter_map(check_mesh)
+                    .collect::<Vec<_>>()
+            },
             fields,
         );
         damage.extend(fields);
         for attachment in &self.manifest.attachments {
             let failure = self.copy_attachment(attachment, &mut std::io::sink()).err();
             damage.extend(failure.map(|cause| {
-                lost(format!("file {}", attachment.name), Vec::new(), cause, Part::Attachment(attachment.name.clone()))
+                lost(
+                    format!("file {}", attachment.name),
+                    Vec::new(),
+                    cause,
+                    Part::Attachment(attachment.name.clone()),
+                )
             }));
         }
         let unnamed: Vec<_> = self
             .reader
             .check_sections()
             .into_iter()
-            .filter(|cause| !damage.iter().any(|known| known.cause.ends_with(&cause.to_string())))
+            .filter(|cause| {
+                !damage
+                    .iter()
+                    .any(|known| known.cause.ends_with(&cause.to_string()))
+            })
             .collect();
-        damage.extend(unnamed.into_iter().map(|cause| lost("container".into(), Vec::new(), cause, Part::Container)));
+        damage.extend(
+            unnamed
+                .into_iter()
+                .map(|cause| lost("container".into(), Vec::new(), cause, Part::Container)),
+        );
         damage.extend(self.reader.repairs().into_iter().map(|cause| Damage {
             what: "container".into(),
             steps: Vec::new(),
@@ -132,14 +164,27 @@ impl Archive {
     }
 
     fn check_recorded_errors(&self, id: RunId) -> Result<()> {
-        let Some(bounded) = self.run(id).bounded() else { return Ok(()) };
+        let Some(bounded) = self.run(id).bounded() else {
+            return Ok(());
+        };
         let frames = self.header(id, bounded)?.frames()?;
-        let asked = if let Bound::Absolute(bound) = self.record(id.0).bound { bound } else { f64::INFINITY };
+        let asked = if let Bound::Absolute(bound) = self.record(id.0).bound {
+            bound
+        } else {
+            f64::INFINITY
+        };
         let holds = frames.iter().all(|frame| {
-            if let Tolerance::Absolute(bound) = frame.tolerance { frame.worst <= bound && bound <= asked } else { true }
+            if let Tolerance::Absolute(bound) = frame.tolerance {
+                frame.worst <= bound && bound <= asked
+            } else {
+                true
+            }
         });
         ensure!(
-            holds && frames.iter().any(|frame| frame.worst >= bounded.errors.worst),
+            holds
+                && frames
+                    .iter()
+                    .any(|frame| frame.worst >= bounded.errors.worst),
             Archive,
             "the recorded errors are not within the bound"
         );
@@ -147,14 +192,25 @@ impl Archive {
     }
 
     /// Fails at the end if what it wrote does not match the file's hash.
-    pub(super) fn copy_attachment(&self, attachment: &Attachment, out: &mut impl Write) -> Result<()> {
+    pub(super) fn copy_attachment(
+        &self,
+        attachment: &Attachment,
+        out: &mut impl Write,
+    ) -> Result<()> {
         let mut hash = Xxh3::new();
         for chunk in &attachment.chunks {
-            let bytes = record::unsqueeze(&chunk.read(&self.reader, Kind::Attachment)?, Attachment::CHUNK_BYTES)?;
+            let bytes = record::unsqueeze(
+                &chunk.read(&self.reader, Kind::Attachment)?,
+                Attachment::CHUNK_BYTES,
+            )?;
             hash.update(&bytes);
             out.write_all(&bytes)?;
         }
-        ensure!(hash.digest128() == attachment.hash, Archive, "the decoded bytes do not match their hash");
+        ensure!(
+            hash.digest128() == attachment.hash,
+            Archive,
+            "the decoded bytes do not match their hash"
+        );
         Ok(())
     }
 }

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use clap::builder::BoolishValueParser;
 use nrf::{
-    DeviceChoice, Effort, Event, ExactSteps, Model, Options, Output, Result, Settings, SteeringNetwork, StepRange,
+    DeviceChoice, Effort, Event, ExactSteps, Model, Options, Output, Result, Settings,
+    SteeringNetwork, StepRange,
 };
 
 use super::{Destination, info, print, progress};
@@ -78,13 +79,21 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     super::require_training()?;
     if arguments.loss_log.is_some()
-        && (arguments.model == Model::Field || arguments.loss_log.as_ref() == Some(&arguments.output.path))
+        && (arguments.model == Model::Field
+            || arguments.loss_log.as_ref() == Some(&arguments.output.path))
     {
-        return Err(super::usage("--loss-log needs a file of its own, and a --model other than field"));
+        return Err(super::usage(
+            "--loss-log needs a file of its own, and a --model other than field",
+        ));
     }
-    let log =
-        arguments.loss_log.map(|path| Output::create(&path, arguments.output.force, &arguments.inputs)).transpose()?;
-    let (bar, curve) = (progress::bar("compressing"), Arc::new(Mutex::new((String::from("iteration,loss\n"), 0.0))));
+    let log = arguments
+        .loss_log
+        .map(|path| Output::create(&path, arguments.output.force, &arguments.inputs))
+        .transpose()?;
+    let (bar, curve) = (
+        progress::bar("compressing"),
+        Arc::new(Mutex::new((String::from("iteration,loss\n"), 0.0))),
+    );
     let observer = {
         let (bar, curve) = (bar.clone(), curve.clone());
         move |event: Event| {
@@ -96,7 +105,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
                     bar.set_length(total as u64 * 100);
                     bar.set_position((*done * 100.0) as u64);
                 }
-                Event::Loss { iteration, iterations, loss } => {
+                Event::Loss {
+                    iteration,
+                    iterations,
+                    loss,
+                } => {
                     progress::show_loss(&bar, iteration, iterations, loss);
                     let _ = writeln!(curve, "{iteration},{loss}");
                 }
@@ -123,12 +136,21 @@ pub fn run(arguments: Arguments) -> Result<()> {
         observer: Some(Arc::new(observer)),
         ..Options::default()
     };
-    let options = arguments.bound.iter().try_fold(options, |options, bound| options.with_bound(bound))?;
+    let options = arguments
+        .bound
+        .iter()
+        .try_fold(options, |options, bound| options.with_bound(bound))?;
     let compressed = nrf::compress_files(&arguments.inputs, &arguments.output.path, &options);
     bar.finish_and_clear();
     let compressed = compressed?;
     if let Some(mut log) = log {
-        log.write(curve.lock().unwrap_or_else(PoisonError::into_inner).0.as_bytes())?;
+        log.write(
+            curve
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .0
+                .as_bytes(),
+        )?;
         log.commit()?;
     }
     print::warnings(&compressed.warnings);
@@ -136,6 +158,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         return print::json(&compressed);
     }
     info::show(&compressed.summary)?;
-    print::line(format_args!("Trained on the {}. Every value was decoded again and checked.", compressed.device))?;
+    print::line(format_args!(
+        "Trained on the {}. Every value was decoded again and checked.",
+        compressed.device
+    ))?;
     print::list("Left out, and NOT in the archive", &compressed.left_out)
 }

@@ -48,13 +48,26 @@ pub fn run(arguments: Arguments) -> Result<()> {
     bar.finish_and_clear();
     let restored = restored?;
     let kept: Vec<_> = restored.kept.iter().map(|path| path.display()).collect();
-    print::line(format_args!("Wrote {} file(s) to {}", restored.files.len(), arguments.output.display()))?;
-    print::list("Kept as they were, since the restored ones list fewer files", &kept)?;
+    print::line(format_args!(
+        "Wrote {} file(s) to {}",
+        restored.files.len(),
+        arguments.output.display()
+    ))?;
+    print::list(
+        "Kept as they were, since the restored ones list fewer files",
+        &kept,
+    )?;
     for damage in &restored.damage {
-        print::line(format_args!("{}: {damage}", if damage.is_mended { "mended" } else { "LOST" }))?;
+        print::line(format_args!(
+            "{}: {damage}",
+            if damage.is_mended { "mended" } else { "LOST" }
+        ))?;
     }
     if restored.damage.iter().any(|damage| !damage.is_mended) {
-        return Err(super::failure(format_args!("{}: some of it could not be restored", archive.path().display())));
+        return Err(super::failure(format_args!(
+            "{}: some of it could not be restored",
+            archive.path().display()
+        )));
     }
     Ok(())
 }

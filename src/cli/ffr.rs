@@ -62,7 +62,14 @@ pub struct Predict {
 pub(super) fn run(command: Command) -> Result<()> {
     match command {
         Command::Predict(arguments) => predict(&arguments),
-        Command::Train { output, trees, iterations, seed, device, json } => {
+        Command::Train {
+            output,
+            trees,
+            iterations,
+            seed,
+            device,
+            json,
+        } => {
             super::require_training()?;
             let (model, device) = progress::while_training(|observer| {
                 nrf::ffr::train(
@@ -86,25 +93,51 @@ pub(super) fn run(command: Command) -> Result<()> {
 fn predict(arguments: &Predict) -> Result<()> {
     let kind = arguments.output.kind(&["vtp", "csv"])?;
     let model = FfrModel::open(&arguments.model)?;
-    let centreline =
-        Centreline::read(&arguments.centerlines, if matches!(arguments.units, Length::Cm) { 1.0 } else { 0.1 })?;
-    let predicted = model
-        .predict(&centreline.tree)
-        .map_err(|cause| Error::new(cause.kind(), format_args!("{}: {cause}", arguments.centerlines.display())))?;
+    let centreline = Centreline::read(
+        &arguments.centerlines,
+        if matches!(arguments.units, Length::Cm) {
+            1.0
+        } else {
+            0.1
+        },
+    )?;
+    let predicted = model.predict(&centreline.tree).map_err(|cause| {
+        Error::new(
+            cause.kind(),
+            format_args!("{}: {cause}", arguments.centerlines.display()),
+        )
+    })?;
     let mut arrays = vec![("FFR", centreline.at_points(&predicted))];
-    arrays.extend(arguments.physics.then(|| ("FFR_physics", centreline.at_points(&centreline.tree.physics_ffr()))));
+    arrays.extend(arguments.physics.then(|| {
+        (
+            "FFR_physics",
+            centreline.at_points(&centreline.tree.physics_ffr()),
+        )
+    }));
     let mut step = centreline.step;
     let bytes = if kind == "csv" {
-        let columns: Vec<_> = ["x", "y", "z"].into_iter().chain(arrays.iter().map(|(name, _)| *name)).collect();
+        let columns: Vec<_> = ["x", "y", "z"]
+            .into_iter()
+            .chain(arrays.iter().map(|(name, _)| *name))
+            .collect();
         let row = |(point, position): (usize, [f64; 3])| {
             position
                 .into_iter()
                 .chain(arrays.iter().map(move |(_, values)| values[point]))
                 .map(|value| Some(value).filter(|value| !value.is_nan()))
         };
-        table::to_csv(&columns, step.mesh.points().positions().into_iter().enumerate().map(row))?
+        table::to_csv(
+            &columns,
+            step.mesh
+                .points()
+                .positions()
+                .into_iter()
+                .enumerate()
+                .map(row),
+        )?
     } else {
-        step.arrays.retain(|(key, _)| !matches!(key.name.as_str(), "FFR" | "FFR_physics" | "Disclaimer"));
+        step.arrays
+            .retain(|(key, _)| !matches!(key.name.as_str(), "FFR" | "FFR_physics" | "Disclaimer"));
         step = step.with(
             "Disclaimer",
             Place::Field,
@@ -115,8 +148,13 @@ fn predict(arguments: &Predict) -> Result<()> {
         }
         nrf::encode_step(&step)?
     };
-    arguments.output.write(&bytes, &[&arguments.centerlines, &arguments.model])?;
-    print::line(format_args!("Lowest FFR: {:.3}. {DISCLAIMER}", predicted.into_iter().fold(1.0, f64::min)))
+    arguments
+        .output
+        .write(&bytes, &[&arguments.centerlines, &arguments.model])?;
+    print::line(format_args!(
+        "Lowest FFR: {:.3}. {DISCLAIMER}",
+        predicted.into_iter().fold(1.0, f64::min)
+    ))
 }
 
 pub fn show(summary: &FfrSummary) -> Result<()> {
@@ -136,11 +174,18 @@ pub fn show(summary: &FfrSummary) -> Result<()> {
     };
     print::table(
         ["FFR", "points", "correlation", "bias", "standard deviation"],
-        [("all", summary.all_points), ("0.7 to 0.9", summary.grey_zone)].map(row),
+        [
+            ("all", summary.all_points),
+            ("0.7 to 0.9", summary.grey_zone),
+        ]
+        .map(row),
     )?;
     print::table(
         ["trained on", "from", "to"],
-        summary.ranges.iter().map(|(name, [low, high])| [(*name).into(), print::number(*low), print::number(*high)]),
+        summary
+            .ranges
+            .iter()
+            .map(|(name, [low, high])| [(*name).into(), print::number(*low), print::number(*high)]),
     )?;
     print::line(DISCLAIMER)
 }

@@ -23,8 +23,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let path = &arguments.source.archive;
     match nrf::kind_of(path)? {
         ArchiveKind::Results => results(arguments),
-        ArchiveKind::Anatomy => print::either(arguments.json, &Anatomy::open(path, false)?.summary(), super::sdf::show),
-        ArchiveKind::Ffr => print::either(arguments.json, &FfrModel::open(path)?.summary(), super::ffr::show),
+        ArchiveKind::Anatomy => print::either(
+            arguments.json,
+            &Anatomy::open(path, false)?.summary(),
+            super::sdf::show,
+        ),
+        ArchiveKind::Ffr => print::either(
+            arguments.json,
+            &FfrModel::open(path)?.summary(),
+            super::ffr::show,
+        ),
     }
 }
 
@@ -32,12 +40,19 @@ fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(false)?;
     let mut summary = archive.summary();
     if arguments.track.is_some() {
-        summary.tracks = vec![summary.tracks.swap_remove(archive.track(arguments.track.as_deref())?)];
+        summary.tracks = vec![
+            summary
+                .tracks
+                .swap_remove(archive.track(arguments.track.as_deref())?),
+        ];
     }
     if arguments.json {
         return print::json(&summary);
     }
-    print::line(format_args!("Format version {}, model {}", summary.format_version, summary.model))?;
+    print::line(format_args!(
+        "Format version {}, model {}",
+        summary.format_version, summary.model
+    ))?;
     show(&summary)?;
     print::list("Stored byte for byte", &summary.attachments)
 }
@@ -46,17 +61,24 @@ fn show_track(track: &TrackSummary) -> Result<()> {
     let times = track
         .first_time
         .zip(track.last_time)
-        .map_or(String::new(), |(first, last)| format!(", time {} to {}", number(first), number(last)));
+        .map_or(String::new(), |(first, last)| {
+            format!(", time {} to {}", number(first), number(last))
+        });
     let (points, cells) = (count(track.points as u64), count(track.cells as u64));
     print::line(format_args!(
         "\u{2022} {}: {points} points, {cells} cells, {} step(s) from {} to {}{times}",
         track.name, track.steps, track.first_step, track.last_step
     ))?;
     if let Some(file) = &track.mesh_reference {
-        print::line(format_args!("  The mesh is NOT in the archive. Keep {file}"))?;
+        print::line(format_args!(
+            "  The mesh is NOT in the archive. Keep {file}"
+        ))?;
     }
     let row = |field: &FieldSummary| {
-        let kind = format!("{} {}\u{d7}{}", field.key.place, field.key.scalar, field.key.components);
+        let kind = format!(
+            "{} {}\u{d7}{}",
+            field.key.place, field.key.scalar, field.key.components
+        );
         [
             field.label.clone(),
             kind,
@@ -69,12 +91,25 @@ fn show_track(track: &TrackSummary) -> Result<()> {
     };
     if !track.fields.is_empty() {
         print::table(
-            ["field", "kind", "steps", "bound", "worst error", "RMSE", "bytes"],
+            [
+                "field",
+                "kind",
+                "steps",
+                "bound",
+                "worst error",
+                "RMSE",
+                "bytes",
+            ],
             track.fields.iter().map(row),
         )?;
     }
-    let mut images = track.fields.iter().filter_map(|field| field.snr.zip(field.psnr));
-    images.try_for_each(|(snr, psnr)| print::line(format_args!("  SNR {snr:.2} dB, PSNR {psnr:.2} dB")))
+    let mut images = track
+        .fields
+        .iter()
+        .filter_map(|field| field.snr.zip(field.psnr));
+    images.try_for_each(|(snr, psnr)| {
+        print::line(format_args!("  SNR {snr:.2} dB, PSNR {psnr:.2} dB"))
+    })
 }
 
 pub fn show(summary: &Summary) -> Result<()> {
@@ -82,22 +117,43 @@ pub fn show(summary: &Summary) -> Result<()> {
     let bytes = summary.bytes;
     if let Some((name, size)) = &summary.largest_attachment {
         let (files, size) = (count(summary.attachments.len() as u64), count(*size));
-        print::line(format_args!("\u{2022} {files} file(s) attached. The largest is {name}, of {size} bytes"))?;
+        print::line(format_args!(
+            "\u{2022} {files} file(s) attached. The largest is {name}, of {size} bytes"
+        ))?;
     }
-    let [total, mesh, fields, weights, attachments] =
-        [bytes.total, bytes.mesh, bytes.fields, bytes.weights, bytes.attachments].map(count);
+    let [total, mesh, fields, weights, attachments] = [
+        bytes.total,
+        bytes.mesh,
+        bytes.fields,
+        bytes.weights,
+        bytes.attachments,
+    ]
+    .map(count);
     print::line(format_args!(
         "{total} bytes: mesh {mesh}, fields {fields} (weights {weights}), attachments {attachments}"
     ))?;
-    let ratio = |before: u64, after: u64| format!("{:.1}\u{d7}", before as f64 / after.max(1) as f64);
+    let ratio =
+        |before: u64, after: u64| format!("{:.1}\u{d7}", before as f64 / after.max(1) as f64);
     // Each is compared with the bytes that stand for it.
     let rows = [
-        ("files on disk", bytes.input, bytes.fields.saturating_add(bytes.attachments)),
+        (
+            "files on disk",
+            bytes.input,
+            bytes.fields.saturating_add(bytes.attachments),
+        ),
         ("raw f32", bytes.raw_f32, bytes.fields),
     ];
     let row = |(name, before, after): (&str, u64, u64)| {
-        [name.into(), count(before), ratio(before, after.saturating_add(bytes.mesh)), ratio(before, after)]
+        [
+            name.into(),
+            count(before),
+            ratio(before, after.saturating_add(bytes.mesh)),
+            ratio(before, after),
+        ]
     };
     let rows = rows.into_iter().filter(|(_, before, _)| *before > 0);
-    print::table(["smaller than", "bytes", "with mesh", "without"], rows.map(row))
+    print::table(
+        ["smaller than", "bytes", "with mesh", "without"],
+        rows.map(row),
+    )
 }

@@ -19,7 +19,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let summary = nrf::merge(&arguments.parts, &arguments.output.path, arguments.output.force)?;
+    let summary = nrf::merge(
+        &arguments.parts,
+        &arguments.output.path,
+        arguments.output.force,
+    )?;
     summary
         .tracks
         .iter()

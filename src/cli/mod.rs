@@ -22,7 +22,11 @@ use nrf::{Archive, Error, ErrorKind, OpenOptions, Result};
 
 /// Error-bounded neural compression of simulation results in VTK files.
 #[derive(Parser)]
-#[command(name = "nrf", version, after_help = "Exit status: 0 good, 1 failed, 2 wrong usage.")]
+#[command(
+    name = "nrf",
+    version,
+    after_help = "Exit status: 0 good, 1 failed, 2 wrong usage."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -69,7 +73,14 @@ struct Source {
 
 impl Source {
     fn open(&self, salvage: bool) -> Result<Archive> {
-        Archive::open_with(&self.archive, &OpenOptions { mesh: self.mesh.clone(), salvage, ..OpenOptions::default() })
+        Archive::open_with(
+            &self.archive,
+            &OpenOptions {
+                mesh: self.mesh.clone(),
+                salvage,
+                ..OpenOptions::default()
+            },
+        )
     }
 }
 
@@ -92,11 +103,17 @@ struct Destination {
 impl Destination {
     /// Which of `kinds` the file's extension is.
     fn kind(&self, kinds: &[&'static str]) -> Result<&'static str> {
-        let kind = kinds
-            .iter()
-            .find(|kind| self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind)));
+        let kind = kinds.iter().find(|kind| {
+            self.path
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case(kind))
+        });
         kind.copied().ok_or_else(|| {
-            usage(format_args!("{}: the output must end in .{}", self.path.display(), kinds.join(" or .")))
+            usage(format_args!(
+                "{}: the output must end in .{}",
+                self.path.display(),
+                kinds.join(" or .")
+            ))
         })
     }
 
@@ -118,7 +135,9 @@ fn require_training() -> Result<()> {
     if cfg!(feature = "train") {
         Ok(())
     } else {
-        Err(usage("this build only decodes; build with the feature `train` to use this command"))
+        Err(usage(
+            "this build only decodes; build with the feature `train` to use this command",
+        ))
     }
 }
 
@@ -154,7 +173,11 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             print::note(format_args!("nrf: {error}"));
-            ExitCode::from(if error.kind() == ErrorKind::Usage { 2 } else { 1 })
+            ExitCode::from(if error.kind() == ErrorKind::Usage {
+                2
+            } else {
+                1
+            })
         }
     }
 }

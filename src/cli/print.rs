@@ -7,7 +7,16 @@ use nrf::Result;
 
 /// Names come from files, and must not drive the terminal.
 pub fn printable(text: impl Display) -> String {
-    text.to_string().chars().map(|character| if character.is_control() { '\u{fffd}' } else { character }).collect()
+    text.to_string()
+        .chars()
+        .map(|character| {
+            if character.is_control() {
+                '\u{fffd}'
+            } else {
+                character
+            }
+        })
+        .collect()
 }
 
 /// Several lines on standard output. A reader that stops early, such as `head`, is no error.
@@ -32,19 +41,44 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
 }
 
 /// As JSON, or as `show` has it.
-pub fn either<T: serde::Serialize>(as_json: bool, value: &T, show: impl FnOnce(&T) -> Result<()>) -> Result<()> {
+pub fn either<T: serde::Serialize>(
+    as_json: bool,
+    value: &T,
+    show: impl FnOnce(&T) -> Result<()>,
+) -> Result<()> {
     if as_json { json(value) } else { show(value) }
 }
 
 /// The first column is flush left, the others flush right.
-pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
-    let rows: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+pub fn table<const N: usize>(
+    heading: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Result<()> {
+    let rows: Vec<_> = std::iter::once(heading.map(String::from))
+        .chain(rows)
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
     let cell = |(column, (cell, width)): (usize, (&String, usize))| {
-        if column == 0 { format!("  {cell:<width$}") } else { format!("  {cell:>width$}") }
+        if column == 0 {
+            format!("  {cell:<width$}")
+        } else {
+            format!("  {cell:>width$}")
+        }
     };
-    rows.iter().try_for_each(|row| line(row.iter().zip(widths).enumerate().map(cell).collect::<String>()))
+    rows.iter().try_for_each(|row| {
+        line(
+            row.iter()
+                .zip(widths)
+                .enumerate()
+                .map(cell)
+                .collect::<String>(),
+        )
+    })
 }
 
 pub fn number(value: f64) -> String {
@@ -59,9 +93,15 @@ pub fn count(value: u64) -> String {
 const MOST: usize = 20;
 
 pub fn warnings(warnings: &[String]) {
-    warnings.iter().take(MOST).for_each(|warning| note(format_args!("warning: {warning}")));
+    warnings
+        .iter()
+        .take(MOST)
+        .for_each(|warning| note(format_args!("warning: {warning}")));
     if warnings.len() > MOST {
-        note(format_args!("and {} more warnings, which --json lists", warnings.len() - MOST));
+        note(format_args!(
+            "and {} more warnings, which --json lists",
+            warnings.len() - MOST
+        ));
     }
 }
 
@@ -71,9 +111,15 @@ pub fn list(heading: impl Display, names: &[impl Display]) -> Result<()> {
         return Ok(());
     }
     line(format_args!("{heading} ({}):", names.len()))?;
-    names.iter().take(MOST).try_for_each(|name| line(format_args!("  {name}")))?;
+    names
+        .iter()
+        .take(MOST)
+        .try_for_each(|name| line(format_args!("  {name}")))?;
     if names.len() > MOST {
-        line(format_args!("  and {} more, which --json lists", names.len() - MOST))
+        line(format_args!(
+            "  and {} more, which --json lists",
+            names.len() - MOST
+        ))
     } else {
         Ok(())
     }

@@ -35,8 +35,10 @@ pub struct Arguments {
 }
 
 fn parse_point(text: &str) -> Result<[f64; 3], &'static str> {
-    let coordinates: Option<Vec<f64>> =
-        text.split(',').map(|part| part.trim().parse().ok().filter(|x: &f64| x.is_finite())).collect();
+    let coordinates: Option<Vec<f64>> = text
+        .split(',')
+        .map(|part| part.trim().parse().ok().filter(|x: &f64| x.is_finite()))
+        .collect();
     coordinates
         .and_then(|coordinates| coordinates.try_into().ok())
         .ok_or("write three numbers with commas between them")
@@ -48,15 +50,31 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (None, Some(field)) => archive.field(None, field)?.track(),
         (name, _) => archive.track(name.as_deref())?,
     };
-    let fields = arguments.fields.iter().map(|name| archive.field(Some(track), name)).collect::<Result<Vec<_>>>()?;
-    let points = arguments.line.as_deref().map_or(Ok(Vec::from_iter(arguments.point)), table::read_points)?;
+    let fields = arguments
+        .fields
+        .iter()
+        .map(|name| archive.field(Some(track), name))
+        .collect::<Result<Vec<_>>>()?;
+    let points = arguments
+        .line
+        .as_deref()
+        .map_or(Ok(Vec::from_iter(arguments.point)), table::read_points)?;
     let count = points.len().max(1);
-    let probed =
-        probe(&archive, track, &arguments.node.map_or(Probe::Points(points), Probe::Node), &fields, arguments.time)?;
+    let probed = probe(
+        &archive,
+        track,
+        &arguments.node.map_or(Probe::Points(points), Probe::Node),
+        &fields,
+        arguments.time,
+    )?;
     if probed.rows.iter().all(|row| row[6] == Some(0.0)) {
         return Err(Error::new(
             ErrorKind::Input,
-            if count == 1 { "the point is outside the mesh" } else { "every point is outside the mesh" },
+            if count == 1 {
+                "the point is outside the mesh"
+            } else {
+                "every point is outside the mesh"
+            },
         ));
     }
     if let Some(first) = probed.outside.first() {
@@ -65,6 +83,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             probed.outside.len()
         ));
     }
-    let inputs: Vec<_> = super::files_of(&archive).into_iter().chain(arguments.line.clone()).collect();
-    arguments.output.write(&table::to_csv(&probed.columns, probed.rows)?, &inputs)
+    let inputs: Vec<_> = super::files_of(&archive)
+        .into_iter()
+        .chain(arguments.line.clone())
+        .collect();
+    arguments
+        .output
+        .write(&table::to_csv(&probed.columns, probed.rows)?, &inputs)
 }

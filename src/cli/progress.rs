@@ -6,9 +6,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use nrf::Event;
 
 pub fn bar(task: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}%  {eta} left  {msg}")
-        .expect("the template is well formed");
-    ProgressBar::new(1).with_style(style).with_prefix(task).with_finish(ProgressFinish::AndClear)
+    let style =
+        ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}%  {eta} left  {msg}")
+            .expect("the template is well formed");
+    ProgressBar::new(1)
+        .with_style(style)
+        .with_prefix(task)
+        .with_finish(ProgressFinish::AndClear)
 }
 
 /// An observer that moves `bar` to the files done, out of those in all.
@@ -34,7 +38,11 @@ pub fn while_training<T>(work: impl FnOnce(Arc<dyn Fn(Event) + Send + Sync>) -> 
     let bar = bar("training");
     let shown = bar.clone();
     let result = work(Arc::new(move |event| match event {
-        Event::Loss { iteration, iterations, loss } => show_loss(&shown, iteration, iterations, loss),
+        Event::Loss {
+            iteration,
+            iterations,
+            loss,
+        } => show_loss(&shown, iteration, iterations, loss),
         Event::Found(line) => shown.suspend(|| super::print::note(line)),
         Event::Advanced { .. } => {}
     }));

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use nrf::hemo::{CapReport, Cycle, Figure, Interval, Report, ReportOptions, ShownUnits, Units, report};
+use nrf::hemo::{
+    CapReport, Cycle, Figure, Interval, Report, ReportOptions, ShownUnits, Units, report,
+};
 use nrf::{Output, Result, StepRange, table};
 
 use super::print::{self, number};
@@ -70,13 +72,26 @@ pub struct Arguments {
 fn waveforms(report: &Report, wave: impl Fn(&CapReport) -> &[Figure]) -> Result<Vec<u8>> {
     let columns: Vec<_> = ["step".into(), "time".into()]
         .into_iter()
-        .chain(report.caps.iter().flat_map(|cap| [cap.name.clone(), format!("{} worst case", cap.name)]))
+        .chain(
+            report
+                .caps
+                .iter()
+                .flat_map(|cap| [cap.name.clone(), format!("{} worst case", cap.name)]),
+        )
         .collect();
     let row = |(at, &step): (usize, &i64)| {
-        [Some(step as f64), report.times.as_ref().map(|times| times[at])]
-            .into_iter()
-            .chain(report.caps.iter().flat_map(|cap| [wave(cap)[at].value, wave(cap)[at].worst_case].map(Some)))
-            .collect::<Vec<_>>()
+        [
+            Some(step as f64),
+            report.times.as_ref().map(|times| times[at]),
+        ]
+        .into_iter()
+        .chain(
+            report
+                .caps
+                .iter()
+                .flat_map(|cap| [wave(cap)[at].value, wave(cap)[at].worst_case].map(Some)),
+        )
+        .collect::<Vec<_>>()
     };
     table::to_csv(&columns, report.steps.iter().enumerate().map(row))
 }
@@ -103,9 +118,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         csv,
         wall,
     } = arguments;
-    let interval = period.map_or(Interval::Steps(steps.unwrap_or_default()), |period| Interval::Cycle {
-        period,
-        cycle: cycle.unwrap_or(Cycle::Last),
+    let interval = period.map_or(Interval::Steps(steps.unwrap_or_default()), |period| {
+        Interval::Cycle {
+            period,
+            cycle: cycle.unwrap_or(Cycle::Last),
+        }
     });
     let options = ReportOptions {
         track,
@@ -128,48 +145,96 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if let Some(path) = wall {
         let no_wall = || match report.mean_imbalance {
             Some(_) => super::usage("--wall needs a stored wall shear stress, or --viscosity"),
-            None => super::usage(format_args!("--wall cannot be written. {}", report.notes[1..].join(" "))),
+            None => super::usage(format_args!(
+                "--wall cannot be written. {}",
+                report.notes[1..].join(" ")
+            )),
         };
         let wall = report.wall.as_ref().ok_or_else(no_wall)?;
         files.push((path, nrf::encode_step(&wall.surface)?));
     }
     if let Some(folder) = csv {
         std::fs::create_dir_all(&folder).map_err(|cause| {
-            nrf::Error::new(nrf::ErrorKind::Io(cause.kind()), format_args!("{}: {cause}", folder.display()))
+            nrf::Error::new(
+                nrf::ErrorKind::Io(cause.kind()),
+                format_args!("{}: {cause}", folder.display()),
+            )
         })?;
         files.extend([
-            (folder.join("flow.csv"), waveforms(&report, |cap| &cap.flow)?),
-            (folder.join("pressure.csv"), waveforms(&report, |cap| &cap.pressure)?),
+            (
+                folder.join("flow.csv"),
+                waveforms(&report, |cap| &cap.flow)?,
+            ),
+            (
+                folder.join("pressure.csv"),
+                waveforms(&report, |cap| &cap.pressure)?,
+            ),
         ]);
     }
     let stage = |(path, bytes): &(PathBuf, Vec<u8>)| {
-        let mut file = Output::create(path, output.force, super::files_of(&archive).iter().chain(&options.against))?;
+        let mut file = Output::create(
+            path,
+            output.force,
+            super::files_of(&archive).iter().chain(&options.against),
+        )?;
         file.write(bytes).map(|()| file)
     };
-    files.iter().map(stage).collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Output::commit)?;
+    files
+        .iter()
+        .map(stage)
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .try_for_each(Output::commit)?;
     print::either(json, &report, show)
 }
 
 fn show(report: &Report) -> Result<()> {
-    let ShownUnits { flow, pressure, shear, .. } = ShownUnits::of(report.units);
+    let ShownUnits {
+        flow,
+        pressure,
+        shear,
+        ..
+    } = ShownUnits::of(report.units);
     let cell = |figure: Option<Figure>, factor: f64| {
         figure.map_or(String::new(), |figure| {
-            format!("{} \u{b1} {}", number(figure.value * factor), table::significant(figure.worst_case * factor, 2))
+            format!(
+                "{} \u{b1} {}",
+                number(figure.value * factor),
+                table::significant(figure.worst_case * factor, 2)
+            )
         })
     };
     print::line(report.interval())?;
     let row = |cap: &CapReport| {
-        let (mean_flow, mean_pressure) =
-            (cell(Some(cap.mean_flow), flow.factor), cell(Some(cap.mean_pressure), pressure.factor));
-        [cap.name.clone(), mean_flow, mean_pressure, cell(cap.ffr, 1.0)]
+        let (mean_flow, mean_pressure) = (
+            cell(Some(cap.mean_flow), flow.factor),
+            cell(Some(cap.mean_pressure), pressure.factor),
+        );
+        [
+            cap.name.clone(),
+            mean_flow,
+            mean_pressure,
+            cell(cap.ffr, 1.0),
+        ]
     };
     if !report.caps.is_empty() {
-        let heading = ["cap", &format!("outflow ({})", flow.label), &format!("pressure ({})", pressure.label), "FFR"];
+        let heading = [
+            "cap",
+            &format!("outflow ({})", flow.label),
+            &format!("pressure ({})", pressure.label),
+            "FFR",
+        ];
         print::table(heading, report.caps.iter().map(row))?;
     }
     if let Some(wall) = &report.wall {
-        let (tawss, osi) = (cell(Some(wall.mean_tawss), shear.factor), cell(Some(wall.mean_osi), 1.0));
-        print::line(format_args!("Mean TAWSS {tawss} {}, mean OSI {osi}", shear.label))?;
+        let (tawss, osi) = (
+            cell(Some(wall.mean_tawss), shear.factor),
+            cell(Some(wall.mean_osi), 1.0),
+        );
+        print::line(format_args!(
+            "Mean TAWSS {tawss} {}, mean OSI {osi}",
+            shear.label
+        ))?;
     }
     report.notes.iter().try_for_each(print::line)
 }

@@ -68,19 +68,36 @@ pub struct Fit {
 pub(super) fn run(command: Command) -> Result<()> {
     match command {
         Command::Fit(arguments) => fit(*arguments),
-        Command::Mesh { archive, output, grid, salvage } => {
+        Command::Mesh {
+            archive,
+            output,
+            grid,
+            salvage,
+        } => {
             let is_stl = output.kind(&["vtp", "stl"])? == "stl";
             let surface = Anatomy::open(&archive, salvage)?.surface(grid)?;
-            output.write(&if is_stl { surface.to_stl()? } else { surface.to_vtp()? }, &[&archive])?;
+            output.write(
+                &if is_stl {
+                    surface.to_stl()?
+                } else {
+                    surface.to_vtp()?
+                },
+                &[&archive],
+            )?;
             print::line(format_args!(
                 "Wrote {} triangles to {}",
                 count(surface.triangles.len() as u64),
                 output.path.display()
             ))
         }
-        Command::Query { archive, points, output } => {
-            output.write(&query(&archive, &points, output.kind(&["csv", "vtp"])?)?, &[&archive, &points])
-        }
+        Command::Query {
+            archive,
+            points,
+            output,
+        } => output.write(
+            &query(&archive, &points, output.kind(&["csv", "vtp"])?)?,
+            &[&archive, &points],
+        ),
     }
 }
 
@@ -90,16 +107,40 @@ fn query(archive: &Path, points: &Path, kind: &str) -> Result<Vec<u8>> {
     if kind == "csv" {
         return table::to_csv(
             &["x", "y", "z", "distance"],
-            points.iter().zip(distances).map(|(&[x, y, z], distance)| [x, y, z, distance].map(Some)),
+            points
+                .iter()
+                .zip(distances)
+                .map(|(&[x, y, z], distance)| [x, y, z, distance].map(Some)),
         );
     }
-    let mesh = Mesh::polydata(&points, "Verts", &(0..points.len() as u32).map(|point| [point]).collect::<Vec<_>>())?;
-    nrf::encode_step(&Step::new(0, None, Arc::new(mesh)).with("distance", Place::Point, Array::new(1, &distances)?))
+    let mesh = Mesh::polydata(
+        &points,
+        "Verts",
+        &(0..points.len() as u32)
+            .map(|point| [point])
+            .collect::<Vec<_>>(),
+    )?;
+    nrf::encode_step(&Step::new(0, None, Arc::new(mesh)).with(
+        "distance",
+        Place::Point,
+        Array::new(1, &distances)?,
+    ))
 }
 
 fn fit(arguments: Fit) -> Result<()> {
     super::require_training()?;
-    let Fit { surface, output, model, tolerance, sampling, grid, device, seed, json, settings } = arguments;
+    let Fit {
+        surface,
+        output,
+        model,
+        tolerance,
+        sampling,
+        grid,
+        device,
+        seed,
+        json,
+        settings,
+    } = arguments;
     let options = |observer| FitOptions {
         model,
         settings,
@@ -111,12 +152,20 @@ fn fit(arguments: Fit) -> Result<()> {
         overwrite: output.force,
         observer: Some(observer),
     };
-    let fitted = progress::while_training(|observer| nrf::sdf::fit(&surface, &output.path, &options(observer)))?;
+    let fitted = progress::while_training(|observer| {
+        nrf::sdf::fit(&surface, &output.path, &options(observer))
+    })?;
     if fitted.repairs.closed_openings > 0 {
-        print::note(format_args!("Closed {} open end(s) with flat caps.", fitted.repairs.closed_openings));
+        print::note(format_args!(
+            "Closed {} open end(s) with flat caps.",
+            fitted.repairs.closed_openings
+        ));
     }
     if fitted.repairs.flipped_triangles > 0 {
-        print::note(format_args!("Turned {} triangle(s) to face outward.", fitted.repairs.flipped_triangles));
+        print::note(format_args!(
+            "Turned {} triangle(s) to face outward.",
+            fitted.repairs.flipped_triangles
+        ));
     }
     if json {
         return print::json(&fitted);
@@ -126,8 +175,13 @@ fn fit(arguments: Fit) -> Result<()> {
 }
 
 pub fn show_error(error: &SurfaceError) -> Result<()> {
-    let [mean, maximum, lost, stray] =
-        [error.mean, error.maximum, error.from_original, error.from_extracted].map(number);
+    let [mean, maximum, lost, stray] = [
+        error.mean,
+        error.maximum,
+        error.from_original,
+        error.from_extracted,
+    ]
+    .map(number);
     print::line(format_args!(
         "Distance in the file's units: mean {mean}, maximum {maximum} (from the original {lost}, from the extracted surface {stray})"
     ))

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use nrf::ffr::FfrModel;
 use nrf::sdf::Anatomy;
-use nrf::{Archive, ArchiveKind, CompareOptions, Comparison, FileStatus, Result, StepRange, WorstValue};
+use nrf::{
+    Archive, ArchiveKind, CompareOptions, Comparison, FileStatus, Result, StepRange, WorstValue,
+};
 
 use super::print::{self, number};
 use super::{Source, progress};
@@ -33,9 +35,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ArchiveKind::Anatomy => anatomy(arguments),
         ArchiveKind::Ffr if arguments.against.is_empty() => {
             FfrModel::open(&arguments.source.archive)?;
-            print::either(arguments.json, &serde_json::json!({"ok": true}), |_| print::line("Intact."))
+            print::either(arguments.json, &serde_json::json!({"ok": true}), |_| {
+                print::line("Intact.")
+            })
         }
-        ArchiveKind::Ffr => Err(super::usage("an FFR model has no originals to be checked against")),
+        ArchiveKind::Ffr => Err(super::usage(
+            "an FFR model has no originals to be checked against",
+        )),
     }
 }
 
@@ -49,13 +55,15 @@ fn anatomy(arguments: &Arguments) -> Result<()> {
         _ => return Err(super::usage("an anatomy is checked against one surface")),
     };
     // The same surface in another format may have been rounded a little.
-    let passed = measured
-        .is_none_or(|measured| measured.maximum <= recorded.maximum * 1.01 && measured.mean <= recorded.mean * 1.01);
+    let passed = measured.is_none_or(|measured| {
+        measured.maximum <= recorded.maximum * 1.01 && measured.mean <= recorded.mean * 1.01
+    });
     let json = serde_json::json!({"ok": passed, "recorded": recorded, "against": measured});
     print::either(arguments.json, &json, |_| {
-        measured
-            .as_ref()
-            .map_or_else(|| print::line("Intact: the network gives its recorded values."), super::sdf::show_error)
+        measured.as_ref().map_or_else(
+            || print::line("Intact: the network gives its recorded values."),
+            super::sdf::show_error,
+        )
     })?;
     if passed {
         Ok(())
@@ -72,21 +80,40 @@ fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(true)?;
     let damage = archive.verify();
     let is_compared = damage.is_empty() && !arguments.against.is_empty();
-    let comparison = is_compared.then(|| compare(&archive, arguments)).transpose()?;
+    let comparison = is_compared
+        .then(|| compare(&archive, arguments))
+        .transpose()?;
     let passed = damage.is_empty() && comparison.as_ref().is_none_or(Comparison::passed);
     if arguments.json {
         print::json(&serde_json::json!({"ok": passed, "damage": damage, "against": comparison}))?;
     } else if let Some(comparison) = &comparison {
         show(comparison, arguments.steps.is_some())?;
     } else if passed {
-        print::line("Intact: every value decodes to its recorded hash, within its recorded bound.")?;
+        print::line(
+            "Intact: every value decodes to its recorded hash, within its recorded bound.",
+        )?;
     } else {
         damage.iter().try_for_each(|damage| {
-            print::line(format_args!("{}: {damage}", if damage.is_mended { "can be mended" } else { "LOST" }))
+            print::line(format_args!(
+                "{}: {damage}",
+                if damage.is_mended {
+                    "can be mended"
+                } else {
+                    "LOST"
+                }
+            ))
         })?;
     }
-    let cause = damage.first().map(ToString::to_string).or_else(|| comparison.as_ref().and_then(first_objection));
-    cause.map_or(Ok(()), |cause| Err(super::failure(format_args!("{}: {cause}", archive.path().display()))))
+    let cause = damage
+        .first()
+        .map(ToString::to_string)
+        .or_else(|| comparison.as_ref().and_then(first_objection));
+    cause.map_or(Ok(()), |cause| {
+        Err(super::failure(format_args!(
+            "{}: {cause}",
+            archive.path().display()
+        )))
+    })
 }
 
 fn compare(archive: &Archive, arguments: &Arguments) -> Result<Comparison> {
@@ -102,7 +129,11 @@ fn compare(archive: &Archive, arguments: &Arguments) -> Result<Comparison> {
 }
 
 fn first_objection(comparison: &Comparison) -> Option<String> {
-    let (name, status) = match comparison.files.iter().find(|(_, status)| !status.is_safe()) {
+    let (name, status) = match comparison
+        .files
+        .iter()
+        .find(|(_, status)| !status.is_safe())
+    {
         Some(file) => file,
         None => return comparison.hazards.first().cloned(),
     };
@@ -114,7 +145,11 @@ fn first_objection(comparison: &Comparison) -> Option<String> {
 }
 
 fn show(comparison: &Comparison, is_part: bool) -> Result<()> {
-    let bounded: Vec<_> = comparison.fields.iter().filter(|worst| worst.error > 0.0).collect();
+    let bounded: Vec<_> = comparison
+        .fields
+        .iter()
+        .filter(|worst| worst.error > 0.0)
+        .collect();
     let row = |worst: &&WorstValue| {
         [
             format!("{} of {}", worst.field, worst.track),
@@ -127,35 +162,59 @@ fn show(comparison: &Comparison, is_part: bool) -> Result<()> {
     };
     if !bounded.is_empty() {
         print::table(
-            ["field, worst first", "worst error", "RMSE", "of its bound", "at step", "node"],
+            [
+                "field, worst first",
+                "worst error",
+                "RMSE",
+                "of its bound",
+                "at step",
+                "node",
+            ],
             bounded.iter().map(row),
         )?;
     }
     let having = |wanted: &[FileStatus]| {
-        comparison.files.iter().filter(|(_, status)| wanted.contains(status)).map(|(name, _)| name).collect::<Vec<_>>()
+        comparison
+            .files
+            .iter()
+            .filter(|(_, status)| wanted.contains(status))
+            .map(|(name, _)| name)
+            .collect::<Vec<_>>()
     };
     let differing: Vec<_> = comparison
         .files
         .iter()
-        .filter_map(
-            |(name, status)| if let FileStatus::Differs(why) = status { Some(format!("{name}: {why}")) } else { None },
-        )
+        .filter_map(|(name, status)| {
+            if let FileStatus::Differs(why) = status {
+                Some(format!("{name}: {why}"))
+            } else {
+                None
+            }
+        })
         .collect();
     let absent = having(&[FileStatus::LeftOut, FileStatus::NotInArchive]);
     print::list("Exact", &having(&[FileStatus::Exact]))?;
     print::list("Bounded", &having(&[FileStatus::Bounded]))?;
     let excluded = having(&[FileStatus::Excluded]);
     print::list("Excluded, and not checked", &excluded)?;
-    print::list("With NO BOUND on their error", &having(&[FileStatus::Unbounded]))?;
+    print::list(
+        "With NO BOUND on their error",
+        &having(&[FileStatus::Unbounded]),
+    )?;
     print::list("DIFFERENT", &differing)?;
     print::list("NOT in the archive", &absent)?;
-    comparison.hazards.iter().try_for_each(|hazard| print::line(format_args!("NOT SAFE: {hazard}")))?;
+    comparison
+        .hazards
+        .iter()
+        .try_for_each(|hazard| print::line(format_args!("NOT SAFE: {hazard}")))?;
     print::line(match (comparison.passed(), excluded.is_empty()) {
         (true, true) => "Every file is in the archive, exactly or within its bounds.",
         (true, false) if is_part => {
             "The archive has those steps, exactly or within its bounds. Keep the files of the others."
         }
-        (true, false) => "Every file is in the archive, exactly or within its bounds, except those that you excluded.",
+        (true, false) => {
+            "Every file is in the archive, exactly or within its bounds, except those that you excluded."
+        }
         (false, _) => "Do not delete these files: more would be lost than the bounds allow.",
     })
 }

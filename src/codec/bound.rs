@@ -46,22 +46,30 @@ impl Bound {
         let (low, high) = extent
             .components
             .iter()
-            .fold((f64::INFINITY, 0.0), |(low, high): (f64, f64), ends| (low.min(ends[0]), high.max(ends[1])));
+            .fold((f64::INFINITY, 0.0), |(low, high): (f64, f64), ends| {
+                (low.min(ends[0]), high.max(ends[1]))
+            });
         match self {
             Self::Absolute(bound) => Tolerance::Absolute(bound),
             Self::Pointwise(percent) => Tolerance::Relative(share(percent)),
             Self::None => Tolerance::Absolute(f64::INFINITY),
-            Self::Default if low > 0.0 && high > 100.0 * low => {
-                Tolerance::Relative(share(Self::DEFAULT_PERCENT) * (extent.half_range() / high * 2.0))
-            }
+            Self::Default if low > 0.0 && high > 100.0 * low => Tolerance::Relative(
+                share(Self::DEFAULT_PERCENT) * (extent.half_range() / high * 2.0),
+            ),
             Self::Default => Self::Range(Self::DEFAULT_PERCENT).at(extent),
-            Self::Range(percent) => Tolerance::Absolute((share(percent) * 2.0 * extent.half_range()).min(f64::MAX)),
+            Self::Range(percent) => {
+                Tolerance::Absolute((share(percent) * 2.0 * extent.half_range()).min(f64::MAX))
+            }
         }
     }
 
     /// The same, but never pointwise unless that was asked for.
     pub(crate) fn plain(self) -> Self {
-        if self == Self::Default { Self::Range(Self::DEFAULT_PERCENT) } else { self }
+        if self == Self::Default {
+            Self::Range(Self::DEFAULT_PERCENT)
+        } else {
+            self
+        }
     }
 }
 
@@ -69,16 +77,28 @@ impl FromStr for Bound {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let number = |text: &str| text.trim().parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
+        let number = |text: &str| {
+            text.trim()
+                .parse::<f64>()
+                .ok()
+                .filter(|number| number.is_finite() && *number >= 0.0)
+        };
         let percent = |text: &str| number(text.strip_suffix('%')?);
         let bound = match text.trim() {
             "none" => Some(Self::None),
-            text if text.starts_with("pointwise:") => {
-                percent(&text["pointwise:".len()..]).filter(|&percent| percent < 100.0).map(Self::Pointwise)
-            }
-            text => percent(text).map(Self::Range).or(number(text).map(Self::Absolute)),
+            text if text.starts_with("pointwise:") => percent(&text["pointwise:".len()..])
+                .filter(|&percent| percent < 100.0)
+                .map(Self::Pointwise),
+            text => percent(text)
+                .map(Self::Range)
+                .or(number(text).map(Self::Absolute)),
         };
-        bound.ok_or_else(|| error!(Usage, "{text:?} is not a bound; write it like 0.5, 1%, pointwise:1% or none"))
+        bound.ok_or_else(|| {
+            error!(
+                Usage,
+                "{text:?} is not a bound; write it like 0.5, 1%, pointwise:1% or none"
+            )
+        })
     }
 }
 
@@ -140,13 +160,18 @@ impl Extent {
         };
         Self {
             components: (0..components).map(ends).collect(),
-            is_whole_numbers: values.iter().all(|value| !value.is_finite() || value.fract() == 0.0),
+            is_whole_numbers: values
+                .iter()
+                .all(|value| !value.is_finite() || value.fract() == 0.0),
         }
     }
 
     /// Half the range of the widest component. The whole might overflow.
     pub fn half_range(&self) -> f64 {
-        self.components.iter().map(|[low, high]| high * 0.5 - low * 0.5).fold(0.0, f64::max)
+        self.components
+            .iter()
+            .map(|[low, high]| high * 0.5 - low * 0.5)
+            .fold(0.0, f64::max)
     }
 }
 
@@ -164,7 +189,11 @@ pub struct Errors {
 impl Errors {
     #[inline(always)]
     pub fn record(&mut self, original: f64, error: f64) {
-        self.worst = if error > self.worst { error } else { self.worst };
+        self.worst = if error > self.worst {
+            error
+        } else {
+            self.worst
+        };
         self.squares += error * error;
         self.signal += original * original;
         self.count += 1;

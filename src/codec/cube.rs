@@ -51,6 +51,9 @@ impl Cube {
     /// All of `positions`, in the cube around them.
     pub fn fit(positions: &[[f64; 3]]) -> Vec<Position> {
         let cube = Self::around(positions);
-        positions.iter().map(|&position| cube.enter(position)).collect()
+        positions
+            .iter()
+            .map(|&position| cube.enter(position))
+            .collect()
     }
 }

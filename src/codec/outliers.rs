@@ -19,7 +19,9 @@ pub type Ends = [f64; 2];
 /// The ends of each component's body. `whole` has the ends of all its finite values.
 pub fn body(values: &[f64], whole: &[Ends]) -> Vec<Ends> {
     let column = |component: usize| values.iter().skip(component).step_by(whole.len()).copied();
-    let samples: Vec<_> = (0..whole.len()).map(|component| distinct_sample(column(component))).collect();
+    let samples: Vec<_> = (0..whole.len())
+        .map(|component| distinct_sample(column(component)))
+        .collect();
     let seeds = samples.iter().map(|sample| densest_half(sample)).collect();
     // Most fields are settled by the sample, with no pass over their values.
     let sampled_body = grown(seeds, whole, |component| samples[component].iter().copied());
@@ -37,12 +39,24 @@ pub fn ends_within(values: impl Iterator<Item = f64>, window: Ends) -> Option<En
 }
 
 /// Widens `body` over the values of each `column` until a wide gap, or the end, stops it.
-fn grown<I: Iterator<Item = f64>>(mut body: Vec<Ends>, whole: &[Ends], column: impl Fn(usize) -> I) -> Vec<Ends> {
+fn grown<I: Iterator<Item = f64>>(
+    mut body: Vec<Ends>,
+    whole: &[Ends],
+    column: impl Fn(usize) -> I,
+) -> Vec<Ends> {
     loop {
-        let reach = GAP_RANGES * body.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
+        let reach = GAP_RANGES
+            * body
+                .iter()
+                .map(|[low, high]| high - low)
+                .fold(0.0, f64::max);
         let widen = |(component, (ends, whole)): (usize, (&Ends, &Ends))| {
             let window = [whole[0].max(ends[0] - reach), whole[1].min(ends[1] + reach)];
-            if window == *whole { window } else { ends_within(column(component), window).unwrap_or(*ends) }
+            if window == *whole {
+                window
+            } else {
+                ends_within(column(component), window).unwrap_or(*ends)
+            }
         };
         let wider: Vec<_> = body.iter().zip(whole).enumerate().map(widen).collect();
         if wider == body {
@@ -79,11 +93,18 @@ fn sorted_distinct(mut values: Vec<f64>) -> Vec<f64> {
 /// The narrowest range that holds half of `sorted`. Of very few values, the one nearest to zero.
 fn densest_half(sorted: &[f64]) -> Ends {
     if sorted.len() <= FEW_DISTINCT {
-        let smallest = sorted.iter().copied().min_by(|a, b| a.abs().total_cmp(&b.abs()));
+        let smallest = sorted
+            .iter()
+            .copied()
+            .min_by(|a, b| a.abs().total_cmp(&b.abs()));
         return [smallest.unwrap_or(0.0); 2];
     }
-    let halves = sorted.windows(sorted.len().div_ceil(2)).map(|half| [half[0], half[half.len() - 1]]);
-    halves.min_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0]))).unwrap_or_default()
+    let halves = sorted
+        .windows(sorted.len().div_ceil(2))
+        .map(|half| [half[0], half[half.len() - 1]]);
+    halves
+        .min_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0])))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -92,7 +113,10 @@ mod tests {
 
     fn body_of(values: impl Iterator<Item = f64>) -> Ends {
         let values: Vec<_> = values.collect();
-        body(&values, &[ends_within(values.iter().copied(), [f64::MIN, f64::MAX]).unwrap()])[0]
+        body(
+            &values,
+            &[ends_within(values.iter().copied(), [f64::MIN, f64::MAX]).unwrap()],
+        )[0]
     }
 
     fn ramp(from: f64, to: f64) -> impl Iterator<Item = f64> {
@@ -101,15 +125,27 @@ mod tests {
 
     #[test]
     fn values_beyond_a_wide_gap_are_left_out_however_many_they_are() {
-        assert_eq!(body_of(ramp(0.0, 16.0).chain([-1e30, -9999.0, 3e4, 1e20, f64::NAN])), [0.0, 16.0]);
-        assert_eq!(body_of(vec![0.0; 1_000_000].into_iter().chain(ramp(13e4, 14e4))), [13e4, 14e4]);
-        assert_eq!(body_of(ramp(0.0, 1.0).chain([f64::MIN, f64::MAX])), [0.0, 1.0]);
+        assert_eq!(
+            body_of(ramp(0.0, 16.0).chain([-1e30, -9999.0, 3e4, 1e20, f64::NAN])),
+            [0.0, 16.0]
+        );
+        assert_eq!(
+            body_of(vec![0.0; 1_000_000].into_iter().chain(ramp(13e4, 14e4))),
+            [13e4, 14e4]
+        );
+        assert_eq!(
+            body_of(ramp(0.0, 1.0).chain([f64::MIN, f64::MAX])),
+            [0.0, 1.0]
+        );
     }
 
     #[test]
     fn tails_narrow_gaps_and_sparse_fields_have_no_outliers() {
         assert_eq!(body_of(ramp(0.0, 40.0).map(f64::exp2)), [1.0, 40f64.exp2()]);
         assert_eq!(body_of(ramp(0.0, 1.0).chain([5.9])), [0.0, 5.9]);
-        assert_eq!(body_of(vec![0.0; 1_000_000].into_iter().chain(ramp(1.0, 50.0))), [0.0, 50.0]);
+        assert_eq!(
+            body_of(vec![0.0; 1_000_000].into_iter().chain(ramp(1.0, 50.0))),
+            [0.0, 50.0]
+        );
     }
 }

@@ -14,14 +14,20 @@ const MEMORY: u32 = 1023;
 
 impl Default for BitModel {
     fn default() -> Self {
-        Self { one: 1 << 30, seen: 2 }
+        Self {
+            one: 1 << 30,
+            seen: 2,
+        }
     }
 }
 
 impl BitModel {
     /// A model that starts at `chance`, held as firmly as if it had seen `seen` bits.
     pub fn expecting(chance: f32, seen: u32) -> Self {
-        Self { one: ((chance * 65536.0) as i32).clamp(1, 65535) << 15, seen }
+        Self {
+            one: ((chance * 65536.0) as i32).clamp(1, 65535) << 15,
+            seen,
+        }
     }
 
     #[inline(always)]
@@ -46,7 +52,10 @@ pub struct NumberModel {
 
 impl Default for NumberModel {
     fn default() -> Self {
-        Self { longer: [BitModel::default(); 64], leading: [[BitModel::default(); 4]; 65] }
+        Self {
+            longer: [BitModel::default(); 64],
+            leading: [[BitModel::default(); 4]; 65],
+        }
     }
 }
 
@@ -90,7 +99,10 @@ pub trait Coder {
         let (mut coded, mut left) = (1, length - 1);
         while left > 0 && coded < 4 {
             left -= 1;
-            let bit = self.bit(&mut model.leading[length as usize][coded as usize], value >> left & 1 == 1);
+            let bit = self.bit(
+                &mut model.leading[length as usize][coded as usize],
+                value >> left & 1 == 1,
+            );
             coded = coded << 1 | u64::from(bit);
         }
         coded << left | self.even_bits(left, value)
@@ -107,7 +119,11 @@ pub struct Encoder {
 
 impl Default for Encoder {
     fn default() -> Self {
-        Self { low: 0, range: u32::MAX, bytes: Vec::new() }
+        Self {
+            low: 0,
+            range: u32::MAX,
+            bytes: Vec::new(),
+        }
     }
 }
 
@@ -134,7 +150,9 @@ impl Coder for Encoder {
     fn code(&mut self, chance: u32, bit: bool) -> bool {
         let split = ((u64::from(self.range) * u64::from(chance)) >> 16) as u32;
         let carried;
-        (self.low, carried) = self.low.overflowing_add(if bit { self.range - split } else { 0 });
+        (self.low, carried) = self
+            .low
+            .overflowing_add(if bit { self.range - split } else { 0 });
         self.range = if bit { split } else { self.range - split };
         if carried {
             self.carry();
@@ -157,8 +175,15 @@ pub struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        let offset = bytes.first_chunk().map_or(0, |first| u32::from_be_bytes(*first));
-        Self { offset, range: u32::MAX, bytes, at: 4 }
+        let offset = bytes
+            .first_chunk()
+            .map_or(0, |first| u32::from_be_bytes(*first));
+        Self {
+            offset,
+            range: u32::MAX,
+            bytes,
+            at: 4,
+        }
     }
 }
 
@@ -173,7 +198,8 @@ impl Coder for Decoder<'_> {
         self.offset -= if bit { zero_range } else { 0 };
         self.range = if bit { split } else { zero_range };
         while self.range < TOP {
-            self.offset = self.offset << 8 | u32::from(self.bytes.get(self.at).copied().unwrap_or(0));
+            self.offset =
+                self.offset << 8 | u32::from(self.bytes.get(self.at).copied().unwrap_or(0));
             self.at += 1;
             self.range <<= 8;
         }
@@ -191,13 +217,19 @@ mod tests {
 
     #[test]
     fn numbers_of_every_length_round_trip() {
-        let values: Vec<u64> =
-            (0..5000u64).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (i % 64)).chain([u64::MAX]).collect();
+        let values: Vec<u64> = (0..5000u64)
+            .map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (i % 64))
+            .chain([u64::MAX])
+            .collect();
         let (mut encoder, mut model) = (Encoder::default(), NumberModel::default());
-        values.iter().for_each(|&value| assert_eq!(encoder.number(&mut model, value), value));
+        values
+            .iter()
+            .for_each(|&value| assert_eq!(encoder.number(&mut model, value), value));
         let bytes = encoder.finish();
         let (mut decoder, mut model) = (Decoder::new(&bytes), NumberModel::default());
-        values.iter().for_each(|&value| assert_eq!(decoder.number(&mut model, 0), value));
+        values
+            .iter()
+            .for_each(|&value| assert_eq!(decoder.number(&mut model, 0), value));
         assert!(!decoder.exhausted());
     }
 }

@@ -19,7 +19,12 @@ const PREAMBLE_BYTES: u64 = 16;
 const TRAILER_BYTES: u64 = 16;
 
 fn preamble() -> Vec<u8> {
-    [&MAGIC[..], &VERSION.to_le_bytes(), &(!VERSION).to_le_bytes()].concat()
+    [
+        &MAGIC[..],
+        &VERSION.to_le_bytes(),
+        &(!VERSION).to_le_bytes(),
+    ]
+    .concat()
 }
 
 fn trailer(directory: u64) -> Vec<u8> {

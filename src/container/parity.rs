@@ -25,14 +25,18 @@ fn checksum(stripe: &[u8]) -> [u8; CHECKSUM_BYTES] {
 }
 
 fn xor_into(sum: &mut [u8], bytes: &[u8]) {
-    sum.iter_mut().zip(bytes).for_each(|(sum, byte)| *sum ^= byte);
+    sum.iter_mut()
+        .zip(bytes)
+        .for_each(|(sum, byte)| *sum ^= byte);
 }
 
 /// The two parity stripes, then the checksums.
 pub fn compute(payload: &[u8]) -> Vec<u8> {
     let stripe = stripe_bytes(payload.len() as u64) as usize;
     let mut parity = vec![0; payload.len().min(2 * stripe)];
-    payload.chunks(2 * stripe).for_each(|pair| xor_into(&mut parity, pair));
+    payload
+        .chunks(2 * stripe)
+        .for_each(|pair| xor_into(&mut parity, pair));
     parity.extend(payload.chunks(stripe).flat_map(checksum));
     parity
 }
@@ -43,7 +47,11 @@ pub fn mend(payload: &mut [u8], parity: &[u8]) {
     let (sums, checksums) = parity.split_at(payload.len().min(2 * stripe));
     let mut difference = compute(payload);
     xor_into(&mut difference, sums);
-    for (index, (bytes, expected)) in payload.chunks_mut(stripe).zip(checksums.chunks(CHECKSUM_BYTES)).enumerate() {
+    for (index, (bytes, expected)) in payload
+        .chunks_mut(stripe)
+        .zip(checksums.chunks(CHECKSUM_BYTES))
+        .enumerate()
+    {
         if checksum(bytes) != expected {
             xor_into(bytes, &difference[index % 2 * stripe..]);
         }
@@ -62,7 +70,11 @@ mod tests {
             assert_eq!(parity.len() as u64, size(length));
             for start in (0..length as usize).step_by(length as usize / 50 + 1) {
                 let mut damaged = payload.clone();
-                damaged.iter_mut().skip(start).take(stripe_bytes(length) as usize).for_each(|byte| *byte = !*byte);
+                damaged
+                    .iter_mut()
+                    .skip(start)
+                    .take(stripe_bytes(length) as usize)
+                    .for_each(|byte| *byte = !*byte);
                 mend(&mut damaged, &parity);
                 assert_eq!(damaged, payload);
             }

@@ -33,7 +33,10 @@ impl Kind {
 
     /// Whether so much depends on such a section that it carries parity.
     fn is_protected(self) -> bool {
-        matches!(self, Self::Manifest | Self::Points | Self::Cells | Self::Segment | Self::Network)
+        matches!(
+            self,
+            Self::Manifest | Self::Points | Self::Cells | Self::Segment | Self::Network
+        )
     }
 }
 
@@ -49,7 +52,13 @@ pub struct Header {
 impl Header {
     pub fn new(kind: Kind, id: SectionId, payload: &[u8]) -> Self {
         let flags = ESSENTIAL | if kind.is_protected() { PROTECTED } else { 0 };
-        Self { kind: kind as u8, flags, id, length: payload.len() as u64, hash: xxh3_64(payload) }
+        Self {
+            kind: kind as u8,
+            flags,
+            id,
+            length: payload.len() as u64,
+            hash: xxh3_64(payload),
+        }
     }
 
     pub fn is_protected(&self) -> bool {
@@ -62,7 +71,11 @@ impl Header {
 
     /// The size of the whole section. A protected one ends with parity and its header once more.
     pub fn section_bytes(&self) -> u64 {
-        let protection = if self.is_protected() { parity::size(self.length) + HEADER_BYTES } else { 0 };
+        let protection = if self.is_protected() {
+            parity::size(self.length) + HEADER_BYTES
+        } else {
+            0
+        };
         self.length.saturating_add(HEADER_BYTES + protection)
     }
 

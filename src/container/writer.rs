@@ -14,7 +14,13 @@ pub struct Writer {
 impl Writer {
     /// A writer, and the bytes that its file starts with.
     pub fn new() -> (Self, Vec<u8>) {
-        (Self { offsets: vec![PREAMBLE_BYTES], manifest: 0 }, preamble())
+        (
+            Self {
+                offsets: vec![PREAMBLE_BYTES],
+                manifest: 0,
+            },
+            preamble(),
+        )
     }
 
     fn end(&self) -> u64 {
@@ -42,8 +48,16 @@ impl Writer {
 
     pub fn finish(mut self, mut sink: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let start = self.end();
-        let sizes: Vec<u64> = self.offsets.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        self.section(Kind::Directory, &crate::record::to_bytes(&(self.manifest, sizes)), &mut sink)?;
+        let sizes: Vec<u64> = self
+            .offsets
+            .windows(2)
+            .map(|pair| pair[1] - pair[0])
+            .collect();
+        self.section(
+            Kind::Directory,
+            &crate::record::to_bytes(&(self.manifest, sizes)),
+            &mut sink,
+        )?;
         sink(&trailer(start))
     }
 }

@@ -12,7 +12,12 @@ pub fn sync(file: &File) -> Result<()> {
 fn unless_refused(synced: Result<()>) -> Result<()> {
     use ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
     match synced {
-        Err(cause) if matches!(cause.kind(), InvalidInput | Unsupported | PermissionDenied | ReadOnlyFilesystem) => {
+        Err(cause)
+            if matches!(
+                cause.kind(),
+                InvalidInput | Unsupported | PermissionDenied | ReadOnlyFilesystem
+            ) =>
+        {
             Ok(())
         }
         other => other,
@@ -29,13 +34,19 @@ pub fn sync_folder(folder: &Path) {
 pub fn rename_if_free(from: &Path, to: &Path) -> Result<()> {
     let mut temporary = tempfile::TempPath::try_from_path(from)?;
     temporary.disable_cleanup(true);
-    let atomic = temporary.persist_noclobber(to).map_err(|failure| failure.error);
+    let atomic = temporary
+        .persist_noclobber(to)
+        .map_err(|failure| failure.error);
     atomic.or_else(|_| look_and_rename(from, to))
 }
 
 /// For a mount with neither hard links nor a rename that refuses to replace.
 fn look_and_rename(from: &Path, to: &Path) -> Result<()> {
-    if to.symlink_metadata().is_ok() { Err(ErrorKind::AlreadyExists.into()) } else { fs::rename(from, to) }
+    if to.symlink_metadata().is_ok() {
+        Err(ErrorKind::AlreadyExists.into())
+    } else {
+        fs::rename(from, to)
+    }
 }
 
 #[cfg(test)]
@@ -48,8 +59,8 @@ mod tests {
         let null = File::options().write(true).open("/dev/null").unwrap();
         assert!(null.sync_all().is_err() && sync(&null).is_ok());
         // ENOSYS and EOPNOTSUPP, then EIO, ENOSPC and EDQUOT.
-        let passes =
-            [38, 95, 5, 28, 122].map(|code| unless_refused(Err(std::io::Error::from_raw_os_error(code))).is_ok());
+        let passes = [38, 95, 5, 28, 122]
+            .map(|code| unless_refused(Err(std::io::Error::from_raw_os_error(code))).is_ok());
         assert_eq!(passes, [true, true, false, false, false]);
     }
 
@@ -60,7 +71,10 @@ mod tests {
         for rename in [rename_if_free, look_and_rename] {
             fs::create_dir(&from).unwrap();
             fs::create_dir_all(&taken).unwrap();
-            assert_eq!(rename(&from, &taken).unwrap_err().kind(), ErrorKind::AlreadyExists);
+            assert_eq!(
+                rename(&from, &taken).unwrap_err().kind(),
+                ErrorKind::AlreadyExists
+            );
             rename(&from, &free).unwrap();
             assert!(!from.exists());
             fs::remove_dir(&free).unwrap();

@@ -24,7 +24,11 @@ pub struct Stamp {
 
 impl Stamp {
     pub(super) fn new(path: &Path, metadata: &Metadata) -> Self {
-        Self { path: path.into(), length: metadata.len(), modified: metadata.modified().ok() }
+        Self {
+            path: path.into(),
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+        }
     }
 
     pub fn length(&self) -> u64 {
@@ -53,15 +57,29 @@ impl Input {
         // Opening a pipe would wait for a writer, and opening a device can set it going.
         let kind = path.metadata()?.file_type();
         ensure!(!kind.is_dir(), Input, "it is a folder, not a file");
-        ensure!(kind.is_file(), Input, "it is a pipe, a socket or a device, not a file");
+        ensure!(
+            kind.is_file(),
+            Input,
+            "it is a pipe, a socket or a device, not a file"
+        );
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        Ok(Self { stamp: Stamp::new(path, &metadata), source: Mutex::new(Box::new(file)) })
+        Ok(Self {
+            stamp: Stamp::new(path, &metadata),
+            source: Mutex::new(Box::new(file)),
+        })
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        let stamp = Stamp { path: PathBuf::new(), length: bytes.len() as u64, modified: None };
-        Self { stamp, source: Mutex::new(Box::new(Cursor::new(bytes))) }
+        let stamp = Stamp {
+            path: PathBuf::new(),
+            length: bytes.len() as u64,
+            modified: None,
+        };
+        Self {
+            stamp,
+            source: Mutex::new(Box::new(Cursor::new(bytes))),
+        }
     }
 
     pub fn length(&self) -> u64 {
@@ -73,7 +91,11 @@ impl Input {
     }
 
     /// Lends out a reader placed at `start`.
-    pub fn stream<T>(&self, start: u64, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
+    pub fn stream<T>(
+        &self,
+        start: u64,
+        read: impl FnOnce(&mut dyn Read) -> Result<T>,
+    ) -> Result<T> {
         let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
         source.seek(SeekFrom::Start(start))?;
         read(&mut *source)
@@ -82,12 +104,18 @@ impl Input {
     /// The bytes in `range`, or as many of them as exist.
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; range.end.min(self.length()).saturating_sub(range.start) as usize];
-        self.stream(range.start.min(self.length()), |source| Ok(source.read_exact(&mut bytes)?))?;
+        self.stream(range.start.min(self.length()), |source| {
+            Ok(source.read_exact(&mut bytes)?)
+        })?;
         Ok(bytes)
     }
 
     /// The XXH3-128 of all the bytes. `visit` sees them on the way, `chunk_bytes` at a time.
-    pub fn hash(&self, chunk_bytes: usize, mut visit: impl FnMut(Vec<u8>) -> Result<()>) -> Result<u128> {
+    pub fn hash(
+        &self,
+        chunk_bytes: usize,
+        mut visit: impl FnMut(Vec<u8>) -> Result<()>,
+    ) -> Result<u128> {
         let mut hash = Xxh3::new();
         for start in (0..self.length()).step_by(chunk_bytes) {
             let bytes = self.read(start..start + chunk_bytes as u64)?;

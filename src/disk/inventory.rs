@@ -42,7 +42,12 @@ pub fn absolute(path: &Path) -> Result<PathBuf> {
         return path.canonicalize().in_file(path);
     }
     let path = std::path::absolute(path)?;
-    Ok(path.parent().unwrap_or(&path).canonicalize().in_file(&path)?.join(path.file_name().unwrap_or_default()))
+    Ok(path
+        .parent()
+        .unwrap_or(&path)
+        .canonicalize()
+        .in_file(&path)?
+        .join(path.file_name().unwrap_or_default()))
 }
 
 fn pattern(text: &str) -> Result<Pattern> {
@@ -58,7 +63,10 @@ impl Inventory {
             folders: Vec::new(),
             named: BTreeSet::new(),
             link_targets: Vec::new(),
-            patterns: exclude.iter().map(|text| pattern(text)).collect::<Result<_>>()?,
+            patterns: exclude
+                .iter()
+                .map(|text| pattern(text))
+                .collect::<Result<_>>()?,
             bases: Vec::new(),
         };
         for input in inputs {
@@ -69,7 +77,11 @@ impl Inventory {
                 inventory.walk(&path)?;
                 inventory.folders.push(path);
             } else {
-                inventory.bases.extend(path.parent().zip(spelled.parent()).map(|(a, b)| (a.into(), b.into())));
+                inventory.bases.extend(
+                    path.parent()
+                        .zip(spelled.parent())
+                        .map(|(a, b)| (a.into(), b.into())),
+                );
                 inventory.add(&path);
                 inventory.named.insert(path);
             }
@@ -78,7 +90,10 @@ impl Inventory {
     }
 
     fn walk(&mut self, folder: &Path) -> Result<()> {
-        let mut entries = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
+        let mut entries = WalkDir::new(folder)
+            .min_depth(1)
+            .follow_links(true)
+            .into_iter();
         while let Some(entry) = entries.next() {
             match entry {
                 Ok(entry) => {
@@ -88,9 +103,15 @@ impl Inventory {
                     }
                 }
                 Err(cause) => {
-                    let path = cause.path().filter(|path| path.is_symlink() || self.excludes(path));
+                    let path = cause
+                        .path()
+                        .filter(|path| path.is_symlink() || self.excludes(path));
                     let path = path.ok_or_else(|| error!(Io, "{cause}"))?;
-                    let found = if self.excludes(path) { Found::Excluded } else { Found::Unstorable(DEAD_LINK) };
+                    let found = if self.excludes(path) {
+                        Found::Excluded
+                    } else {
+                        Found::Unstorable(DEAD_LINK)
+                    };
                     self.found.insert(path.into(), found);
                 }
             }
@@ -111,49 +132,85 @@ impl Inventory {
         if self.excludes(path) {
             return Some(Found::Excluded);
         }
-        let Ok(metadata) = path.metadata() else { return Some(Found::Unstorable("it cannot be reached")) };
-        if let Some(target) = path.is_symlink().then(|| path.canonicalize().ok()).flatten() {
+        let Ok(metadata) = path.metadata() else {
+            return Some(Found::Unstorable("it cannot be reached"));
+        };
+        if let Some(target) = path
+            .is_symlink()
+            .then(|| path.canonicalize().ok())
+            .flatten()
+        {
             if self.bases.iter().any(|(base, _)| base.starts_with(&target)) {
-                return Some(Found::Unstorable("it is a link to a folder that holds the input"));
+                return Some(Found::Unstorable(
+                    "it is a link to a folder that holds the input",
+                ));
             }
             self.link_targets.push(target);
         }
         match metadata.file_type() {
             kind if kind.is_dir() => None,
-            kind if !kind.is_file() => Some(Found::Unstorable("it is a pipe, a socket or a device")),
-            _ if path.to_str().is_none() => Some(Found::Unstorable("its name is not valid Unicode")),
+            kind if !kind.is_file() => {
+                Some(Found::Unstorable("it is a pipe, a socket or a device"))
+            }
+            _ if path.to_str().is_none() => {
+                Some(Found::Unstorable("its name is not valid Unicode"))
+            }
             _ => Some(Found::File(Stamp::new(path, &metadata))),
         }
     }
 
     /// A pattern may match a name at any depth, or a path from an input folder, with or without that.
     fn excludes(&self, path: &Path) -> bool {
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        let matches =
-            |path: &Path| self.patterns.iter().any(|pattern| pattern.matches_with(&path.to_string_lossy(), options));
+        let options = MatchOptions {
+            require_literal_separator: true,
+            ..MatchOptions::new()
+        };
+        let matches = |path: &Path| {
+            self.patterns
+                .iter()
+                .any(|pattern| pattern.matches_with(&path.to_string_lossy(), options))
+        };
         let matches_below = |(base, spelled): &(PathBuf, PathBuf)| {
-            let relative = path.strip_prefix(base).unwrap_or(Path::new(path.file_name().unwrap_or_default()));
-            let mut parts = relative.ancestors().filter_map(|part| Some((part, Path::new(part.file_name()?))));
+            let relative = path
+                .strip_prefix(base)
+                .unwrap_or(Path::new(path.file_name().unwrap_or_default()));
+            let mut parts = relative
+                .ancestors()
+                .filter_map(|part| Some((part, Path::new(part.file_name()?))));
             parts.any(|(part, name)| matches(name) || matches(part) || matches(&spelled.join(part)))
         };
         !self.patterns.is_empty() && self.bases.iter().any(matches_below)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.found.iter().filter(|(_, found)| matches!(found, Found::File(_))).map(|(path, _)| path)
+        self.found
+            .iter()
+            .filter(|(_, found)| matches!(found, Found::File(_)))
+            .map(|(path, _)| path)
     }
 
     /// Whether `file` lies among the inputs, directly or through a link, even if it is excluded.
     pub fn holds(&self, file: &Path) -> bool {
-        let Ok(real) = file.canonicalize() else { return false };
+        let Ok(real) = file.canonicalize() else {
+            return false;
+        };
         self.found.contains_key(&real)
-            || self.folders.iter().chain(&self.link_targets).any(|place| real.starts_with(place))
+            || self
+                .folders
+                .iter()
+                .chain(&self.link_targets)
+                .any(|place| real.starts_with(place))
     }
 
     /// A path at which `later` finds something new or changed.
     pub fn first_change<'a>(&self, later: &'a Self) -> Option<&'a Path> {
-        let is_change =
-            |(path, found): &(&PathBuf, &Found)| **found != Found::Excluded && self.found.get(*path) != Some(found);
-        later.found.iter().find(is_change).map(|(path, _)| path.as_path())
+        let is_change = |(path, found): &(&PathBuf, &Found)| {
+            **found != Found::Excluded && self.found.get(*path) != Some(found)
+        };
+        later
+            .found
+            .iter()
+            .find(is_change)
+            .map(|(path, _)| path.as_path())
     }
 }

@@ -17,7 +17,12 @@ pub struct Output {
 }
 
 pub(super) fn ensure_free(path: &Path, overwrite: bool) -> Result<()> {
-    ensure!(!path.is_dir(), Io, "{}: a folder is in the way", path.display());
+    ensure!(
+        !path.is_dir(),
+        Io,
+        "{}: a folder is in the way",
+        path.display()
+    );
     ensure!(
         overwrite || path.symlink_metadata().is_err(),
         Exists,
@@ -28,20 +33,41 @@ pub(super) fn ensure_free(path: &Path, overwrite: bool) -> Result<()> {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 impl Output {
     /// Refuses a `path` that is one of `inputs`, even with `overwrite`.
-    pub fn create<P: AsRef<Path>>(path: &Path, overwrite: bool, inputs: impl IntoIterator<Item = P>) -> Result<Self> {
+    pub fn create<P: AsRef<Path>>(
+        path: &Path,
+        overwrite: bool,
+        inputs: impl IntoIterator<Item = P>,
+    ) -> Result<Self> {
         if let Ok(existing) = path.canonicalize() {
-            let is_input =
-                inputs.into_iter().any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == existing));
-            ensure!(!is_input, Usage, "{}: the output would replace an input; choose another name", path.display());
+            let is_input = inputs.into_iter().any(|input| {
+                input
+                    .as_ref()
+                    .canonicalize()
+                    .is_ok_and(|input| input == existing)
+            });
+            ensure!(
+                !is_input,
+                Usage,
+                "{}: the output would replace an input; choose another name",
+                path.display()
+            );
         }
         ensure_free(path, overwrite)?;
-        let (temporary, file) = Partial::create(folder_of(path), false, |path| File::create_new(path)).in_file(path)?;
-        Ok(Self { file, temporary, path: path.into(), overwrite })
+        let (temporary, file) =
+            Partial::create(folder_of(path), false, |path| File::create_new(path)).in_file(path)?;
+        Ok(Self {
+            file,
+            temporary,
+            path: path.into(),
+            overwrite,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -64,12 +90,19 @@ impl Output {
         let renamed = {
             let _uninterrupted = uninterrupted();
             let finished = self.temporary.path();
-            if self.overwrite { std::fs::rename(finished, &self.path) } else { rename_if_free(finished, &self.path) }
+            if self.overwrite {
+                std::fs::rename(finished, &self.path)
+            } else {
+                rename_if_free(finished, &self.path)
+            }
         };
         self.temporary.keep();
         if let Err(cause) = renamed.in_file(&self.path) {
             let kept = self.temporary.path().display();
-            return Err(Error::new(cause.kind(), format_args!("{cause}; the finished file is kept as {kept}")));
+            return Err(Error::new(
+                cause.kind(),
+                format_args!("{cause}; the finished file is kept as {kept}"),
+            ));
         }
         sync_folder(folder_of(&self.path));
         Ok(())

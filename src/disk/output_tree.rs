@@ -16,7 +16,9 @@ use crate::error::{Context, Result, ensure};
 fn is_safe_name(name: &str) -> bool {
     !name.is_empty()
         && !name.contains('\0')
-        && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+        && Path::new(name)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
 }
 
 /// Dropping it before [`OutputTree::commit`] removes every trace.
@@ -32,17 +34,38 @@ impl OutputTree {
     pub fn create(folder: &Path, overwrite: bool) -> Result<Self> {
         let is_new = !folder.exists();
         fs::create_dir_all(folder).in_file(folder)?;
-        let (staging, ()) = Partial::create(folder, is_new, |path| fs::create_dir(path)).in_file(folder)?;
-        Ok(Self { staging, folder: folder.into(), overwrite, names: Mutex::default() })
+        let (staging, ()) =
+            Partial::create(folder, is_new, |path| fs::create_dir(path)).in_file(folder)?;
+        Ok(Self {
+            staging,
+            folder: folder.into(),
+            overwrite,
+            names: Mutex::default(),
+        })
     }
 
     /// Fails if `name` could not be written, so that a long job can find out before it starts.
     pub fn check(&self, name: &str) -> Result<()> {
-        ensure!(is_safe_name(name), Archive, "the stored name {name:?} would lead outside the output folder");
-        for parent in Path::new(name).ancestors().skip(1).filter(|parent| !parent.as_os_str().is_empty()) {
+        ensure!(
+            is_safe_name(name),
+            Archive,
+            "the stored name {name:?} would lead outside the output folder"
+        );
+        for parent in Path::new(name)
+            .ancestors()
+            .skip(1)
+            .filter(|parent| !parent.as_os_str().is_empty())
+        {
             let parent = self.folder.join(parent);
-            let is_plain = parent.symlink_metadata().map_or(true, |metadata| metadata.is_dir());
-            ensure!(is_plain, Io, "{}: a link or a file is where a folder must go", parent.display());
+            let is_plain = parent
+                .symlink_metadata()
+                .map_or(true, |metadata| metadata.is_dir());
+            ensure!(
+                is_plain,
+                Io,
+                "{}: a link or a file is where a folder must go",
+                parent.display()
+            );
         }
         ensure_free(&self.folder.join(name), self.overwrite)
     }
@@ -72,11 +95,19 @@ impl OutputTree {
 
     /// Call it only if every write succeeded. Returns the files written, sorted.
     pub fn commit(self) -> Result<Vec<PathBuf>> {
-        let names = self.names.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let names = self
+            .names
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
         let mut paths: Vec<_> = names.iter().map(|name| self.path_of(name)).collect();
         // Syncing last lets the system write in the background while we decode.
         paths.par_iter().enumerate().try_for_each(|(index, path)| {
-            File::options().append(true).open(self.staged(index)).and_then(|file| sync(&file)).in_file(path)
+            File::options()
+                .append(true)
+                .open(self.staged(index))
+                .and_then(|file| sync(&file))
+                .in_file(path)
         })?;
         self.rename_all(&paths)?;
         paths.sort();

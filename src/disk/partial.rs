@@ -36,7 +36,11 @@ pub fn abandon_unfinished_output() {
 
 /// A failure here would hide the one that led here, and leaves only what is safe to delete.
 fn remove(path: &Path, made_folder: Option<&Path>) {
-    let _ = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    let _ = if path.is_dir() {
+        fs::remove_dir_all(path)
+    } else {
+        fs::remove_file(path)
+    };
     if let Some(folder) = made_folder {
         // This fails, as it should, once anything else is in the folder.
         let _ = fs::remove_dir(folder);
@@ -55,7 +59,11 @@ impl Partial {
     ) -> std::io::Result<(Self, T)> {
         let mut partials = uninterrupted();
         let mut builder = tempfile::Builder::new();
-        let (made, path) = builder.prefix(PREFIX).suffix(SUFFIX).make_in(folder, make)?.keep()?;
+        let (made, path) = builder
+            .prefix(PREFIX)
+            .suffix(SUFFIX)
+            .make_in(folder, make)?
+            .keep()?;
         partials.insert(path.clone(), is_new.then(|| folder.into()));
         Ok((Self(path), made))
     }

@@ -24,9 +24,15 @@ struct Worst<const N: usize>([Option<usize>; N]);
 impl<const N: usize> Worst<N> {
     fn with(mut self, tree: &Tree, at: usize) -> Self {
         let severity = |throat: Option<usize>| {
-            throat.and_then(|throat| tree.throats[throat]).map_or(0.0, |stenosis| stenosis.severity)
+            throat
+                .and_then(|throat| tree.throats[throat])
+                .map_or(0.0, |stenosis| stenosis.severity)
         };
-        if let Some(place) = self.0.iter().position(|&other| severity(other) < severity(Some(at))) {
+        if let Some(place) = self
+            .0
+            .iter()
+            .position(|&other| severity(other) < severity(Some(at)))
+        {
             self.0[place..].rotate_right(1);
             self.0[place] = Some(at);
         }
@@ -36,9 +42,16 @@ impl<const N: usize> Worst<N> {
     /// Severity, length, and share of the flow, of each; zeros where there is none.
     fn describe(self, tree: &Tree) -> impl Iterator<Item = f64> {
         self.0.into_iter().flat_map(move |throat| {
-            throat.and_then(|at| Some((at, tree.throats[at]?))).map_or([0.0; 3], |(at, stenosis)| {
-                [stenosis.severity, stenosis.length, tree.demand[at] / tree.demand[0]]
-            })
+            throat.and_then(|at| Some((at, tree.throats[at]?))).map_or(
+                [0.0; 3],
+                |(at, stenosis)| {
+                    [
+                        stenosis.severity,
+                        stenosis.length,
+                        tree.demand[at] / tree.demand[0],
+                    ]
+                },
+            )
         })
     }
 }
@@ -54,13 +67,24 @@ impl Tree {
     fn main_children(&self) -> Vec<Option<usize>> {
         let mut behind = vec![(0.0, 0.0); self.nodes.len()];
         for (at, node) in self.nodes.iter().enumerate().skip(1).rev() {
-            behind[at] = (behind[at].0 + f64::from(self.children[at].is_empty()), behind[at].1 + node.length);
-            behind[node.parent] = (behind[node.parent].0 + behind[at].0, behind[node.parent].1 + behind[at].1);
+            behind[at] = (
+                behind[at].0 + f64::from(self.children[at].is_empty()),
+                behind[at].1 + node.length,
+            );
+            behind[node.parent] = (
+                behind[node.parent].0 + behind[at].0,
+                behind[node.parent].1 + behind[at].1,
+            );
         }
         let score = |at: usize| self.reference[at].powi(3) * (behind[at].0 * behind[at].1).sqrt();
         self.children
             .iter()
-            .map(|children| children.iter().copied().max_by(|&a, &b| score(a).total_cmp(&score(b))))
+            .map(|children| {
+                children
+                    .iter()
+                    .copied()
+                    .max_by(|&a, &b| score(a).total_cmp(&score(b)))
+            })
             .collect()
     }
 
@@ -71,7 +95,11 @@ impl Tree {
             means[at] = if self.children[at].is_empty() {
                 value(at)
             } else {
-                self.children[at].iter().map(|&child| means[child] * self.demand[child]).sum::<f64>() / self.demand[at]
+                self.children[at]
+                    .iter()
+                    .map(|&child| means[child] * self.demand[child])
+                    .sum::<f64>()
+                    / self.demand[at]
             };
         }
         means
@@ -82,8 +110,11 @@ impl Tree {
         let count = self.nodes.len();
         let slender = |at: usize| self.demand[at] * self.slenderness(at) / SLENDER;
         let constricted = |at: usize| self.demand[at].powi(2) * self.constriction(at) / CONSTRICTED;
-        let (distance, slender_sum, constricted_sum) =
-            (self.along_paths(|at| self.nodes[at].length), self.along_paths(slender), self.along_paths(constricted));
+        let (distance, slender_sum, constricted_sum) = (
+            self.along_paths(|at| self.nodes[at].length),
+            self.along_paths(slender),
+            self.along_paths(constricted),
+        );
         // How diseased the whole way to the outlets is. Flow past any narrowing depends on it.
         let burdens = [
             self.over_outlets(|at| saturated(slender_sum[at])),
@@ -107,7 +138,12 @@ impl Tree {
             downstream[at] = main.map_or(downstream[at], |main| downstream[main].with(self, main));
         }
         let row = |at: usize| {
-            let local = [self.nodes[at].radius, self.reference[at], self.demand[at] / self.demand[0], distance[at]];
+            let local = [
+                self.nodes[at].radius,
+                self.reference[at],
+                self.demand[at] / self.demand[0],
+                distance[at],
+            ];
             let sums = [slender_sum[at], constricted_sum[at]]
                 .into_iter()
                 .chain(mixed.iter().map(|sums| sums[at]))
@@ -125,14 +161,25 @@ impl Tree {
 
     pub(super) fn measures(&self) -> [f64; MEASURES.len()] {
         let radii = || self.nodes.iter().map(|node| node.radius);
-        let longest = self.along_paths(|at| self.nodes[at].length).into_iter().fold(0.0, f64::max);
-        let worst = self.throats.iter().flatten().map(|stenosis| stenosis.severity).fold(0.0, f64::max);
+        let longest = self
+            .along_paths(|at| self.nodes[at].length)
+            .into_iter()
+            .fold(0.0, f64::max);
+        let worst = self
+            .throats
+            .iter()
+            .flatten()
+            .map(|stenosis| stenosis.severity)
+            .fold(0.0, f64::max);
         [
             self.nodes[0].radius,
             radii().fold(0.0, f64::max),
             radii().fold(f64::INFINITY, f64::min),
             longest,
-            self.children.iter().filter(|children| children.is_empty()).count() as f64,
+            self.children
+                .iter()
+                .filter(|children| children.is_empty())
+                .count() as f64,
             worst,
         ]
     }

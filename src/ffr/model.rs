@@ -26,8 +26,9 @@ pub struct Agreement {
 impl Agreement {
     /// Of (network, physics) pairs.
     pub(super) fn of(pairs: &[(f64, f64)]) -> Self {
-        let mean =
-            |value: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|&(x, y)| value(x, y)).sum::<f64>() / pairs.len() as f64;
+        let mean = |value: &dyn Fn(f64, f64) -> f64| {
+            pairs.iter().map(|&(x, y)| value(x, y)).sum::<f64>() / pairs.len() as f64
+        };
         let (mean_x, mean_y) = (mean(&|x, _| x), mean(&|_, y| y));
         let [xx, yy, xy] = [
             mean(&|x, _| (x - mean_x).powi(2)),
@@ -75,7 +76,9 @@ pub struct FfrSummary {
 }
 
 pub(super) fn standardised(row: &[f32], moments: &Moments) -> impl Iterator<Item = f32> {
-    row.iter().zip(moments).map(|(value, [mean, deviation])| (value - mean) / deviation)
+    row.iter()
+        .zip(moments)
+        .map(|(value, [mean, deviation])| (value - mean) / deviation)
 }
 
 impl FfrModel {
@@ -93,13 +96,22 @@ impl FfrModel {
         Ok(Self {
             network: stored.load()?,
             details,
-            bytes: crate::Bytes { total, fields: total, weights: stored.bytes() as u64, ..Default::default() },
+            bytes: crate::Bytes {
+                total,
+                fields: total,
+                weights: stored.bytes() as u64,
+                ..Default::default()
+            },
         })
     }
 
     /// FFR at every node. Fails for a tree unlike those that the network was trained on.
     pub fn predict(&self, tree: &Tree) -> Result<Vec<f64>> {
-        for ((name, value), [low, high]) in MEASURES.iter().zip(tree.measures()).zip(self.details.ranges) {
+        for ((name, value), [low, high]) in MEASURES
+            .iter()
+            .zip(tree.measures())
+            .zip(self.details.ranges)
+        {
             ensure!(
                 (low..=high).contains(&value),
                 Input,
@@ -111,7 +123,11 @@ impl FfrModel {
 
     pub(super) fn predict_anyway(&self, tree: &Tree) -> Vec<f64> {
         let moments = &self.details.moments;
-        let inputs: Vec<_> = tree.features().iter().flat_map(|row| standardised(row, moments)).collect();
+        let inputs: Vec<_> = tree
+            .features()
+            .iter()
+            .flat_map(|row| standardised(row, moments))
+            .collect();
         let [mean, deviation] = moments[FEATURES];
         self.network
             .predict(&inputs)
@@ -121,7 +137,12 @@ impl FfrModel {
     }
 
     pub fn summary(&self) -> FfrSummary {
-        let Details { trees, agreement: [all_points, grey_zone], ranges, .. } = self.details;
+        let Details {
+            trees,
+            agreement: [all_points, grey_zone],
+            ranges,
+            ..
+        } = self.details;
         FfrSummary {
             bytes: self.bytes,
             trees,

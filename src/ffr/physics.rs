@@ -20,9 +20,12 @@ impl Tree {
     /// replaces the edges by their tangents, and a tree of those is solved by one sweep each way.
     pub fn physics_ffr(&self) -> Vec<f64> {
         let count = self.nodes.len();
-        let viscous: Vec<_> = (0..count).map(|at| 8.0 * VISCOSITY / PI * self.slenderness(at)).collect();
-        let expansion: Vec<_> =
-            (0..count).map(|at| EXPANSION * DENSITY / (2.0 * PI * PI) * self.constriction(at)).collect();
+        let viscous: Vec<_> = (0..count)
+            .map(|at| 8.0 * VISCOSITY / PI * self.slenderness(at))
+            .collect();
+        let expansion: Vec<_> = (0..count)
+            .map(|at| EXPANSION * DENSITY / (2.0 * PI * PI) * self.constriction(at))
+            .collect();
         let (mut flows, mut pressures) = (vec![0.0; count], vec![AORTIC_PRESSURE; count]);
         for _ in 0..100 {
             // The flow into each edge as slope × upstream pressure + offset.
@@ -33,17 +36,24 @@ impl Tree {
                 } else {
                     0.0
                 };
-                let (slope, offset) = self.children[at].iter().fold((outlet, 0.0), |(slope, offset), &child| {
-                    (slope + inflows[child].0, offset + inflows[child].1)
-                });
+                let (slope, offset) = self.children[at]
+                    .iter()
+                    .fold((outlet, 0.0), |(slope, offset), &child| {
+                        (slope + inflows[child].0, offset + inflows[child].1)
+                    });
                 let divisor = 1.0 + slope * (viscous[at] + 2.0 * expansion[at] * flows[at]);
-                inflows[at] = (slope / divisor, (offset + slope * expansion[at] * flows[at] * flows[at]) / divisor);
+                inflows[at] = (
+                    slope / divisor,
+                    (offset + slope * expansion[at] * flows[at] * flows[at]) / divisor,
+                );
             }
             let mut change = 0.0f64;
             for at in 1..count {
                 let upstream = pressures[self.nodes[at].parent];
                 let flow = inflows[at].0 * upstream + inflows[at].1;
-                pressures[at] = upstream - viscous[at] * flow - expansion[at] * flows[at] * (2.0 * flow - flows[at]);
+                pressures[at] = upstream
+                    - viscous[at] * flow
+                    - expansion[at] * flows[at] * (2.0 * flow - flows[at]);
                 change = change.max((flow - flows[at]).abs() / flow);
                 flows[at] = flow;
             }
@@ -51,7 +61,10 @@ impl Tree {
                 break;
             }
         }
-        pressures.into_iter().map(|pressure| pressure / AORTIC_PRESSURE).collect()
+        pressures
+            .into_iter()
+            .map(|pressure| pressure / AORTIC_PRESSURE)
+            .collect()
     }
 }
 
@@ -62,7 +75,13 @@ mod tests {
 
     fn tube(radius: impl Fn(usize) -> f64) -> Tree {
         Tree::new(
-            (0..=100).map(|at: usize| Node { parent: at.saturating_sub(1), length: 0.1, radius: radius(at) }).collect(),
+            (0..=100)
+                .map(|at: usize| Node {
+                    parent: at.saturating_sub(1),
+                    length: 0.1,
+                    radius: radius(at),
+                })
+                .collect(),
         )
         .unwrap()
     }
@@ -73,7 +92,10 @@ mod tests {
         let flow = FLOW_PER_CUBED_RADIUS * 0.15f64.powi(3) * ffr[100];
         for (at, ratio) in ffr.iter().enumerate() {
             let drop = 8.0 * VISCOSITY * (0.1 * at as f64) * flow / (PI * 0.15f64.powi(4));
-            assert!((AORTIC_PRESSURE * (1.0 - ratio) - drop).abs() < 1e-6, "node {at}");
+            assert!(
+                (AORTIC_PRESSURE * (1.0 - ratio) - drop).abs() < 1e-6,
+                "node {at}"
+            );
         }
     }
 
@@ -83,6 +105,10 @@ mod tests {
         let flow = FLOW_PER_CUBED_RADIUS * 0.15f64.powi(3) * ffr[100];
         let viscous = 8.0 * VISCOSITY * flow / PI * (9.9 / 0.15f64.powi(4) + 0.1 / 0.05f64.powi(4));
         let jet = flow / (PI * 0.05 * 0.05) - flow / (PI * 0.15 * 0.15);
-        assert!((AORTIC_PRESSURE * (1.0 - ffr[100]) - viscous - EXPANSION * DENSITY / 2.0 * jet * jet).abs() < 1e-4);
+        assert!(
+            (AORTIC_PRESSURE * (1.0 - ffr[100]) - viscous - EXPANSION * DENSITY / 2.0 * jet * jet)
+                .abs()
+                < 1e-4
+        );
     }
 }

@@ -36,7 +36,11 @@ pub struct Tree {
 
 impl Tree {
     pub fn new(nodes: Vec<Node>) -> Result<Self> {
-        ensure!(nodes.len() > 1, Input, "a centreline needs at least two points");
+        ensure!(
+            nodes.len() > 1,
+            Input,
+            "a centreline needs at least two points"
+        );
         for (at, node) in nodes.iter().enumerate() {
             ensure!(
                 node.parent < at.max(1) && node.length >= 0.0 && node.length.is_finite(),
@@ -61,8 +65,11 @@ impl Tree {
             widest_after[node.parent] = widest_after[node.parent].max(widest_after[at]);
         }
         // A vessel only tapers, so a dip between wider places is disease.
-        let reference: Vec<_> =
-            widest_before.iter().zip(widest_after).map(|(before, after)| before.min(after)).collect();
+        let reference: Vec<_> = widest_before
+            .iter()
+            .zip(widest_after)
+            .map(|(before, after)| before.min(after))
+            .collect();
         let mut demand = vec![0.0; nodes.len()];
         for at in (0..nodes.len()).rev() {
             demand[at] = if children[at].is_empty() {
@@ -71,7 +78,13 @@ impl Tree {
                 children[at].iter().map(|&child| demand[child]).sum()
             };
         }
-        let mut tree = Self { throats: vec![None; nodes.len()], nodes, children, reference, demand };
+        let mut tree = Self {
+            throats: vec![None; nodes.len()],
+            nodes,
+            children,
+            reference,
+            demand,
+        };
         tree.find_stenoses();
         Ok(tree)
     }
@@ -82,18 +95,36 @@ impl Tree {
 
     /// The next node of the same branch.
     fn onward(&self, at: usize) -> Option<usize> {
-        if let [only] = self.children[at][..] { Some(only) } else { None }
+        if let [only] = self.children[at][..] {
+            Some(only)
+        } else {
+            None
+        }
     }
 
     fn find_stenoses(&mut self) {
         let is_narrow = |at: usize| self.severity(at) > 1.0 - NARROWED;
         let starts = (1..self.nodes.len()).filter(|&at| {
-            is_narrow(at) && !(is_narrow(self.nodes[at].parent) && self.onward(self.nodes[at].parent).is_some())
+            is_narrow(at)
+                && !(is_narrow(self.nodes[at].parent)
+                    && self.onward(self.nodes[at].parent).is_some())
         });
         let stenosis = |start: usize| {
-            let run = || std::iter::successors(Some(start), |&at| self.onward(at).filter(|&next| is_narrow(next)));
-            let throat = run().max_by(|&a, &b| self.severity(a).total_cmp(&self.severity(b))).unwrap_or(start);
-            (throat, Stenosis { severity: self.severity(throat), length: run().map(|at| self.nodes[at].length).sum() })
+            let run = || {
+                std::iter::successors(Some(start), |&at| {
+                    self.onward(at).filter(|&next| is_narrow(next))
+                })
+            };
+            let throat = run()
+                .max_by(|&a, &b| self.severity(a).total_cmp(&self.severity(b)))
+                .unwrap_or(start);
+            (
+                throat,
+                Stenosis {
+                    severity: self.severity(throat),
+                    length: run().map(|at| self.nodes[at].length).sum(),
+                },
+            )
         };
         for (throat, stenosis) in starts.map(stenosis).collect::<Vec<_>>() {
             self.throats[throat] = Some(stenosis);
@@ -104,13 +135,19 @@ impl Tree {
     pub(super) fn slenderness(&self, at: usize) -> f64 {
         let node = self.nodes[at];
         // A branch starts at its own width, not at its trunk's.
-        let start = if self.onward(node.parent).is_some() { self.nodes[node.parent].radius } else { node.radius };
+        let start = if self.onward(node.parent).is_some() {
+            self.nodes[node.parent].radius
+        } else {
+            node.radius
+        };
         node.length * 0.5 * (start.powi(-4) + node.radius.powi(-4))
     }
 
     /// (1/r² − 1/r_ref²)² at a throat, and zero elsewhere.
     pub(super) fn constriction(&self, at: usize) -> f64 {
-        self.throats[at].map_or(0.0, |_| (self.nodes[at].radius.powi(-2) - self.reference[at].powi(-2)).powi(2))
+        self.throats[at].map_or(0.0, |_| {
+            (self.nodes[at].radius.powi(-2) - self.reference[at].powi(-2)).powi(2)
+        })
     }
 
     /// The sum of `value` from the inlet to each node.

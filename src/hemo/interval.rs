@@ -45,20 +45,33 @@ impl Default for Interval {
 impl Interval {
     pub(super) fn select(self, steps: &[StepRecord]) -> Result<Vec<StepRecord>> {
         let chosen: Vec<_> = match self {
-            Self::Steps(range) => steps.iter().filter(|step| range.contains(step.number)).copied().collect(),
+            Self::Steps(range) => steps
+                .iter()
+                .filter(|step| range.contains(step.number))
+                .copied()
+                .collect(),
             Self::Cycle { period, cycle } => {
                 let times: Vec<f64> = steps
                     .iter()
                     .map(|step| step.time)
                     .collect::<Option<_>>()
-                    .ok_or_else(|| error!(Usage, "the steps have no times, which a period needs; give --dt"))?;
+                    .ok_or_else(|| {
+                        error!(
+                            Usage,
+                            "the steps have no times, which a period needs; give --dt"
+                        )
+                    })?;
                 ensure!(
                     period > 0.0 && times.len() > 1,
                     Usage,
                     "a cycle needs a period above zero, and more than one step"
                 );
                 let (first, last) = (times[0], times[times.len() - 1]);
-                let end = if let Cycle::Number(number) = cycle { f64::from(number) * period } else { last };
+                let end = if let Cycle::Number(number) = cycle {
+                    f64::from(number) * period
+                } else {
+                    last
+                };
                 let stride = (last - first) / (times.len() - 1) as f64;
                 let (start, slack) = (end - period, 0.01 * stride);
                 ensure!(
@@ -75,7 +88,11 @@ impl Interval {
                     .collect()
             }
         };
-        ensure!(!chosen.is_empty(), Usage, "none of the archive's steps is in the interval asked for");
+        ensure!(
+            !chosen.is_empty(),
+            Usage,
+            "none of the archive's steps is in the interval asked for"
+        );
         Ok(chosen)
     }
 }
@@ -83,11 +100,21 @@ impl Interval {
 /// Each step's share of a time average. It stands for the time since the step before it.
 pub(super) fn weights(steps: &[StepRecord]) -> Vec<f64> {
     let has_times = steps.is_sorted_by(|a, b| a.time.zip(b.time).is_some_and(|(a, b)| a < b));
-    let clock = |step: &StepRecord| step.time.filter(|_| has_times).unwrap_or(step.number as f64);
-    let mut spans: Vec<_> = steps.windows(2).map(|pair| clock(&pair[1]) - clock(&pair[0])).collect();
+    let clock = |step: &StepRecord| {
+        step.time
+            .filter(|_| has_times)
+            .unwrap_or(step.number as f64)
+    };
+    let mut spans: Vec<_> = steps
+        .windows(2)
+        .map(|pair| clock(&pair[1]) - clock(&pair[0]))
+        .collect();
     spans.insert(0, spans.first().copied().unwrap_or(1.0));
     // Times written with few digits are meant to be even.
-    if spans.iter().all(|span| (span / spans[0] - 1.0).abs() < 0.01) {
+    if spans
+        .iter()
+        .all(|span| (span / spans[0] - 1.0).abs() < 0.01)
+    {
         spans.fill(1.0);
     }
     let total: f64 = spans.iter().sum();

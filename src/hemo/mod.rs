@@ -13,4 +13,6 @@ mod wall;
 
 pub use interval::{Cycle, Interval};
 pub use probe::{Probe, Probed, probe};
-pub use report::{CapReport, Figure, Report, ReportOptions, Shown, ShownUnits, Units, WallReport, report};
+pub use report::{
+    CapReport, Figure, Report, ReportOptions, Shown, ShownUnits, Units, WallReport, report,
+};

@@ -50,16 +50,28 @@ impl Prober<'_> {
                     "there is no node {node}: the mesh has {}, counted from 0",
                     positions.len()
                 );
-                Ok(vec![(positions[node], Location::Inside { cell: usize::MAX, weights: vec![(node as u32, 1.0)] })])
+                Ok(vec![(
+                    positions[node],
+                    Location::Inside {
+                        cell: usize::MAX,
+                        weights: vec![(node as u32, 1.0)],
+                    },
+                )])
             }
-            Probe::Points(points) => {
-                Ok(points.iter().copied().zip(locate(&mesh.cells(), &positions, points)).collect())
-            }
+            Probe::Points(points) => Ok(points
+                .iter()
+                .copied()
+                .zip(locate(&mesh.cells(), &positions, points))
+                .collect()),
         }
     }
 
     /// `arrays` has one for each of the fields, where it exists at this step.
-    fn rows(&mut self, step: &StepRecord, arrays: &[Option<&Arc<Array>>]) -> Result<Vec<Vec<Option<f64>>>> {
+    fn rows(
+        &mut self,
+        step: &StepRecord,
+        arrays: &[Option<&Arc<Array>>],
+    ) -> Result<Vec<Vec<Option<f64>>>> {
         let mesh = self.archive.mesh(self.track, step.number)?;
         let placed = match self.placed.take() {
             Some((known, placed)) if Arc::ptr_eq(&known, &mesh) => placed,
@@ -107,10 +119,16 @@ impl Prober<'_> {
     fn over(&mut self, steps: &[StepRecord]) -> Result<Vec<Vec<Option<f64>>>> {
         let (archive, mut rows) = (self.archive, Vec::new());
         let present = |step: &StepRecord| {
-            self.fields.iter().copied().filter(|&id| archive.has_step(id, step.number)).collect::<Vec<_>>()
+            self.fields
+                .iter()
+                .copied()
+                .filter(|&id| archive.has_step(id, step.number))
+                .collect::<Vec<_>>()
         };
-        let stretches: Vec<_> =
-            steps.chunk_by(|a, b| present(a) == present(b)).map(|steps| (present(&steps[0]), steps)).collect();
+        let stretches: Vec<_> = steps
+            .chunk_by(|a, b| present(a) == present(b))
+            .map(|steps| (present(&steps[0]), steps))
+            .collect();
         for (fields, steps) in stretches {
             let mut records = steps.iter();
             archive.for_each_step(
@@ -120,9 +138,17 @@ impl Prober<'_> {
                     let arrays: Vec<_> = self
                         .fields
                         .iter()
-                        .map(|id| fields.iter().position(|other| other == id).map(|at| &arrays[at]))
+                        .map(|id| {
+                            fields
+                                .iter()
+                                .position(|other| other == id)
+                                .map(|at| &arrays[at])
+                        })
                         .collect();
-                    rows.extend(self.rows(records.next().expect("there is a record for each number"), &arrays)?);
+                    rows.extend(self.rows(
+                        records.next().expect("there is a record for each number"),
+                        &arrays,
+                    )?);
                     Ok(())
                 },
             )?;
@@ -133,11 +159,23 @@ impl Prober<'_> {
 
 /// Probes `fields`, or all floating-point ones if none is given, at every step or at one `time`.
 /// Where steps have no times, `time` counts in step numbers.
-pub fn probe(archive: &Archive, track: usize, probe: &Probe, fields: &[FieldId], time: Option<f64>) -> Result<Probed> {
+pub fn probe(
+    archive: &Archive,
+    track: usize,
+    probe: &Probe,
+    fields: &[FieldId],
+    time: Option<f64>,
+) -> Result<Probed> {
     in_default_mode(|| tabulate(archive, track, probe, fields, time))
 }
 
-fn tabulate(archive: &Archive, track: usize, probe: &Probe, fields: &[FieldId], time: Option<f64>) -> Result<Probed> {
+fn tabulate(
+    archive: &Archive,
+    track: usize,
+    probe: &Probe,
+    fields: &[FieldId],
+    time: Option<f64>,
+) -> Result<Probed> {
     let can_probe = |id: &FieldId| {
         archive.key(*id).scalar != Scalar::String
             && (archive.key(*id).place == Place::Point
@@ -148,28 +186,57 @@ fn tabulate(archive: &Archive, track: usize, probe: &Probe, fields: &[FieldId], 
             Usage,
             "{} has no value at a {}",
             archive.label(id),
-            if matches!(probe, Probe::Node(_)) { "node" } else { "point" }
+            if matches!(probe, Probe::Node(_)) {
+                "node"
+            } else {
+                "point"
+            }
         );
     }
     let fields = if fields.is_empty() {
-        archive.fields(track).filter(|id| can_probe(id) && archive.key(*id).scalar.is_float()).collect()
+        archive
+            .fields(track)
+            .filter(|id| can_probe(id) && archive.key(*id).scalar.is_float())
+            .collect()
     } else {
         fields.to_vec()
     };
-    let mut columns = Vec::from(["step", "time", "point", "x", "y", "z", "inside"].map(String::from));
+    let mut columns =
+        Vec::from(["step", "time", "point", "x", "y", "z", "inside"].map(String::from));
     for &id in &fields {
         let (label, components) = (archive.label(id), archive.key(id).components);
-        columns.extend(
-            (0..components)
-                .map(|component| if components == 1 { label.clone() } else { format!("{label}:{component}") }),
-        );
+        columns.extend((0..components).map(|component| {
+            if components == 1 {
+                label.clone()
+            } else {
+                format!("{label}:{component}")
+            }
+        }));
     }
 
-    let (steps, mut prober) = (archive.steps(track), Prober { archive, track, probe, fields, placed: None });
+    let (steps, mut prober) = (
+        archive.steps(track),
+        Prober {
+            archive,
+            track,
+            probe,
+            fields,
+            placed: None,
+        },
+    );
     let clock = |step: &StepRecord| step.time.unwrap_or(step.number as f64);
-    let rows = match time.map(|time| (time, steps.iter().position(|step| clock(step) >= time - 1e-9 * time.abs()))) {
+    let rows = match time.map(|time| {
+        (
+            time,
+            steps
+                .iter()
+                .position(|step| clock(step) >= time - 1e-9 * time.abs()),
+        )
+    }) {
         None => prober.over(steps)?,
-        Some((time, Some(at))) if clock(&steps[at]) <= time + 1e-9 * time.abs() => prober.over(&steps[at..=at])?,
+        Some((time, Some(at))) if clock(&steps[at]) <= time + 1e-9 * time.abs() => {
+            prober.over(&steps[at..=at])?
+        }
         Some((time, Some(at @ 1..))) => {
             let (rows, share) = (
                 prober.over(&steps[at - 1..=at])?,
@@ -184,7 +251,10 @@ fn tabulate(archive: &Archive, track: usize, probe: &Probe, fields: &[FieldId], 
                 (row[1], row[6]) = (row[1].map(|_| time), row[6].map(f64::floor));
                 row
             };
-            rows.iter().zip(&rows[rows.len() / 2..]).map(between).collect()
+            rows.iter()
+                .zip(&rows[rows.len() / 2..])
+                .map(between)
+                .collect()
         }
         Some((time, _)) => bail!(
             Usage,
@@ -193,7 +263,14 @@ fn tabulate(archive: &Archive, track: usize, probe: &Probe, fields: &[FieldId], 
             clock(&steps[steps.len() - 1])
         ),
     };
-    let outside: std::collections::BTreeSet<_> =
-        rows.iter().filter(|row| row[6] == Some(0.0)).filter_map(|row| Some(row[2]? as usize)).collect();
-    Ok(Probed { columns, rows, outside: outside.into_iter().collect() })
+    let outside: std::collections::BTreeSet<_> = rows
+        .iter()
+        .filter(|row| row[6] == Some(0.0))
+        .filter_map(|row| Some(row[2]? as usize))
+        .collect();
+    Ok(Probed {
+        columns,
+        rows,
+        outside: outside.into_iter().collect(),
+    })
 }

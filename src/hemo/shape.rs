@@ -11,9 +11,15 @@ const SLACK: f64 = 1e-5;
 /// Each corner's weight at the reference coordinates `at`.
 fn weights(kind: CellKind, at: Vector) -> Vec<f64> {
     let Vector { x: r, y: s, z: t } = at;
-    let (triangle, square) = ([1.0 - r - s, r, s], [(1.0 - r) * (1.0 - s), r * (1.0 - s), r * s, (1.0 - r) * s]);
+    let (triangle, square) = (
+        [1.0 - r - s, r, s],
+        [(1.0 - r) * (1.0 - s), r * (1.0 - s), r * s, (1.0 - r) * s],
+    );
     let extruded = |base: &[f64]| {
-        [1.0 - t, t].into_iter().flat_map(|height| base.iter().map(move |weight| weight * height)).collect()
+        [1.0 - t, t]
+            .into_iter()
+            .flat_map(|height| base.iter().map(move |weight| weight * height))
+            .collect()
     };
     match kind {
         CellKind::Vertex => vec![1.0],
@@ -23,7 +29,11 @@ fn weights(kind: CellKind, at: Vector) -> Vec<f64> {
         CellKind::Tetrahedron => vec![1.0 - r - s - t, r, s, t],
         CellKind::Hexahedron => extruded(&square),
         CellKind::Wedge => extruded(&triangle),
-        CellKind::Pyramid => square.iter().map(|weight| weight * (1.0 - t)).chain([t]).collect(),
+        CellKind::Pyramid => square
+            .iter()
+            .map(|weight| weight * (1.0 - t))
+            .chain([t])
+            .collect(),
     }
 }
 
@@ -41,7 +51,10 @@ impl Cell {
         let (kind, nodes) = CellKind::of(vtk_type, nodes).filter(|(kind, _)| kind.corners() > 2)?;
         Some(Self {
             kind,
-            corners: nodes.iter().map(|&node| Vector::from_array(positions[node as usize])).collect(),
+            corners: nodes
+                .iter()
+                .map(|&node| Vector::from_array(positions[node as usize]))
+                .collect(),
             nodes,
         })
     }
@@ -51,7 +64,11 @@ impl Cell {
     }
 
     fn blend(&self, weights: &[f64]) -> Vector {
-        self.corners.iter().zip(weights).map(|(&corner, &weight)| (corner - self.corners[0]) * weight).sum()
+        self.corners
+            .iter()
+            .zip(weights)
+            .map(|(&corner, &weight)| (corner - self.corners[0]) * weight)
+            .sum()
     }
 
     /// The weights are linear in each coordinate alone, so a difference is their exact derivative.
@@ -68,16 +85,28 @@ impl Cell {
     /// A surface takes its normal, as long as the cell is wide, for a third direction.
     fn jacobian(&self, at: Vector) -> Matrix {
         let [r, s, t] = self.slopes(at).map(|slopes| self.blend(&slopes));
-        Matrix::from_cols(r, s, if self.is_solid() { t } else { r.cross(s) / r.cross(s).length().sqrt() })
+        Matrix::from_cols(
+            r,
+            s,
+            if self.is_solid() {
+                t
+            } else {
+                r.cross(s) / r.cross(s).length().sqrt()
+            },
+        )
     }
 
     /// The reference coordinates of `point`, by Newton's method.
     fn invert(&self, point: Vector) -> Option<Vector> {
         let mut at = Vector::new(0.3, 0.3, if self.is_solid() { 0.3 } else { 0.0 });
         for _ in 0..30 {
-            let mut step =
-                self.jacobian(at).inverse() * (point - self.corners[0] - self.blend(&weights(self.kind, at)));
-            let height = if self.is_solid() { 0.0 } else { std::mem::take(&mut step.z) };
+            let mut step = self.jacobian(at).inverse()
+                * (point - self.corners[0] - self.blend(&weights(self.kind, at)));
+            let height = if self.is_solid() {
+                0.0
+            } else {
+                std::mem::take(&mut step.z)
+            };
             at += step;
             // A pyramid's apex has no unique coordinates, so stop just short of it.
             if self.kind == CellKind::Pyramid && (at.z - 1.0).abs() < 1e-10 {
@@ -94,10 +123,12 @@ impl Cell {
     pub fn weights_at(&self, point: Vector) -> Option<Vec<f64>> {
         let weights = weights(self.kind, self.invert(point)?);
         let total: f64 = weights.iter().map(|weight| weight.max(0.0)).sum();
-        weights
-            .iter()
-            .all(|&weight| weight >= -SLACK)
-            .then(|| weights.iter().map(|weight| weight.max(0.0) / total).collect())
+        weights.iter().all(|&weight| weight >= -SLACK).then(|| {
+            weights
+                .iter()
+                .map(|weight| weight.max(0.0) / total)
+                .collect()
+        })
     }
 
     /// The gradient in space of each node's weight at `point`.
@@ -106,7 +137,9 @@ impl Cell {
         let (slopes, to_space) = (self.slopes(at), self.jacobian(at).inverse().transpose());
         Some(
             (0..self.nodes.len())
-                .map(|node| to_space * Vector::new(slopes[0][node], slopes[1][node], slopes[2][node]))
+                .map(|node| {
+                    to_space * Vector::new(slopes[0][node], slopes[1][node], slopes[2][node])
+                })
                 .collect(),
         )
     }
@@ -129,11 +162,18 @@ pub fn locate(cells: &CellList, positions: &[[f64; 3]], points: &[[f64; 3]]) -> 
     let mut by_x: Vec<_> = (0..points.len()).collect();
     by_x.sort_by(|&a, &b| points[a][0].total_cmp(&points[b][0]));
     let mut locations = vec![Location::Outside; points.len()];
-    for (index, (vtk_type, nodes)) in cells.iter().enumerate().filter(|(_, (_, nodes))| nodes.len() > 2) {
+    for (index, (vtk_type, nodes)) in cells
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, nodes))| nodes.len() > 2)
+    {
         let (low, high) = nodes
             .iter()
             .map(|&node| Vector::from_array(positions[node as usize]))
-            .fold((Vector::INFINITY, Vector::NEG_INFINITY), |(low, high), corner| (low.min(corner), high.max(corner)));
+            .fold(
+                (Vector::INFINITY, Vector::NEG_INFINITY),
+                |(low, high), corner| (low.min(corner), high.max(corner)),
+            );
         let margin = SLACK * low.distance(high);
         for &at in by_x[by_x.partition_point(|&at| points[at][0] < low.x - margin)..]
             .iter()
@@ -151,8 +191,10 @@ pub fn locate(cells: &CellList, positions: &[[f64; 3]], points: &[[f64; 3]]) -> 
                 continue;
             };
             if let Some(weights) = cell.weights_at(point) {
-                locations[at] =
-                    Location::Inside { cell: index, weights: cell.nodes.into_iter().zip(weights).collect() };
+                locations[at] = Location::Inside {
+                    cell: index,
+                    weights: cell.nodes.into_iter().zip(weights).collect(),
+                };
             }
         }
     }

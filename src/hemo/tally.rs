@@ -25,8 +25,17 @@ pub struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(caps: &'a [Cap], wall: Option<&'a Wall>, weights: &'a [f64], nodes: usize, factors: [f64; 2]) -> Self {
-        let (waves, wall_nodes) = (vec![Vec::new(); caps.len()], wall.map_or(0, |wall| wall.nodes.len()));
+    pub fn new(
+        caps: &'a [Cap],
+        wall: Option<&'a Wall>,
+        weights: &'a [f64],
+        nodes: usize,
+        factors: [f64; 2],
+    ) -> Self {
+        let (waves, wall_nodes) = (
+            vec![Vec::new(); caps.len()],
+            wall.map_or(0, |wall| wall.nodes.len()),
+        );
         Self {
             caps,
             wall,
@@ -48,17 +57,41 @@ impl<'a> Tally<'a> {
     pub fn add(&mut self, [velocity, pressure, shear]: [&Array; 3]) -> Result<()> {
         let fits = [(velocity, 3), (pressure, 1), (shear, 3)]
             .iter()
-            .all(|(array, components)| (array.tuples(), array.components()) == (self.nodes, *components));
-        ensure!(fits, Input, "velocity and shear need three components at every point, and pressure one");
+            .all(|(array, components)| {
+                (array.tuples(), array.components()) == (self.nodes, *components)
+            });
+        ensure!(
+            fits,
+            Input,
+            "velocity and shear need three components at every point, and pressure one"
+        );
         let weight = self.weights[self.flows[0].len()];
         let [pressure_factor, shear_factor] = self.factors;
-        for ((cap, flows), pressures) in self.caps.iter().zip(&mut self.flows).zip(&mut self.pressures) {
-            flows.push(cap.weights.iter().map(|&(node, _, area)| vector(velocity, node).dot(area)).sum());
-            let force: f64 = cap.weights.iter().map(|&(node, area, _)| pressure.value(node as usize) * area).sum();
+        for ((cap, flows), pressures) in self
+            .caps
+            .iter()
+            .zip(&mut self.flows)
+            .zip(&mut self.pressures)
+        {
+            flows.push(
+                cap.weights
+                    .iter()
+                    .map(|&(node, _, area)| vector(velocity, node).dot(area))
+                    .sum(),
+            );
+            let force: f64 = cap
+                .weights
+                .iter()
+                .map(|&(node, area, _)| pressure.value(node as usize) * area)
+                .sum();
             pressures.push(pressure_factor * force / cap.area);
         }
-        for ((shear, size), mean) in
-            self.wall.iter().flat_map(|wall| wall.shear(shear)).zip(&mut self.tawss).zip(&mut self.mean_shear)
+        for ((shear, size), mean) in self
+            .wall
+            .iter()
+            .flat_map(|wall| wall.shear(shear))
+            .zip(&mut self.tawss)
+            .zip(&mut self.mean_shear)
         {
             *size += weight * shear_factor * shear.length();
             *mean += weight * shear_factor * shear;
@@ -67,7 +100,10 @@ impl<'a> Tally<'a> {
     }
 
     pub fn average(&self, wave: &[f64]) -> f64 {
-        wave.iter().zip(self.weights).map(|(value, weight)| value * weight).sum()
+        wave.iter()
+            .zip(self.weights)
+            .map(|(value, weight)| value * weight)
+            .sum()
     }
 
     /// The oscillatory shear index at each wall node: 0 for one direction, ½ for no net shear.
@@ -75,12 +111,20 @@ impl<'a> Tally<'a> {
         self.mean_shear
             .iter()
             .zip(&self.tawss)
-            .map(|(mean, &size)| if size > 0.0 { 0.5 * (1.0 - mean.length() / size) } else { 0.0 })
+            .map(|(mean, &size)| {
+                if size > 0.0 {
+                    0.5 * (1.0 - mean.length() / size)
+                } else {
+                    0.0
+                }
+            })
             .collect()
     }
 
     /// The net flow out at each step.
     pub fn imbalance(&self) -> Vec<f64> {
-        (0..self.weights.len()).map(|step| self.flows.iter().map(|flows| flows[step]).sum()).collect()
+        (0..self.weights.len())
+            .map(|step| self.flows.iter().map(|flows| flows[step]).sum())
+            .collect()
     }
 }

@@ -33,10 +33,18 @@ pub struct Wall {
 
 impl Wall {
     /// With a `viscosity`, shear comes from the velocity.
-    pub fn new(facets: &[Facet], cells: &CellList, positions: &[[f64; 3]], viscosity: Option<f64>) -> Result<Self> {
+    pub fn new(
+        facets: &[Facet],
+        cells: &CellList,
+        positions: &[[f64; 3]],
+        viscosity: Option<f64>,
+    ) -> Result<Self> {
         let mut areas = BTreeMap::<u32, f64>::new();
         facets.iter().for_each(|facet| {
-            facet.nodes.into_iter().for_each(|node| *areas.entry(node).or_default() += facet.area.length() / 3.0)
+            facet
+                .nodes
+                .into_iter()
+                .for_each(|node| *areas.entry(node).or_default() += facet.area.length() / 3.0)
         });
         let (nodes, areas): (Vec<_>, Vec<_>) = areas.into_iter().unzip();
         let gauge = |facet: &Facet, viscosity: f64| {
@@ -46,21 +54,32 @@ impl Wall {
                     cell.nodes
                         .iter()
                         .copied()
-                        .zip(cell.gradients_at(facet.centre)?.into_iter().map(|gradient| gradient * viscosity))
+                        .zip(
+                            cell.gradients_at(facet.centre)?
+                                .into_iter()
+                                .map(|gradient| gradient * viscosity),
+                        )
                         .collect(),
                 )
             });
             Ok(Gauge {
                 normal: facet.area.normalize_or_zero(),
                 gradients: gradients.ok_or_else(|| {
-                    error!(Input, "cell {} is degenerate, so it has no velocity gradient", facet.cell)
+                    error!(
+                        Input,
+                        "cell {} is degenerate, so it has no velocity gradient", facet.cell
+                    )
                 })?,
             })
         };
         Ok(Self {
             triangles: facets
                 .iter()
-                .map(|facet| facet.nodes.map(|node| nodes.partition_point(|&other| other < node) as u32))
+                .map(|facet| {
+                    facet
+                        .nodes
+                        .map(|node| nodes.partition_point(|&other| other < node) as u32)
+                })
                 .collect(),
             triangle_areas: facets.iter().map(|facet| facet.area.length()).collect(),
             gauges: viscosity
@@ -78,9 +97,16 @@ impl Wall {
         value: impl Fn(&Gauge) -> T,
     ) -> Vec<T> {
         let mut sums = vec![T::default(); self.nodes.len()];
-        for ((gauge, triangle), area) in self.gauges.iter().zip(&self.triangles).zip(&self.triangle_areas) {
+        for ((gauge, triangle), area) in self
+            .gauges
+            .iter()
+            .zip(&self.triangles)
+            .zip(&self.triangle_areas)
+        {
             let value = value(gauge);
-            triangle.iter().for_each(|&node| sums[node as usize] += value * (area / 3.0 / self.areas[node as usize]));
+            triangle.iter().for_each(|&node| {
+                sums[node as usize] += value * (area / 3.0 / self.areas[node as usize])
+            });
         }
         sums
     }
@@ -95,7 +121,8 @@ impl Wall {
             let traction: Vector = gradients
                 .iter()
                 .map(|&(node, gradient)| {
-                    vector(field, node) * gradient.dot(*normal) + gradient * vector(field, node).dot(*normal)
+                    vector(field, node) * gradient.dot(*normal)
+                        + gradient * vector(field, node).dot(*normal)
                 })
                 .sum();
             *normal * traction.dot(*normal) - traction

@@ -43,15 +43,33 @@ pub struct Architecture {
 }
 
 impl Architecture {
-    pub fn perceptron(activation: Activation, inputs: usize, hidden: &[usize], outputs: usize) -> Self {
-        Self { family: Family::Perceptron(activation), inputs, hidden: hidden.into(), outputs }
+    pub fn perceptron(
+        activation: Activation,
+        inputs: usize,
+        hidden: &[usize],
+        outputs: usize,
+    ) -> Self {
+        Self {
+            family: Family::Perceptron(activation),
+            inputs,
+            hidden: hidden.into(),
+            outputs,
+        }
     }
 
     /// Fails if the architecture is beyond the limits.
     pub fn weight_count(&self) -> Result<usize> {
         self.validate()?;
-        let count = super::initialiser::walk(self, None).matrices.iter().map(|shape| shape.rows * shape.columns).sum();
-        ensure!(count <= MAX_WEIGHTS, Usage, "a network may have at most {MAX_WEIGHTS} weights");
+        let count = super::initialiser::walk(self, None)
+            .matrices
+            .iter()
+            .map(|shape| shape.rows * shape.columns)
+            .sum();
+        ensure!(
+            count <= MAX_WEIGHTS,
+            Usage,
+            "a network may have at most {MAX_WEIGHTS} weights"
+        );
         Ok(count)
     }
 
@@ -64,7 +82,10 @@ impl Architecture {
     fn validate(&self) -> Result<()> {
         let fits = |width: &usize| (1..=MAX_NETWORK_WIDTH).contains(width);
         ensure!(
-            self.hidden.iter().chain([&self.inputs, &self.outputs]).all(fits),
+            self.hidden
+                .iter()
+                .chain([&self.inputs, &self.outputs])
+                .all(fits),
             Usage,
             "a layer must have 1 to {MAX_NETWORK_WIDTH} units"
         );
@@ -82,7 +103,9 @@ impl Architecture {
                     Encoding::Repeated(count) | Encoding::Linear(count) => *count > 0,
                 };
                 ensure!(
-                    self.inputs <= 4 && encodings.len() == self.inputs && encodings.iter().all(is_sound),
+                    self.inputs <= 4
+                        && encodings.len() == self.inputs
+                        && encodings.iter().all(is_sound),
                     Usage,
                     "an encoding needs 1 to 255 frequencies, or 1 to 20 octaves"
                 );
@@ -115,14 +138,25 @@ impl Architecture {
         };
         let mut z = features;
         for (layer, &width) in self.hidden.iter().enumerate() {
-            z = ops.layer(&z, width, activation, if layer == 0 { first } else { later });
+            z = ops.layer(
+                &z,
+                width,
+                activation,
+                if layer == 0 { first } else { later },
+            );
         }
         ops.layer(&z, self.outputs, Activation::Linear, last)
     }
 
     /// z₁ = g₁(x), zᵢ₊₁ = (W zᵢ + b) ⊙ gᵢ₊₁(x), and a linear layer on the last z.
     #[inline(always)]
-    fn filter_network<O: Operations>(&self, ops: &mut O, x: &O::Rows, gabor: bool, scale: f32) -> O::Rows {
+    fn filter_network<O: Operations>(
+        &self,
+        ops: &mut O,
+        x: &O::Rows,
+        gabor: bool,
+        scale: f32,
+    ) -> O::Rows {
         let mut z = x.clone();
         for (layer, &width) in self.hidden.iter().enumerate() {
             let mut filter = ops.layer(x, width, Activation::Sine(1.0), Start::Filter(scale));
@@ -146,16 +180,23 @@ fn encode<O: Operations>(ops: &mut O, x: &O::Rows, encodings: &[Encoding]) -> O:
     for (index, encoding) in encodings.iter().enumerate() {
         let coordinate = ops.column(x, index);
         match encoding {
-            Encoding::Cosines(frequencies) => parts.push(ops.waves(&coordinate, frequencies, FRAC_PI_2, SQRT_2)),
+            Encoding::Cosines(frequencies) => {
+                parts.push(ops.waves(&coordinate, frequencies, FRAC_PI_2, SQRT_2))
+            }
             Encoding::Octaves(count) => {
                 let frequencies: Vec<_> = (0..*count).map(|k| (1 << k) as f32).collect();
                 parts.push(ops.waves(&coordinate, &frequencies, 0.0, 1.0));
                 parts.push(ops.waves(&coordinate, &frequencies, FRAC_PI_2, 1.0));
             }
-            Encoding::Repeated(count) => parts.extend(std::iter::repeat_n(coordinate, (*count).into())),
-            Encoding::Linear(count) => {
-                parts.push(ops.layer(&coordinate, (*count).into(), Activation::Linear, Start::Linear))
+            Encoding::Repeated(count) => {
+                parts.extend(std::iter::repeat_n(coordinate, (*count).into()))
             }
+            Encoding::Linear(count) => parts.push(ops.layer(
+                &coordinate,
+                (*count).into(),
+                Activation::Linear,
+                Start::Linear,
+            )),
         }
     }
     ops.concatenate(&parts)
@@ -170,50 +211,105 @@ mod tests {
 
     /// W x + b, from matrices `at` and `at + 1`.
     fn affine(network: &Network, at: usize, x: &[f64]) -> Vec<f64> {
-        let rows = network.matrices[at].values.chunks(x.len()).zip(&network.matrices[at + 1].values);
+        let rows = network.matrices[at]
+            .values
+            .chunks(x.len())
+            .zip(&network.matrices[at + 1].values);
         rows.map(|(row, &bias)| {
-            row.iter().zip(x).map(|(&weight, x)| f64::from(weight) * x).sum::<f64>() + f64::from(bias)
+            row.iter()
+                .zip(x)
+                .map(|(&weight, x)| f64::from(weight) * x)
+                .sum::<f64>()
+                + f64::from(bias)
         })
         .collect()
     }
 
     fn perceptron(network: &Network, at: usize, x: &[f64], activation: fn(f64) -> f64) -> Vec<f64> {
-        let layer = |at: usize, x: &[f64]| affine(network, at, x).into_iter().map(activation).collect::<Vec<_>>();
+        let layer = |at: usize, x: &[f64]| {
+            affine(network, at, x)
+                .into_iter()
+                .map(activation)
+                .collect::<Vec<_>>()
+        };
         affine(network, at + 4, &layer(at + 2, &layer(at, x)))
     }
 
     #[track_caller]
     fn check(family: Family, equations: impl Fn(&Network) -> Vec<f64>) {
-        let mut network =
-            Network::random(Architecture { family, inputs: 2, hidden: vec![5, 5], outputs: 2 }, 3).unwrap();
+        let mut network = Network::random(
+            Architecture {
+                family,
+                inputs: 2,
+                hidden: vec![5, 5],
+                outputs: 2,
+            },
+            3,
+        )
+        .unwrap();
         network
             .matrices
             .iter_mut()
             .flat_map(|matrix| &mut matrix.values)
             .zip(0..)
             .for_each(|(value, i)| *value += 0.1 * (i as f32).cos());
-        for (found, expected) in network.predict(&X.map(|x| x as f32)).into_iter().zip(equations(&network)) {
-            assert!((f64::from(found) - expected).abs() < 1e-4, "{found} against {expected}");
+        for (found, expected) in network
+            .predict(&X.map(|x| x as f32))
+            .into_iter()
+            .zip(equations(&network))
+        {
+            assert!(
+                (f64::from(found) - expected).abs() < 1e-4,
+                "{found} against {expected}"
+            );
         }
     }
 
     #[test]
     fn perceptrons_and_encodings_follow_their_equations() {
         let octaves = |x: f64| vec![x.sin(), (2.0 * x).sin(), x.cos(), (2.0 * x).cos()];
-        check(Family::Perceptron(Activation::Tanh), |network| perceptron(network, 0, &X, f64::tanh));
-        check(Family::Perceptron(Activation::Sine(30.0)), |network| perceptron(network, 0, &X, |z| (30.0 * z).sin()));
-        check(Family::Encoded(vec![Encoding::Cosines(vec![7.0]); 2]), |network| {
-            perceptron(network, 0, &X.map(|x| 2f64.sqrt() * (7.0 * x).cos()), f64::tanh)
+        check(Family::Perceptron(Activation::Tanh), |network| {
+            perceptron(network, 0, &X, f64::tanh)
         });
+        check(Family::Perceptron(Activation::Sine(30.0)), |network| {
+            perceptron(network, 0, &X, |z| (30.0 * z).sin())
+        });
+        check(
+            Family::Encoded(vec![Encoding::Cosines(vec![7.0]); 2]),
+            |network| {
+                perceptron(
+                    network,
+                    0,
+                    &X.map(|x| 2f64.sqrt() * (7.0 * x).cos()),
+                    f64::tanh,
+                )
+            },
+        );
         check(Family::Encoded(vec![Encoding::Octaves(2); 2]), |network| {
             perceptron(network, 0, &X.map(octaves).concat(), f64::tanh)
         });
-        check(Family::Encoded(vec![Encoding::Repeated(2), Encoding::Octaves(2)]), |network| {
-            perceptron(network, 0, &[vec![X[0]; 2], octaves(X[1])].concat(), f64::tanh)
-        });
-        check(Family::Encoded(vec![Encoding::Linear(3), Encoding::Octaves(2)]), |network| {
-            perceptron(network, 2, &[affine(network, 0, &X[..1]), octaves(X[1])].concat(), f64::tanh)
-        });
+        check(
+            Family::Encoded(vec![Encoding::Repeated(2), Encoding::Octaves(2)]),
+            |network| {
+                perceptron(
+                    network,
+                    0,
+                    &[vec![X[0]; 2], octaves(X[1])].concat(),
+                    f64::tanh,
+                )
+            },
+        );
+        check(
+            Family::Encoded(vec![Encoding::Linear(3), Encoding::Octaves(2)]),
+            |network| {
+                perceptron(
+                    network,
+                    2,
+                    &[affine(network, 0, &X[..1]), octaves(X[1])].concat(),
+                    f64::tanh,
+                )
+            },
+        );
     }
 
     #[test]
@@ -252,12 +348,19 @@ mod tests {
     #[test]
     fn hash_features_interpolate_the_vertices_around_a_point() {
         // On two cells a side, X lies 0.3 of the way through cell (1, 0) along both axes.
-        check(Family::Hashed(HashGrid { resolutions: vec![2], features: 1, table_bits: 4 }), |network| {
-            let feature = [(1, 0.49), (2, 0.21), (4, 0.21), (5, 0.09)]
-                .map(|(vertex, weight)| f64::from(network.matrices[0].values[vertex]) * weight)
-                .iter()
-                .sum();
-            perceptron(network, 1, &[feature], |z| z / (1.0 + (-z).exp()))
-        });
+        check(
+            Family::Hashed(HashGrid {
+                resolutions: vec![2],
+                features: 1,
+                table_bits: 4,
+            }),
+            |network| {
+                let feature = [(1, 0.49), (2, 0.21), (4, 0.21), (5, 0.09)]
+                    .map(|(vertex, weight)| f64::from(network.matrices[0].values[vertex]) * weight)
+                    .iter()
+                    .sum();
+                perceptron(network, 1, &[feature], |z| z / (1.0 + (-z).exp()))
+            },
+        );
     }
 }

@@ -17,7 +17,12 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(network: &'a Network) -> Self {
-        Self { network, next_matrix: 0, arena: Vec::new(), used: 0 }
+        Self {
+            network,
+            next_matrix: 0,
+            arena: Vec::new(),
+            used: 0,
+        }
     }
 
     pub fn run(&mut self, inputs: &[Lanes]) -> &[Lanes] {
@@ -56,7 +61,13 @@ impl Operations for Evaluator<'_> {
     type Rows = Range<usize>;
 
     #[inline(always)]
-    fn layer(&mut self, x: &Range<usize>, outputs: usize, activation: Activation, _: Start) -> Range<usize> {
+    fn layer(
+        &mut self,
+        x: &Range<usize>,
+        outputs: usize,
+        activation: Activation,
+        _: Start,
+    ) -> Range<usize> {
         let (weights, biases) = (&self.take().values, &self.take().values);
         let (earlier, y, range) = self.allocate(outputs);
         let x = &earlier[x.clone()];
@@ -64,9 +75,16 @@ impl Operations for Evaluator<'_> {
         // Four outputs at a time keep the multipliers busy.
         let (fours, rest) = y.as_chunks_mut::<4>();
         for (first, four) in (0..).step_by(4).zip(fours) {
-            let (rows, bias) =
-                ([row(first), row(first + 1), row(first + 2), row(first + 3)], &biases[first..first + 4]);
-            let mut sums = [Lanes::from(bias[0]), Lanes::from(bias[1]), Lanes::from(bias[2]), Lanes::from(bias[3])];
+            let (rows, bias) = (
+                [row(first), row(first + 1), row(first + 2), row(first + 3)],
+                &biases[first..first + 4],
+            );
+            let mut sums = [
+                Lanes::from(bias[0]),
+                Lanes::from(bias[1]),
+                Lanes::from(bias[2]),
+                Lanes::from(bias[3]),
+            ];
             for (i, &input) in x.iter().enumerate() {
                 for (sum, row) in sums.iter_mut().zip(rows) {
                     *sum = sum.plus_product(input, row[i]);
@@ -89,7 +107,11 @@ impl Operations for Evaluator<'_> {
     fn envelope(&mut self, x: &Range<usize>, outputs: usize) -> Range<usize> {
         let (centres, sharpness) = (self.take(), self.take());
         let (earlier, y, range) = self.allocate(outputs);
-        for ((y, centre), gamma) in y.iter_mut().zip(centres.values.chunks(x.len())).zip(&sharpness.values) {
+        for ((y, centre), gamma) in y
+            .iter_mut()
+            .zip(centres.values.chunks(x.len()))
+            .zip(&sharpness.values)
+        {
             let mut squared = Lanes::ZERO;
             for (&input, &mu) in earlier[x.clone()].iter().zip(centre) {
                 squared = squared.plus_product(input - mu, input - mu);
@@ -119,14 +141,21 @@ impl Operations for Evaluator<'_> {
                 let (mut weight, mut offset) = (Lanes::ONE, 0);
                 for (axis, &fraction) in fractions[..x.len()].iter().enumerate() {
                     let is_far = corner >> axis & 1 == 1;
-                    weight = weight * if is_far { fraction } else { Lanes::ONE - fraction };
+                    weight = weight
+                        * if is_far {
+                            fraction
+                        } else {
+                            Lanes::ONE - fraction
+                        };
                     offset += u32::from(is_far) * level.strides[axis];
                 }
                 for (index, feature) in features.iter_mut().enumerate() {
                     let entries = Lanes::from_fn(
                         #[inline(always)]
                         |lane| {
-                            table[(level.first + ((base[lane] + offset) & level.mask)) as usize * grid.features + index]
+                            table[(level.first + ((base[lane] + offset) & level.mask)) as usize
+                                * grid.features
+                                + index]
                         },
                     );
                     *feature = feature.plus_product(weight, entries);
@@ -137,10 +166,19 @@ impl Operations for Evaluator<'_> {
     }
 
     #[inline(always)]
-    fn waves(&mut self, x: &Range<usize>, frequencies: &[f32], phase: f32, gain: f32) -> Range<usize> {
+    fn waves(
+        &mut self,
+        x: &Range<usize>,
+        frequencies: &[f32],
+        phase: f32,
+        gain: f32,
+    ) -> Range<usize> {
         let (earlier, y, range) = self.allocate(frequencies.len());
         for (y, &frequency) in y.iter_mut().zip(frequencies) {
-            *y = Lanes::from(phase).plus_product(earlier[x.start], frequency).map(sin) * gain;
+            *y = Lanes::from(phase)
+                .plus_product(earlier[x.start], frequency)
+                .map(sin)
+                * gain;
         }
         range
     }
@@ -148,7 +186,11 @@ impl Operations for Evaluator<'_> {
     #[inline(always)]
     fn multiply(&mut self, a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
         let (earlier, y, range) = self.allocate(a.len());
-        for ((y, &a), &b) in y.iter_mut().zip(&earlier[a.clone()]).zip(&earlier[b.clone()]) {
+        for ((y, &a), &b) in y
+            .iter_mut()
+            .zip(&earlier[a.clone()])
+            .zip(&earlier[b.clone()])
+        {
             *y = a * b;
         }
         range
@@ -160,7 +202,9 @@ impl Operations for Evaluator<'_> {
 
     fn concatenate(&mut self, parts: &[Range<usize>]) -> Range<usize> {
         let (earlier, y, range) = self.allocate(parts.iter().map(Range::len).sum());
-        y.iter_mut().zip(parts.iter().flat_map(Range::clone)).for_each(|(y, from)| *y = earlier[from]);
+        y.iter_mut()
+            .zip(parts.iter().flat_map(Range::clone))
+            .for_each(|(y, from)| *y = earlier[from]);
         range
     }
 }

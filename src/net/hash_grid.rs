@@ -28,8 +28,15 @@ const MULTIPLIERS: [u32; 4] = [1, 2_654_435_761, 805_459_861, 3_674_653_429];
 
 impl HashGrid {
     /// `levels` resolutions in geometric progression.
-    pub fn spanning(levels: usize, coarsest: u32, finest: u32, features: usize, table_bits: u8) -> Self {
-        let growth = (f64::from(finest) / f64::from(coarsest)).powf(1.0 / (levels.max(2) - 1) as f64);
+    pub fn spanning(
+        levels: usize,
+        coarsest: u32,
+        finest: u32,
+        features: usize,
+        table_bits: u8,
+    ) -> Self {
+        let growth =
+            (f64::from(finest) / f64::from(coarsest)).powf(1.0 / (levels.max(2) - 1) as f64);
         Self {
             resolutions: (0..levels)
                 .map(|level| (f64::from(coarsest) * growth.powi(level as i32)).round() as u32)
@@ -44,7 +51,10 @@ impl HashGrid {
             && (1..=32).contains(&self.resolutions.len())
             && (1..=8).contains(&self.features)
             && (1..=20).contains(&self.table_bits)
-            && self.resolutions.iter().all(|resolution| (1..=512).contains(resolution));
+            && self
+                .resolutions
+                .iter()
+                .all(|resolution| (1..=512).contains(resolution));
         ensure!(
             is_sound,
             Usage,
@@ -57,11 +67,23 @@ impl HashGrid {
         let table = 1u32 << self.table_bits;
         let mut first = 0;
         let level = |&resolution: &u32| {
-            let whole = (resolution + 1).checked_pow(inputs as u32).filter(|&vertices| vertices <= table);
+            let whole = (resolution + 1)
+                .checked_pow(inputs as u32)
+                .filter(|&vertices| vertices <= table);
             let strides = std::array::from_fn(|axis| {
-                if whole.is_some() { (resolution + 1).pow(axis as u32) } else { MULTIPLIERS[axis] % table }
+                if whole.is_some() {
+                    (resolution + 1).pow(axis as u32)
+                } else {
+                    MULTIPLIERS[axis] % table
+                }
             });
-            let level = Level { resolution, strides, mask: table - 1, first, entries: whole.unwrap_or(table) };
+            let level = Level {
+                resolution,
+                strides,
+                mask: table - 1,
+                first,
+                entries: whole.unwrap_or(table),
+            };
             first += level.entries;
             level
         };

@@ -20,7 +20,10 @@ pub struct Matrix {
 impl Matrix {
     /// The spacing at which `bits` signed bits span the values. Biases are few, and are left alone.
     pub fn spacing(&self, bits: Option<u8>) -> Option<f32> {
-        let largest = self.values.iter().fold(0.0, |largest: f32, value| largest.max(value.abs()));
+        let largest = self
+            .values
+            .iter()
+            .fold(0.0, |largest: f32, value| largest.max(value.abs()));
         bits.filter(|_| self.rows > 1)
             .map(|bits| largest / ((1 << (bits - 1)) - 1) as f32)
             .filter(|spacing| spacing.is_normal())
@@ -48,27 +51,41 @@ pub struct StoredNetwork {
 impl Network {
     pub fn random(architecture: Architecture, seed: u64) -> Result<Self> {
         architecture.weight_count()?;
-        Ok(Self { matrices: initialiser::walk(&architecture, Some(seed)).matrices, architecture })
+        Ok(Self {
+            matrices: initialiser::walk(&architecture, Some(seed)).matrices,
+            architecture,
+        })
     }
 
     pub fn is_finite(&self) -> bool {
-        self.matrices.iter().flat_map(|matrix| &matrix.values).all(|value| value.is_finite())
+        self.matrices
+            .iter()
+            .flat_map(|matrix| &matrix.values)
+            .all(|value| value.is_finite())
     }
 
     /// The outputs for each row of `inputs`, using all threads.
     pub fn predict(&self, inputs: &[f32]) -> Vec<f32> {
         let (width, outputs) = (self.architecture.inputs, self.architecture.outputs);
         let mut predictions = vec![0.0; inputs.len() / width * outputs];
-        let batches = predictions.par_chunks_mut(LANES * outputs).zip(inputs.par_chunks(LANES * width)).with_min_len(8);
+        let batches = predictions
+            .par_chunks_mut(LANES * outputs)
+            .zip(inputs.par_chunks(LANES * width))
+            .with_min_len(8);
         batches.for_each_init(
             || (Evaluator::new(self), vec![Lanes::ZERO; width]),
             |(evaluator, columns), (predictions, rows)| {
                 for (lane, row) in rows.chunks(width).enumerate() {
-                    columns.iter_mut().zip(row).for_each(|(column, &value)| column[lane] = value);
+                    columns
+                        .iter_mut()
+                        .zip(row)
+                        .for_each(|(column, &value)| column[lane] = value);
                 }
                 let columns = evaluator.run(columns);
                 for (lane, row) in predictions.chunks_mut(outputs).enumerate() {
-                    row.iter_mut().zip(columns).for_each(|(value, column)| *value = column[lane]);
+                    row.iter_mut()
+                        .zip(columns)
+                        .for_each(|(value, column)| *value = column[lane]);
                 }
             },
         );
@@ -77,7 +94,11 @@ impl Network {
 
     /// Rounds to `f16`, or to `bits` bits. A weight too large for that saturates.
     pub fn store(&self, bits: Option<u8>) -> StoredNetwork {
-        let spacings: Vec<_> = self.matrices.iter().map(|matrix| matrix.spacing(bits)).collect();
+        let spacings: Vec<_> = self
+            .matrices
+            .iter()
+            .map(|matrix| matrix.spacing(bits))
+            .collect();
         let (mut stored_rows, mut codes) = (Vec::new(), Vec::<u16>::new());
         for (matrix, spacing) in self.matrices.iter().zip(&spacings) {
             let code = |&value: &f32| match spacing {
@@ -91,8 +112,14 @@ impl Network {
                 codes.extend(row.iter().map(code).filter(|_| is_stored));
             }
         }
-        let planes =
-            [0, 1].map(|byte| record::squeeze(&codes.iter().map(|code| code.to_le_bytes()[byte]).collect::<Vec<_>>()));
+        let planes = [0, 1].map(|byte| {
+            record::squeeze(
+                &codes
+                    .iter()
+                    .map(|code| code.to_le_bytes()[byte])
+                    .collect::<Vec<_>>(),
+            )
+        });
         StoredNetwork {
             architecture: self.architecture.clone(),
             spacings,
@@ -109,29 +136,49 @@ impl StoredNetwork {
 
     pub fn load(&self) -> Result<Network> {
         let malformed = || error!(Archive, "a network's weights do not match its architecture");
-        let count = self.architecture.weight_count().map_err(|cause| error!(Archive, "{cause}"))?;
+        let count = self
+            .architecture
+            .weight_count()
+            .map_err(|cause| error!(Archive, "{cause}"))?;
         let mut matrices = initialiser::walk(&self.architecture, None).matrices;
         let rows = matrices.iter().map(|matrix| matrix.rows).sum();
         let stored_rows = record::unsqueeze(&self.stored_rows, rows)?;
         if stored_rows.len() != rows || self.spacings.len() != matrices.len() {
             return Err(malformed());
         }
-        let (low, high) = (record::unsqueeze(&self.planes[0], count)?, record::unsqueeze(&self.planes[1], count)?);
-        let mut codes = low.iter().zip(&high).map(|(&low, &high)| u16::from_le_bytes([low, high]));
+        let (low, high) = (
+            record::unsqueeze(&self.planes[0], count)?,
+            record::unsqueeze(&self.planes[1], count)?,
+        );
+        let mut codes = low
+            .iter()
+            .zip(&high)
+            .map(|(&low, &high)| u16::from_le_bytes([low, high]));
         let mut stored_rows = stored_rows.into_iter();
         for (matrix, spacing) in matrices.iter_mut().zip(&self.spacings) {
             matrix.values = vec![0.0; matrix.rows * matrix.columns];
-            for (row, _) in
-                matrix.values.chunks_mut(matrix.columns).zip(&mut stored_rows).filter(|(_, is_stored)| *is_stored != 0)
+            for (row, _) in matrix
+                .values
+                .chunks_mut(matrix.columns)
+                .zip(&mut stored_rows)
+                .filter(|(_, is_stored)| *is_stored != 0)
             {
                 for value in row {
                     let code = codes.next().ok_or_else(malformed)?;
-                    *value = spacing
-                        .map_or(f16::from_bits(code).into(), |spacing| unfold_sign(code.into()) as f32 * spacing);
+                    *value = spacing.map_or(f16::from_bits(code).into(), |spacing| {
+                        unfold_sign(code.into()) as f32 * spacing
+                    });
                 }
             }
         }
-        let network = Network { architecture: self.architecture.clone(), matrices };
-        if network.is_finite() && codes.next().is_none() { Ok(network) } else { Err(malformed()) }
+        let network = Network {
+            architecture: self.architecture.clone(),
+            matrices,
+        };
+        if network.is_finite() && codes.next().is_none() {
+            Ok(network)
+        } else {
+            Err(malformed())
+        }
     }
 }

@@ -39,7 +39,10 @@ impl Activation {
         match self {
             Self::Linear => (x, 1.0),
             // On integers, because a float comparison compiles to a slow masked store.
-            Self::Relu => (f32::from_bits((x.to_bits() as i32).max(0) as u32), f32::from(x > 0.0)),
+            Self::Relu => (
+                f32::from_bits((x.to_bits() as i32).max(0) as u32),
+                f32::from(x > 0.0),
+            ),
             Self::Tanh => (tanh(x), 1.0 - tanh(x) * tanh(x)),
             Self::Sigmoid => (sigmoid(x), sigmoid(x) * (1.0 - sigmoid(x))),
             Self::Silu => (x * sigmoid(x), sigmoid(x) * (1.0 + x * (1.0 - sigmoid(x)))),
@@ -89,7 +92,13 @@ pub trait Operations {
     type Rows: Clone;
 
     /// activation(W x + b). Takes W, with a row per output, and b.
-    fn layer(&mut self, x: &Self::Rows, outputs: usize, activation: Activation, start: Start) -> Self::Rows;
+    fn layer(
+        &mut self,
+        x: &Self::Rows,
+        outputs: usize,
+        activation: Activation,
+        start: Start,
+    ) -> Self::Rows;
 
     /// exp(−|γ| ‖x − μ‖² / 2). Takes μ, with a row per output, and γ.
     fn envelope(&mut self, x: &Self::Rows, outputs: usize) -> Self::Rows;

@@ -39,7 +39,14 @@ fn sin_pi(half_turns: f32) -> f32 {
     let half_turns = at_most(at_least(half_turns, -4e6), 4e6);
     let whole = nearest_integer(half_turns);
     let x = half_turns - whole as f32;
-    let series = [-0.007_370_431, 0.082_145_885, -0.599_264_5, 2.550_164, -5.167_712_7, std::f32::consts::PI];
+    let series = [
+        -0.007_370_431,
+        0.082_145_885,
+        -0.599_264_5,
+        2.550_164,
+        -5.167_712_7,
+        std::f32::consts::PI,
+    ];
     let sine = x * polynomial(x * x, series);
     f32::from_bits(sine.to_bits() ^ ((whole as u32) << 31))
 }
@@ -59,8 +66,15 @@ pub fn cos(x: f32) -> f32 {
 pub fn exp2(x: f32) -> f32 {
     let x = at_most(at_least(x, -60.0), 60.0);
     let whole = nearest_integer(x);
-    let series =
-        [0.000_154_035_3, 0.001_333_355_8, 0.009_618_129, 0.055_504_11, 0.240_226_5, std::f32::consts::LN_2, 1.0];
+    let series = [
+        0.000_154_035_3,
+        0.001_333_355_8,
+        0.009_618_129,
+        0.055_504_11,
+        0.240_226_5,
+        std::f32::consts::LN_2,
+        1.0,
+    ];
     polynomial(x - whole as f32, series) * f32::from_bits(((whole << 23) + ONE_BITS) as u32)
 }
 
@@ -91,7 +105,9 @@ pub fn exp2_f64(x: f64) -> f64 {
     let x = x.clamp(-1000.0, 1000.0);
     let whole = x.round_ties_even();
     let y = (x - whole) * std::f64::consts::LN_2;
-    let series = (1..=12).rev().fold(1.0, |sum, k| 1.0 + sum * y * (1.0 / f64::from(k)));
+    let series = (1..=12)
+        .rev()
+        .fold(1.0, |sum, k| 1.0 + sum * y * (1.0 / f64::from(k)));
     series * f64::from_bits(((whole as i64 + 1023) as u64) << 52)
 }
 

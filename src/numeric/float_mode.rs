@@ -11,7 +11,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Round to nearest, keep subnormals, and trap nothing.
-const DEFAULT_CONTROL: u32 = if cfg!(target_arch = "x86_64") { 0x1f80 } else { 0 };
+const DEFAULT_CONTROL: u32 = if cfg!(target_arch = "x86_64") {
+    0x1f80
+} else {
+    0
+};
 
 thread_local! {
     static IS_OUR_THREAD: Cell<bool> = const { Cell::new(false) };
@@ -20,7 +24,11 @@ thread_local! {
 /// Runs `work` in the default mode, on as many threads as the caller's rayon pool has. Every public
 /// function that computes with floating-point values goes through here.
 pub fn in_default_mode<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    if IS_OUR_THREAD.get() { work() } else { pool_of(rayon::current_num_threads()).install(work) }
+    if IS_OUR_THREAD.get() {
+        work()
+    } else {
+        pool_of(rayon::current_num_threads()).install(work)
+    }
 }
 
 fn pool_of(threads: usize) -> Arc<ThreadPool> {
@@ -30,14 +38,19 @@ fn pool_of(threads: usize) -> Arc<ThreadPool> {
         IS_OUR_THREAD.set(true);
     };
     let start_pool = || {
-        let builder = ThreadPoolBuilder::new().num_threads(threads).start_handler(start_thread);
+        let builder = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .start_handler(start_thread);
         Arc::new(builder.build().expect("the system lets us start threads"))
     };
     let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
     pools.entry(threads).or_insert_with(start_pool).clone()
 }
 
-#[allow(unsafe_code, reason = "Rust has no safe way to set the floating-point mode")]
+#[allow(
+    unsafe_code,
+    reason = "Rust has no safe way to set the floating-point mode"
+)]
 fn set_control_register(control: u32) {
     // SAFETY: the instruction changes only this thread's floating-point control register, and the
     // product sets it only to the mode that compiled Rust assumes.
@@ -57,7 +70,11 @@ mod tests {
     use super::*;
     use crate::{Archive, Options};
 
-    const FLUSH_TO_ZERO: u32 = if cfg!(target_arch = "x86_64") { DEFAULT_CONTROL | 0x8040 } else { 1 << 24 };
+    const FLUSH_TO_ZERO: u32 = if cfg!(target_arch = "x86_64") {
+        DEFAULT_CONTROL | 0x8040
+    } else {
+        1 << 24
+    };
 
     fn flushes() -> bool {
         black_box(f32::from_bits(1)) * black_box(2.0) == 0.0
@@ -73,10 +90,15 @@ mod tests {
             let archive = Archive::open(&path).unwrap();
             assert!(archive.verify().is_empty());
             assert!(archive.compare(&inputs).unwrap().passed());
-            (std::fs::read(&path).unwrap(), archive.step(0, 2).unwrap().arrays)
+            (
+                std::fs::read(&path).unwrap(),
+                archive.step(0, 2).unwrap().arrays,
+            )
         };
         // No other test has this many threads, so ours are started from the flushing ones.
-        let host = ThreadPoolBuilder::new().num_threads(5).start_handler(|_| set_control_register(FLUSH_TO_ZERO));
+        let host = ThreadPoolBuilder::new()
+            .num_threads(5)
+            .start_handler(|_| set_control_register(FLUSH_TO_ZERO));
         let flushing = host.build().unwrap().install(|| {
             let result = write_and_read("flushing.nrf");
             assert!(flushes(), "the host keeps its mode");

@@ -59,7 +59,11 @@ struct Leaf {
 impl Leaf {
     #[inline(always)]
     fn squared_distances(&self, to: Position) -> Lanes {
-        let [x, y, z] = [self.axes[0] - to[0], self.axes[1] - to[1], self.axes[2] - to[2]];
+        let [x, y, z] = [
+            self.axes[0] - to[0],
+            self.axes[1] - to[1],
+            self.axes[2] - to[2],
+        ];
         x * x + y * y + z * z
     }
 }
@@ -77,14 +81,27 @@ impl KdTree {
     /// Positions must be finite.
     pub fn new(positions: &[Position]) -> Self {
         let leaves = positions.len().div_ceil(LANES).next_power_of_two();
-        let empty = Leaf { axes: [Lanes::ZERO; 3], indices: [u32::MAX; LANES] };
-        let mut tree = Self { branches: vec![Branch::default(); 2 * leaves], leaves: vec![empty; leaves] };
-        tree.build(1, &mut positions.iter().copied().zip(0..).collect::<Vec<_>>());
+        let empty = Leaf {
+            axes: [Lanes::ZERO; 3],
+            indices: [u32::MAX; LANES],
+        };
+        let mut tree = Self {
+            branches: vec![Branch::default(); 2 * leaves],
+            leaves: vec![empty; leaves],
+        };
+        tree.build(
+            1,
+            &mut positions.iter().copied().zip(0..).collect::<Vec<_>>(),
+        );
         tree
     }
 
     fn build(&mut self, at: usize, points: &mut [(Position, u32)]) {
-        let mut branch = Branch { low: [f32::MAX; 3], high: [f32::MIN; 3], lowest_index: u32::MAX };
+        let mut branch = Branch {
+            low: [f32::MAX; 3],
+            high: [f32::MIN; 3],
+            lowest_index: u32::MAX,
+        };
         for (position, index) in points.iter() {
             for (axis, &x) in position.iter().enumerate() {
                 branch.low[axis] = branch.low[axis].min(x);
@@ -101,9 +118,13 @@ impl KdTree {
             return;
         }
         let extent = |axis: &usize| branch.high[*axis] - branch.low[*axis];
-        let axis = (0..3).max_by(|a, b| extent(a).total_cmp(&extent(b))).unwrap_or(0);
+        let axis = (0..3)
+            .max_by(|a, b| extent(a).total_cmp(&extent(b)))
+            .unwrap_or(0);
         let half = points.len() / 2;
-        points.select_nth_unstable_by(half, |a, b| a.0[axis].total_cmp(&b.0[axis]).then(a.1.cmp(&b.1)));
+        points.select_nth_unstable_by(half, |a, b| {
+            a.0[axis].total_cmp(&b.0[axis]).then(a.1.cmp(&b.1))
+        });
         let (left, right) = points.split_at_mut(half);
         self.build(2 * at, left);
         self.build(2 * at + 1, right);
@@ -125,9 +146,19 @@ impl KdTree {
             }
             let Some(leaf) = at.checked_sub(self.leaves.len()) else {
                 let [left, right] = [&self.branches[2 * at], &self.branches[2 * at + 1]];
-                let left = (Neighbour::new(left.squared_distance(to), left.lowest_index), 2 * at);
-                let right = (Neighbour::new(right.squared_distance(to), right.lowest_index), 2 * at + 1);
-                (stack[depth], stack[depth + 1]) = if left.0 < right.0 { (right, left) } else { (left, right) };
+                let left = (
+                    Neighbour::new(left.squared_distance(to), left.lowest_index),
+                    2 * at,
+                );
+                let right = (
+                    Neighbour::new(right.squared_distance(to), right.lowest_index),
+                    2 * at + 1,
+                );
+                (stack[depth], stack[depth + 1]) = if left.0 < right.0 {
+                    (right, left)
+                } else {
+                    (left, right)
+                };
                 depth += 2;
                 continue;
             };
@@ -136,7 +167,9 @@ impl KdTree {
             let reach = (nearest[last].0 >> 32) as u32;
             let mut close = 0u32;
             for lane in 0..LANES {
-                close |= u32::from((distances[lane].to_bits() <= reach) & (leaf.indices[lane] < limit)) << lane;
+                close |=
+                    u32::from((distances[lane].to_bits() <= reach) & (leaf.indices[lane] < limit))
+                        << lane;
             }
             while close != 0 {
                 let lane = close.trailing_zeros() as usize % LANES;
@@ -158,7 +191,15 @@ impl KdTree {
     /// Point 0, then again and again the point farthest from all those before it.
     pub fn farthest_point_order(&self, positions: &[Position]) -> Vec<u32> {
         // A gap is the bits of a squared distance plus one; zero marks a point that is taken.
-        let untaken = |leaf: &Leaf| leaf.indices.map(|index| if index == u32::MAX { 0 } else { i32::MAX as u32 });
+        let untaken = |leaf: &Leaf| {
+            leaf.indices.map(|index| {
+                if index == u32::MAX {
+                    0
+                } else {
+                    i32::MAX as u32
+                }
+            })
+        };
         let mut gaps: Vec<_> = self.leaves.iter().map(untaken).collect();
         let mut widest = vec![u64::MAX; self.branches.len()];
         let mut order = Vec::with_capacity(positions.len());
@@ -177,8 +218,11 @@ impl KdTree {
                         next += 1;
                         let Some(leaf) = at.checked_sub(self.leaves.len()) else {
                             for child in [2 * at, 2 * at + 1] {
-                                let distance = self.branches[child].squared_distance(position).to_bits();
-                                if distance + 1 < (widest[child] >> 32) as u32 || !(widest[child] as u32) == taken {
+                                let distance =
+                                    self.branches[child].squared_distance(position).to_bits();
+                                if distance + 1 < (widest[child] >> 32) as u32
+                                    || !(widest[child] as u32) == taken
+                                {
                                     visited.push(child);
                                 }
                             }
@@ -189,7 +233,11 @@ impl KdTree {
                         let mut best = 0;
                         for lane in 0..LANES {
                             let index = leaf.indices[lane];
-                            gaps[lane] = gaps[lane].min(if index == taken { 0 } else { distances[lane].to_bits() + 1 });
+                            gaps[lane] = gaps[lane].min(if index == taken {
+                                0
+                            } else {
+                                distances[lane].to_bits() + 1
+                            });
                             best = best.max(u64::from(gaps[lane]) << 32 | u64::from(!index));
                         }
                         widest[at] = best;
@@ -210,7 +258,9 @@ mod tests {
 
     /// A coarse lattice, so that ties and coincident points abound.
     fn lattice() -> Vec<Position> {
-        (0..700u32).map(|i| [(i * 7 % 9) as f32, (i * i % 11) as f32, (i % 4) as f32]).collect()
+        (0..700u32)
+            .map(|i| [(i * 7 % 9) as f32, (i * i % 11) as f32, (i % 4) as f32])
+            .collect()
     }
 
     #[test]
@@ -218,8 +268,9 @@ mod tests {
         let points = lattice();
         let tree = KdTree::new(&points);
         for (limit, &to) in points.iter().enumerate() {
-            let mut expected: Vec<_> =
-                (0..limit).map(|i| Neighbour::new(squared_distance(points[i], to), i as u32)).collect();
+            let mut expected: Vec<_> = (0..limit)
+                .map(|i| Neighbour::new(squared_distance(points[i], to), i as u32))
+                .collect();
             expected.sort();
             expected.resize(9, Neighbour::NONE);
             let mut nearest = [Neighbour::NONE; 9];
@@ -234,7 +285,10 @@ mod tests {
         let mut gaps = vec![f32::INFINITY; points.len()];
         for taken in KdTree::new(&points).farthest_point_order(&points) {
             let widest = gaps.iter().copied().fold(0.0, f32::max);
-            assert_eq!(gaps.iter().position(|&gap| gap == widest), Some(taken as usize));
+            assert_eq!(
+                gaps.iter().position(|&gap| gap == widest),
+                Some(taken as usize)
+            );
             for (gap, &point) in gaps.iter_mut().zip(&points) {
                 *gap = gap.min(squared_distance(point, points[taken as usize]));
             }

@@ -14,7 +14,11 @@ pub fn set_simd(enabled: bool) {
 /// Only inlined code is recompiled, so mark the closure and all it calls `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorised<T>(kernel: impl FnOnce() -> T) -> T {
-    let arch = if ENABLED.load(Ordering::Relaxed) { pulp::Arch::new() } else { pulp::Arch::Scalar };
+    let arch = if ENABLED.load(Ordering::Relaxed) {
+        pulp::Arch::new()
+    } else {
+        pulp::Arch::Scalar
+    };
     arch.dispatch(kernel)
 }
 
@@ -30,7 +34,9 @@ pub fn prefetch(values: &[super::Lanes]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(simd) = avx2() {
         for line in values {
-            simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(line).cast());
+            simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+                std::ptr::from_ref(line).cast(),
+            );
         }
     }
     #[cfg(not(target_arch = "x86_64"))]
@@ -40,15 +46,27 @@ pub fn prefetch(values: &[super::Lanes]) {
 /// The one kernel that the compiler does not vectorise by itself: four 8×8 transposes.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub(super) fn transpose(simd: pulp::x86::V3, rows: &[super::Lanes; 16], columns: &mut [super::Lanes; 16]) {
+pub(super) fn transpose(
+    simd: pulp::x86::V3,
+    rows: &[super::Lanes; 16],
+    columns: &mut [super::Lanes; 16],
+) {
     use std::arch::x86_64::__m256;
     let avx = simd.avx;
-    let (rows, columns): (&[__m256], &mut [__m256]) = (bytemuck::cast_slice(rows), bytemuck::cast_slice_mut(columns));
+    let (rows, columns): (&[__m256], &mut [__m256]) = (
+        bytemuck::cast_slice(rows),
+        bytemuck::cast_slice_mut(columns),
+    );
     for (top, left) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
         let mut quarters = [[avx._mm256_setzero_ps(); 4]; 2];
         for (half, quarter) in quarters.iter_mut().enumerate() {
             let first = 16 * top + 8 * half + left;
-            let [a, b, c, d] = [rows[first], rows[first + 2], rows[first + 4], rows[first + 6]];
+            let [a, b, c, d] = [
+                rows[first],
+                rows[first + 2],
+                rows[first + 4],
+                rows[first + 6],
+            ];
             let (low, high) = (
                 [avx._mm256_unpacklo_ps(a, b), avx._mm256_unpacklo_ps(c, d)],
                 [avx._mm256_unpackhi_ps(a, b), avx._mm256_unpackhi_ps(c, d)],
@@ -61,8 +79,10 @@ pub(super) fn transpose(simd: pulp::x86::V3, rows: &[super::Lanes; 16], columns:
             ];
         }
         for i in 0..4 {
-            columns[16 * left + 2 * i + top] = avx._mm256_permute2f128_ps::<0x20>(quarters[0][i], quarters[1][i]);
-            columns[16 * left + 2 * i + 8 + top] = avx._mm256_permute2f128_ps::<0x31>(quarters[0][i], quarters[1][i]);
+            columns[16 * left + 2 * i + top] =
+                avx._mm256_permute2f128_ps::<0x20>(quarters[0][i], quarters[1][i]);
+            columns[16 * left + 2 * i + 8 + top] =
+                avx._mm256_permute2f128_ps::<0x31>(quarters[0][i], quarters[1][i]);
         }
     }
 }

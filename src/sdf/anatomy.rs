@@ -31,7 +31,10 @@ pub struct Frame {
 impl Frame {
     pub fn around(surface: &Surface) -> Self {
         let tight = Cube::around(&surface.vertices);
-        let cube = Cube { reach: tight.reach.map(|reach| reach + 0.05 * tight.radius()), ..tight };
+        let cube = Cube {
+            reach: tight.reach.map(|reach| reach + 0.05 * tight.radius()),
+            ..tight
+        };
         Self {
             cube,
             low: [0, 1, 2].map(|axis| cube.centre[axis] - cube.reach[axis]),
@@ -41,11 +44,23 @@ impl Frame {
 
     /// Outside the box, the distance at the nearest point of the box plus the way there.
     pub fn distances(&self, network: &Network, points: &[[f64; 3]]) -> Vec<f64> {
-        let inside = |point: &[f64; 3]| [0, 1, 2].map(|axis| point[axis].max(self.low[axis]).min(self.high[axis]));
-        let outputs =
-            network.predict(&points.iter().flat_map(|point| self.cube.enter(inside(point))).collect::<Vec<_>>());
-        let beyond =
-            |point: &[f64; 3]| inside(point).iter().zip(point).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
+        let inside = |point: &[f64; 3]| {
+            [0, 1, 2].map(|axis| point[axis].max(self.low[axis]).min(self.high[axis]))
+        };
+        let outputs = network.predict(
+            &points
+                .iter()
+                .flat_map(|point| self.cube.enter(inside(point)))
+                .collect::<Vec<_>>(),
+        );
+        let beyond = |point: &[f64; 3]| {
+            inside(point)
+                .iter()
+                .zip(point)
+                .map(|(a, b)| (a - b) * (a - b))
+                .sum::<f64>()
+                .sqrt()
+        };
         points
             .iter()
             .zip(outputs)
@@ -55,8 +70,12 @@ impl Frame {
 
     /// Names the network's values on a small lattice.
     pub fn fingerprint(&self, network: &Network) -> u64 {
-        let points: Vec<_> =
-            (0..512).map(|i| self.cube.leave([i % 8, i / 8 % 8, i / 64].map(|k| k as f32 * 0.25 - 0.875))).collect();
+        let points: Vec<_> = (0..512)
+            .map(|i| {
+                self.cube
+                    .leave([i % 8, i / 8 % 8, i / 64].map(|k| k as f32 * 0.25 - 0.875))
+            })
+            .collect();
         xxh3_64(bytemuck::cast_slice(&self.distances(network, &points)))
     }
 }
@@ -93,11 +112,16 @@ pub struct AnatomySummary {
 impl Anatomy {
     /// Checks the network against its recorded values. With `salvage`, parity mends what it can.
     pub fn open(path: &Path, salvage: bool) -> Result<Self> {
-        in_default_mode(|| Input::open(path).and_then(|input| Self::parse(input, salvage)).in_file(path))
+        in_default_mode(|| {
+            Input::open(path)
+                .and_then(|input| Self::parse(input, salvage))
+                .in_file(path)
+        })
     }
 
     pub(crate) fn parse(input: Input, salvage: bool) -> Result<Self> {
-        let (stored, details, total_bytes): (_, Details, _) = ModelFile::read(input, ArchiveKind::Anatomy, salvage)?;
+        let (stored, details, total_bytes): (_, Details, _) =
+            ModelFile::read(input, ArchiveKind::Anatomy, salvage)?;
         let network = stored.load()?;
         let fits = (network.architecture.inputs, network.architecture.outputs) == (3, 1)
             && details.frame.cube.radius().is_normal();
@@ -106,7 +130,12 @@ impl Anatomy {
             Archive,
             "the network's values do not match their hash"
         );
-        Ok(Self { network, details, total_bytes, weight_bytes: stored.bytes() as u64 })
+        Ok(Self {
+            network,
+            details,
+            total_bytes,
+            weight_bytes: stored.bytes() as u64,
+        })
     }
 
     pub fn distances(&self, points: &[[f64; 3]]) -> Vec<f64> {
@@ -124,19 +153,33 @@ impl Anatomy {
             GRID_CELLS.start(),
             GRID_CELLS.end()
         );
-        Ok(in_default_mode(|| extract::zero_level(&self.details.frame, &self.network, grid)))
+        Ok(in_default_mode(|| {
+            extract::zero_level(&self.details.frame, &self.network, grid)
+        }))
     }
 
     /// Measures the error afresh against the surface in a file.
     pub fn measure(&self, original: &Path) -> Result<SurfaceError> {
         in_default_mode(|| {
             let (original, _) = Surface::read(original)?.mended().in_file(original)?;
-            Ok(compare(&original, &Distances::new(&original, false)?, &self.surface(None)?, f64::INFINITY)?.0)
+            Ok(compare(
+                &original,
+                &Distances::new(&original, false)?,
+                &self.surface(None)?,
+                f64::INFINITY,
+            )?
+            .0)
         })
     }
 
     pub fn summary(&self) -> AnatomySummary {
-        let Details { model, frame, grid, error, .. } = self.details;
+        let Details {
+            model,
+            frame,
+            grid,
+            error,
+            ..
+        } = self.details;
         let bytes = crate::Bytes {
             total: self.total_bytes,
             fields: self.total_bytes,

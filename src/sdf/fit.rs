@@ -83,8 +83,16 @@ pub fn fit(input: &Path, output: &Path, options: &FitOptions) -> Result<Fitted> 
 }
 
 fn fit_file(input: &Path, output: &Path, options: &FitOptions) -> Result<Fitted> {
-    ensure!(options.model != Model::Field, Usage, "a distance field needs a coordinate network, such as siren");
-    ensure!(options.tolerance.is_none_or(|tolerance| tolerance > 0.0), Usage, "the tolerance must be above zero");
+    ensure!(
+        options.model != Model::Field,
+        Usage,
+        "a distance field needs a coordinate network, such as siren"
+    );
+    ensure!(
+        options.tolerance.is_none_or(|tolerance| tolerance > 0.0),
+        Usage,
+        "the tolerance must be above zero"
+    );
     ensure!(
         options.grid.is_none_or(|grid| GRID_CELLS.contains(&grid)),
         Usage,
@@ -96,12 +104,23 @@ fn fit_file(input: &Path, output: &Path, options: &FitOptions) -> Result<Fitted>
     let (surface, repairs) = Surface::read(input)?.mended().in_file(input)?;
     let frame = Frame::around(&surface);
     // Fine enough for the tolerance, and for about 200,000 vertices.
-    let area: f64 = surface.triangles.iter().map(|&triangle| surface.area_vector(triangle).length()).sum();
+    let area: f64 = surface
+        .triangles
+        .iter()
+        .map(|&triangle| surface.area_vector(triangle).length())
+        .sum();
     let spacing = (area / 1.5e5)
         .sqrt()
-        .min(options.tolerance.map_or(f64::INFINITY, |tolerance| (tolerance / 2.0).max((area / 1.5e6).sqrt())));
-    let grid = options.grid.unwrap_or(((2.0 * frame.cube.radius() / spacing) as usize).clamp(64, *GRID_CELLS.end()));
-    let (distances, sampler) = (Distances::new(&surface, true)?, Sampler::new(&surface, frame, options.seed));
+        .min(options.tolerance.map_or(f64::INFINITY, |tolerance| {
+            (tolerance / 2.0).max((area / 1.5e6).sqrt())
+        }));
+    let grid = options
+        .grid
+        .unwrap_or(((2.0 * frame.cube.radius() / spacing) as usize).clamp(64, *GRID_CELLS.end()));
+    let (distances, sampler) = (
+        Distances::new(&surface, true)?,
+        Sampler::new(&surface, frame, options.seed),
+    );
     let mut fitter = Fitter {
         options,
         surface: &surface,
@@ -114,9 +133,19 @@ fn fit_file(input: &Path, output: &Path, options: &FitOptions) -> Result<Fitted>
         hard: Vec::new(),
     };
     let (stored, error) = fitter.run().in_file(input)?;
-    let details = Details { model: options.model, frame, grid, error, fingerprint: frame.fingerprint(&stored.load()?) };
+    let details = Details {
+        model: options.model,
+        frame,
+        grid,
+        error,
+        fingerprint: frame.fingerprint(&stored.load()?),
+    };
     file.write(ArchiveKind::Anatomy, stored, &details)?;
-    Ok(Fitted { summary: Anatomy::open(output, false)?.summary(), repairs, device: fitter.trainer.device_name() })
+    Ok(Fitted {
+        summary: Anatomy::open(output, false)?.summary(),
+        repairs,
+        device: fitter.trainer.device_name(),
+    })
 }
 
 impl Fitter<'_> {
@@ -125,26 +154,39 @@ impl Fitter<'_> {
         let mut settings = options.settings.for_distances(options.model);
         let mut closest = f64::INFINITY;
         for growth in 0..=GROWTHS {
-            let architecture = settings.architecture(options.model, 3, false, 1, usize::MAX, options.seed);
+            let architecture =
+                settings.architecture(options.model, 3, false, 1, usize::MAX, options.seed);
             let plan = Plan {
                 loss: Loss::WeightedHuber(0.004),
-                ..settings.plan(options.model, &architecture, usize::MAX, self.trainer.is_gpu())
+                ..settings.plan(
+                    options.model,
+                    &architecture,
+                    usize::MAX,
+                    self.trainer.is_gpu(),
+                )
             };
-            let points = self
-                .sampler
-                .draw(options.sampling, (plan.iterations.saturating_mul(plan.batch) / 20).clamp(20_000, 700_000));
+            let points = self.sampler.draw(
+                options.sampling,
+                (plan.iterations.saturating_mul(plan.batch) / 20).clamp(20_000, 700_000),
+            );
             self.samples = self.labelled(points);
             let mut network = Network::random(architecture, options.seed)?;
-            let mut stages = if options.sampling == Sampling::Adaptive { &STAGES[..] } else { &[(1.0, 1.0)] };
+            let mut stages = if options.sampling == Sampling::Adaptive {
+                &STAGES[..]
+            } else {
+                &[(1.0, 1.0)]
+            };
             for _ in 0..=EXTENSIONS {
                 let stored = self.train(&mut network, &settings, &plan, stages)?;
                 let (error, worst) = self.measure(&stored.load()?, self.grid)?;
                 closest = closest.min(error.maximum);
                 match options.tolerance {
-                    Some(tolerance) if error.maximum > tolerance => self.tell(Event::Found(format!(
-                        "with {} units a layer, the largest distance is still {:.4}",
-                        network.architecture.hidden[0], error.maximum
-                    ))),
+                    Some(tolerance) if error.maximum > tolerance => {
+                        self.tell(Event::Found(format!(
+                            "with {} units a layer, the largest distance is still {:.4}",
+                            network.architecture.hidden[0], error.maximum
+                        )))
+                    }
                     _ => return Ok((stored, error)),
                 }
                 self.add_hard(&worst, self.samples.len() / 20);
@@ -161,11 +203,17 @@ impl Fitter<'_> {
     }
 
     fn tell(&self, event: Event) {
-        self.options.observer.iter().for_each(|observer| observer(event.clone()));
+        self.options
+            .observer
+            .iter()
+            .for_each(|observer| observer(event.clone()));
     }
 
     fn labelled(&self, points: Vec<Vector>) -> Vec<(Vector, f64)> {
-        let (low, high) = (Vector::from_array(self.frame.low), Vector::from_array(self.frame.high));
+        let (low, high) = (
+            Vector::from_array(self.frame.low),
+            Vector::from_array(self.frame.high),
+        );
         points
             .into_par_iter()
             .map(|point| point.clamp(low, high))
@@ -174,15 +222,27 @@ impl Fitter<'_> {
     }
 
     fn add_hard(&mut self, centres: &[Vector], count: usize) {
-        let points =
-            [self.sampler.around(centres, count * 2 / 3, 0.002), self.sampler.around(centres, count / 3, 0.008)]
-                .concat();
+        let points = [
+            self.sampler.around(centres, count * 2 / 3, 0.002),
+            self.sampler.around(centres, count / 3, 0.008),
+        ]
+        .concat();
         self.hard.extend(self.labelled(points));
     }
 
     fn measure(&self, network: &Network, grid: usize) -> Result<(SurfaceError, Vec<Vector>)> {
-        let notable = self.options.tolerance.map_or(0.004 * self.frame.cube.radius(), |tolerance| 0.7 * tolerance);
-        compare(self.surface, &self.distances, &extract::zero_level(&self.frame, network, grid), notable)
+        let notable = self
+            .options
+            .tolerance
+            .map_or(0.004 * self.frame.cube.radius(), |tolerance| {
+                0.7 * tolerance
+            });
+        compare(
+            self.surface,
+            &self.distances,
+            &extract::zero_level(&self.frame, network, grid),
+            notable,
+        )
     }
 
     /// Errors count less the farther a point is from the surface.
@@ -193,24 +253,42 @@ impl Fitter<'_> {
     fn rows(&self) -> Samples {
         let cube = self.frame.cube;
         let row = |(point, distance): &(Vector, f64)| {
-            cube.enter(point.to_array())
-                .into_iter()
-                .chain([(distance / cube.radius() * GAIN) as f32, self.weight(*distance) as f32])
+            cube.enter(point.to_array()).into_iter().chain([
+                (distance / cube.radius() * GAIN) as f32,
+                self.weight(*distance) as f32,
+            ])
         };
-        Samples { width: 5, values: self.samples.iter().chain(&self.hard).flat_map(row).collect() }
-            .shuffled(self.options.seed)
+        Samples {
+            width: 5,
+            values: self
+                .samples
+                .iter()
+                .chain(&self.hard)
+                .flat_map(row)
+                .collect(),
+        }
+        .shuffled(self.options.seed)
     }
 
     /// The hundredth of the samples on which `network` errs most.
     fn worst_samples(&self, network: &Network) -> Vec<Vector> {
-        let predicted =
-            self.frame.distances(network, &self.samples.iter().map(|(point, _)| point.to_array()).collect::<Vec<_>>());
+        let predicted = self.frame.distances(
+            network,
+            &self
+                .samples
+                .iter()
+                .map(|(point, _)| point.to_array())
+                .collect::<Vec<_>>(),
+        );
         let mut errors: Vec<_> = self
             .samples
             .iter()
             .zip(predicted)
             .map(|(&(point, distance), predicted)| {
-                ((distance - predicted).abs() * self.weight(distance).powi(2), point)
+                (
+                    (distance - predicted).abs() * self.weight(distance).powi(2),
+                    point,
+                )
             })
             .collect();
         let count = errors.len() / 100;
@@ -231,7 +309,9 @@ impl Fitter<'_> {
             if stage > 0 && self.options.sampling == Sampling::Adaptive {
                 self.add_hard(&self.worst_samples(network), self.samples.len() / 12);
                 // Only an extracted surface shows stray blobs.
-                let strays = self.measure(network, (self.grid / 2).max(8)).map_or(Vec::new(), |(_, worst)| worst);
+                let strays = self
+                    .measure(network, (self.grid / 2).max(8))
+                    .map_or(Vec::new(), |(_, worst)| worst);
                 self.add_hard(&strays, self.samples.len() / 40);
             }
             let plan = Plan {
@@ -240,13 +320,24 @@ impl Fitter<'_> {
                 ..*plan
             };
             let observer = self.options.observer.as_ref();
-            self.trainer.fit(network, &self.rows(), &plan, &|iteration, loss| {
-                observer
-                    .iter()
-                    .for_each(|observer| observer(Event::Loss { iteration: done + iteration, iterations: total, loss }))
-            })?;
+            self.trainer
+                .fit(network, &self.rows(), &plan, &|iteration, loss| {
+                    observer.iter().for_each(|observer| {
+                        observer(Event::Loss {
+                            iteration: done + iteration,
+                            iterations: total,
+                            loss,
+                        })
+                    })
+                })?;
             done += plan.iterations;
         }
-        settings.finish(&self.trainer, network.clone(), &self.rows(), plan, &|_, _| {})
+        settings.finish(
+            &self.trainer,
+            network.clone(),
+            &self.rows(),
+            plan,
+            &|_, _| {},
+        )
     }
 }

@@ -34,14 +34,23 @@ impl Distances {
     pub fn new(surface: &Surface, signed: bool) -> Result<Self> {
         let cube = Cube::around(&surface.vertices);
         let (centre, radius) = (Vector::from_array(cube.centre), cube.radius());
-        let vertices = surface.vertices.iter().map(|&vertex| (Vector::from_array(vertex) - centre) / radius).collect();
+        let vertices = surface
+            .vertices
+            .iter()
+            .map(|&vertex| (Vector::from_array(vertex) - centre) / radius)
+            .collect();
         let mesh = TriMesh::with_flags(
             vertices,
             surface.triangles.clone(),
-            if signed { TriMeshFlags::ORIENTED } else { TriMeshFlags::empty() },
+            if signed {
+                TriMeshFlags::ORIENTED
+            } else {
+                TriMeshFlags::empty()
+            },
         );
         Ok(Self {
-            mesh: mesh.map_err(|_| error!(Training, "the network has no surface; train it for longer"))?,
+            mesh: mesh
+                .map_err(|_| error!(Training, "the network has no surface; train it for longer"))?,
             centre,
             radius,
         })
@@ -51,17 +60,28 @@ impl Distances {
     pub fn to(&self, point: Vector) -> f64 {
         let point = (point - self.centre) / self.radius;
         let projection = self.mesh.project_local_point(point, false);
-        projection.point.distance(point) * self.radius * if projection.is_inside { -1.0 } else { 1.0 }
+        projection.point.distance(point)
+            * self.radius
+            * if projection.is_inside { -1.0 } else { 1.0 }
     }
 }
 
 /// Each vertex and triangle centre of `from`, with its share of the area and its distance to `to`.
 fn one_way(from: &Surface, to: &Distances) -> Vec<(Vector, f64, f64)> {
     let centres = from.triangles.par_iter().map(|&triangle| {
-        (from.corners(triangle).into_iter().sum::<Vector>() / 3.0, from.area_vector(triangle).length())
+        (
+            from.corners(triangle).into_iter().sum::<Vector>() / 3.0,
+            from.area_vector(triangle).length(),
+        )
     });
-    let vertices = from.vertices.par_iter().map(|&vertex| (Vector::from_array(vertex), 0.0));
-    centres.chain(vertices).map(|(point, area)| (point, area, to.to(point).abs())).collect()
+    let vertices = from
+        .vertices
+        .par_iter()
+        .map(|&vertex| (Vector::from_array(vertex), 0.0));
+    centres
+        .chain(vertices)
+        .map(|(point, area)| (point, area, to.to(point).abs()))
+        .collect()
 }
 
 /// The error, and the places where it is over half its maximum or over `notable`.
@@ -71,13 +91,21 @@ pub fn compare(
     extracted: &Surface,
     notable: f64,
 ) -> Result<(SurfaceError, Vec<Vector>)> {
-    let ways = [one_way(original, &Distances::new(extracted, false)?), one_way(extracted, to_original)];
-    let [from_original, from_extracted] =
-        ways.each_ref().map(|way| way.iter().map(|(.., distance)| *distance).fold(0.0, f64::max));
+    let ways = [
+        one_way(original, &Distances::new(extracted, false)?),
+        one_way(extracted, to_original),
+    ];
+    let [from_original, from_extracted] = ways.each_ref().map(|way| {
+        way.iter()
+            .map(|(.., distance)| *distance)
+            .fold(0.0, f64::max)
+    });
     let (area, sum) = ways
         .iter()
         .flatten()
-        .fold((0.0, 0.0), |(total, sum), (_, area, distance)| (total + area, sum + area * distance));
+        .fold((0.0, 0.0), |(total, sum), (_, area, distance)| {
+            (total + area, sum + area * distance)
+        });
     let maximum = from_original.max(from_extracted);
     let worst = ways
         .iter()
@@ -85,5 +113,13 @@ pub fn compare(
         .filter(|(.., distance)| *distance > notable.min(maximum / 2.0))
         .map(|(point, ..)| *point)
         .collect();
-    Ok((SurfaceError { mean: sum / area, maximum, from_original, from_extracted }, worst))
+    Ok((
+        SurfaceError {
+            mean: sum / area,
+            maximum,
+            from_original,
+            from_extracted,
+        },
+        worst,
+    ))
 }

@@ -35,10 +35,19 @@ pub struct Sampler<'a> {
 impl<'a> Sampler<'a> {
     /// The surface has been mended, so it has area.
     pub fn new(surface: &'a Surface, frame: Frame, seed: u64) -> Self {
-        let by_area =
-            WeightedIndex::new(surface.triangles.iter().map(|&triangle| surface.area_vector(triangle).length()))
-                .expect("a mended surface has area");
-        Self { surface, frame, by_area, random: StdRng::seed_from_u64(seed) }
+        let by_area = WeightedIndex::new(
+            surface
+                .triangles
+                .iter()
+                .map(|&triangle| surface.area_vector(triangle).length()),
+        )
+        .expect("a mended surface has area");
+        Self {
+            surface,
+            frame,
+            by_area,
+            random: StdRng::seed_from_u64(seed),
+        }
     }
 
     fn uniform(&mut self) -> Vector {
@@ -50,8 +59,12 @@ impl<'a> Sampler<'a> {
     fn near(&mut self, triangle: usize, spread: f64) -> Vector {
         let triangle = self.surface.triangles[triangle];
         let [a, b, c] = self.surface.corners(triangle);
-        let (u, v) = (self.random.random::<f64>().sqrt(), self.random.random::<f64>());
-        let offset = self.random.sample::<f64, _>(StandardNormal) * spread * self.frame.cube.radius();
+        let (u, v) = (
+            self.random.random::<f64>().sqrt(),
+            self.random.random::<f64>(),
+        );
+        let offset =
+            self.random.sample::<f64, _>(StandardNormal) * spread * self.frame.cube.radius();
         a.lerp(b.lerp(c, v), u) + self.surface.area_vector(triangle).normalize_or_zero() * offset
     }
 
@@ -71,7 +84,9 @@ impl<'a> Sampler<'a> {
             centres[self.random.random_range(0..centres.len())]
                 + Vector::from_array([(); 3].map(|()| self.random.sample(StandardNormal))) * spread
         };
-        (0..if centres.is_empty() { 0 } else { count }).map(point).collect()
+        (0..if centres.is_empty() { 0 } else { count })
+            .map(point)
+            .collect()
     }
 
     /// The paper's mixes have their own sizes, and ignore `count`.
@@ -83,9 +98,14 @@ impl<'a> Sampler<'a> {
                     points.extend(self.near_by_area(count / share, spread));
                 }
                 // Meshers put small triangles where the shape is fine.
-                let triangles: Vec<_> =
-                    (0..count / 8).map(|_| self.random.random_range(0..self.surface.triangles.len())).collect();
-                points.extend(triangles.into_iter().map(|triangle| self.near(triangle, 0.003)));
+                let triangles: Vec<_> = (0..count / 8)
+                    .map(|_| self.random.random_range(0..self.surface.triangles.len()))
+                    .collect();
+                points.extend(
+                    triangles
+                        .into_iter()
+                        .map(|triangle| self.near(triangle, 0.003)),
+                );
                 return points;
             }
             Sampling::MssLarge => ([500, 40, 40], 1000),
@@ -96,7 +116,11 @@ impl<'a> Sampler<'a> {
             Sampling::SsmSmall => ([40, 40, 500], 200),
         };
         let uniform = (0..uniform * scale).map(|_| self.uniform()).collect();
-        [uniform, self.near_by_area(on_surface * scale, 0.0), self.near_by_area(perturbed * scale, 1.0 / DELTA)]
-            .concat()
+        [
+            uniform,
+            self.near_by_area(on_surface * scale, 0.0),
+            self.near_by_area(perturbed * scale, 1.0 / DELTA),
+        ]
+        .concat()
     }
 }

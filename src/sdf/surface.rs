@@ -24,17 +24,37 @@ impl Surface {
                 .map_err(|cause| error!(Input, "malformed STL: {cause}"))
                 .in_file(path)?;
             return Ok(Self {
-                vertices: mesh.vertices.iter().map(|vertex| vertex.0.map(f64::from)).collect(),
-                triangles: mesh.faces.iter().map(|face| face.vertices.map(|vertex| vertex as u32)).collect(),
+                vertices: mesh
+                    .vertices
+                    .iter()
+                    .map(|vertex| vertex.0.map(f64::from))
+                    .collect(),
+                triangles: mesh
+                    .faces
+                    .iter()
+                    .map(|face| face.vertices.map(|vertex| vertex as u32))
+                    .collect(),
             });
         }
         let mesh = read_step(path)?.mesh;
         let cells = mesh.cells();
-        let boundary: Vec<_> = cells.boundary().in_file(path)?.into_iter().map(|(polygon, _)| polygon).collect();
-        let polygons = if boundary.is_empty() { cells.polygons() } else { boundary };
+        let boundary: Vec<_> = cells
+            .boundary()
+            .in_file(path)?
+            .into_iter()
+            .map(|(polygon, _)| polygon)
+            .collect();
+        let polygons = if boundary.is_empty() {
+            cells.polygons()
+        } else {
+            boundary
+        };
         Ok(Self {
             vertices: mesh.points().positions(),
-            triangles: polygons.iter().flat_map(|polygon| crate::series::fan(polygon)).collect(),
+            triangles: polygons
+                .iter()
+                .flat_map(|polygon| crate::series::fan(polygon))
+                .collect(),
         })
     }
 
@@ -52,7 +72,9 @@ impl Surface {
     pub(super) fn volume_under(&self, triangles: impl Iterator<Item = [u32; 3]>) -> f64 {
         triangles
             .map(|triangle| {
-                self.area_vector(triangle).dot(self.corners(triangle)[0] - Vector::from_array(self.vertices[0])) / 3.0
+                self.area_vector(triangle)
+                    .dot(self.corners(triangle)[0] - Vector::from_array(self.vertices[0]))
+                    / 3.0
             })
             .sum()
     }
@@ -63,7 +85,11 @@ impl Surface {
     }
 
     pub fn to_step(&self) -> Result<Step> {
-        Ok(Step::new(0, None, Arc::new(Mesh::polydata(&self.vertices, "Polys", &self.triangles)?)))
+        Ok(Step::new(
+            0,
+            None,
+            Arc::new(Mesh::polydata(&self.vertices, "Polys", &self.triangles)?),
+        ))
     }
 
     pub fn to_vtp(&self) -> Result<Vec<u8>> {

@@ -8,7 +8,10 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Result, ensure};
 
-const _: () = assert!(cfg!(target_endian = "little"), "arrays are kept as little-endian bytes");
+const _: () = assert!(
+    cfg!(target_endian = "little"),
+    "arrays are kept as little-endian bytes"
+);
 
 /// The type of an array's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode, Serialize)]
@@ -99,7 +102,10 @@ pub struct Array {
     bytes: Vec<u8>,
 }
 
-#[allow(clippy::unnecessary_cast, reason = "the casts are needed for the other element types")]
+#[allow(
+    clippy::unnecessary_cast,
+    reason = "the casts are needed for the other element types"
+)]
 impl Array {
     /// Fails unless `values` is a whole number of tuples.
     pub fn new<T: Element>(components: usize, values: &[T]) -> Result<Self> {
@@ -108,14 +114,21 @@ impl Array {
 
     /// From little-endian bytes.
     pub fn from_bytes(scalar: Scalar, components: usize, bytes: Vec<u8>) -> Result<Self> {
-        let array = Self { scalar, components, bytes };
+        let array = Self {
+            scalar,
+            components,
+            bytes,
+        };
         array.validate()?;
         Ok(array)
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
         let whole = self.scalar == Scalar::String
-            || self.bytes.len().is_multiple_of(self.scalar.size().saturating_mul(self.components));
+            || self
+                .bytes
+                .len()
+                .is_multiple_of(self.scalar.size().saturating_mul(self.components));
         ensure!(
             (1..=1 << 31).contains(&self.components) && whole,
             Input,
@@ -144,11 +157,19 @@ impl Array {
 
     pub(crate) fn from_i64(scalar: Scalar, components: usize, values: &[i64]) -> Self {
         let bytes = with_element!(scalar, T => values.iter().flat_map(|&value| (value as T).to_le_bytes()).collect());
-        Self { scalar, components, bytes }
+        Self {
+            scalar,
+            components,
+            bytes,
+        }
     }
 
     pub(crate) fn zeros(scalar: Scalar, components: usize, tuples: usize) -> Self {
-        Self { scalar, components, bytes: vec![0; tuples * components * scalar.size()] }
+        Self {
+            scalar,
+            components,
+            bytes: vec![0; tuples * components * scalar.size()],
+        }
     }
 
     pub fn scalar(&self) -> Scalar {
@@ -245,6 +266,8 @@ impl Array {
 
 pub fn hash_arrays(arrays: &[impl Borrow<Array>]) -> u64 {
     let mut hash = Xxh3::new();
-    arrays.iter().for_each(|array| hash.update(array.borrow().bytes()));
+    arrays
+        .iter()
+        .for_each(|array| hash.update(array.borrow().bytes()));
     hash.digest()
 }

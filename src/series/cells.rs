@@ -54,11 +54,28 @@ impl CellKind {
     pub fn faces(self) -> &'static [&'static [usize]] {
         match self {
             Self::Tetrahedron => &[&[0, 2, 1], &[0, 1, 3], &[1, 2, 3], &[2, 0, 3]],
-            Self::Pyramid => &[&[0, 3, 2, 1], &[0, 1, 4], &[1, 2, 4], &[2, 3, 4], &[3, 0, 4]],
-            Self::Wedge => &[&[0, 2, 1], &[3, 4, 5], &[0, 1, 4, 3], &[1, 2, 5, 4], &[2, 0, 3, 5]],
-            Self::Hexahedron => {
-                &[&[0, 3, 2, 1], &[4, 5, 6, 7], &[0, 1, 5, 4], &[1, 2, 6, 5], &[2, 3, 7, 6], &[3, 0, 4, 7]]
-            }
+            Self::Pyramid => &[
+                &[0, 3, 2, 1],
+                &[0, 1, 4],
+                &[1, 2, 4],
+                &[2, 3, 4],
+                &[3, 0, 4],
+            ],
+            Self::Wedge => &[
+                &[0, 2, 1],
+                &[3, 4, 5],
+                &[0, 1, 4, 3],
+                &[1, 2, 5, 4],
+                &[2, 0, 3, 5],
+            ],
+            Self::Hexahedron => &[
+                &[0, 3, 2, 1],
+                &[4, 5, 6, 7],
+                &[0, 1, 5, 4],
+                &[1, 2, 6, 5],
+                &[2, 3, 7, 6],
+                &[3, 0, 4, 7],
+            ],
             _ => &[],
         }
     }
@@ -69,7 +86,9 @@ impl CellKind {
             (POLYGON, 3) => Self::Triangle,
             (POLYGON | PIXEL, 4) => Self::Quad,
             (VOXEL, 8) => Self::Hexahedron,
-            (_, count) => Self::ALL.into_iter().find(|&kind| kind as u8 == vtk_type && kind.corners() == count)?,
+            (_, count) => Self::ALL
+                .into_iter()
+                .find(|&kind| kind as u8 == vtk_type && kind.corners() == count)?,
         };
         let mut corners = nodes.to_vec();
         if matches!(vtk_type, PIXEL | VOXEL) {
@@ -107,7 +126,11 @@ pub struct CellList {
 
 impl CellList {
     pub(super) fn new(topology: &Topology) -> Self {
-        let mut list = Self { types: Vec::new(), starts: vec![0], nodes: Vec::new() };
+        let mut list = Self {
+            types: Vec::new(),
+            starts: vec![0],
+            nodes: Vec::new(),
+        };
         let visited = Self::visit(topology, |_, vtk_type, nodes| {
             list.types.push(vtk_type);
             list.nodes.extend(nodes.iter().map(|&node| node as u32));
@@ -119,20 +142,27 @@ impl CellList {
     }
 
     /// Calls `each` with every cell's index, type and points.
-    pub(super) fn visit(topology: &Topology, mut each: impl FnMut(usize, u8, &[i64]) -> Result<()>) -> Result<()> {
+    pub(super) fn visit(
+        topology: &Topology,
+        mut each: impl FnMut(usize, u8, &[i64]) -> Result<()>,
+    ) -> Result<()> {
         if let Some(counts) = topology.grid() {
             return visit_grid(counts, topology.cell_count(), each);
         }
         let types = topology.list("Cells/types");
-        let faces_apart = !topology.list("Cells/faces").is_empty() || !topology.list("Cells/face_offsets").is_empty();
+        let faces_apart = !topology.list("Cells/faces").is_empty()
+            || !topology.list("Cells/face_offsets").is_empty();
         let mut cell = 0;
         for (at, group) in ["Cells"].iter().chain(&POLY_GROUPS).enumerate() {
             let (connectivity, offsets) = topology.group(group);
             let mut start = 0;
             for &end in offsets {
                 let nodes = &connectivity[start..end as usize];
-                let vtk_type =
-                    if at == 0 { types[cell] as u8 } else { [POLY_VERTEX, POLY_LINE, POLYGON, STRIP][at - 1] };
+                let vtk_type = if at == 0 {
+                    types[cell] as u8
+                } else {
+                    [POLY_VERTEX, POLY_LINE, POLYGON, STRIP][at - 1]
+                };
                 if vtk_type == POLYHEDRON && !faces_apart {
                     each(cell, vtk_type, &face_stream_points(nodes)?)?;
                 } else {
@@ -145,7 +175,10 @@ impl CellList {
     }
 
     pub fn get(&self, cell: usize) -> (u8, &[u32]) {
-        (self.types[cell], &self.nodes[self.starts[cell]..self.starts[cell + 1]])
+        (
+            self.types[cell],
+            &self.nodes[self.starts[cell]..self.starts[cell + 1]],
+        )
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u8, &[u32])> {
@@ -157,11 +190,19 @@ impl CellList {
     pub fn boundary(&self) -> Result<Vec<(Vec<u32>, usize)>> {
         let mut open = HashMap::new();
         for (cell, (vtk_type, nodes)) in self.iter().enumerate() {
-            ensure!(vtk_type != POLYHEDRON, Input, "cell {cell} is a polyhedron, whose boundary is not supported");
-            let Some((kind, corners)) = straightened(vtk_type, nodes) else { continue };
+            ensure!(
+                vtk_type != POLYHEDRON,
+                Input,
+                "cell {cell} is a polyhedron, whose boundary is not supported"
+            );
+            let Some((kind, corners)) = straightened(vtk_type, nodes) else {
+                continue;
+            };
             for &face in kind.faces() {
                 let mut key = [u32::MAX; 4];
-                key.iter_mut().zip(face).for_each(|(node, &corner)| *node = corners[corner]);
+                key.iter_mut()
+                    .zip(face)
+                    .for_each(|(node, &corner)| *node = corners[corner]);
                 let wound = key;
                 key.sort_unstable();
                 if open.remove(&key).is_none() {
@@ -171,19 +212,25 @@ impl CellList {
         }
         let mut faces: Vec<_> = open.into_values().collect();
         faces.sort_unstable();
-        Ok(faces.into_iter().map(|(cell, nodes, count)| (nodes[..count].to_vec(), cell)).collect())
+        Ok(faces
+            .into_iter()
+            .map(|(cell, nodes, count)| (nodes[..count].to_vec(), cell))
+            .collect())
     }
 
     /// The surface cells as polygons. Strips are cut into triangles.
     pub fn polygons(&self) -> Vec<Vec<u32>> {
-        let polygons = |(vtk_type, nodes): (u8, &[u32])| match (vtk_type, straightened(vtk_type, nodes)) {
-            (_, Some((CellKind::Triangle | CellKind::Quad, corners))) => vec![corners],
-            (POLYGON, _) if nodes.len() > 4 => vec![nodes.to_vec()],
-            (STRIP, _) => {
-                nodes.windows(3).enumerate().map(|(i, three)| vec![three[i % 2], three[1 - i % 2], three[2]]).collect()
-            }
-            _ => Vec::new(),
-        };
+        let polygons =
+            |(vtk_type, nodes): (u8, &[u32])| match (vtk_type, straightened(vtk_type, nodes)) {
+                (_, Some((CellKind::Triangle | CellKind::Quad, corners))) => vec![corners],
+                (POLYGON, _) if nodes.len() > 4 => vec![nodes.to_vec()],
+                (STRIP, _) => nodes
+                    .windows(3)
+                    .enumerate()
+                    .map(|(i, three)| vec![three[i % 2], three[1 - i % 2], three[2]])
+                    .collect(),
+                _ => Vec::new(),
+            };
         self.iter().flat_map(polygons).collect()
     }
 
@@ -207,7 +254,11 @@ fn face_stream_points(stream: &[i64]) -> Result<Vec<i64>> {
     let mut points = Vec::new();
     let mut rest = stream.get(1..).unwrap_or_default();
     while let [size, after @ ..] = rest {
-        ensure!(*size as u64 <= after.len() as u64, Input, "a polyhedron's face is longer than its cell");
+        ensure!(
+            *size as u64 <= after.len() as u64,
+            Input,
+            "a polyhedron's face is longer than its cell"
+        );
         points.extend(&after[..*size as usize]);
         rest = &after[*size as usize..];
     }
@@ -216,21 +267,41 @@ fn face_stream_points(stream: &[i64]) -> Result<Vec<i64>> {
     Ok(points)
 }
 
-fn visit_grid(counts: [usize; 3], cells: usize, mut each: impl FnMut(usize, u8, &[i64]) -> Result<()>) -> Result<()> {
+fn visit_grid(
+    counts: [usize; 3],
+    cells: usize,
+    mut each: impl FnMut(usize, u8, &[i64]) -> Result<()>,
+) -> Result<()> {
     let strides = [1, counts[0], counts[0].saturating_mul(counts[1])];
     let mut corners = vec![0];
     for axis in (0..3).filter(|&axis| counts[axis] > 1) {
-        corners.extend(corners.clone().into_iter().map(|corner| corner + strides[axis]));
+        corners.extend(
+            corners
+                .clone()
+                .into_iter()
+                .map(|corner| corner + strides[axis]),
+        );
     }
-    let vtk_type = [CellKind::Vertex as u8, CellKind::Line as u8, PIXEL, VOXEL][corners.len().ilog2() as usize];
+    let vtk_type = [CellKind::Vertex as u8, CellKind::Line as u8, PIXEL, VOXEL]
+        [corners.len().ilog2() as usize];
     let [nx, ny, _] = counts.map(|count| count.max(2) - 1);
     (0..cells).try_for_each(|cell| {
         let first = cell % nx + cell / nx % ny * strides[1] + cell / nx / ny * strides[2];
-        each(cell, vtk_type, &corners.iter().map(|corner| (first + corner) as i64).collect::<Vec<_>>())
+        each(
+            cell,
+            vtk_type,
+            &corners
+                .iter()
+                .map(|corner| (first + corner) as i64)
+                .collect::<Vec<_>>(),
+        )
     })
 }
 
 /// A polygon as triangles that share its first corner.
 pub fn fan(polygon: &[u32]) -> impl Iterator<Item = [u32; 3]> {
-    polygon.windows(2).skip(1).map(|edge| [polygon[0], edge[0], edge[1]])
+    polygon
+        .windows(2)
+        .skip(1)
+        .map(|edge| [polygon[0], edge[0], edge[1]])
 }

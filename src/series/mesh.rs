@@ -22,27 +22,57 @@ pub struct Lattice {
 }
 
 impl Lattice {
-    pub const UPRIGHT: [[f64; 4]; 3] = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
+    pub const UPRIGHT: [[f64; 4]; 3] = [
+        [1.0, 0.0, 0.0, 0.0],
+        [0.0, 1.0, 0.0, 0.0],
+        [0.0, 0.0, 1.0, 0.0],
+    ];
 
     /// The points `origin + direction × (spacing × index)`, for indices within `extent`.
-    pub fn uniform(extent: [i64; 6], origin: [f64; 3], spacing: [f64; 3], direction: [f64; 9]) -> Result<Self> {
+    pub fn uniform(
+        extent: [i64; 6],
+        origin: [f64; 3],
+        spacing: [f64; 3],
+        direction: [f64; 9],
+    ) -> Result<Self> {
         let counts = extent_counts(&extent);
-        ensure!(counts.iter().all(|&count| count <= MAX_IMAGE_SIDE), Input, "the extent {extent:?} is too large");
+        ensure!(
+            counts.iter().all(|&count| count <= MAX_IMAGE_SIDE),
+            Input,
+            "the extent {extent:?} is too large"
+        );
         let axis = |a: usize| {
             Array::from_f64(
                 Scalar::Float64,
                 1,
-                &(0..counts[a]).map(|i| (extent[2 * a] + i as i64) as f64).collect::<Vec<_>>(),
+                &(0..counts[a])
+                    .map(|i| (extent[2 * a] + i as i64) as f64)
+                    .collect::<Vec<_>>(),
             )
         };
-        let frame = [0, 1, 2]
-            .map(|row| [0, 1, 2, 3].map(|a| if a < 3 { direction[3 * row + a] * spacing[a] } else { origin[row] }));
-        Ok(Self { axes: [0, 1, 2].map(axis), frame })
+        let frame = [0, 1, 2].map(|row| {
+            [0, 1, 2, 3].map(|a| {
+                if a < 3 {
+                    direction[3 * row + a] * spacing[a]
+                } else {
+                    origin[row]
+                }
+            })
+        });
+        Ok(Self {
+            axes: [0, 1, 2].map(axis),
+            frame,
+        })
     }
 }
 
 fn extent_counts(extent: &[i64]) -> [usize; 3] {
-    [0, 2, 4].map(|at| extent[at + 1].saturating_sub(extent[at]).saturating_add(1).max(0) as usize)
+    [0, 2, 4].map(|at| {
+        extent[at + 1]
+            .saturating_sub(extent[at])
+            .saturating_add(1)
+            .max(0) as usize
+    })
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,9 +85,10 @@ impl Points {
     pub fn count(&self) -> usize {
         match self {
             Self::Listed(array) => array.tuples(),
-            Self::Lattice(lattice) => {
-                lattice.axes.iter().fold(1, |count: usize, axis| count.saturating_mul(axis.len()))
-            }
+            Self::Lattice(lattice) => lattice
+                .axes
+                .iter()
+                .fold(1, |count: usize, axis| count.saturating_mul(axis.len())),
         }
     }
 
@@ -72,8 +103,14 @@ impl Points {
             Self::Lattice(lattice) => {
                 let [xs, ys, zs] = lattice.axes.each_ref().map(Array::to_f64);
                 let position = |i: usize| {
-                    let (x, y, z) = (xs[i % xs.len()], ys[i / xs.len() % ys.len()], zs[i / xs.len() / ys.len()]);
-                    lattice.frame.map(|row| row[0] * x + row[1] * y + row[2] * z + row[3])
+                    let (x, y, z) = (
+                        xs[i % xs.len()],
+                        ys[i / xs.len() % ys.len()],
+                        zs[i / xs.len() / ys.len()],
+                    );
+                    lattice
+                        .frame
+                        .map(|row| row[0] * x + row[1] * y + row[2] * z + row[3])
                 };
                 (0..self.count()).map(position).collect()
             }
@@ -116,25 +153,36 @@ impl Topology {
     }
 
     pub fn lists(&self) -> impl Iterator<Item = (&str, &[i64])> {
-        self.0.iter().map(|(name, list)| (name.as_str(), list.as_slice()))
+        self.0
+            .iter()
+            .map(|(name, list)| (name.as_str(), list.as_slice()))
     }
 
     /// The connectivity and offsets of `group`, such as `Cells` or `Polys`.
     pub fn group(&self, group: &str) -> (&[i64], &[i64]) {
-        (self.list(&format!("{group}/connectivity")), self.list(&format!("{group}/offsets")))
+        (
+            self.list(&format!("{group}/connectivity")),
+            self.list(&format!("{group}/offsets")),
+        )
     }
 
     /// A structured grid's number of points along each axis.
     pub fn grid(&self) -> Option<[usize; 3]> {
-        Some(self.list("extent")).filter(|extent| extent.len() == 6).map(extent_counts)
+        Some(self.list("extent"))
+            .filter(|extent| extent.len() == 6)
+            .map(extent_counts)
     }
 
     pub fn cell_count(&self) -> usize {
         match self.grid() {
-            Some(counts) => {
-                counts.iter().fold(1, |cells: usize, &count| cells.saturating_mul(count - usize::from(count > 1)))
-            }
-            None => POLY_GROUPS.iter().chain(&["Cells"]).map(|group| self.group(group).1.len()).sum(),
+            Some(counts) => counts.iter().fold(1, |cells: usize, &count| {
+                cells.saturating_mul(count - usize::from(count > 1))
+            }),
+            None => POLY_GROUPS
+                .iter()
+                .chain(&["Cells"])
+                .map(|group| self.group(group).1.len())
+                .sum(),
         }
     }
 
@@ -150,16 +198,33 @@ impl Topology {
 
     fn validate(&self, points: usize) -> Result<()> {
         if let Some(counts) = self.grid() {
-            let expected = counts.iter().fold(1, |product: usize, &count| product.saturating_mul(count));
-            ensure!(expected == points, Input, "the grid's extent has {expected} points, but {points} are given");
+            let expected = counts
+                .iter()
+                .fold(1, |product: usize, &count| product.saturating_mul(count));
+            ensure!(
+                expected == points,
+                Input,
+                "the grid's extent has {expected} points, but {points} are given"
+            );
         }
         for group in POLY_GROUPS.iter().chain(&["Cells"]) {
             let (connectivity, offsets) = self.group(group);
-            let ordered = offsets.is_sorted() && offsets.iter().all(|&end| end as u64 <= connectivity.len() as u64);
-            ensure!(ordered, Input, "the offsets of {group} do not fit its connectivity");
+            let ordered = offsets.is_sorted()
+                && offsets
+                    .iter()
+                    .all(|&end| end as u64 <= connectivity.len() as u64);
+            ensure!(
+                ordered,
+                Input,
+                "the offsets of {group} do not fit its connectivity"
+            );
         }
         let (cells, types) = (self.group("Cells").1.len(), self.list("Cells/types").len());
-        ensure!(cells == types, Input, "there are {cells} cells but {types} cell types");
+        ensure!(
+            cells == types,
+            Input,
+            "there are {cells} cells but {types} cell types"
+        );
         ensure!(
             points.max(self.cell_count()) <= MAX_NODES,
             Input,
@@ -168,10 +233,15 @@ impl Topology {
         if self.grid().is_some() {
             return Ok(());
         }
-        CellList::visit(self, |cell, _, nodes| match nodes.iter().find(|&&node| node as u64 >= points as u64) {
-            Some(node) => Err(error!(Input, "it uses point {node}, but there are only {points} points"))
+        CellList::visit(self, |cell, _, nodes| {
+            match nodes.iter().find(|&&node| node as u64 >= points as u64) {
+                Some(node) => Err(error!(
+                    Input,
+                    "it uses point {node}, but there are only {points} points"
+                ))
                 .within(|| format!("cell {cell}")),
-            None => Ok(()),
+                None => Ok(()),
+            }
         })
     }
 }
@@ -186,12 +256,25 @@ impl Mesh {
     /// Fails if a cell uses a point that does not exist.
     pub fn new(points: Points, topology: Topology) -> Result<Self> {
         topology.validate(points.count())?;
-        Ok(Self { points, topology: Arc::new(topology) })
+        Ok(Self {
+            points,
+            topology: Arc::new(topology),
+        })
     }
 
     /// A mesh of VTK cells of the given `types`. `offsets` says where each ends in `connectivity`.
-    pub fn unstructured(points: Array, types: Vec<i64>, offsets: Vec<i64>, connectivity: Vec<i64>) -> Result<Self> {
-        ensure!(points.components() == 3, Input, "points need three coordinates, not {}", points.components());
+    pub fn unstructured(
+        points: Array,
+        types: Vec<i64>,
+        offsets: Vec<i64>,
+        connectivity: Vec<i64>,
+    ) -> Result<Self> {
+        ensure!(
+            points.components() == 3,
+            Input,
+            "points need three coordinates, not {}",
+            points.components()
+        );
         let mut topology = Topology::default();
         topology.insert("Cells/types", types);
         topology.insert("Cells/offsets", offsets);
@@ -218,12 +301,28 @@ impl Mesh {
     }
 
     /// Polydata whose cells, all in `group`, have `N` points each.
-    pub fn polydata<const N: usize>(positions: &[[f64; 3]], group: &str, cells: &[[u32; N]]) -> Result<Self> {
+    pub fn polydata<const N: usize>(
+        positions: &[[f64; 3]],
+        group: &str,
+        cells: &[[u32; N]],
+    ) -> Result<Self> {
         let mut topology = Topology::default();
-        topology.insert(&format!("{group}/offsets"), (1..=cells.len()).map(|cell| (cell * N) as i64).collect());
-        topology
-            .insert(&format!("{group}/connectivity"), cells.as_flattened().iter().map(|&node| node.into()).collect());
-        Self::new(Points::Listed(Arc::new(Array::new(3, positions.as_flattened())?)), topology)
+        topology.insert(
+            &format!("{group}/offsets"),
+            (1..=cells.len()).map(|cell| (cell * N) as i64).collect(),
+        );
+        topology.insert(
+            &format!("{group}/connectivity"),
+            cells
+                .as_flattened()
+                .iter()
+                .map(|&node| node.into())
+                .collect(),
+        );
+        Self::new(
+            Points::Listed(Arc::new(Array::new(3, positions.as_flattened())?)),
+            topology,
+        )
     }
 
     /// The same cells on other points.
@@ -235,7 +334,10 @@ impl Mesh {
             points.count(),
             self.points.count()
         );
-        Ok(Self { points, topology: self.topology.clone() })
+        Ok(Self {
+            points,
+            topology: self.topology.clone(),
+        })
     }
 
     pub fn points(&self) -> &Points {
@@ -259,9 +361,15 @@ impl Mesh {
         let positions = self.points.positions();
         let centroid = |nodes: &[u32]| {
             [0, 1, 2].map(|axis| {
-                nodes.iter().fold(0.0, |sum, &node| sum + positions[node as usize][axis]) / nodes.len() as f64
+                nodes
+                    .iter()
+                    .fold(0.0, |sum, &node| sum + positions[node as usize][axis])
+                    / nodes.len() as f64
             })
         };
-        self.cells().iter().map(|(_, nodes)| centroid(nodes)).collect()
+        self.cells()
+            .iter()
+            .map(|(_, nodes)| centroid(nodes))
+            .collect()
     }
 }

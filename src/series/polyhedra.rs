@@ -21,7 +21,9 @@ fn malformed() -> crate::Error {
 fn item<'a>(values: &'a [i64], ends: &[i64], index: usize) -> Result<&'a [i64]> {
     let end = *ends.get(index).ok_or_else(malformed)?;
     let start = index.checked_sub(1).map_or(0, |before| ends[before]);
-    values.get(start as usize..end as usize).ok_or_else(malformed)
+    values
+        .get(start as usize..end as usize)
+        .ok_or_else(malformed)
 }
 
 impl Polyhedra {
@@ -32,17 +34,28 @@ impl Polyhedra {
         if !types.contains(&POLYHEDRON.into()) {
             return Ok(None);
         }
-        let mut polyhedra = Self { cell_starts: vec![0], face_starts: vec![0], nodes: Vec::new() };
+        let mut polyhedra = Self {
+            cell_starts: vec![0],
+            face_starts: vec![0],
+            nodes: Vec::new(),
+        };
         let mut streams = topology.list("Cells/faces");
         for (cell, &vtk_type) in types.iter().enumerate() {
             if vtk_type == i64::from(POLYHEDRON) {
-                polyhedra.add_cell(topology, cell, &mut streams).within(|| format!("cell {cell}"))?;
+                polyhedra
+                    .add_cell(topology, cell, &mut streams)
+                    .within(|| format!("cell {cell}"))?;
             }
-            polyhedra.cell_starts.push(polyhedra.face_starts.len() as i64 - 1);
+            polyhedra
+                .cell_starts
+                .push(polyhedra.face_starts.len() as i64 - 1);
         }
         let points = mesh.points().count() as i64;
         ensure!(
-            polyhedra.nodes.iter().all(|node| (0..points).contains(node)),
+            polyhedra
+                .nodes
+                .iter()
+                .all(|node| (0..points).contains(node)),
             Input,
             "a face uses a point that does not exist"
         );
@@ -54,7 +67,11 @@ impl Polyhedra {
         let list = |name: &str| topology.list(&format!("Cells/{name}"));
         if !list("face_offsets").is_empty() {
             let (nodes, ends) = (list("face_connectivity"), list("face_offsets"));
-            for &face in item(list("polyhedron_to_faces"), list("polyhedron_offsets"), cell)? {
+            for &face in item(
+                list("polyhedron_to_faces"),
+                list("polyhedron_offsets"),
+                cell,
+            )? {
                 self.add_face(item(nodes, ends, face as usize)?);
             }
             Ok(())

@@ -43,7 +43,13 @@ pub struct FieldKey {
 
 impl FieldKey {
     pub fn new(name: &str, place: Place, array: &Array) -> Self {
-        Self { name: name.into(), place, scalar: array.scalar(), components: array.components(), copy: 0 }
+        Self {
+            name: name.into(),
+            place,
+            scalar: array.scalar(),
+            components: array.components(),
+            copy: 0,
+        }
     }
 }
 
@@ -60,17 +66,26 @@ pub struct Step {
 
 impl Step {
     pub fn new(number: i64, time: Option<f64>, mesh: Arc<Mesh>) -> Self {
-        Self { number, time, mesh, arrays: Vec::new() }
+        Self {
+            number,
+            time,
+            mesh,
+            arrays: Vec::new(),
+        }
     }
 
     #[must_use]
     pub fn with(mut self, name: &str, place: Place, array: Array) -> Self {
-        self.arrays.push((FieldKey::new(name, place, &array), Arc::new(array)));
+        self.arrays
+            .push((FieldKey::new(name, place, &array), Arc::new(array)));
         self
     }
 
     pub fn array(&self, name: &str, place: Place) -> Option<&Arc<Array>> {
-        self.arrays.iter().find(|(key, _)| key.name == name && key.place == place).map(|(_, array)| array)
+        self.arrays
+            .iter()
+            .find(|(key, _)| key.name == name && key.place == place)
+            .map(|(_, array)| array)
     }
 }
 
@@ -84,12 +99,18 @@ pub struct StepRange {
 }
 
 impl StepRange {
-    pub const ALL: Self = Self { first: None, last: None, stride: 1 };
+    pub const ALL: Self = Self {
+        first: None,
+        last: None,
+        stride: 1,
+    };
 
     pub fn contains(&self, number: i64) -> bool {
         self.first.is_none_or(|first| first <= number)
             && self.last.is_none_or(|last| number <= last)
-            && number.abs_diff(self.first.unwrap_or(0)).is_multiple_of(self.stride)
+            && number
+                .abs_diff(self.first.unwrap_or(0))
+                .is_multiple_of(self.stride)
     }
 }
 
@@ -103,11 +124,21 @@ impl FromStr for StepRange {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let malformed = || error!(Usage, "{text:?} is not a range of steps; write A:B or A:B:STRIDE");
-        let number = |part: &str| {
-            if part.is_empty() { Ok(None) } else { part.parse::<i64>().map(Some).map_err(|_| malformed()) }
+        let malformed = || {
+            error!(
+                Usage,
+                "{text:?} is not a range of steps; write A:B or A:B:STRIDE"
+            )
         };
-        let (first, last, stride) = match text.split(':').map(number).collect::<Result<Vec<_>>>()?[..] {
+        let number = |part: &str| {
+            if part.is_empty() {
+                Ok(None)
+            } else {
+                part.parse::<i64>().map(Some).map_err(|_| malformed())
+            }
+        };
+        let (first, last, stride) = match text.split(':').map(number).collect::<Result<Vec<_>>>()?[..]
+        {
             [Some(only)] => (Some(only), Some(only), 1),
             [first, last] => (first, last, 1),
             [first, last, Some(stride @ 1..)] => (first, last, stride as u64),
@@ -118,6 +149,10 @@ impl FromStr for StepRange {
             Usage,
             "the steps {text} end before they start"
         );
-        Ok(Self { first, last, stride })
+        Ok(Self {
+            first,
+            last,
+            stride,
+        })
     }
 }

@@ -49,7 +49,10 @@ impl Backward<Flex, 2> for BiasedActivation {
                 vectorised(
                     #[inline(always)]
                     || {
-                        for (row, slopes) in values.chunks_exact_mut(columns).zip(slopes.chunks_exact(columns)) {
+                        for (row, slopes) in values
+                            .chunks_exact_mut(columns)
+                            .zip(slopes.chunks_exact(columns))
+                        {
                             for ((value, slope), sum) in row.iter_mut().zip(slopes).zip(&mut sums) {
                                 *value *= slope;
                                 *sum += *value;
@@ -60,10 +63,13 @@ impl Backward<Flex, 2> for BiasedActivation {
                 sums
             })
             .collect();
-        let bias: Vec<f32> = (0..columns).map(|column| sums.iter().map(|sums| sums[column]).sum()).collect();
-        for (parent, gradient) in
-            ops.parents.into_iter().zip([gradient, FlexTensor::from_data(TensorData::new(bias, [1, columns]))])
-        {
+        let bias: Vec<f32> = (0..columns)
+            .map(|column| sums.iter().map(|sums| sums[column]).sum())
+            .collect();
+        for (parent, gradient) in ops.parents.into_iter().zip([
+            gradient,
+            FlexTensor::from_data(TensorData::new(bias, [1, columns])),
+        ]) {
             if let Some(parent) = parent {
                 grads.register::<Flex>(parent.id, gradient);
             }
@@ -76,26 +82,37 @@ pub fn activate(x: Tensor<2>, bias: Tensor<2>, activation: Activation) -> Tensor
     let Ok(bias_on_cpu) = bias.clone().try_into_primitive::<Autodiff<Flex>>() else {
         return with_builtins(x + bias, activation);
     };
-    let x = x.try_into_primitive::<Autodiff<Flex>>().expect("both are on one device");
-    let preparation =
-        BiasedActivation.prepare::<NoCheckpointing>([x.node(), bias_on_cpu.node()]).compute_bound().stateful();
-    let (mut y, bias) = (owned(x.into_primitive()), owned(bias_on_cpu.into_primitive()));
+    let x = x
+        .try_into_primitive::<Autodiff<Flex>>()
+        .expect("both are on one device");
+    let preparation = BiasedActivation
+        .prepare::<NoCheckpointing>([x.node(), bias_on_cpu.node()])
+        .compute_bound()
+        .stateful();
+    let (mut y, bias) = (
+        owned(x.into_primitive()),
+        owned(bias_on_cpu.into_primitive()),
+    );
     let (values, bias) = (y.storage_mut::<f32>(), bias.storage::<f32>());
     let mut slopes = vec![0.0; values.len()];
-    values.par_chunks_mut(task_size(bias.len())).zip(slopes.par_chunks_mut(task_size(bias.len()))).for_each(
-        |(values, slopes)| {
+    values
+        .par_chunks_mut(task_size(bias.len()))
+        .zip(slopes.par_chunks_mut(task_size(bias.len())))
+        .for_each(|(values, slopes)| {
             // Narrow rows would not fill a vector, so take several at once.
             let biases = bias.repeat(256usize.div_ceil(bias.len()));
             vectorised(
                 #[inline(always)]
                 || {
-                    for (rows, slopes) in values.chunks_mut(biases.len()).zip(slopes.chunks_mut(biases.len())) {
+                    for (rows, slopes) in values
+                        .chunks_mut(biases.len())
+                        .zip(slopes.chunks_mut(biases.len()))
+                    {
                         activation.apply_with_slopes(rows, &biases, slopes);
                     }
                 },
             );
-        },
-    );
+        });
     Tensor::from_primitive::<Autodiff<Flex>>(match preparation {
         OpsKind::Tracked(tracked) => tracked.finish(slopes.into(), y),
         OpsKind::UnTracked(untracked) => untracked.finish(y),
@@ -125,7 +142,12 @@ mod tests {
         let device = Device::flex().autodiff();
         let leaf = |rows: usize| {
             Tensor::<2>::from_data(
-                TensorData::new((0..rows * 5).map(|i| (i as f32 * 0.7 + 0.1).sin()).collect(), [rows, 5]),
+                TensorData::new(
+                    (0..rows * 5)
+                        .map(|i| (i as f32 * 0.7 + 0.1).sin())
+                        .collect(),
+                    [rows, 5],
+                ),
                 &device,
             )
             .require_grad()
@@ -147,9 +169,19 @@ mod tests {
                     with_builtins(x.clone() + bias.clone(), activation)
                 };
                 let gradients = y.clone().square().mean().backward();
-                Tensor::cat(vec![y.inner(), x.grad(&gradients).unwrap() * 100.0, bias.grad(&gradients).unwrap()], 0)
+                Tensor::cat(
+                    vec![
+                        y.inner(),
+                        x.grad(&gradients).unwrap() * 100.0,
+                        bias.grad(&gradients).unwrap(),
+                    ],
+                    0,
+                )
             });
-            assert!((ours - theirs).abs().max().into_scalar::<f32>() < 1e-4, "{activation:?}");
+            assert!(
+                (ours - theirs).abs().max().into_scalar::<f32>() < 1e-4,
+                "{activation:?}"
+            );
         }
     }
 }

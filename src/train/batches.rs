@@ -43,17 +43,28 @@ pub struct Batches {
 
 impl Batches {
     pub fn new(samples: &Samples, inputs: usize, device: &Device) -> Self {
-        let shard_rows = samples.rows().div_ceil(samples.values.len().div_ceil(SHARD_VALUES));
+        let shard_rows = samples
+            .rows()
+            .div_ceil(samples.values.len().div_ceil(SHARD_VALUES));
         let shard = |values: &[f32]| {
             let part = |columns: std::ops::Range<usize>| {
                 let mut part = Vec::with_capacity(values.len() / samples.width * columns.len());
-                values.chunks(samples.width).for_each(|row| part.extend_from_slice(&row[columns.clone()]));
+                values
+                    .chunks(samples.width)
+                    .for_each(|row| part.extend_from_slice(&row[columns.clone()]));
                 upload(part, values.len() / samples.width, device)
             };
-            Batch { inputs: part(0..inputs), targets: part(inputs..samples.width) }
+            Batch {
+                inputs: part(0..inputs),
+                targets: part(inputs..samples.width),
+            }
         };
         Self {
-            shards: samples.values.chunks(shard_rows * samples.width).map(shard).collect(),
+            shards: samples
+                .values
+                .chunks(shard_rows * samples.width)
+                .map(shard)
+                .collect(),
             shard: 0,
             row: 0,
             epoch: 0,

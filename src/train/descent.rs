@@ -28,7 +28,11 @@ pub struct Descent<'a> {
 }
 
 /// `work` on each of `items`, in their order.
-fn map_each<T: Send, R: Send>(items: Vec<T>, side_by_side: bool, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
+fn map_each<T: Send, R: Send>(
+    items: Vec<T>,
+    side_by_side: bool,
+    work: impl Fn(T) -> R + Send + Sync,
+) -> Vec<R> {
     if side_by_side {
         items.into_par_iter().with_max_len(1).map(work).collect()
     } else {
@@ -39,29 +43,54 @@ fn map_each<T: Send, R: Send>(items: Vec<T>, side_by_side: bool, work: impl Fn(T
 impl Descent<'_> {
     pub fn fit(&self, network: &Network, samples: &Samples) -> Result<Network> {
         match self.plan.optimiser {
-            Optimiser::Adam => {
-                self.descend(&AdamConfig::new().with_beta_2(0.99).with_epsilon(1e-12).build(), network, samples)
-            }
+            Optimiser::Adam => self.descend(
+                &AdamConfig::new()
+                    .with_beta_2(0.99)
+                    .with_epsilon(1e-12)
+                    .build(),
+                network,
+                samples,
+            ),
             Optimiser::Momentum(momentum) => {
-                let momentum = MomentumConfig::new().with_momentum(momentum).with_dampening(0.0);
-                self.descend(&SgdConfig::new().with_momentum(Some(momentum)).build(), network, samples)
+                let momentum = MomentumConfig::new()
+                    .with_momentum(momentum)
+                    .with_dampening(0.0);
+                self.descend(
+                    &SgdConfig::new().with_momentum(Some(momentum)).build(),
+                    network,
+                    samples,
+                )
             }
         }
     }
 
-    fn descend<O: Optimizer>(&self, optimiser: &O, network: &Network, samples: &Samples) -> Result<Network> {
+    fn descend<O: Optimizer>(
+        &self,
+        optimiser: &O,
+        network: &Network,
+        samples: &Samples,
+    ) -> Result<Network> {
         let (plan, architecture) = (self.plan, &network.architecture);
         let diverged = |done: usize| {
             error!(
                 Training,
-                "training diverged within {done} iterations; lower the learning rate from {}", plan.learning_rate
+                "training diverged within {done} iterations; lower the learning rate from {}",
+                plan.learning_rate
             )
         };
-        let mut batches = Batches::new(samples, architecture.inputs, &self.device.clone().autodiff());
+        let mut batches = Batches::new(
+            samples,
+            architecture.inputs,
+            &self.device.clone().autodiff(),
+        );
         let mut parameters: Vec<Parameter<O>> = (network.matrices.iter().zip(architecture.paces()))
             .map(|(matrix, pace)| Parameter::new(matrix, pace, plan.weight_bits, self.device))
             .collect();
-        let parts = if self.is_cpu { (plan.batch.min(samples.rows()) / PART_ROWS).clamp(1, MOST_PARTS) } else { 1 };
+        let parts = if self.is_cpu {
+            (plan.batch.min(samples.rows()) / PART_ROWS).clamp(1, MOST_PARTS)
+        } else {
+            1
+        };
         let mut workers: Vec<_> = (0..parts)
             .map(|_| Backpropagation {
                 architecture,
@@ -72,21 +101,36 @@ impl Descent<'_> {
             .collect();
         let (mut losses, mut first_loss) = (Vec::new(), None);
         for iteration in 0..plan.iterations {
-            let (batch, matrices) =
-                (batches.next(plan.batch), Vec::from_iter(parameters.iter().map(Parameter::rounded)));
-            let results = map_each(workers.iter_mut().enumerate().collect(), parts > 1, |(index, worker)| {
-                let part = batch.part(index, parts);
-                let share = part.rows() as f32 / batch.rows() as f32;
-                worker.run(&matrices, part, share)
-            });
+            let (batch, matrices) = (
+                batches.next(plan.batch),
+                Vec::from_iter(parameters.iter().map(Parameter::rounded)),
+            );
+            let results = map_each(
+                workers.iter_mut().enumerate().collect(),
+                parts > 1,
+                |(index, worker)| {
+                    let part = batch.part(index, parts);
+                    let share = part.rows() as f32 / batch.rows() as f32;
+                    worker.run(&matrices, part, share)
+                },
+            );
             drop(matrices);
-            let mut steps: Vec<_> = parameters.iter_mut().map(|parameter| (parameter, Vec::new())).collect();
+            let mut steps: Vec<_> = parameters
+                .iter_mut()
+                .map(|parameter| (parameter, Vec::new()))
+                .collect();
             for (loss, gradients) in results {
                 losses.push(loss);
-                steps.iter_mut().zip(gradients).for_each(|((_, all), gradient)| all.push(gradient));
+                steps
+                    .iter_mut()
+                    .zip(gradients)
+                    .for_each(|((_, all), gradient)| all.push(gradient));
             }
             map_each(steps, parts > 1, |(parameter, gradients)| {
-                let gradient = gradients.into_iter().reduce(Tensor::add).expect("a batch has a part");
+                let gradient = gradients
+                    .into_iter()
+                    .reduce(Tensor::add)
+                    .expect("a batch has a part");
                 parameter.step(optimiser, gradient, plan, iteration);
             });
 
@@ -95,7 +139,8 @@ impl Descent<'_> {
                 let mean = Tensor::cat(std::mem::take(&mut losses), 0).mean();
                 let mean = mean.try_into_scalar::<f32>().map_err(failure)? * parts as f32;
                 let first: f32 = *first_loss.get_or_insert(mean);
-                let allowed = first.abs().max(1.0) * if done == plan.iterations { 10.0 } else { 1e6 };
+                let allowed =
+                    first.abs().max(1.0) * if done == plan.iterations { 10.0 } else { 1e6 };
                 if mean.is_nan() || mean > allowed {
                     return Err(diverged(done));
                 }
@@ -104,9 +149,17 @@ impl Descent<'_> {
         }
         let trained = Network {
             architecture: architecture.clone(),
-            matrices: parameters.into_iter().map(Parameter::into_matrix).collect::<Result<_>>()?,
+            matrices: parameters
+                .into_iter()
+                .map(Parameter::into_matrix)
+                .collect::<Result<_>>()?,
         };
-        ensure!(trained.is_finite(), Training, "{}", diverged(plan.iterations));
+        ensure!(
+            trained.is_finite(),
+            Training,
+            "{}",
+            diverged(plan.iterations)
+        );
         Ok(trained)
     }
 }
@@ -118,8 +171,14 @@ mod tests {
     use crate::train::Loss;
 
     fn small_problem(rows: usize) -> (Network, Samples) {
-        let samples = Samples { width: 3, values: (0..3 * rows).map(|i| (i as f32 * 0.37).sin()).collect() };
-        (Network::random(Architecture::perceptron(Activation::Tanh, 2, &[7], 1), 1).unwrap(), samples)
+        let samples = Samples {
+            width: 3,
+            values: (0..3 * rows).map(|i| (i as f32 * 0.37).sin()).collect(),
+        };
+        (
+            Network::random(Architecture::perceptron(Activation::Tanh, 2, &[7], 1), 1).unwrap(),
+            samples,
+        )
     }
 
     #[test]
@@ -128,16 +187,36 @@ mod tests {
         let fit = |network: &Network, iterations| {
             let plan = Plan::new(Loss::MeanSquared, iterations, 16, 0.05);
             // Without momentum, a run can be taken up where another ended.
-            let plan = Plan { optimiser: Optimiser::Momentum(0.0), decays: false, ..plan };
-            Descent { device: &Device::flex(), is_cpu: true, plan: &plan, observer: &|_, _| {} }
-                .fit(network, &samples)
-                .unwrap()
+            let plan = Plan {
+                optimiser: Optimiser::Momentum(0.0),
+                decays: false,
+                ..plan
+            };
+            Descent {
+                device: &Device::flex(),
+                is_cpu: true,
+                plan: &plan,
+                observer: &|_, _| {},
+            }
+            .fit(network, &samples)
+            .unwrap()
         };
         // Forty iterations are the fewest that average two.
         let last_but_one = fit(&network, 39);
         let [kept, last, last_but_one] = [fit(&network, 40), fit(&last_but_one, 1), last_but_one]
-            .map(|network| Vec::from_iter(network.matrices.into_iter().flat_map(|matrix| matrix.values)));
-        assert!(kept.iter().zip(&last).any(|(kept, last)| (kept - last).abs() > 1e-5));
+            .map(|network| {
+                Vec::from_iter(
+                    network
+                        .matrices
+                        .into_iter()
+                        .flat_map(|matrix| matrix.values),
+                )
+            });
+        assert!(
+            kept.iter()
+                .zip(&last)
+                .any(|(kept, last)| (kept - last).abs() > 1e-5)
+        );
         for ((kept, last), last_but_one) in kept.iter().zip(last).zip(last_but_one) {
             assert!((kept - (last + last_but_one) / 2.0).abs() < 1e-6);
         }
@@ -148,17 +227,36 @@ mod tests {
         let rows = 3 * PART_ROWS + 2;
         let (network, samples) = small_problem(rows);
         // Adam would hide a wrong scale.
-        let plan = Plan { optimiser: Optimiser::Momentum(0.5), ..Plan::new(Loss::MeanSquared, 5, rows, 0.1) };
+        let plan = Plan {
+            optimiser: Optimiser::Momentum(0.5),
+            ..Plan::new(Loss::MeanSquared, 5, rows, 0.1)
+        };
         let [in_parts, whole] = [true, false].map(|is_cpu| {
             let losses = std::sync::Mutex::new(Vec::new());
             let observer = |_, loss| losses.lock().unwrap().push(loss);
-            let trained = Descent { device: &Device::flex(), is_cpu, plan: &plan, observer: &observer }
-                .fit(&network, &samples)
-                .unwrap();
+            let trained = Descent {
+                device: &Device::flex(),
+                is_cpu,
+                plan: &plan,
+                observer: &observer,
+            }
+            .fit(&network, &samples)
+            .unwrap();
             assert_ne!(trained, network);
-            let weights = trained.matrices.into_iter().flat_map(|matrix| matrix.values);
-            weights.chain(losses.into_inner().unwrap()).collect::<Vec<_>>()
+            let weights = trained
+                .matrices
+                .into_iter()
+                .flat_map(|matrix| matrix.values);
+            weights
+                .chain(losses.into_inner().unwrap())
+                .collect::<Vec<_>>()
         });
-        assert!(in_parts.iter().zip(&whole).all(|(a, b)| (a - b).abs() < 1e-5), "{in_parts:?} against {whole:?}");
+        assert!(
+            in_parts
+                .iter()
+                .zip(&whole)
+                .all(|(a, b)| (a - b).abs() < 1e-5),
+            "{in_parts:?} against {whole:?}"
+        );
     }
 }

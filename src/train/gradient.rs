@@ -15,11 +15,15 @@ fn mean_loss(kind: Loss, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
     let column = |index: usize| targets.clone().narrow(1, index, 1);
     match kind {
         Loss::MeanSquared => (outputs - targets).square().mean(),
-        Loss::WeightedHuber(knee) => (((outputs - column(0)).square() + knee * knee).sqrt() * column(1)).mean(),
+        Loss::WeightedHuber(knee) => {
+            (((outputs - column(0)).square() + knee * knee).sqrt() * column(1)).mean()
+        }
         Loss::StudentT => {
-            let error = (outputs.clone() * targets.clone().narrow(1, 0, width)).sum_dim(1) - column(width);
+            let error =
+                (outputs.clone() * targets.clone().narrow(1, 0, width)).sum_dim(1) - column(width);
             let log_scale = outputs.narrow(1, width - 1, 1) * std::f32::consts::LN_2;
-            let standardised = (error.square() + column(width + 1)) * (log_scale.clone() * -2.0).clamp_max(30.0).exp();
+            let standardised = (error.square() + column(width + 1))
+                * (log_scale.clone() * -2.0).clamp_max(30.0).exp();
             (log_scale + (standardised / FREEDOM + 1.0).log() * (0.5 * (FREEDOM + 1.0))).mean()
         }
     }
@@ -35,22 +39,36 @@ pub struct Backpropagation<'a> {
 
 impl Backpropagation<'_> {
     /// The loss on `part` and its gradient for each of `matrices`, times the part's `share` of its batch.
-    pub fn run(&mut self, matrices: &[Tensor<2>], part: Batch, share: f32) -> (Tensor<1>, Vec<Tensor<2>>) {
-        let leaves: Vec<_> = matrices.iter().map(|matrix| Tensor::from_inner(matrix.clone()).require_grad()).collect();
+    pub fn run(
+        &mut self,
+        matrices: &[Tensor<2>],
+        part: Batch,
+        share: f32,
+    ) -> (Tensor<1>, Vec<Tensor<2>>) {
+        let leaves: Vec<_> = matrices
+            .iter()
+            .map(|matrix| Tensor::from_inner(matrix.clone()).require_grad())
+            .collect();
         let mut operations = TensorOperations {
             matrices: leaves.iter(),
             constants: self.constants.rewound(),
             is_cpu: self.is_cpu,
             lookup: None,
         };
-        let loss = mean_loss(self.loss, self.architecture.forward(&mut operations, &part.inputs), part.targets) * share;
+        let loss = mean_loss(
+            self.loss,
+            self.architecture.forward(&mut operations, &part.inputs),
+            part.targets,
+        ) * share;
         let mut gradients = loss.backward();
         let mut of_table = operations.lookup.and_then(|lookup| {
             let of_entries = lookup.entries.grad_remove(&mut gradients)?;
             Some(lookup.spread(of_entries))
         });
         let of_leaf = |leaf: Tensor<2>| {
-            leaf.grad_remove(&mut gradients).or_else(|| of_table.take()).expect("every matrix is used")
+            leaf.grad_remove(&mut gradients)
+                .or_else(|| of_table.take())
+                .expect("every matrix is used")
         };
         (loss.inner(), leaves.into_iter().map(of_leaf).collect())
     }

@@ -22,18 +22,29 @@ impl Lookup {
     pub fn new(table: Tensor<2>, indices: Tensor<1, Int>, layout: [usize; 3]) -> Self {
         let table_shape = table.dims();
         let entries = Tensor::from_inner(table.inner().select(1, indices.clone())).require_grad();
-        Self { entries, indices, table_shape, layout }
+        Self {
+            entries,
+            indices,
+            table_shape,
+            layout,
+        }
     }
 
     /// The table's gradient, given that of the `entries`.
     pub fn spread(self, gradient: Tensor<2>) -> Tensor<2> {
         let ([features, _], [corners, levels, rows]) = (self.table_shape, self.layout);
-        let sizes = gradient.clone().abs().reshape([features, corners, levels, rows]);
+        let sizes = gradient
+            .clone()
+            .abs()
+            .reshape([features, corners, levels, rows]);
         let largest_sum = sizes.sum_dim(3).sum_dim(1).max().clamp_min(1e-25);
         let unit = (largest_sum / FULL_SCALE).reshape([1, 1]);
         let indices = self.indices.unsqueeze::<2>().expand(gradient.dims());
         let zeros = Tensor::<2, Int>::zeros(self.table_shape, &gradient.device());
         let fixed = (gradient / unit.clone()).round().int();
-        zeros.scatter(1, indices, fixed, IndexingUpdateOp::Add).float() * unit
+        zeros
+            .scatter(1, indices, fixed, IndexingUpdateOp::Add)
+            .float()
+            * unit
     }
 }

@@ -14,7 +14,9 @@ use crate::net::{Activation, Architecture, Encoding, Family, HashGrid, Network, 
 const FULL_RATE_WIDTH: f64 = 96.0;
 
 /// What represents a field.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, bincode::Encode, bincode::Decode)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, bincode::Encode, bincode::Decode,
+)]
 pub enum Model {
     /// Latents on the mesh's nodes, steered by two small networks. By far the smallest.
     #[default]
@@ -44,7 +46,11 @@ pub enum Model {
 
 impl std::fmt::Display for Model {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(self.to_possible_value().as_ref().map_or("", |value| value.get_name()))
+        f.pad(
+            self.to_possible_value()
+                .as_ref()
+                .map_or("", |value| value.get_name()),
+        )
     }
 }
 
@@ -134,7 +140,13 @@ impl Settings {
         let in_space = |encoding: Encoding| {
             Family::Encoded(
                 (0..inputs)
-                    .map(|axis| if axis < space { encoding.clone() } else { Encoding::Octaves(octaves) })
+                    .map(|axis| {
+                        if axis < space {
+                            encoding.clone()
+                        } else {
+                            Encoding::Octaves(octaves)
+                        }
+                    })
                     .collect(),
             )
         };
@@ -143,18 +155,30 @@ impl Settings {
             Model::Mlp => Family::Perceptron(Activation::Tanh),
             Model::MlpPe => {
                 let mut random = StdRng::seed_from_u64(seed);
-                let mut frequency = || self.bandwidth.unwrap_or(100.0) * random.sample::<f32, _>(StandardNormal);
+                let mut frequency =
+                    || self.bandwidth.unwrap_or(100.0) * random.sample::<f32, _>(StandardNormal);
                 Family::Encoded(
                     (0..inputs)
-                        .map(|_| Encoding::Cosines((0..self.frequencies.unwrap_or(32)).map(|_| frequency()).collect()))
+                        .map(|_| {
+                            Encoding::Cosines(
+                                (0..self.frequencies.unwrap_or(32))
+                                    .map(|_| frequency())
+                                    .collect(),
+                            )
+                        })
                         .collect(),
                 )
             }
             Model::MlpPe2l => in_space(Encoding::Octaves(octaves)),
             Model::MlpPe2lId => in_space(Encoding::Repeated(octaves)),
             Model::MlpPe2lLin => in_space(Encoding::Linear(octaves)),
-            Model::Siren | Model::Field => Family::Perceptron(Activation::Sine(self.omega.unwrap_or(30.0))),
-            Model::MfnFourier | Model::MfnGabor => Family::Filters { gabor: model == Model::MfnGabor, scale },
+            Model::Siren | Model::Field => {
+                Family::Perceptron(Activation::Sine(self.omega.unwrap_or(30.0)))
+            }
+            Model::MfnFourier | Model::MfnGabor => Family::Filters {
+                gabor: model == Model::MfnGabor,
+                scale,
+            },
             Model::Mhe => {
                 let table_bits = self.table_bits.unwrap_or(if is_paper {
                     19
@@ -170,11 +194,22 @@ impl Settings {
                 ))
             }
         };
-        Architecture { family, inputs, hidden: vec![width; layers], outputs }
+        Architecture {
+            family,
+            inputs,
+            hidden: vec![width; layers],
+            outputs,
+        }
     }
 
     /// The schedule for about `rows` samples. A GPU gains nothing from small batches.
-    pub(crate) fn plan(&self, model: Model, architecture: &Architecture, rows: usize, on_gpu: bool) -> Plan {
+    pub(crate) fn plan(
+        &self,
+        model: Model,
+        architecture: &Architecture,
+        rows: usize,
+        on_gpu: bool,
+    ) -> Plan {
         let (iterations, batch, learning_rate) = match (self.preset, model) {
             (Some(Preset::Paper), _) => (10_000, 1024, 1e-4),
             (None, _) => {
@@ -184,9 +219,16 @@ impl Settings {
                     _ => 1e-2,
                 };
                 // A step changes a unit's sum in proportion to the number of its terms.
-                let width = architecture.hidden.iter().fold(FULL_RATE_WIDTH, |widest, &width| widest.max(width as f64));
+                let width = architecture
+                    .hidden
+                    .iter()
+                    .fold(FULL_RATE_WIDTH, |widest, &width| widest.max(width as f64));
                 let rate = rate * (FULL_RATE_WIDTH / width);
-                ((rows / 16).clamp(1000, 10_000), if on_gpu { 4096 } else { 1024 }, rate)
+                (
+                    (rows / 16).clamp(1000, 10_000),
+                    if on_gpu { 4096 } else { 1024 },
+                    rate,
+                )
             }
         };
         let plan = Plan::new(
@@ -195,15 +237,23 @@ impl Settings {
             self.batch.unwrap_or(batch),
             self.learning_rate.unwrap_or(learning_rate),
         );
-        Plan { decays: self.preset.is_none(), discounts_omega: self.preset.is_some(), ..plan }
+        Plan {
+            decays: self.preset.is_none(),
+            discounts_omega: self.preset.is_some(),
+            ..plan
+        }
     }
 
     /// The same with the gaps filled for a distance field: about 28,000 weights, which fit in 64 kB.
     pub(crate) fn for_distances(&self, model: Model) -> Self {
         let mut settings = self.clone();
         if self.preset.is_none() {
-            settings.width.get_or_insert(if model == Model::Mhe { 32 } else { 96 });
-            settings.layers.get_or_insert(if model == Model::Mhe { 2 } else { 4 });
+            settings
+                .width
+                .get_or_insert(if model == Model::Mhe { 32 } else { 96 });
+            settings
+                .layers
+                .get_or_insert(if model == Model::Mhe { 2 } else { 4 });
             settings.iterations.get_or_insert(20_000);
             settings.table_bits.get_or_insert(10);
             settings.finest.get_or_insert(128);
@@ -216,7 +266,9 @@ impl Settings {
         let mut settings = self.clone();
         if self.preset.is_none() {
             let side = pixels.isqrt();
-            settings.input_scale.get_or_insert((side as f32 / 3.0).clamp(10.0, 40.0));
+            settings
+                .input_scale
+                .get_or_insert((side as f32 / 3.0).clamp(10.0, 40.0));
             settings.finest.get_or_insert(side.clamp(32, 256) as u32);
         }
         settings
@@ -239,7 +291,9 @@ impl Settings {
                 weight_bits: self.weight_bits,
                 ..*plan
             };
-            trainer.fit(&mut network, samples, &short, &|done, loss| observer(plan.iterations + done, loss))?;
+            trainer.fit(&mut network, samples, &short, &|done, loss| {
+                observer(plan.iterations + done, loss)
+            })?;
         }
         Ok(network.store(self.weight_bits))
     }

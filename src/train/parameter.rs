@@ -23,7 +23,13 @@ impl<O: Optimizer> Parameter<O> {
     pub fn new(matrix: &Matrix, pace: Pace, weight_bits: Option<u8>, device: &Device) -> Self {
         let levels = weight_bits.map(|bits| ((1 << (bits - 1)) - 1) as f32);
         let grid = matrix.spacing(weight_bits).zip(levels);
-        Self { weights: Some(upload_matrix(matrix, device)), state: None, mean: None, pace, grid }
+        Self {
+            weights: Some(upload_matrix(matrix, device)),
+            state: None,
+            mean: None,
+            pace,
+            grid,
+        }
     }
 
     /// The weights as they will be stored. Holding them to their span keeps the spacing.
@@ -38,7 +44,11 @@ impl<O: Optimizer> Parameter<O> {
     /// The gradient at the rounded weights moves the unrounded ones.
     pub fn step(&mut self, optimiser: &O, gradient: Tensor<2>, plan: &Plan, iteration: usize) {
         let mut weights = self.weights.take().expect("no step is under way");
-        let discount = if plan.discounts_omega { self.pace.omega.max(1.0) } else { 1.0 };
+        let discount = if plan.discounts_omega {
+            self.pace.omega.max(1.0)
+        } else {
+            1.0
+        };
         let rate = plan.rate_at(iteration) * f64::from(self.pace.rate / discount);
         if plan.decays && self.pace.decay > 0.0 {
             weights = weights * (-rate * f64::from(self.pace.decay)).exp();

@@ -55,13 +55,22 @@ impl Plan {
 
     pub fn rate_at(&self, iteration: usize) -> f64 {
         let progress = (iteration as f64 + 0.5) / self.iterations as f64;
-        self.learning_rate * if self.decays { (progress * 50.0).min(1.0 - progress) } else { 1.0 }
+        self.learning_rate
+            * if self.decays {
+                (progress * 50.0).min(1.0 - progress)
+            } else {
+                1.0
+            }
     }
 
     /// A constant rate leaves the weights jittering, so the mean of the last iterations is kept. This
     /// counts those that are in it once `iteration` is done.
     pub fn averaged_at(&self, iteration: usize) -> usize {
-        let last = if self.decays { 0 } else { self.iterations / AVERAGED_PART };
+        let last = if self.decays {
+            0
+        } else {
+            self.iterations / AVERAGED_PART
+        };
         (iteration + 1 + last).saturating_sub(self.iterations)
     }
 }
@@ -84,7 +93,9 @@ impl Samples {
         let mut order: Vec<_> = (0..self.rows() as u32).collect();
         order.shuffle(&mut StdRng::seed_from_u64(seed));
         let mut values = Vec::with_capacity(self.values.len());
-        order.iter().for_each(|&row| values.extend_from_slice(&self.values[row as usize * self.width..][..self.width]));
+        order.iter().for_each(|&row| {
+            values.extend_from_slice(&self.values[row as usize * self.width..][..self.width])
+        });
         Self { values, ..self }
     }
 }

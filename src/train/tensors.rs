@@ -14,7 +14,11 @@ use crate::net::{Activation, HashGrid, Matrix, Operations, Start};
 pub fn failure(cause: impl std::fmt::Display) -> Error {
     let message = cause.to_string();
     let last_cause = message.rsplit("Caused by:").next().unwrap_or_default();
-    error!(Device, "{}", last_cause.trim().lines().next().unwrap_or_default())
+    error!(
+        Device,
+        "{}",
+        last_cause.trim().lines().next().unwrap_or_default()
+    )
 }
 
 pub fn upload(values: Vec<f32>, rows: usize, device: &Device) -> Tensor<2> {
@@ -23,13 +27,28 @@ pub fn upload(values: Vec<f32>, rows: usize, device: &Device) -> Tensor<2> {
 }
 
 pub fn upload_matrix(matrix: &Matrix, device: &Device) -> Tensor<2> {
-    let column = |index: usize| matrix.values.iter().skip(index).step_by(matrix.columns).copied();
-    upload((0..matrix.columns).flat_map(column).collect(), matrix.columns, device)
+    let column = |index: usize| {
+        matrix
+            .values
+            .iter()
+            .skip(index)
+            .step_by(matrix.columns)
+            .copied()
+    };
+    upload(
+        (0..matrix.columns).flat_map(column).collect(),
+        matrix.columns,
+        device,
+    )
 }
 
 pub fn download_matrix(tensor: Tensor<2>) -> Result<Matrix> {
     let [columns, rows] = tensor.dims();
-    Ok(Matrix { rows, columns, values: tensor.transpose().try_into_vec_as().map_err(failure)? })
+    Ok(Matrix {
+        rows,
+        columns,
+        values: tensor.transpose().try_into_vec_as().map_err(failure)?,
+    })
 }
 
 pub struct TensorOperations<'a> {
@@ -53,9 +72,15 @@ impl Constants {
         self
     }
 
-    fn get(&mut self, like: &Tensor<2>, rows: usize, values: impl Iterator<Item = f32>) -> Tensor<2> {
+    fn get(
+        &mut self,
+        like: &Tensor<2>,
+        rows: usize,
+        values: impl Iterator<Item = f32>,
+    ) -> Tensor<2> {
         if self.next == self.tensors.len() {
-            self.tensors.push(upload(values.collect(), rows, &like.device()));
+            self.tensors
+                .push(upload(values.collect(), rows, &like.device()));
         }
         self.next += 1;
         self.tensors[self.next - 1].clone()
@@ -64,7 +89,10 @@ impl Constants {
 
 impl TensorOperations<'_> {
     fn take(&mut self) -> Tensor<2> {
-        self.matrices.next().expect("the matrices were made for this architecture").clone()
+        self.matrices
+            .next()
+            .expect("the matrices were made for this architecture")
+            .clone()
     }
 
     fn take_row(&mut self) -> Tensor<2> {
@@ -83,8 +111,18 @@ impl Operations for TensorOperations<'_> {
     fn envelope(&mut self, x: &Tensor<2>, _: usize) -> Tensor<2> {
         let (centres, sharpness) = (self.take(), self.take_row().abs());
         let lifted = Tensor::cat(vec![x.clone(), x.clone().square().sum_dim(1)], 1);
-        let weights = Tensor::cat(vec![centres.clone() * sharpness.clone(), sharpness.clone() * -0.5], 0);
-        activate(lifted.matmul(weights), centres.square().sum_dim(0) * sharpness * -0.5, Activation::Exp)
+        let weights = Tensor::cat(
+            vec![
+                centres.clone() * sharpness.clone(),
+                sharpness.clone() * -0.5,
+            ],
+            0,
+        );
+        activate(
+            lifted.matmul(weights),
+            centres.square().sum_dim(0) * sharpness * -0.5,
+            Activation::Exp,
+        )
     }
 
     /// Works on `[corner, level, row]`, so that every operation runs along whole rows.
@@ -94,44 +132,72 @@ impl Operations for TensorOperations<'_> {
         let count = levels.len();
         let plain = x.clone().inner();
         let mut per_level = |value: &dyn Fn(usize) -> u32| {
-            self.constants.get(&plain, count, (0..count).map(|level| value(level) as f32)).unsqueeze::<3>()
+            self.constants
+                .get(&plain, count, (0..count).map(|level| value(level) as f32))
+                .unsqueeze::<3>()
         };
         let resolution = per_level(&|level| levels[level].resolution);
         let mut corners: Option<(Tensor<3>, Tensor<3, Int>)> = None;
         for axis in 0..inputs {
             let stride = per_level(&|level| levels[level].strides[axis]).int();
-            let scaled = (plain.clone().narrow(1, axis, 1).clamp(-1.0, 1.0) + 1.0).reshape([1, 1, rows])
+            let scaled = (plain.clone().narrow(1, axis, 1).clamp(-1.0, 1.0) + 1.0)
+                .reshape([1, 1, rows])
                 * (resolution.clone() * 0.5);
-            let cell = scaled.clone().floor().min_pair((resolution.clone() - 1.0).expand([1, count, rows]));
+            let cell = scaled
+                .clone()
+                .floor()
+                .min_pair((resolution.clone() - 1.0).expand([1, count, rows]));
             let (far, near) = (scaled - cell.clone(), cell.int() * stride.clone());
             let sides =
-                [(1.0 - far.clone(), near.clone()), (far, near + stride)].map(|(weight, index)| match &corners {
-                    Some((weights, indices)) => (weights.clone() * weight, indices.clone() + index),
-                    None => (weight, index),
+                [(1.0 - far.clone(), near.clone()), (far, near + stride)].map(|(weight, index)| {
+                    match &corners {
+                        Some((weights, indices)) => {
+                            (weights.clone() * weight, indices.clone() + index)
+                        }
+                        None => (weight, index),
+                    }
                 });
             let (weights, indices) = sides.into_iter().unzip();
             corners = Some((Tensor::cat(weights, 0), Tensor::cat(indices, 0)));
         }
         let (weights, indices) = corners.expect("a network has inputs");
         // Sizes, unlike their sums, are exact in `f32`.
-        let first = per_level(&|level| level.checked_sub(1).map_or(0, |before| levels[before].entries)).int().cumsum(1);
+        let first = per_level(&|level| {
+            level
+                .checked_sub(1)
+                .map_or(0, |before| levels[before].entries)
+        })
+        .int()
+        .cumsum(1);
         let indices = (indices.bitwise_and_scalar(levels[0].mask as i32) + first).flatten(0, 2);
         let weights = Tensor::from_inner(weights.reshape([1, 1 << inputs, count * rows]));
         let table = self.take();
         let entries = if self.is_cpu {
             table.select(1, indices)
         } else {
-            self.lookup.insert(Lookup::new(table, indices, [1 << inputs, count, rows])).entries.clone()
+            self.lookup
+                .insert(Lookup::new(table, indices, [1 << inputs, count, rows]))
+                .entries
+                .clone()
         };
         let entries = entries.reshape([grid.features, 1 << inputs, count * rows]);
-        let features = (entries * weights).sum_dim(1).reshape([grid.features, count, rows]);
-        features.swap_dims(0, 1).reshape([count * grid.features, rows]).transpose()
+        let features = (entries * weights)
+            .sum_dim(1)
+            .reshape([grid.features, count, rows]);
+        features
+            .swap_dims(0, 1)
+            .reshape([count * grid.features, rows])
+            .transpose()
     }
 
     fn waves(&mut self, x: &Tensor<2>, frequencies: &[f32], phase: f32, gain: f32) -> Tensor<2> {
         let phases = self.constants.get(x, 1, frequencies.iter().map(|_| phase));
-        activate(x.clone().matmul(self.constants.get(x, 1, frequencies.iter().copied())), phases, Activation::Sine(1.0))
-            * gain
+        activate(
+            x.clone()
+                .matmul(self.constants.get(x, 1, frequencies.iter().copied())),
+            phases,
+            Activation::Sine(1.0),
+        ) * gain
     }
 
     fn multiply(&mut self, a: &Tensor<2>, b: &Tensor<2>) -> Tensor<2> {
@@ -159,26 +225,44 @@ mod tests {
     fn every_exact_forward_pass_agrees_with_burns() {
         let device = Device::flex().autodiff();
         let inputs: Vec<f32> = (0..37 * 4).map(|i| (i as f32 * 1.3).sin()).collect();
-        let settings = Settings { width: Some(22), layers: Some(3), table_bits: Some(10), ..Settings::default() };
-        for model in Model::value_variants().iter().filter(|&&model| model != Model::Field) {
-            let mut network = Network::random(settings.architecture(*model, 3, true, 2, 1000, 1), 1).unwrap();
+        let settings = Settings {
+            width: Some(22),
+            layers: Some(3),
+            table_bits: Some(10),
+            ..Settings::default()
+        };
+        for model in Model::value_variants()
+            .iter()
+            .filter(|&&model| model != Model::Field)
+        {
+            let mut network =
+                Network::random(settings.architecture(*model, 3, true, 2, 1000, 1), 1).unwrap();
             network
                 .matrices
                 .iter_mut()
                 .flat_map(|matrix| &mut matrix.values)
                 .zip(0..)
                 .for_each(|(value, i)| *value += 0.01 * (i as f32).sin());
-            let matrices: Vec<_> = network.matrices.iter().map(|matrix| upload_matrix(matrix, &device)).collect();
+            let matrices: Vec<_> = network
+                .matrices
+                .iter()
+                .map(|matrix| upload_matrix(matrix, &device))
+                .collect();
             let mut operations = TensorOperations {
                 matrices: matrices.iter(),
                 constants: &mut Constants::default(),
                 is_cpu: true,
                 lookup: None,
             };
-            let theirs =
-                network.architecture.forward(&mut operations, &upload(inputs.clone(), 37, &device)).into_data();
+            let theirs = network
+                .architecture
+                .forward(&mut operations, &upload(inputs.clone(), 37, &device))
+                .into_data();
             for (ours, theirs) in network.predict(&inputs).iter().zip(theirs.iter::<f32>()) {
-                assert!((ours - theirs).abs() < 2e-4, "{model}: {ours} against {theirs}");
+                assert!(
+                    (ours - theirs).abs() < 2e-4,
+                    "{model}: {ours} against {theirs}"
+                );
             }
         }
     }

@@ -37,17 +37,30 @@ pub struct Trainer {
 impl Trainer {
     /// `is_big` says whether the job would repay starting a GPU and compiling its shaders.
     pub fn new(choice: DeviceChoice, is_big: bool) -> Result<Self> {
-        let no_adapter = |cause| error!(Training, "no GPU adapter was found ({cause}); use --device cpu");
+        let no_adapter = |cause| {
+            error!(
+                Training,
+                "no GPU adapter was found ({cause}); use --device cpu"
+            )
+        };
         let gpu = match choice {
             DeviceChoice::Gpu => Some(Gpu::find().map_err(no_adapter)?),
-            DeviceChoice::Auto if is_big && Gpu::may_exist() => Gpu::find().ok().filter(|gpu| gpu.is_real),
+            DeviceChoice::Auto if is_big && Gpu::may_exist() => {
+                Gpu::find().ok().filter(|gpu| gpu.is_real)
+            }
             DeviceChoice::Auto | DeviceChoice::Cpu => None,
         };
-        Ok(Self { gpu, choice, gpu_failure: OnceLock::new() })
+        Ok(Self {
+            gpu,
+            choice,
+            gpu_failure: OnceLock::new(),
+        })
     }
 
     fn working_gpu(&self) -> Option<&Gpu> {
-        self.gpu.as_ref().filter(|_| self.gpu_failure.get().is_none())
+        self.gpu
+            .as_ref()
+            .filter(|_| self.gpu_failure.get().is_none())
     }
 
     pub fn device_name(&self) -> String {
@@ -62,16 +75,34 @@ impl Trainer {
         self.working_gpu().is_some_and(|gpu| gpu.is_real)
     }
 
-    fn trained(&self, network: &Network, samples: &Samples, plan: &Plan, observer: LossObserver) -> Result<Network> {
+    fn trained(
+        &self,
+        network: &Network,
+        samples: &Samples,
+        plan: &Plan,
+        observer: LossObserver,
+    ) -> Result<Network> {
         if let Some(gpu) = self.working_gpu() {
             let failure = match gpu.fit(network, samples, plan, observer) {
-                Err(cause) if cause.kind() == ErrorKind::Device => format!("the {} failed: {cause}", gpu.name),
+                Err(cause) if cause.kind() == ErrorKind::Device => {
+                    format!("the {} failed: {cause}", gpu.name)
+                }
                 result => return result,
             };
-            ensure!(self.choice == DeviceChoice::Auto, Device, "{failure}; use --device cpu");
+            ensure!(
+                self.choice == DeviceChoice::Auto,
+                Device,
+                "{failure}; use --device cpu"
+            );
             self.gpu_failure.get_or_init(|| failure);
         }
-        Descent { device: &burn::tensor::Device::flex(), is_cpu: true, plan, observer }.fit(network, samples)
+        Descent {
+            device: &burn::tensor::Device::flex(),
+            is_cpu: true,
+            plan,
+            observer,
+        }
+        .fit(network, samples)
     }
 }
 
@@ -81,7 +112,11 @@ pub struct Trainer;
 #[cfg(not(feature = "train"))]
 impl Trainer {
     pub fn new(choice: DeviceChoice, _is_big: bool) -> Result<Self> {
-        ensure!(choice != DeviceChoice::Gpu, Training, "this build cannot train, so it cannot use a GPU");
+        ensure!(
+            choice != DeviceChoice::Gpu,
+            Training,
+            "this build cannot train, so it cannot use a GPU"
+        );
         Ok(Self)
     }
 
@@ -93,14 +128,26 @@ impl Trainer {
         false
     }
 
-    fn trained(&self, network: &Network, _: &Samples, _: &Plan, _: LossObserver) -> Result<Network> {
+    fn trained(
+        &self,
+        network: &Network,
+        _: &Samples,
+        _: &Plan,
+        _: LossObserver,
+    ) -> Result<Network> {
         Ok(network.clone())
     }
 }
 
 impl Trainer {
     /// Fails if training diverges, or a GPU that was asked for fails. The network is then as it was.
-    pub fn fit(&self, network: &mut Network, samples: &Samples, plan: &Plan, observer: LossObserver) -> Result<()> {
+    pub fn fit(
+        &self,
+        network: &mut Network,
+        samples: &Samples,
+        plan: &Plan,
+        observer: LossObserver,
+    ) -> Result<()> {
         ensure!(
             plan.batch > 0 && plan.learning_rate > 0.0,
             Usage,
@@ -125,18 +172,40 @@ mod tests {
             Err(_) if std::env::var_os("CI").is_none() => return,
             found => found.unwrap(),
         };
-        let samples = Samples { width: 3, values: (0..300).map(|at| (at as f32).sin()).collect() };
-        let untrained = Network::random(Architecture::perceptron(Activation::Tanh, 2, &[7], 1), 1).unwrap();
+        let samples = Samples {
+            width: 3,
+            values: (0..300).map(|at| (at as f32).sin()).collect(),
+        };
+        let untrained =
+            Network::random(Architecture::perceptron(Activation::Tanh, 2, &[7], 1), 1).unwrap();
         for choice in [DeviceChoice::Gpu, DeviceChoice::Auto] {
             // The first report of the loss stands in for a driver that panics in the middle of the work.
             let reports = std::sync::atomic::AtomicUsize::new(0);
-            let observer =
-                |_, _| assert!(reports.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 0, "device lost");
-            let trainer = Trainer { gpu: Some(gpu.clone()), choice, gpu_failure: OnceLock::new() };
+            let observer = |_, _| {
+                assert!(
+                    reports.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 0,
+                    "device lost"
+                )
+            };
+            let trainer = Trainer {
+                gpu: Some(gpu.clone()),
+                choice,
+                gpu_failure: OnceLock::new(),
+            };
             let mut network = untrained.clone();
-            let result = trainer.fit(&mut network, &samples, &Plan::new(Loss::MeanSquared, 5, 50, 0.01), &observer);
+            let result = trainer.fit(
+                &mut network,
+                &samples,
+                &Plan::new(Loss::MeanSquared, 5, 50, 0.01),
+                &observer,
+            );
             if choice == DeviceChoice::Gpu {
-                assert!(result.unwrap_err().to_string().ends_with("failed: device lost; use --device cpu"));
+                assert!(
+                    result
+                        .unwrap_err()
+                        .to_string()
+                        .ends_with("failed: device lost; use --device cpu")
+                );
                 assert_eq!(network, untrained);
             } else {
                 assert!(result.is_ok() && network != untrained);

@@ -23,7 +23,12 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(name: &str, number: i64) -> Self {
-        Self { name: name.into(), number, time: None, is_timeless: false }
+        Self {
+            name: name.into(),
+            number,
+            time: None,
+            is_timeless: false,
+        }
     }
 }
 
@@ -59,8 +64,11 @@ struct Gathering<'a> {
 fn common_folder(inventory: &Inventory) -> PathBuf {
     let folders = inventory.folders.iter().map(PathBuf::as_path);
     let places = folders.chain(inventory.found.keys().filter_map(|file| file.parent()));
-    let common =
-        places.reduce(|root, place| root.ancestors().find(|root| place.starts_with(root)).unwrap_or(Path::new("")));
+    let common = places.reduce(|root, place| {
+        root.ancestors()
+            .find(|root| place.starts_with(root))
+            .unwrap_or(Path::new(""))
+    });
     common.unwrap_or(Path::new("")).into()
 }
 
@@ -87,16 +95,24 @@ impl Catalog {
                 FileKind::Png if catalog.inventory.named.contains(path) => results.push(name),
                 FileKind::TimeIndex | FileKind::PartIndex => match indexes.unreadable.get(path) {
                     Some(cause) => drop(catalog.unreadable.insert(name, cause.clone())),
-                    None => drop(catalog.indexes.insert(name, !indexes.stale.contains_key(path))),
+                    None => drop(
+                        catalog
+                            .indexes
+                            .insert(name, !indexes.stale.contains_key(path)),
+                    ),
                 },
-                kind @ FileKind::Unsupported(_) => {
-                    drop(catalog.others.insert(name, Some(kind.refusal().in_file(path))))
-                }
+                kind @ FileKind::Unsupported(_) => drop(
+                    catalog
+                        .others
+                        .insert(name, Some(kind.refusal().in_file(path))),
+                ),
                 FileKind::Png | FileKind::Other => drop(catalog.others.insert(name, None)),
             }
         }
-        let stale =
-            indexes.stale.iter().map(|(path, file)| format!("{}: it lists {file}, which is missing", path.display()));
+        let stale = indexes
+            .stale
+            .iter()
+            .map(|(path, file)| format!("{}: it lists {file}, which is missing", path.display()));
         catalog.warnings.extend(stale);
         catalog.gather(&indexes, &results);
         Ok(catalog)
@@ -107,21 +123,41 @@ impl Catalog {
     }
 
     pub fn name_of(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+        path.strip_prefix(&self.root)
+            .unwrap_or(path)
+            .to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/")
     }
 
     /// Builds the series: first from indexes with times, the fullest first, then from names.
     fn gather(&mut self, indexes: &IndexSet, results: &[String]) {
-        let listed: HashSet<_> = indexes.listings.values().flatten().map(|(file, _)| self.name_of(file)).collect();
-        let unlisted = self.indexes.keys().chain(results).filter(|name| !listed.contains(*name)).cloned();
+        let listed: HashSet<_> = indexes
+            .listings
+            .values()
+            .flatten()
+            .map(|(file, _)| self.name_of(file))
+            .collect();
+        let unlisted = self
+            .indexes
+            .keys()
+            .chain(results)
+            .filter(|name| !listed.contains(*name))
+            .cloned();
         let (mut timed, mut loose): (Vec<_>, Vec<_>) =
             unlisted.partition(|name| FileKind::of(Path::new(name)) == FileKind::TimeIndex);
         timed.sort_by_key(|name| std::cmp::Reverse(indexes.listings[&self.path_of(name)].len()));
         loose.sort();
-        let mut gathering = Gathering { indexes, taken: HashMap::new() };
+        let mut gathering = Gathering {
+            indexes,
+            taken: HashMap::new(),
+        };
         for name in timed {
             let steps = self.timed_steps(&indexes.listings[&self.path_of(&name)]);
-            let stem = if name.to_lowercase().ends_with(".series") { stem(stem(&name)) } else { stem(&name) };
+            let stem = if name.to_lowercase().ends_with(".series") {
+                stem(stem(&name))
+            } else {
+                stem(&name)
+            };
             self.add(stem, steps, &mut gathering);
         }
         self.add_by_name(&loose, &mut gathering);
@@ -132,14 +168,28 @@ impl Catalog {
         for family in families.clear {
             let step = |&(number, at): &(i64, usize)| {
                 let is_timeless = family.members.len() == 1 && !has_number(&names[at]);
-                (String::new(), Entry { is_timeless, ..Entry::new(&names[at], number) })
+                (
+                    String::new(),
+                    Entry {
+                        is_timeless,
+                        ..Entry::new(&names[at], number)
+                    },
+                )
             };
-            self.add(&family.name, family.members.iter().map(step).collect(), gathering);
+            self.add(
+                &family.name,
+                family.members.iter().map(step).collect(),
+                gathering,
+            );
         }
         for (cause, members) in families.unclear {
             self.warnings.push(cause.to_string());
             for name in members.into_iter().map(|at| &names[at]) {
-                self.add(stem(name), vec![(String::new(), Entry::new(name, 0))], gathering);
+                self.add(
+                    stem(name),
+                    vec![(String::new(), Entry::new(name, 0))],
+                    gathering,
+                );
             }
         }
     }
@@ -157,7 +207,10 @@ impl Catalog {
             repeated.extend((!is_first).then_some(&listed[at].0));
             is_first
         });
-        let names: Vec<_> = order.iter().map(|&at| self.name_of(&listed[at].0)).collect();
+        let names: Vec<_> = order
+            .iter()
+            .map(|&at| self.name_of(&listed[at].0))
+            .collect();
         let named: HashMap<usize, i64> = families(&names)
             .clear
             .iter()
@@ -187,13 +240,31 @@ impl Catalog {
                     named[&position] == named[&(position - 1)]
                 };
             }
-            let repeat = *repeats.entry(&listing.label).and_modify(|count| *count += 1).or_default();
-            let label = if repeat == 0 { listing.label.clone() } else { join(&listing.label, &repeat.to_string()) };
+            let repeat = *repeats
+                .entry(&listing.label)
+                .and_modify(|count| *count += 1)
+                .or_default();
+            let label = if repeat == 0 {
+                listing.label.clone()
+            } else {
+                join(&listing.label, &repeat.to_string())
+            };
             let time = listing.time.filter(|time| time.is_finite());
-            steps.push((label, Entry { name, number: ordinal, time, is_timeless: repeated.contains(&listed[at].0) }));
+            steps.push((
+                label,
+                Entry {
+                    name,
+                    number: ordinal,
+                    time,
+                    is_timeless: repeated.contains(&listed[at].0),
+                },
+            ));
         }
         if names_agree {
-            steps.iter_mut().enumerate().for_each(|(position, (_, entry))| entry.number = named[&position]);
+            steps
+                .iter_mut()
+                .enumerate()
+                .for_each(|(position, (_, entry))| entry.number = named[&position]);
         }
         steps
     }
@@ -212,7 +283,13 @@ impl Catalog {
             gathering.taken.insert(entry.name.clone(), entry.number);
             if let Some(listed) = gathering.indexes.listings.get(&self.path_of(&entry.name)) {
                 for (file, listing) in listed.iter().rev() {
-                    pending.push((join(&label, &listing.label), Entry { name: self.name_of(file), ..entry }));
+                    pending.push((
+                        join(&label, &listing.label),
+                        Entry {
+                            name: self.name_of(file),
+                            ..entry
+                        },
+                    ));
                 }
                 continue;
             }
@@ -227,9 +304,16 @@ impl Catalog {
         }
         let has_parts = labelled.len() > 1;
         for (label, entries) in labelled {
-            let mut name = if has_parts { join(name, &label) } else { name.into() };
+            let mut name = if has_parts {
+                join(name, &label)
+            } else {
+                name.into()
+            };
             if self.series.iter().any(|series| series.name == name) {
-                name = format!("{name}.{}", super::format::extension(Path::new(&entries[0].name)));
+                name = format!(
+                    "{name}.{}",
+                    super::format::extension(Path::new(&entries[0].name))
+                );
             }
             while self.series.iter().any(|series| series.name == name) {
                 name += "'";
@@ -241,12 +325,18 @@ impl Catalog {
 
 /// Marks what was found under `label` at step `number`, now that another step lists it too.
 fn mark_timeless(labelled: &mut BTreeMap<String, Vec<Entry>>, label: &str, number: i64) {
-    let under_label = labelled.iter_mut().filter(|(other, _)| Path::new(other).starts_with(label));
+    let under_label = labelled
+        .iter_mut()
+        .filter(|(other, _)| Path::new(other).starts_with(label));
     for entry in under_label.filter_map(|(_, entries)| entries.first_mut()) {
         entry.is_timeless |= entry.number == number;
     }
 }
 
 fn join(parent: &str, child: &str) -> String {
-    if parent.is_empty() || child.is_empty() { [parent, child].concat() } else { format!("{parent}/{child}") }
+    if parent.is_empty() || child.is_empty() {
+        [parent, child].concat()
+    } else {
+        format!("{parent}/{child}")
+    }
 }

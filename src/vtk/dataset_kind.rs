@@ -25,12 +25,21 @@ pub struct Placement {
 }
 
 impl Placement {
-    pub(super) const PLAIN: Self =
-        Self { origin: [0.0; 3], spacing: [1.0; 3], direction: [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0] };
+    pub(super) const PLAIN: Self = Self {
+        origin: [0.0; 3],
+        spacing: [1.0; 3],
+        direction: [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0],
+    };
 
     fn parse([origin, spacing, direction]: [Option<&str>; 3]) -> Result<Self> {
-        fn numbers<const N: usize>(text: Option<&str>, default: [f64; N], name: &str) -> Result<[f64; N]> {
-            text.filter(|text| !text.trim().is_empty()).map_or(Ok(default), parse_list).within(|| format!("its {name}"))
+        fn numbers<const N: usize>(
+            text: Option<&str>,
+            default: [f64; N],
+            name: &str,
+        ) -> Result<[f64; N]> {
+            text.filter(|text| !text.trim().is_empty())
+                .map_or(Ok(default), parse_list)
+                .within(|| format!("its {name}"))
         }
         Ok(Self {
             origin: numbers(origin, Self::PLAIN.origin, "origin")?,
@@ -44,8 +53,17 @@ impl Placement {
     }
 
     pub(super) fn of_legacy(nodes: &[Node]) -> Result<Self> {
-        let text = |tags: &[&str]| nodes.iter().find(|node| tags.contains(&node.tag.as_str())).map(|node| &*node.text);
-        Self::parse([text(&["ORIGIN"]), text(&["SPACING", "ASPECT_RATIO"]), text(&["DIRECTION"])])
+        let text = |tags: &[&str]| {
+            nodes
+                .iter()
+                .find(|node| tags.contains(&node.tag.as_str()))
+                .map(|node| &*node.text)
+        };
+        Self::parse([
+            text(&["ORIGIN"]),
+            text(&["SPACING", "ASPECT_RATIO"]),
+            text(&["DIRECTION"]),
+        ])
     }
 
     pub(super) fn lattice(&self, extent: [i64; 6]) -> Result<Lattice> {
@@ -57,18 +75,27 @@ impl Placement {
         let is_indices = |axis: usize| {
             let values = &lattice.axes[axis];
             values.scalar() == Scalar::Float64
-                && values.to_f64().into_iter().zip(extent[2 * axis]..).all(|(x, index)| x == index as f64)
+                && values
+                    .to_f64()
+                    .into_iter()
+                    .zip(extent[2 * axis]..)
+                    .all(|(x, index)| x == index as f64)
         };
         if !(0..3).all(is_indices) {
             return None;
         }
         let frame = lattice.frame;
-        let spacing = [0, 1, 2].map(|axis| frame[0][axis].hypot(frame[1][axis]).hypot(frame[2][axis]));
+        let spacing =
+            [0, 1, 2].map(|axis| frame[0][axis].hypot(frame[1][axis]).hypot(frame[2][axis]));
         let cosine = |at: usize| match spacing[at % 3] {
             0.0 => Self::PLAIN.direction[at],
             length => frame[at / 3][at % 3] / length,
         };
-        Some(Self { origin: frame.map(|row| row[3]), spacing, direction: std::array::from_fn(cosine) })
+        Some(Self {
+            origin: frame.map(|row| row[3]),
+            spacing,
+            direction: std::array::from_fn(cosine),
+        })
     }
 }
 
@@ -78,10 +105,16 @@ impl DatasetKind {
         let topology = mesh.topology();
         match (topology.grid(), mesh.points()) {
             (Some(_), Points::Lattice(lattice)) => {
-                Placement::of_lattice(lattice, topology.list("extent")).map_or(Self::RectilinearGrid, Self::ImageData)
+                Placement::of_lattice(lattice, topology.list("extent"))
+                    .map_or(Self::RectilinearGrid, Self::ImageData)
             }
             (Some(_), Points::Listed(_)) => Self::StructuredGrid,
-            _ if POLY_GROUPS.iter().any(|group| !topology.group(group).1.is_empty()) => Self::PolyData,
+            _ if POLY_GROUPS
+                .iter()
+                .any(|group| !topology.group(group).1.is_empty()) =>
+            {
+                Self::PolyData
+            }
             _ => Self::UnstructuredGrid,
         }
     }
@@ -90,13 +123,20 @@ impl DatasetKind {
     pub(crate) fn of_file(outline: &Outline, mesh: &Mesh) -> Result<Self> {
         let nodes = &outline.nodes;
         let named = |tag: &str| nodes.iter().find(|node| node.tag == tag);
-        let declared = |kind: &str| named("DATASET").is_some_and(|node| node.text.eq_ignore_ascii_case(kind));
+        let declared =
+            |kind: &str| named("DATASET").is_some_and(|node| node.text.eq_ignore_ascii_case(kind));
         Ok(match (Self::of_mesh(mesh), named("ImageData")) {
             (Self::ImageData(_), Some(image)) => Self::ImageData(Placement::of_xml(image)?),
-            (Self::ImageData(_), _) if declared("STRUCTURED_POINTS") => Self::ImageData(Placement::of_legacy(nodes)?),
+            (Self::ImageData(_), _) if declared("STRUCTURED_POINTS") => {
+                Self::ImageData(Placement::of_legacy(nodes)?)
+            }
             (Self::ImageData(_), _) if outline.format != Format::Png => Self::RectilinearGrid,
             (Self::UnstructuredGrid, _) if named("PolyData").is_some() || declared("POLYDATA") => {
-                if mesh.topology().cell_count() == 0 { Self::PolyData } else { Self::UnstructuredGrid }
+                if mesh.topology().cell_count() == 0 {
+                    Self::PolyData
+                } else {
+                    Self::UnstructuredGrid
+                }
             }
             (kind, _) => kind,
         })

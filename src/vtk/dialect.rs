@@ -13,17 +13,34 @@ use crate::series::{Mesh, Polyhedra, Topology};
 const CURVED_HEXAHEDRA: [i64; 2] = [72, 79];
 
 pub fn has_curved_hexahedra(mesh: &Mesh) -> bool {
-    mesh.topology().list("Cells/types").iter().any(|vtk_type| CURVED_HEXAHEDRA.contains(vtk_type))
+    mesh.topology()
+        .list("Cells/types")
+        .iter()
+        .any(|vtk_type| CURVED_HEXAHEDRA.contains(vtk_type))
 }
 
 fn is_before_vtk_9(outline: &Outline) -> bool {
     let (version, first_current) = match outline.format {
-        Format::Xml => {
-            (outline.nodes.iter().find(|node| node.tag == "VTKFile").and_then(|root| root.attribute("version")), (2, 1))
-        }
-        _ => (outline.nodes.first().and_then(|header| header.text.lines().next()?.split_whitespace().last()), (5, 0)),
+        Format::Xml => (
+            outline
+                .nodes
+                .iter()
+                .find(|node| node.tag == "VTKFile")
+                .and_then(|root| root.attribute("version")),
+            (2, 1),
+        ),
+        _ => (
+            outline
+                .nodes
+                .first()
+                .and_then(|header| header.text.lines().next()?.split_whitespace().last()),
+            (5, 0),
+        ),
     };
-    let mut numbers = version.unwrap_or_default().split('.').map(|number| number.trim().parse().unwrap_or(0));
+    let mut numbers = version
+        .unwrap_or_default()
+        .split('.')
+        .map(|number| number.trim().parse().unwrap_or(0));
     (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < first_current
 }
 
@@ -55,12 +72,20 @@ fn swap_last_edges(nodes: &mut [i64]) {
 
 /// The `mesh`, with any polyhedra spelled as every XML reader takes them.
 pub fn with_plain_polyhedra(mesh: &Arc<Mesh>) -> Result<Arc<Mesh>> {
-    let Some(polyhedra) = Polyhedra::of(mesh)? else { return Ok(mesh.clone()) };
+    let Some(polyhedra) = Polyhedra::of(mesh)? else {
+        return Ok(mesh.clone());
+    };
     let (cells, (faces, face_ends)) = (mesh.cells(), polyhedra.to_streams());
     let mut topology = Topology::default();
     topology.insert("Cells/types", mesh.topology().list("Cells/types").into());
-    topology.insert("Cells/offsets", cells.starts[1..].iter().map(|&end| end as i64).collect());
-    topology.insert("Cells/connectivity", cells.nodes.iter().map(|&node| node.into()).collect());
+    topology.insert(
+        "Cells/offsets",
+        cells.starts[1..].iter().map(|&end| end as i64).collect(),
+    );
+    topology.insert(
+        "Cells/connectivity",
+        cells.nodes.iter().map(|&node| node.into()).collect(),
+    );
     topology.insert("Cells/faces", faces);
     topology.insert("Cells/faceoffsets", face_ends);
     Ok(Arc::new(Mesh::new(mesh.points().clone(), topology)?))

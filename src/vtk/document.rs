@@ -40,7 +40,11 @@ impl Piece {
         let mut grid = Topology::default();
         grid.insert("extent", extent.into());
         self.extent = Some(extent);
-        self.points = grid.grid().unwrap_or_default().into_iter().fold(1, usize::saturating_mul);
+        self.points = grid
+            .grid()
+            .unwrap_or_default()
+            .into_iter()
+            .fold(1, usize::saturating_mul);
         self.cells = grid.cell_count();
     }
 }
@@ -59,7 +63,9 @@ pub struct Document {
 
 impl Document {
     pub fn open(path: &Path) -> Result<Self> {
-        Input::open(path).and_then(|input| Self::parse(path, input)).in_file(path)
+        Input::open(path)
+            .and_then(|input| Self::parse(path, input))
+            .in_file(path)
     }
 
     /// Parses `input` as the kind of file that `name` says.
@@ -71,7 +77,12 @@ impl Document {
             other => return Err(other.refusal()),
         };
         outline.number_copies();
-        Ok(Self { outline, input, pieces, steps: BTreeMap::new() })
+        Ok(Self {
+            outline,
+            input,
+            pieces,
+            steps: BTreeMap::new(),
+        })
     }
 
     /// Takes names such as `velocity_00100` for steps, if the file is in svPost's combined layout.
@@ -107,9 +118,10 @@ impl Document {
     fn decode(&self, slot: &Slot, payload: &Payload) -> Result<Arc<Array>> {
         let array = match payload {
             Payload::Ready(array) => Ok(array.clone()),
-            Payload::Encoded(encoded) => {
-                encoded.read(&self.input).and_then(|bytes| encoded.decode(&bytes)).map(Arc::new)
-            }
+            Payload::Encoded(encoded) => encoded
+                .read(&self.input)
+                .and_then(|bytes| encoded.decode(&bytes))
+                .map(Arc::new),
         };
         array.within(|| match (&slot.role, slot.step) {
             (Role::Data(key), Some(step)) => format!("array {} at step {step}", key.name),
@@ -143,7 +155,10 @@ impl Document {
     pub fn mesh(&self, piece: usize, memo: &MeshMemo) -> Result<Arc<Mesh>> {
         let fingerprint = self.fingerprint(piece)?;
         let last = || memo.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, mesh)) = last().get(&piece).filter(|(known, _)| *known == fingerprint) {
+        if let Some((_, mesh)) = last()
+            .get(&piece)
+            .filter(|(known, _)| *known == fingerprint)
+        {
             return Ok(mesh.clone());
         }
         let mesh = Arc::new(self.decode_mesh(piece)?);
@@ -155,11 +170,19 @@ impl Document {
         let declared = &self.pieces[piece];
         let mut topology = declared.lists.clone();
         topology.insert("extent", declared.extent.map_or(Vec::new(), Vec::from));
-        let mut points = declared.lattice.clone().map(|lattice| Points::Lattice(Arc::new(lattice)));
+        let mut points = declared
+            .lattice
+            .clone()
+            .map(|lattice| Points::Lattice(Arc::new(lattice)));
         let mut axes = BTreeMap::new();
-        let geometry: Vec<_> = self.arrays(piece).filter(|(slot, _)| slot.key().is_none()).collect();
-        let decoded: Vec<_> =
-            geometry.par_iter().map(|(slot, payload)| self.decode(slot, payload)).collect::<Result<_>>()?;
+        let geometry: Vec<_> = self
+            .arrays(piece)
+            .filter(|(slot, _)| slot.key().is_none())
+            .collect();
+        let decoded: Vec<_> = geometry
+            .par_iter()
+            .map(|(slot, payload)| self.decode(slot, payload))
+            .collect::<Result<_>>()?;
         for ((slot, _), array) in geometry.iter().zip(decoded) {
             match &slot.role {
                 Role::Topology(name, _) => topology.insert(name, array.to_i64()),
@@ -168,15 +191,23 @@ impl Document {
             }
         }
         if !axes.is_empty() {
-            ensure!(points.is_none(), Input, "it gives its points twice, once by the axes of a grid");
+            ensure!(
+                points.is_none(),
+                Input,
+                "it gives its points twice, once by the axes of a grid"
+            );
             let axes = axes
                 .into_values()
                 .collect::<Vec<_>>()
                 .try_into()
                 .map_err(|_| error!(Input, "a rectilinear grid needs three axes"))?;
-            points = Some(Points::Lattice(Arc::new(Lattice { axes, frame: Lattice::UPRIGHT })));
+            points = Some(Points::Lattice(Arc::new(Lattice {
+                axes,
+                frame: Lattice::UPRIGHT,
+            })));
         }
-        let points = points.unwrap_or_else(|| Points::Listed(Arc::new(Array::zeros(Scalar::Float32, 3, 0))));
+        let points =
+            points.unwrap_or_else(|| Points::Listed(Arc::new(Array::zeros(Scalar::Float32, 3, 0))));
         ensure!(
             points.count() >= declared.points,
             Input,
@@ -209,7 +240,12 @@ impl Document {
                 .collect::<Result<Vec<_>>>()
         };
         let (mesh, arrays) = rayon::join(|| self.mesh(piece, memo), decode);
-        let mut step = Step { number, time: self.steps.get(&number).copied().flatten(), mesh: mesh?, arrays: arrays? };
+        let mut step = Step {
+            number,
+            time: self.steps.get(&number).copied().flatten(),
+            mesh: mesh?,
+            arrays: arrays?,
+        };
         for (key, array) in &step.arrays {
             let needed = match key.place {
                 Place::Point => self.pieces[piece].points,
@@ -226,7 +262,9 @@ impl Document {
             );
         }
         if self.steps.is_empty() {
-            let times = TIME_ARRAYS.into_iter().filter_map(|name| step.array(name, Place::Field));
+            let times = TIME_ARRAYS
+                .into_iter()
+                .filter_map(|name| step.array(name, Place::Field));
             step.time = times
                 .filter(|array| array.len() == 1 && array.scalar().is_float())
                 .map(|array| array.value(0))
@@ -248,6 +286,9 @@ pub fn read_step(path: &Path) -> Result<Step> {
             document.piece_count()
         );
         let step = document.step(0, 0, &MeshMemo::default()).in_file(path)?;
-        Ok(Step { mesh: in_current_order(step.mesh, &document.outline)?, ..step })
+        Ok(Step {
+            mesh: in_current_order(step.mesh, &document.outline)?,
+            ..step
+        })
     })
 }

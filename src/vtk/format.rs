@@ -26,13 +26,19 @@ pub enum FileKind {
 }
 
 pub fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
 impl FileKind {
     pub fn of(path: &Path) -> Self {
         // macOS leaves these beside files that it copies to other file systems.
-        if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._")) {
+        if path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+        {
             return Self::Other;
         }
         match extension(path).as_str() {
@@ -62,8 +68,13 @@ impl FileKind {
         use crate::error::error;
         match self {
             Self::Unsupported(name) => error!(Input, "{name} is not supported"),
-            Self::TimeIndex | Self::PartIndex => error!(Input, "it is an index; name one of the files that it lists"),
-            _ => error!(Input, "it is not a VTK result (.vtu, .vtp, .vti, .vtr, .vts, .vtk or an index of them)"),
+            Self::TimeIndex | Self::PartIndex => {
+                error!(Input, "it is an index; name one of the files that it lists")
+            }
+            _ => error!(
+                Input,
+                "it is not a VTK result (.vtu, .vtp, .vti, .vtr, .vts, .vtk or an index of them)"
+            ),
         }
     }
 }

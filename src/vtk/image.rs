@@ -15,7 +15,11 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<(Outline, Vec<Piece>)> {
-    ensure!(bytes.ends_with(b"IEND\xae\x42\x60\x82"), Input, "it is no PNG, is cut off, or has bytes after its end");
+    ensure!(
+        bytes.ends_with(b"IEND\xae\x42\x60\x82"),
+        Input,
+        "it is no PNG, is cut off, or has bytes after its end"
+    );
     let mut decoder = png::Decoder::new(std::io::Cursor::new(bytes));
     decoder.set_transformations(Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(failed)?;
@@ -32,17 +36,47 @@ pub fn parse(bytes: &[u8]) -> Result<(Outline, Vec<Piece>)> {
         .ok_or_else(|| failed("it claims more pixels than it can hold"))?;
     let mut pixels = vec![0; size];
     let frame = reader.next_frame(&mut pixels).map_err(failed)?;
-    let mut array =
-        Array::from_bytes(if depth == BitDepth::Sixteen { Scalar::UInt16 } else { Scalar::UInt8 }, 1, pixels)?;
+    let mut array = Array::from_bytes(
+        if depth == BitDepth::Sixteen {
+            Scalar::UInt16
+        } else {
+            Scalar::UInt8
+        },
+        1,
+        pixels,
+    )?;
     array.swap_bytes();
 
-    let extent = [0, i64::from(frame.width) - 1, 0, i64::from(frame.height) - 1, 0, 0];
-    let slot = Slot { piece: 0, role: Role::Data(FieldKey::new("intensity", Place::Point, &array)), step: None };
+    let extent = [
+        0,
+        i64::from(frame.width) - 1,
+        0,
+        i64::from(frame.height) - 1,
+        0,
+        0,
+    ];
+    let slot = Slot {
+        piece: 0,
+        role: Role::Data(FieldKey::new("intensity", Place::Point, &array)),
+        step: None,
+    };
     let lattice = Placement::PLAIN.lattice(extent)?;
-    let mut piece =
-        Piece { lattice: Some(lattice), arrays: vec![(0, Payload::Ready(Arc::new(array)))], ..Piece::default() };
+    let mut piece = Piece {
+        lattice: Some(lattice),
+        arrays: vec![(0, Payload::Ready(Arc::new(array)))],
+        ..Piece::default()
+    };
     piece.set_extent(extent);
-    Ok((Outline { format: Format::Png, nodes: vec![Node { slot: Some(slot), ..Node::default() }] }, vec![piece]))
+    Ok((
+        Outline {
+            format: Format::Png,
+            nodes: vec![Node {
+                slot: Some(slot),
+                ..Node::default()
+            }],
+        },
+        vec![piece],
+    ))
 }
 
 pub fn write(mesh: &Mesh, pixels: &Array) -> Result<Vec<u8>> {
@@ -50,10 +84,17 @@ pub fn write(mesh: &Mesh, pixels: &Array) -> Result<Vec<u8>> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
     encoder.set_color(ColorType::Grayscale);
-    encoder.set_depth(if pixels.scalar() == Scalar::UInt16 { BitDepth::Sixteen } else { BitDepth::Eight });
+    encoder.set_depth(if pixels.scalar() == Scalar::UInt16 {
+        BitDepth::Sixteen
+    } else {
+        BitDepth::Eight
+    });
     let mut pixels = pixels.clone();
     pixels.swap_bytes();
     let mut writer = encoder.write_header().map_err(failed)?;
-    writer.write_image_data(pixels.bytes()).and_then(|()| writer.finish()).map_err(failed)?;
+    writer
+        .write_image_data(pixels.bytes())
+        .and_then(|()| writer.finish())
+        .map_err(failed)?;
     Ok(file)
 }

@@ -24,7 +24,11 @@ impl IndexSet {
     /// Adds the files that the indexes list to `inventory`.
     pub fn load(inventory: &mut Inventory) -> Result<Self> {
         let mut set = Self::default();
-        let indexes: Vec<_> = inventory.files().filter(|path| FileKind::of(path).is_index()).cloned().collect();
+        let indexes: Vec<_> = inventory
+            .files()
+            .filter(|path| FileKind::of(path).is_index())
+            .cloned()
+            .collect();
         for path in indexes {
             set.load_one(&path, inventory)?;
         }
@@ -42,21 +46,32 @@ impl IndexSet {
             self.open.pop();
             match listed {
                 Ok(listed) => drop(self.listings.insert(path.into(), listed)),
-                Err(cause) if cause.kind() == ErrorKind::Input => drop(self.unreadable.insert(path.into(), cause)),
+                Err(cause) if cause.kind() == ErrorKind::Input => {
+                    drop(self.unreadable.insert(path.into(), cause))
+                }
                 Err(cause) => return Err(cause),
             }
         }
         Ok(self.listings.contains_key(path))
     }
 
-    fn follow(&mut self, path: &Path, inventory: &mut Inventory) -> Result<Vec<(PathBuf, Listing)>> {
+    fn follow(
+        &mut self,
+        path: &Path,
+        inventory: &mut Inventory,
+    ) -> Result<Vec<(PathBuf, Listing)>> {
         let read = || index::parse(path, Input::open(path)?.read_all()?);
         let (mut usable, mut missing) = (Vec::new(), None);
         for listing in read().in_file(path)? {
             let spelled = index::resolve(path, &listing.file);
             // An absolute path may reach an input by way of a link, such as that of a scratch folder.
-            let is_known = Path::new(&listing.file).is_relative() || inventory.found.contains_key(&spelled);
-            let file = if is_known { Ok(spelled) } else { absolute(&spelled) };
+            let is_known =
+                Path::new(&listing.file).is_relative() || inventory.found.contains_key(&spelled);
+            let file = if is_known {
+                Ok(spelled)
+            } else {
+                absolute(&spelled)
+            };
             let file = file.ok().filter(|file| file.is_file());
             let Some(file) = file else {
                 missing.get_or_insert(listing.file);
@@ -64,7 +79,9 @@ impl IndexSet {
             };
             let is_usable = match (inventory.add(&file), FileKind::of(&file)) {
                 (Some(Found::File(_)), FileKind::Xml | FileKind::Legacy) => true,
-                (Some(Found::File(_)), kind) if kind.is_index() => self.load_one(&file, inventory)?,
+                (Some(Found::File(_)), kind) if kind.is_index() => {
+                    self.load_one(&file, inventory)?
+                }
                 _ => false,
             };
             if is_usable {
@@ -72,7 +89,9 @@ impl IndexSet {
             }
         }
         match missing {
-            Some(file) if usable.is_empty() => Err(error!(Input, "it lists {file}, which is missing")).in_file(path),
+            Some(file) if usable.is_empty() => {
+                Err(error!(Input, "it lists {file}, which is missing")).in_file(path)
+            }
             _ => {
                 self.stale.extend(missing.map(|file| (path.into(), file)));
                 Ok(usable)

@@ -49,12 +49,23 @@ pub struct Node {
 
 impl Node {
     pub fn new(depth: u8, tag: &str, attributes: &[(&str, &str)]) -> Self {
-        let attributes = attributes.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        Self { depth, tag: tag.into(), attributes, ..Self::default() }
+        let attributes = attributes
+            .iter()
+            .map(|&(name, value)| (name.into(), value.into()))
+            .collect();
+        Self {
+            depth,
+            tag: tag.into(),
+            attributes,
+            ..Self::default()
+        }
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.attributes
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn remove(&mut self, name: &str) -> Option<String> {
@@ -96,7 +107,9 @@ impl Outline {
         let mut counts = std::collections::HashMap::<(u32, Option<i64>, Place, String), u32>::new();
         for slot in self.nodes.iter_mut().filter_map(|node| node.slot.as_mut()) {
             if let Role::Data(key) = &mut slot.role {
-                let count = counts.entry((slot.piece, slot.step, key.place, key.name.clone())).or_default();
+                let count = counts
+                    .entry((slot.piece, slot.step, key.place, key.name.clone()))
+                    .or_default();
                 key.copy = *count;
                 *count += 1;
             }

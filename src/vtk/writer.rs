@@ -27,8 +27,11 @@ impl PayloadMemo {
         if let Some((_, part)) = known().get(slot).filter(|(other, _)| is_same(other)) {
             return Ok(part.clone());
         }
-        let part: Payload =
-            xml::encode_payload(&*geometry(slot, mesh)?, matches!(slot.role, Role::Topology(..))).into();
+        let part: Payload = xml::encode_payload(
+            &*geometry(slot, mesh)?,
+            matches!(slot.role, Role::Topology(..)),
+        )
+        .into();
         known().insert(slot.clone(), (mesh.clone(), part.clone()));
         Ok(part)
     }
@@ -41,8 +44,14 @@ fn mismatch() -> crate::Error {
 fn geometry(slot: &Slot, mesh: &Mesh) -> Result<Arc<Array>> {
     match (&slot.role, mesh.points()) {
         (Role::Points, Points::Listed(points)) => Ok(points.clone()),
-        (Role::Axis(axis @ ..3), Points::Lattice(lattice)) => Ok(Arc::new(lattice.axes[usize::from(*axis)].clone())),
-        (Role::Topology(name, scalar), _) => Ok(Arc::new(Array::from_i64(*scalar, 1, mesh.topology().list(name)))),
+        (Role::Axis(axis @ ..3), Points::Lattice(lattice)) => {
+            Ok(Arc::new(lattice.axes[usize::from(*axis)].clone()))
+        }
+        (Role::Topology(name, scalar), _) => Ok(Arc::new(Array::from_i64(
+            *scalar,
+            1,
+            mesh.topology().list(name),
+        ))),
         _ => Err(mismatch()),
     }
 }
@@ -59,14 +68,21 @@ pub fn encode_file(
     const BATCH: usize = 32;
     let mesh = |piece: u32| meshes.get(piece as usize).ok_or_else(mismatch);
     let array = |slot: &Slot| {
-        if slot.key().is_some() { data(&[slot])?.pop().ok_or_else(mismatch) } else { geometry(slot, mesh(slot.piece)?) }
+        if slot.key().is_some() {
+            data(&[slot])?.pop().ok_or_else(mismatch)
+        } else {
+            geometry(slot, mesh(slot.piece)?)
+        }
     };
     match outline.format {
         Format::LegacyAscii | Format::LegacyBinary => {
             return Ok(out.write_all(&legacy::write(outline, mesh(0)?, array)?)?);
         }
         Format::Png => {
-            return Ok(out.write_all(&image::write(mesh(0)?, &*array(outline.slots().next().ok_or_else(mismatch)?)?)?)?);
+            return Ok(out.write_all(&image::write(
+                mesh(0)?,
+                &*array(outline.slots().next().ok_or_else(mismatch)?)?,
+            )?)?);
         }
         Format::Xml => {}
     }
@@ -76,9 +92,18 @@ pub fn encode_file(
     out.write_all(b"  <AppendedData encoding=\"base64\">\n   _")?;
     let mut offsets = vec![0];
     for slots in outline.slots().collect::<Vec<_>>().chunks(BATCH) {
-        let mut arrays =
-            data(&slots.iter().copied().filter(|slot| slot.key().is_some()).collect::<Vec<_>>())?.into_iter();
-        let jobs: Vec<_> = slots.iter().map(|slot| (slot, slot.key().and_then(|_| arrays.next()))).collect();
+        let mut arrays = data(
+            &slots
+                .iter()
+                .copied()
+                .filter(|slot| slot.key().is_some())
+                .collect::<Vec<_>>(),
+        )?
+        .into_iter();
+        let jobs: Vec<_> = slots
+            .iter()
+            .map(|slot| (slot, slot.key().and_then(|_| arrays.next())))
+            .collect();
         let payloads = jobs.into_par_iter().map(|(slot, array)| match array {
             Some(array) => Ok(Arc::new(xml::encode_payload(&array, false))),
             None => memo.encode(slot, mesh(slot.piece)?),
@@ -102,7 +127,11 @@ fn markup(outline: &Outline, offsets: impl Iterator<Item = u64>) -> String {
         root.set("header_type", "UInt32");
         root.set("compressor", "vtkZLibDataCompressor");
     }
-    for (node, offset) in nodes.iter_mut().filter(|node| node.slot.is_some()).zip(offsets) {
+    for (node, offset) in nodes
+        .iter_mut()
+        .filter(|node| node.slot.is_some())
+        .zip(offsets)
+    {
         node.set("format", "appended");
         node.set("offset", &offset.to_string());
     }
@@ -111,13 +140,24 @@ fn markup(outline: &Outline, offsets: impl Iterator<Item = u64>) -> String {
 
 /// A step as one XML file.
 pub fn encode_step(step: &Step) -> Result<Vec<u8>> {
-    let step = &Step { mesh: with_plain_polyhedra(&step.mesh)?, ..step.clone() };
+    let step = &Step {
+        mesh: with_plain_polyhedra(&step.mesh)?,
+        ..step.clone()
+    };
     let array = |slot: &&Slot| {
-        step.arrays.iter().find(|(key, _)| Some(key) == slot.key()).map(|(_, array)| array.clone()).ok_or_else(mismatch)
+        step.arrays
+            .iter()
+            .find(|(key, _)| Some(key) == slot.key())
+            .map(|(_, array)| array.clone())
+            .ok_or_else(mismatch)
     };
     let mut file = Cursor::new(Vec::new());
     encode_file(
-        &outline_of(step, &step.arrays.iter().map(|(key, _)| key).collect::<Vec<_>>()).0,
+        &outline_of(
+            step,
+            &step.arrays.iter().map(|(key, _)| key).collect::<Vec<_>>(),
+        )
+        .0,
         std::slice::from_ref(&step.mesh),
         &PayloadMemo::default(),
         |slots| slots.iter().map(array).collect(),

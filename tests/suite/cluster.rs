@@ -34,20 +34,36 @@ fn submit(arguments: &str) -> (Scratch, Outcome) {
 #[test]
 fn parts_without_steps_are_passed_over() {
     let (scratch, outcome) = submit("0 39 4");
-    assert!(outcome.code == 0 && outcome.out.contains("Every file is in the archive"), "{}", outcome.err);
-    assert_eq!(scratch.json("info run.nrf")["attachments"], serde_json::json!(["solver.log"]));
+    assert!(
+        outcome.code == 0 && outcome.out.contains("Every file is in the archive"),
+        "{}",
+        outcome.err
+    );
+    assert_eq!(
+        scratch.json("info run.nrf")["attachments"],
+        serde_json::json!(["solver.log"])
+    );
 }
 
 #[test]
 fn a_range_within_the_run_passes_its_check_but_gets_no_all_clear() {
     let (scratch, outcome) = submit("11 30 3 --exclude '*.log'");
-    assert!(outcome.code == 0 && !outcome.out.contains("Every file"), "{}{}", outcome.out, outcome.err);
+    assert!(
+        outcome.code == 0 && !outcome.out.contains("Every file"),
+        "{}{}",
+        outcome.out,
+        outcome.err
+    );
     assert_eq!(scratch.json("info run.nrf")["tracks"][0]["steps"], 4);
 }
 
 #[test]
 fn a_part_that_fails_ends_the_last_job_too() {
     let (scratch, outcome) = submit("10 39 2 --bound Speed=1");
-    assert!(outcome.code == 1 && outcome.err.contains("part 0 failed"), "{}", outcome.err);
+    assert!(
+        outcome.code == 1 && outcome.err.contains("part 0 failed"),
+        "{}",
+        outcome.err
+    );
     assert!(!scratch.path("run.nrf").exists());
 }

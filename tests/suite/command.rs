@@ -13,17 +13,40 @@ fn bad_input_names_the_file_and_the_cause() {
     scratch.write("xdmf/run.xdmf", "<Xdmf/>");
     scratch.write("notes/readme.txt", "nothing");
     scratch.write_step("empty.vtu", &Step::new(0, None, cloud(&[])));
-    scratch.fails("compress in -o a.nrf --bound Speed=1", 2, &["Speed", "Pressure, Velocity"]);
+    scratch.fails(
+        "compress in -o a.nrf --bound Speed=1",
+        2,
+        &["Speed", "Pressure, Velocity"],
+    );
     scratch.fails("compress in -o a.nrf --bound -1%", 2, &[]);
     scratch.fails("compress in -o a.nrf --bound none", 2, &["--model"]);
     scratch.fails("compress in -o a.nrf --steps 50:60", 2, &["range"]);
     scratch.fails("compress nowhere -o a.nrf", 1, &["nowhere", "No such file"]);
-    scratch.fails("compress xdmf/run.xdmf -o a.nrf", 1, &["run.xdmf", "XDMF is not supported"]);
+    scratch.fails(
+        "compress xdmf/run.xdmf -o a.nrf",
+        1,
+        &["run.xdmf", "XDMF is not supported"],
+    );
     scratch.fails("compress notes -o a.nrf", 1, &["notes", "no VTK results"]);
-    scratch.fails("compress empty.vtu -o a.nrf", 1, &["empty.vtu", "no arrays"]);
-    scratch.fails("info in/result_000.vtu", 1, &["result_000.vtu", "not an .nrf"]);
-    scratch.write("in/result_001.vtu", &scratch.read("in/result_001.vtu")[..5000]);
-    scratch.fails("compress in/result_001.vtu -o a.nrf", 1, &["result_001.vtu", "cut off"]);
+    scratch.fails(
+        "compress empty.vtu -o a.nrf",
+        1,
+        &["empty.vtu", "no arrays"],
+    );
+    scratch.fails(
+        "info in/result_000.vtu",
+        1,
+        &["result_000.vtu", "not an .nrf"],
+    );
+    scratch.write(
+        "in/result_001.vtu",
+        &scratch.read("in/result_001.vtu")[..5000],
+    );
+    scratch.fails(
+        "compress in/result_001.vtu -o a.nrf",
+        1,
+        &["result_001.vtu", "cut off"],
+    );
     assert!(scratch.list("").iter().all(|name| !name.contains("nrf")));
 }
 
@@ -34,16 +57,30 @@ fn nothing_is_overwritten_without_force_and_no_input_ever() {
     scratch.run("compress in -o a.nrf");
     let (archive, input) = (scratch.read("a.nrf"), scratch.read("in/result_001.vtu"));
     scratch.fails("compress in -o a.nrf --bound 1%", 1, &["a.nrf", "--force"]);
-    scratch.fails("compress in -o in/result_001.vtu --force", 2, &["replace an input"]);
+    scratch.fails(
+        "compress in -o in/result_001.vtu --force",
+        2,
+        &["replace an input"],
+    );
     scratch.fails("decompress a.nrf -o in", 1, &["result_000.vtu", "--force"]);
-    scratch.fails("probe a.nrf --node 0 -o a.nrf --force", 2, &["replace an input"]);
+    scratch.fails(
+        "probe a.nrf --node 0 -o a.nrf --force",
+        2,
+        &["replace an input"],
+    );
     assert_eq!(
-        (scratch.read("a.nrf"), scratch.read("in/result_001.vtu"), scratch.list("in").len()),
+        (
+            scratch.read("a.nrf"),
+            scratch.read("in/result_001.vtu"),
+            scratch.list("in").len()
+        ),
         (archive, input, 3)
     );
     let bytes = &scratch.json("info a.nrf")["bytes"];
     assert!(
-        bytes["total"] == scratch.read("a.nrf").len() && bytes["mesh"].as_u64() > Some(0) && bytes["weights"].is_u64()
+        bytes["total"] == scratch.read("a.nrf").len()
+            && bytes["mesh"].as_u64() > Some(0)
+            && bytes["weights"].is_u64()
     );
     assert!(scratch.run("completions bash").contains("decompress"));
 }
@@ -72,7 +109,9 @@ fn a_full_disk_or_a_kill_leaves_no_file_that_looks_whole() {
             "merge a.nrf -o b.nrf",
             "probe a.nrf --node 9 -o p.csv",
         ] {
-            let outcome = scratch.shell(&format!("ulimit -c 0; ulimit -f 1; {trap} nrf {command} --force"));
+            let outcome = scratch.shell(&format!(
+                "ulimit -c 0; ulimit -f 1; {trap} nrf {command} --force"
+            ));
             assert!(
                 if trap.is_empty() {
                     outcome.code != 0
@@ -82,7 +121,10 @@ fn a_full_disk_or_a_kill_leaves_no_file_that_looks_whole() {
                 "{command}: {}",
                 outcome.err
             );
-            assert!(contents() == before && (trap.is_empty() || scratch.list("").len() == before.len()), "{command}");
+            assert!(
+                contents() == before && (trap.is_empty() || scratch.list("").len() == before.len()),
+                "{command}"
+            );
         }
     }
 }
@@ -100,9 +142,17 @@ fn an_input_that_changes_while_it_is_read_is_an_error() {
     let result = nrf::compress_files(
         &[scratch.path("in")],
         &scratch.path("a.nrf"),
-        &Options { observer: Some(Arc::new(rewrite)), ..Options::default() },
+        &Options {
+            observer: Some(Arc::new(rewrite)),
+            ..Options::default()
+        },
     );
-    assert!(result.unwrap_err().to_string().contains("result_000.vtu: it changed while it was read"));
+    assert!(
+        result
+            .unwrap_err()
+            .to_string()
+            .contains("result_000.vtu: it changed while it was read")
+    );
     assert!(!scratch.path("a.nrf").exists());
 }
 
@@ -112,9 +162,14 @@ fn a_log_that_grows_meanwhile_does_not_stop_the_work() {
     scratch.write_series(0..4);
     scratch.write("in/job.log", "started");
     let log = scratch.path("in/job.log");
-    let append = move |_| std::fs::write(&log, std::fs::read_to_string(&log).unwrap() + ".").unwrap();
-    let options = Options { observer: Some(Arc::new(append)), ..Options::default() };
-    let compressed = nrf::compress_files(&[scratch.path("in")], &scratch.path("a.nrf"), &options).unwrap();
+    let append =
+        move |_| std::fs::write(&log, std::fs::read_to_string(&log).unwrap() + ".").unwrap();
+    let options = Options {
+        observer: Some(Arc::new(append)),
+        ..Options::default()
+    };
+    let compressed =
+        nrf::compress_files(&[scratch.path("in")], &scratch.path("a.nrf"), &options).unwrap();
     assert_eq!(compressed.summary.attachments, ["job.log"]);
 }
 
@@ -128,10 +183,18 @@ fn a_finished_archive_that_cannot_take_its_name_is_kept() {
             std::fs::write(&output, "another job's").unwrap();
         }
     };
-    let options = Options { observer: Some(Arc::new(take_the_name)), ..Options::default() };
-    let message = nrf::compress_files(&[scratch.path("in")], &scratch.path("a.nrf"), &options).unwrap_err().to_string();
+    let options = Options {
+        observer: Some(Arc::new(take_the_name)),
+        ..Options::default()
+    };
+    let message = nrf::compress_files(&[scratch.path("in")], &scratch.path("a.nrf"), &options)
+        .unwrap_err()
+        .to_string();
     assert_eq!(scratch.text("a.nrf"), "another job's");
-    scratch.run(&format!("verify '{}' --against in", message.split_once("kept as ").unwrap().1));
+    scratch.run(&format!(
+        "verify '{}' --against in",
+        message.split_once("kept as ").unwrap().1
+    ));
 }
 
 #[cfg(feature = "train")]
@@ -146,6 +209,11 @@ fn an_interrupt_leaves_nothing_behind() {
              while kill -0 $! && [ $(ls -A | grep -c partial) -lt 2 ]; do sleep 0.02; done
              kill -{signal} $!; wait $!"
         ));
-        assert_eq!((outcome.code, scratch.list("")), (128 + number, before.clone()), "{}", outcome.err);
+        assert_eq!(
+            (outcome.code, scratch.list("")),
+            (128 + number, before.clone()),
+            "{}",
+            outcome.err
+        );
     }
 }

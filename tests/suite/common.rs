@@ -8,17 +8,35 @@ use std::sync::Arc;
 use nrf::{Archive, Array, CellKind, Mesh, Options, Place, Step};
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(name)
 }
 
 /// Hexahedra on a lattice of `counts` points, placed by `position`.
 pub fn hexahedra([nx, ny, nz]: [usize; 3], position: impl Fn([f64; 3]) -> [f64; 3]) -> Arc<Mesh> {
-    let lattice = |[nx, ny, nz]: [usize; 3]| (0..nx * ny * nz).map(move |i| [i % nx, i / nx % ny, i / nx / ny]);
-    let points: Vec<_> = lattice([nx, ny, nz]).flat_map(|at| position(at.map(|k| k as f64))).collect();
-    let corners = [0, 1, nx + 1, nx].into_iter().chain([0, 1, nx + 1, nx].map(|corner| corner + nx * ny));
-    let cells = lattice([nx - 1, ny - 1, nz - 1])
-        .flat_map(|[x, y, z]| corners.clone().map(move |corner| (x + nx * (y + ny * z) + corner) as i64));
-    Arc::new(Mesh::uniform(Array::new(3, &points).unwrap(), CellKind::Hexahedron, cells.collect()).unwrap())
+    let lattice = |[nx, ny, nz]: [usize; 3]| {
+        (0..nx * ny * nz).map(move |i| [i % nx, i / nx % ny, i / nx / ny])
+    };
+    let points: Vec<_> = lattice([nx, ny, nz])
+        .flat_map(|at| position(at.map(|k| k as f64)))
+        .collect();
+    let corners = [0, 1, nx + 1, nx]
+        .into_iter()
+        .chain([0, 1, nx + 1, nx].map(|corner| corner + nx * ny));
+    let cells = lattice([nx - 1, ny - 1, nz - 1]).flat_map(|[x, y, z]| {
+        corners
+            .clone()
+            .map(move |corner| (x + nx * (y + ny * z) + corner) as i64)
+    });
+    Arc::new(
+        Mesh::uniform(
+            Array::new(3, &points).unwrap(),
+            CellKind::Hexahedron,
+            cells.collect(),
+        )
+        .unwrap(),
+    )
 }
 
 /// A unit cube with `side` points along each edge.
@@ -27,12 +45,29 @@ pub fn cube(side: usize) -> Arc<Mesh> {
 }
 
 pub fn cloud(points: &[[f64; 3]]) -> Arc<Mesh> {
-    Arc::new(Mesh::unstructured(Array::new(3, points.as_flattened()).unwrap(), vec![], vec![], vec![]).unwrap())
+    Arc::new(
+        Mesh::unstructured(
+            Array::new(3, points.as_flattened()).unwrap(),
+            vec![],
+            vec![],
+            vec![],
+        )
+        .unwrap(),
+    )
 }
 
 /// `value` at every point of `mesh`.
 pub fn sampled<const N: usize>(mesh: &Mesh, value: impl Fn([f64; 3]) -> [f64; N]) -> Array {
-    Array::new(N, &mesh.points().positions().into_iter().flat_map(value).collect::<Vec<_>>()).unwrap()
+    Array::new(
+        N,
+        &mesh
+            .points()
+            .positions()
+            .into_iter()
+            .flat_map(value)
+            .collect::<Vec<_>>(),
+    )
+    .unwrap()
 }
 
 /// A smooth pressure and velocity.
@@ -42,25 +77,41 @@ pub fn flow(mesh: &Arc<Mesh>, number: i64) -> Step {
         .with(
             "Pressure",
             Place::Point,
-            sampled(mesh, |[x, y, z]| [100.0 + (3.0 * x + 0.37 * z + t).sin() + 1.1 * y * z]),
+            sampled(mesh, |[x, y, z]| {
+                [100.0 + (3.0 * x + 0.37 * z + t).sin() + 1.1 * y * z]
+            }),
         )
         .with(
             "Velocity",
             Place::Point,
             sampled(mesh, |[x, y, z]| {
-                [(2.0 * y + 0.31 * x * z + t).sin(), (2.0 * z + 0.17 * x + 0.05 * y - t).cos(), x * y + 0.1]
+                [
+                    (2.0 * y + 0.31 * x * z + t).sin(),
+                    (2.0 * z + 0.17 * x + 0.05 * y - t).cos(),
+                    x * y + 0.1,
+                ]
             }),
         )
 }
 
 pub fn worst_error(a: &Array, b: &Array) -> f64 {
-    assert_eq!((a.scalar(), a.components(), a.len()), (b.scalar(), b.components(), b.len()));
-    a.to_f64().into_iter().zip(b.to_f64()).map(|(a, b)| (a - b).abs()).max_by(f64::total_cmp).unwrap_or(0.0)
+    assert_eq!(
+        (a.scalar(), a.components(), a.len()),
+        (b.scalar(), b.components(), b.len())
+    );
+    a.to_f64()
+        .into_iter()
+        .zip(b.to_f64())
+        .map(|(a, b)| (a - b).abs())
+        .max_by(f64::total_cmp)
+        .unwrap_or(0.0)
 }
 
 /// Where each header in an archive starts, with its section's kind.
 pub fn headers(bytes: &[u8]) -> Vec<(usize, u8)> {
-    memchr::memmem::find_iter(bytes, b"\xf5nrs").map(|at| (at, bytes[at + 4])).collect()
+    memchr::memmem::find_iter(bytes, b"\xf5nrs")
+        .map(|at| (at, bytes[at + 4]))
+        .collect()
 }
 
 pub struct Outcome {
@@ -79,7 +130,15 @@ impl Scratch {
     /// With a copy of one of the awkward folders as `in`.
     pub fn with_folder(name: &str) -> Self {
         let scratch = Self::new();
-        assert_eq!(scratch.shell(&format!("cp -r '{}' in", fixture("folders").join(name).display())).code, 0);
+        assert_eq!(
+            scratch
+                .shell(&format!(
+                    "cp -r '{}' in",
+                    fixture("folders").join(name).display()
+                ))
+                .code,
+            0
+        );
         scratch
     }
 
@@ -99,9 +158,9 @@ impl Scratch {
     /// Writes `in/result_NNN.vtu` for each of `numbers`.
     pub fn write_series(&self, numbers: impl IntoIterator<Item = i64>) {
         let mesh = cube(7);
-        numbers
-            .into_iter()
-            .for_each(|number| self.write_step(&format!("in/result_{number:03}.vtu"), &flow(&mesh, number)));
+        numbers.into_iter().for_each(|number| {
+            self.write_step(&format!("in/result_{number:03}.vtu"), &flow(&mesh, number))
+        });
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
@@ -123,7 +182,16 @@ impl Scratch {
             .into_iter()
             .flatten()
             .filter(|entry| !entry.file_type().is_dir());
-        files.map(|entry| entry.path().strip_prefix(self.path(folder)).unwrap().to_string_lossy().into()).collect()
+        files
+            .map(|entry| {
+                entry
+                    .path()
+                    .strip_prefix(self.path(folder))
+                    .unwrap()
+                    .to_string_lossy()
+                    .into()
+            })
+            .collect()
     }
 
     /// Runs `script` in a shell, where `nrf` is the command under test.
@@ -135,8 +203,13 @@ impl Scratch {
             .current_dir(self.0.path())
             .output()
             .unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Outcome { code: output.status.code().unwrap_or(-1), out, err }
+        let [out, err] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Outcome {
+            code: output.status.code().unwrap_or(-1),
+            out,
+            err,
+        }
     }
 
     /// Runs a command that must succeed, and returns what it printed.
@@ -174,7 +247,10 @@ impl Scratch {
         self.run("verify a.nrf --against in");
         let restored = self.json("verify a.nrf --against out");
         for name in &self.list("in") {
-            assert_eq!(restored["against"]["files"][name]["status"], "exact", "{name}: {restored}");
+            assert_eq!(
+                restored["against"]["files"][name]["status"], "exact",
+                "{name}: {restored}"
+            );
         }
         Archive::open(self.path("a.nrf")).unwrap()
     }
@@ -183,7 +259,10 @@ impl Scratch {
         nrf::compress_steps(
             steps.iter().cloned().map(Ok),
             &self.path("a.nrf"),
-            &Options { overwrite: true, ..options.clone() },
+            &Options {
+                overwrite: true,
+                ..options.clone()
+            },
         )
         .unwrap();
         Archive::open(self.path("a.nrf")).unwrap()

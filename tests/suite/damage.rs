@@ -9,19 +9,36 @@ const UNIT: u8 = 5;
 
 fn small_archive() -> Vec<u8> {
     let (scratch, mesh) = (Scratch::new(), cube(4));
-    scratch.compress(&[0, 1, 2].map(|number| flow(&mesh, number)), &Options::default());
+    scratch.compress(
+        &[0, 1, 2].map(|number| flow(&mesh, number)),
+        &Options::default(),
+    );
     scratch.read("a.nrf")
 }
 
 fn open(bytes: &[u8], salvage: bool) -> nrf::Result<Archive> {
-    Archive::from_bytes(bytes.into(), &OpenOptions { salvage, ..OpenOptions::default() })
+    Archive::from_bytes(
+        bytes.into(),
+        &OpenOptions {
+            salvage,
+            ..OpenOptions::default()
+        },
+    )
 }
 
 /// Damage must be reported, and whatever can still be read must be right.
 #[track_caller]
 fn assert_noticed(bytes: &[u8], truth: &Step) {
-    for archive in [false, true].into_iter().filter_map(|salvage| open(bytes, salvage).ok()) {
-        assert!(archive.step(0, 1).ok().is_none_or(|step| step.arrays == truth.arrays && step.mesh == truth.mesh));
+    for archive in [false, true]
+        .into_iter()
+        .filter_map(|salvage| open(bytes, salvage).ok())
+    {
+        assert!(
+            archive
+                .step(0, 1)
+                .ok()
+                .is_none_or(|step| step.arrays == truth.arrays && step.mesh == truth.mesh)
+        );
         assert!(!archive.verify().is_empty());
     }
 }
@@ -41,13 +58,17 @@ fn every_flipped_bit_is_an_error() {
     let bytes = small_archive();
     let truth = open(&bytes, false).unwrap().step(0, 1).unwrap();
     // A pool of its own, so that thousands of small decodes neither wait for other tests nor hold them up.
-    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(|| {
-        for bit in 0..8 * bytes.len() {
-            let mut damaged = bytes.clone();
-            damaged[bit / 8] ^= 1 << (bit % 8);
-            assert_noticed(&damaged, &truth);
-        }
-    });
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .build()
+        .unwrap()
+        .install(|| {
+            for bit in 0..8 * bytes.len() {
+                let mut damaged = bytes.clone();
+                damaged[bit / 8] ^= 1 << (bit % 8);
+                assert_noticed(&damaged, &truth);
+            }
+        });
 }
 
 #[test]
@@ -56,16 +77,33 @@ fn a_damaged_window_is_named_and_the_rest_is_salvaged() {
     scratch.write_series(0..64);
     scratch.round_trip("--bound 0.001%");
     let mut bytes = scratch.read("a.nrf");
-    let (last_unit, _) = headers(&bytes).into_iter().rfind(|(_, kind)| *kind == UNIT).unwrap();
+    let (last_unit, _) = headers(&bytes)
+        .into_iter()
+        .rfind(|(_, kind)| *kind == UNIT)
+        .unwrap();
     bytes[last_unit + 60] ^= 0x10;
     scratch.write("a.nrf", bytes);
     scratch.fails("verify a.nrf", 1, &["field Velocity", "steps 32 to 63"]);
-    scratch.fails("decompress a.nrf -o back", 1, &["a.nrf", "Velocity", "step 32"]);
+    scratch.fails(
+        "decompress a.nrf -o back",
+        1,
+        &["a.nrf", "Velocity", "step 32"],
+    );
     assert!(!scratch.path("back").exists());
     scratch.run("decompress a.nrf -o early --steps :31");
-    scratch.fails("decompress a.nrf -o back --salvage", 1, &["could not be restored"]);
-    assert_eq!(scratch.read("back/result_031.vtu"), scratch.read("out/result_031.vtu"));
-    assert_eq!(scratch.step("back/result_032.vtu").arrays, scratch.step("out/result_032.vtu").arrays[..1]);
+    scratch.fails(
+        "decompress a.nrf -o back --salvage",
+        1,
+        &["could not be restored"],
+    );
+    assert_eq!(
+        scratch.read("back/result_031.vtu"),
+        scratch.read("out/result_031.vtu")
+    );
+    assert_eq!(
+        scratch.step("back/result_032.vtu").arrays,
+        scratch.step("out/result_032.vtu").arrays[..1]
+    );
 }
 
 #[test]
@@ -77,11 +115,21 @@ fn parity_mends_all_that_fields_depend_on_and_a_lost_directory_is_rebuilt() {
         bytes.truncate(sections.pop().unwrap().0);
         // A protected section has two headers. Wipe the first, and the payload's start with it.
         sections.retain(|(_, kind)| [1, 2, 3, 4, 7].contains(kind));
-        sections.iter().step_by(2).for_each(|&(at, _)| bytes[at..at + 100].fill(0));
+        sections
+            .iter()
+            .step_by(2)
+            .for_each(|&(at, _)| bytes[at..at + 100].fill(0));
         bytes[..16].fill(0);
         let (mended, number) = (open(&bytes, true).unwrap(), intact.steps(0)[2].number);
-        assert_eq!(mended.step(0, number).unwrap().arrays, intact.step(0, number).unwrap().arrays);
-        assert!(mended.verify().iter().all(|damage| damage.is_mended), "{:?}", mended.verify());
+        assert_eq!(
+            mended.step(0, number).unwrap().arrays,
+            intact.step(0, number).unwrap().arrays
+        );
+        assert!(
+            mended.verify().iter().all(|damage| damage.is_mended),
+            "{:?}",
+            mended.verify()
+        );
     }
 }
 
@@ -102,7 +150,11 @@ fn stored_names_cannot_lead_outside_the_output_folder() {
     for name in ["../evil.vtu", "ab/../../evil.vtu", &outside] {
         scratch.write(
             "b.nrf",
-            forged(scratch.read("a.nrf"), b"\x0bab/cdef.vtu", &[&[name.len() as u8], name.as_bytes()].concat()),
+            forged(
+                scratch.read("a.nrf"),
+                b"\x0bab/cdef.vtu",
+                &[&[name.len() as u8], name.as_bytes()].concat(),
+            ),
         );
         scratch.fails("decompress b.nrf -o out", 1, &["outside the output folder"]);
     }
@@ -121,7 +173,8 @@ fn a_small_file_that_claims_too_much_is_refused_within_a_gigabyte() {
         (b"\x06result", [&huge(40), &b"result"[..]].concat()),
         (b"\x09\x03\x01\xc0", [vec![9, 3, 1], huge(36)].concat()),
     ];
-    let cap = |command: &str| scratch.shell(&format!("ulimit -d 1000000; nrf {command} --threads 1"));
+    let cap =
+        |command: &str| scratch.shell(&format!("ulimit -d 1000000; nrf {command} --threads 1"));
     for (from, to) in claims {
         scratch.write("a.nrf", forged(small_archive(), from, &to));
         for command in ["verify a.nrf", "decompress a.nrf -o out"] {
@@ -137,7 +190,10 @@ fn a_small_file_that_claims_too_much_is_refused_within_a_gigabyte() {
 fn inputs_that_fuzzing_found_stay_harmless() {
     let mut count = 0;
     for (name, target) in nrf::fuzzing::TARGETS {
-        for entry in std::fs::read_dir(fixture("fuzz").join(name)).into_iter().flatten() {
+        for entry in std::fs::read_dir(fixture("fuzz").join(name))
+            .into_iter()
+            .flatten()
+        {
             target(&std::fs::read(entry.unwrap().path()).unwrap());
             count += 1;
         }
@@ -149,24 +205,36 @@ fn inputs_that_fuzzing_found_stay_harmless() {
 fn an_array_that_inflates_far_past_what_is_declared_is_refused_from_its_header() {
     const BLOCKS: usize = 3000;
     let mut block = vec![0; 2000];
-    let size = libdeflater::Compressor::default().zlib_compress(&vec![0; 1 << 20], &mut block).unwrap();
-    let header = [BLOCKS, 1 << 20, 0].into_iter().chain([size; BLOCKS]).flat_map(|word| (word as u32).to_le_bytes());
+    let size = libdeflater::Compressor::default()
+        .zlib_compress(&vec![0; 1 << 20], &mut block)
+        .unwrap();
+    let header = [BLOCKS, 1 << 20, 0]
+        .into_iter()
+        .chain([size; BLOCKS])
+        .flat_map(|word| (word as u32).to_le_bytes());
     let bomb = [header.collect(), block[..size].repeat(BLOCKS)].concat();
     let scratch = Scratch::new();
     for (parent, attributes) in [
         ("Points", "type='Float32' NumberOfComponents='3'"),
         ("PointData", "type='Float64' Name='p'"),
-        ("PointData", "type='UInt8' Name='wide' NumberOfComponents='1048576000'"),
+        (
+            "PointData",
+            "type='UInt8' Name='wide' NumberOfComponents='1048576000'",
+        ),
         ("Cells", "type='Int64' Name='connectivity'"),
         ("FieldData", "type='String' Name='note'"),
     ] {
-        let points = "<Points><DataArray type='Float32' NumberOfComponents='3'>0 0 0</DataArray></Points>";
+        let points =
+            "<Points><DataArray type='Float32' NumberOfComponents='3'>0 0 0</DataArray></Points>";
         let markup = format!(
             "<VTKFile type='UnstructuredGrid' compressor='vtkZLibDataCompressor'><UnstructuredGrid><Piece NumberOfPoints='1'>\
              <{parent}><DataArray {attributes} format='appended' offset='0'/></{parent}>{points}\
              </Piece></UnstructuredGrid><AppendedData encoding='raw'>_"
         );
-        scratch.write("a.vtu", [markup.as_bytes(), &bomb, b"</AppendedData></VTKFile>"].concat());
+        scratch.write(
+            "a.vtu",
+            [markup.as_bytes(), &bomb, b"</AppendedData></VTKFile>"].concat(),
+        );
         let outcome = scratch.shell("ulimit -d 1000000; nrf compress a.vtu -o a.nrf --threads 1");
         assert!(
             outcome.code == 1 && outcome.err.contains("far more than the file declares"),

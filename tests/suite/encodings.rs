@@ -11,9 +11,17 @@ const PRESSURE: [f64; 4] = [0.1, -2.5e-7, 3e9, 4.25];
 
 fn arrays() -> [(&'static str, &'static str, Array); 5] {
     [
-        ("PointData", "p &lt;\u{3c4}&gt;", Array::new(1, &PRESSURE).unwrap()),
+        (
+            "PointData",
+            "p &lt;\u{3c4}&gt;",
+            Array::new(1, &PRESSURE).unwrap(),
+        ),
         ("Points", "Points", Array::new(3, &POINTS).unwrap()),
-        ("Cells", "connectivity", Array::new(1, &[0i32, 1, 2, 3]).unwrap()),
+        (
+            "Cells",
+            "connectivity",
+            Array::new(1, &[0i32, 1, 2, 3]).unwrap(),
+        ),
         ("Cells", "offsets", Array::new(1, &[4i64]).unwrap()),
         ("Cells", "types", Array::new(1, &[10u8]).unwrap()),
     ]
@@ -22,7 +30,13 @@ fn arrays() -> [(&'static str, &'static str, Array); 5] {
 fn ordered(bytes: &[u8], size: usize, big: bool) -> Vec<u8> {
     bytes
         .chunks(size)
-        .flat_map(|value| if big { value.iter().rev().copied().collect() } else { value.to_vec() })
+        .flat_map(|value| {
+            if big {
+                value.iter().rev().copied().collect()
+            } else {
+                value.to_vec()
+            }
+        })
         .collect()
 }
 
@@ -31,7 +45,9 @@ fn compress(compressor: &str, block: &[u8]) -> Vec<u8> {
     match compressor {
         "ZLib" => {
             packed.resize(200, 0);
-            let size = libdeflater::Compressor::default().zlib_compress(block, &mut packed).unwrap();
+            let size = libdeflater::Compressor::default()
+                .zlib_compress(block, &mut packed)
+                .unwrap();
             packed.truncate(size);
         }
         "LZ4" => packed = lz4_flex::block::compress(block),
@@ -47,14 +63,26 @@ fn vtu(format: &str, compressor: &str, header: usize, big: bool) -> Vec<u8> {
         let bytes = ordered(array.bytes(), array.scalar().size(), big);
         let blocks: Vec<_> = bytes
             .chunks(16)
-            .map(|block| if compressor.is_empty() { block.to_vec() } else { compress(compressor, block) })
+            .map(|block| {
+                if compressor.is_empty() {
+                    block.to_vec()
+                } else {
+                    compress(compressor, block)
+                }
+            })
             .collect();
         let words = if compressor.is_empty() {
             vec![bytes.len()]
         } else {
-            [blocks.len(), 16, bytes.len() % 16].into_iter().chain(blocks.iter().map(Vec::len)).collect()
+            [blocks.len(), 16, bytes.len() % 16]
+                .into_iter()
+                .chain(blocks.iter().map(Vec::len))
+                .collect()
         };
-        let head: Vec<_> = words.iter().flat_map(|word| ordered(&word.to_le_bytes()[..header], header, big)).collect();
+        let head: Vec<_> = words
+            .iter()
+            .flat_map(|word| ordered(&word.to_le_bytes()[..header], header, big))
+            .collect();
         let encoded = if compressor.is_empty() {
             base64(&[head.clone(), bytes].concat())
         } else {
@@ -63,20 +91,36 @@ fn vtu(format: &str, compressor: &str, header: usize, big: bool) -> Vec<u8> {
         let (attributes, text) = match format {
             "ascii" => (
                 "format='ascii'".into(),
-                (0..array.len()).map(|at| array.text(at)).collect::<Vec<_>>().join(" <!-- next -->\n"),
+                (0..array.len())
+                    .map(|at| array.text(at))
+                    .collect::<Vec<_>>()
+                    .join(" <!-- next -->\n"),
             ),
-            "inline" => ("format='binary'".into(), String::from_utf8(encoded.clone()).unwrap()),
-            _ => (format!("format='appended' offset='{}'", appended.len()), String::new()),
+            "inline" => (
+                "format='binary'".into(),
+                String::from_utf8(encoded.clone()).unwrap(),
+            ),
+            _ => (
+                format!("format='appended' offset='{}'", appended.len()),
+                String::new(),
+            ),
         };
-        appended.extend(if format == "raw" { [head, blocks.concat()].concat() } else { encoded });
+        appended.extend(if format == "raw" {
+            [head, blocks.concat()].concat()
+        } else {
+            encoded
+        });
         body += &format!(
             "<{parent}><DataArray type='{}' Name='{name}' NumberOfComponents='{}' {attributes}>\n{text}\n</DataArray></{parent}>",
             array.scalar(),
             array.components()
         );
     }
-    let compressor =
-        if compressor.is_empty() { String::new() } else { format!("compressor='vtk{compressor}DataCompressor'") };
+    let compressor = if compressor.is_empty() {
+        String::new()
+    } else {
+        format!("compressor='vtk{compressor}DataCompressor'")
+    };
     let root = format!(
         "type='UnstructuredGrid' version='1.0' byte_order='{}Endian' header_type='UInt{}' {compressor}",
         if big { "Big" } else { "Little" },
@@ -86,15 +130,35 @@ fn vtu(format: &str, compressor: &str, header: usize, big: bool) -> Vec<u8> {
     let xml = format!(
         "<?xml version='1.0'?>\n<!-- a solver -->\n<VTKFile {root}><UnstructuredGrid><Piece NumberOfPoints='4' NumberOfCells='1'>{body}</Piece></UnstructuredGrid>"
     );
-    let tail = [format!("<AppendedData encoding='{format}'>\n _").as_bytes(), &appended, b"\n</AppendedData>"].concat();
-    [xml.as_bytes(), if matches!(format, "raw" | "base64") { &tail } else { b"" }, b"</VTKFile>\n"].concat()
+    let tail = [
+        format!("<AppendedData encoding='{format}'>\n _").as_bytes(),
+        &appended,
+        b"\n</AppendedData>",
+    ]
+    .concat();
+    [
+        xml.as_bytes(),
+        if matches!(format, "raw" | "base64") {
+            &tail
+        } else {
+            b""
+        },
+        b"</VTKFile>\n",
+    ]
+    .concat()
 }
 
 #[track_caller]
 fn assert_is_the_tetrahedron(step: &Step, name: &str) {
     assert_eq!(step.array(name, Place::Point).unwrap().to_f64(), PRESSURE);
-    assert_eq!(step.mesh.points().positions().as_flattened(), POINTS.map(f64::from));
-    assert_eq!(step.mesh.cells().iter().collect::<Vec<_>>(), [(10, &[0, 1, 2, 3][..])]);
+    assert_eq!(
+        step.mesh.points().positions().as_flattened(),
+        POINTS.map(f64::from)
+    );
+    assert_eq!(
+        step.mesh.cells().iter().collect::<Vec<_>>(),
+        [(10, &[0, 1, 2, 3][..])]
+    );
 }
 
 #[test]
@@ -114,10 +178,17 @@ fn every_xml_encoding_reads_the_same() {
 fn a_file_as_windows_saves_it_reads_the_same_and_its_names_stay_text() {
     let scratch = Scratch::new();
     let text = String::from_utf8(vtu("inline", "ZLib", 4, false)).unwrap();
-    scratch.write("in/r\u{e9}sultat & co.VTU", format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    scratch.write(
+        "in/r\u{e9}sultat & co.VTU",
+        format!("\u{feff}{}", text.replace('\n', "\r\n")),
+    );
     scratch.round_trip("--bound 0");
     assert_is_the_tetrahedron(&scratch.step("out/r\u{e9}sultat & co.VTU"), "p <\u{3c4}>");
-    assert!(scratch.text("out/r\u{e9}sultat & co.VTU").contains("<!-- a solver -->"));
+    assert!(
+        scratch
+            .text("out/r\u{e9}sultat & co.VTU")
+            .contains("<!-- a solver -->")
+    );
 }
 
 #[test]
@@ -127,7 +198,10 @@ fn a_cut_off_file_is_an_error_at_every_length() {
         let whole = vtu(format, "ZLib", 4, false);
         for length in 0..whole.len() - "</VTKFile>\n".len() - 1 {
             scratch.write("a.vtu", &whole[..length]);
-            assert!(nrf::read_step(&scratch.path("a.vtu")).is_err(), "{format} cut at {length}");
+            assert!(
+                nrf::read_step(&scratch.path("a.vtu")).is_err(),
+                "{format} cut at {length}"
+            );
         }
     }
 }
@@ -137,7 +211,10 @@ fn legacy(binary: bool, version_5: bool) -> Vec<u8> {
         if binary {
             ordered(array.bytes(), array.scalar().size(), true)
         } else {
-            (0..array.len()).map(|at| array.text(at) + " ").collect::<String>().into()
+            (0..array.len())
+                .map(|at| array.text(at) + " ")
+                .collect::<String>()
+                .into()
         }
     };
     let integers = |integers: &[i32]| values(Array::new(1, integers).unwrap());
@@ -162,7 +239,14 @@ fn legacy(binary: bool, version_5: bool) -> Vec<u8> {
         b"\nPOINT_DATA 4\nSCALARS wall%20p double\nLOOKUP_TABLE default\n".into(),
         values(Array::new(1, &PRESSURE).unwrap()),
     ];
-    [header.into(), values(Array::new(3, &POINTS).unwrap()), cells, data.concat(), b"\n".into()].concat()
+    [
+        header.into(),
+        values(Array::new(3, &POINTS).unwrap()),
+        cells,
+        data.concat(),
+        b"\n".into(),
+    ]
+    .concat()
 }
 
 #[test]
@@ -181,12 +265,23 @@ fn strings_bits_component_names_and_active_attributes_survive() {
     let extras = "<PointData Vectors='u'><DataArray type='Float32' Name='u' NumberOfComponents='2' ComponentName0='a&amp;b' format='ascii'>1 2 3 4 5 6 7 8.5</DataArray>\
         <DataArray type='Bit' Name='flag' format='ascii'>1 0 0 1</DataArray><DataArray type='UInt64' Name='flag' format='ascii'>18446744073709551615 0 1 2</DataArray>\
         <Array type='String' Name='tag' format='ascii'>97 0 0 98 99 0 100 0</Array>";
-    scratch.write("in/a.vtu", String::from_utf8(vtu("ascii", "", 4, false)).unwrap().replace("<PointData>", extras));
+    scratch.write(
+        "in/a.vtu",
+        String::from_utf8(vtu("ascii", "", 4, false))
+            .unwrap()
+            .replace("<PointData>", extras),
+    );
     scratch.round_trip("");
     let (step, text) = (scratch.step("out/a.vtu"), scratch.text("out/a.vtu"));
     assert!(text.contains("Vectors=\"u\"") && text.contains("ComponentName0=\"a&amp;b\""));
-    assert_eq!((step.arrays[1].1.scalar(), step.arrays[1].1.bytes()), (Scalar::Bit, &[1, 0, 0, 1][..]));
-    assert_eq!((step.arrays[2].1.text(0), step.arrays[3].1.bytes()), (u64::MAX.to_string(), &b"a\0\0bc\0d\0"[..]));
+    assert_eq!(
+        (step.arrays[1].1.scalar(), step.arrays[1].1.bytes()),
+        (Scalar::Bit, &[1, 0, 0, 1][..])
+    );
+    assert_eq!(
+        (step.arrays[2].1.text(0), step.arrays[3].1.bytes()),
+        (u64::MAX.to_string(), &b"a\0\0bc\0d\0"[..])
+    );
 }
 
 #[test]
@@ -203,16 +298,28 @@ fn structured_kinds_polyhedra_and_pieces_round_trip() {
         list("p", 1, "0.5 1.5 2.5 3.5"),
         list("c", 1, "0.25")
     );
-    let points = format!("<Points>{}</Points>", list("x", 3, "0 0 0 1 0 0 0 1 0 0 0 1"));
+    let points = format!(
+        "<Points>{}</Points>",
+        list("x", 3, "0 0 0 1 0 0 0 1 0 0 0 1")
+    );
     let file = |kind: &str, attributes: &str, piece: &str, geometry: &str, pieces: usize| {
         format!(
             "<VTKFile type='{kind}'><{kind} {attributes}>{}</{kind}></VTKFile>",
             format!("<Piece {piece}>{data}{geometry}</Piece>").repeat(pieces)
         )
     };
-    let (extent, counts) = ("Extent='1 2 0 1 0 0'", "NumberOfPoints='4' NumberOfCells='1'");
-    let cell = [integers("connectivity", "0 1 2 3"), integers("offsets", "4"), integers("types", "42")].concat();
-    let old_faces = integers("faces", "4 3 0 2 1 3 0 1 3 3 1 2 3 3 2 0 3") + &integers("faceoffsets", "17");
+    let (extent, counts) = (
+        "Extent='1 2 0 1 0 0'",
+        "NumberOfPoints='4' NumberOfCells='1'",
+    );
+    let cell = [
+        integers("connectivity", "0 1 2 3"),
+        integers("offsets", "4"),
+        integers("types", "42"),
+    ]
+    .concat();
+    let old_faces =
+        integers("faces", "4 3 0 2 1 3 0 1 3 3 1 2 3 3 2 0 3") + &integers("faceoffsets", "17");
     let new_faces = [
         integers("face_connectivity", "0 2 1 0 1 3 1 2 3 2 0 3"),
         integers("face_offsets", "3 6 9 12"),
@@ -220,25 +327,54 @@ fn structured_kinds_polyhedra_and_pieces_round_trip() {
         integers("polyhedron_offsets", "4"),
     ]
     .concat();
-    scratch.write("in/image.vti", file("ImageData", "Origin='1 2 3' Spacing='.5 2 1'", extent, "", 1));
+    scratch.write(
+        "in/image.vti",
+        file(
+            "ImageData",
+            "Origin='1 2 3' Spacing='.5 2 1'",
+            extent,
+            "",
+            1,
+        ),
+    );
     scratch.write(
         "in/axes.vtr",
         file(
             "RectilinearGrid",
             "",
             extent,
-            &format!("<Coordinates>{}{}{}</Coordinates>", list("x", 1, "0 3"), list("y", 1, "1 2"), list("z", 1, "0")),
+            &format!(
+                "<Coordinates>{}{}{}</Coordinates>",
+                list("x", 1, "0 3"),
+                list("y", 1, "1 2"),
+                list("z", 1, "0")
+            ),
             1,
         ),
     );
-    scratch.write("in/curved.vts", file("StructuredGrid", "", extent, &points, 1));
+    scratch.write(
+        "in/curved.vts",
+        file("StructuredGrid", "", extent, &points, 1),
+    );
     scratch.write(
         "in/old.vtu",
-        file("UnstructuredGrid", "", counts, &format!("{points}<Cells>{cell}{old_faces}</Cells>"), 2),
+        file(
+            "UnstructuredGrid",
+            "",
+            counts,
+            &format!("{points}<Cells>{cell}{old_faces}</Cells>"),
+            2,
+        ),
     );
     scratch.write(
         "in/new.vtu",
-        file("UnstructuredGrid", "", counts, &format!("{points}<Cells>{cell}{new_faces}</Cells>"), 1),
+        file(
+            "UnstructuredGrid",
+            "",
+            counts,
+            &format!("{points}<Cells>{cell}{new_faces}</Cells>"),
+            1,
+        ),
     );
     scratch.write(
         "in/strip.vtp",
@@ -246,15 +382,31 @@ fn structured_kinds_polyhedra_and_pieces_round_trip() {
             "PolyData",
             "",
             "NumberOfPoints='4' NumberOfStrips='1'",
-            &format!("{points}<Strips>{}{}</Strips>", integers("connectivity", "0 1 2 3"), integers("offsets", "4")),
+            &format!(
+                "{points}<Strips>{}{}</Strips>",
+                integers("connectivity", "0 1 2 3"),
+                integers("offsets", "4")
+            ),
             1,
         ),
     );
     scratch.write("in/plain.vtk", "# vtk DataFile Version 3.0\r\n\r\nascii\r\nDATASET STRUCTURED_POINTS\r\nDIMENSIONS 2 1 1\r\nORIGIN 0 0 0\r\nSPACING 2 1 1\r\n# note\r\nPOINT_DATA 2\r\nFIELD f 1\r\nname 1 2 string\r\na%20b\r\n\r\n");
     assert_eq!(
         scratch.round_trip("").track_names(),
-        ["axes", "curved", "image", "new", "old", "old#2", "plain", "strip"]
+        [
+            "axes", "curved", "image", "new", "old", "old#2", "plain", "strip"
+        ]
     );
-    assert_eq!(scratch.step("out/image.vti").mesh.points().positions()[3], [2.0, 4.0, 3.0]);
-    assert_eq!(scratch.step("out/new.vtu").mesh.topology().list("Cells/face_offsets"), [3, 6, 9, 12]);
+    assert_eq!(
+        scratch.step("out/image.vti").mesh.points().positions()[3],
+        [2.0, 4.0, 3.0]
+    );
+    assert_eq!(
+        scratch
+            .step("out/new.vtu")
+            .mesh
+            .topology()
+            .list("Cells/face_offsets"),
+        [3, 6, 9, 12]
+    );
 }

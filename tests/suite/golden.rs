@@ -8,52 +8,86 @@ use crate::common::{Scratch, fixture};
 fn hashes() -> String {
     let line = |line: &str| {
         let name = line.split_whitespace().last().unwrap();
-        let (archive, mut hash) = (Archive::open(fixture("golden").join(name)).unwrap(), Xxh3::new());
+        let (archive, mut hash) = (
+            Archive::open(fixture("golden").join(name)).unwrap(),
+            Xxh3::new(),
+        );
         for field in (0..archive.track_names().len()).flat_map(|track| archive.all_fields(track)) {
-            hash.update(archive.history(field, &archive.field_steps(field), None).unwrap().bytes());
+            hash.update(
+                archive
+                    .history(field, &archive.field_steps(field), None)
+                    .unwrap()
+                    .bytes(),
+            );
         }
         assert!(archive.verify().is_empty(), "{name}");
         format!("{:016x}  {name}\n", hash.digest())
     };
-    include_str!("../../fixtures/golden/hashes.txt").lines().map(line).collect()
+    include_str!("../../fixtures/golden/hashes.txt")
+        .lines()
+        .map(line)
+        .collect()
 }
 
 #[test]
 fn decoded_bits_are_the_same_on_any_threads_and_with_or_without_simd() {
     for (threads, simd) in [(1, true), (2, false), (2, true)] {
         nrf::set_simd(simd);
-        let found = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(hashes);
-        assert_eq!(found, include_str!("../../fixtures/golden/hashes.txt"), "{threads} thread(s), SIMD {simd}");
+        let found = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
+            .install(hashes);
+        assert_eq!(
+            found,
+            include_str!("../../fixtures/golden/hashes.txt"),
+            "{threads} thread(s), SIMD {simd}"
+        );
     }
 }
 
 /// What a restored file says. How an XML file's arrays are packed is free to change.
 fn content_hash(scratch: &Scratch, name: &str) -> u64 {
     let bytes = scratch.read(name);
-    let Ok(step) = nrf::read_step(&scratch.path(name)) else { return xxh3_64(&bytes) };
+    let Ok(step) = nrf::read_step(&scratch.path(name)) else {
+        return xxh3_64(&bytes);
+    };
     let mut hash = Xxh3::new();
     if let Some((markup, _)) = scratch.text(name).split_once("<AppendedData") {
-        let words = markup.split_whitespace().filter(|word| !word.starts_with("offset="));
+        let words = markup
+            .split_whitespace()
+            .filter(|word| !word.starts_with("offset="));
         words.for_each(|word| hash.update(word.as_bytes()));
     } else if name.ends_with(".vtk") {
         hash.update(&bytes);
     }
     hash.update(&step.mesh.points().hash().to_le_bytes());
     hash.update(&step.mesh.topology().hash().to_le_bytes());
-    step.arrays.iter().for_each(|(_, array)| hash.update(array.bytes()));
+    step.arrays
+        .iter()
+        .for_each(|(_, array)| hash.update(array.bytes()));
     hash.digest()
 }
 
 #[test]
 fn golden_archives_restore_the_files_that_they_always_did() {
     let scratch = Scratch::new();
-    for name in include_str!("../../fixtures/golden/hashes.txt").split_whitespace().skip(1).step_by(2) {
+    for name in include_str!("../../fixtures/golden/hashes.txt")
+        .split_whitespace()
+        .skip(1)
+        .step_by(2)
+    {
         let archive = Archive::open(fixture("golden").join(name)).unwrap();
-        archive.restore(&scratch.path(name), &Default::default()).unwrap();
+        archive
+            .restore(&scratch.path(name), &Default::default())
+            .unwrap();
     }
     let line = |name: &String| format!("{:016x}  {name}\n", content_hash(&scratch, name));
     let found: String = scratch.list("").iter().map(line).collect();
-    assert!(found == include_str!("../../fixtures/golden/restored.txt"), "restored now:\n{found}");
+    assert!(
+        found == include_str!("../../fixtures/golden/restored.txt"),
+        "restored now:\n{found}"
+    );
 }
 
 #[test]
@@ -66,15 +100,33 @@ fn golden_models_give_their_answers() {
         radius: if (40..50).contains(&at) { 0.07 } else { 0.18 },
     });
     let tree = nrf::ffr::Tree::new(nodes.collect()).unwrap();
-    let predicted = nrf::ffr::FfrModel::open(&fixture("golden/ffr.nrf")).unwrap().predict(&tree).unwrap();
-    assert!((predicted[99] - tree.physics_ffr()[99]).abs() < 0.03 && predicted[99] < 0.8, "{}", predicted[99]);
+    let predicted = nrf::ffr::FfrModel::open(&fixture("golden/ffr.nrf"))
+        .unwrap()
+        .predict(&tree)
+        .unwrap();
+    assert!(
+        (predicted[99] - tree.physics_ffr()[99]).abs() < 0.03 && predicted[99] < 0.8,
+        "{}",
+        predicted[99]
+    );
 }
 
 #[test]
 fn a_later_version_is_refused_as_such() {
     let mut bytes = std::fs::read(fixture("golden/blocks.nrf")).unwrap();
     (bytes[8], bytes[12]) = (2, !2);
-    let error =
-        Archive::from_bytes(bytes, &OpenOptions { salvage: true, ..OpenOptions::default() }).err().unwrap().to_string();
-    assert!(error.contains("format version 2") && error.contains("a later nrf"), "{error}");
+    let error = Archive::from_bytes(
+        bytes,
+        &OpenOptions {
+            salvage: true,
+            ..OpenOptions::default()
+        },
+    )
+    .err()
+    .unwrap()
+    .to_string();
+    assert!(
+        error.contains("format version 2") && error.contains("a later nrf"),
+        "{error}"
+    );
 }

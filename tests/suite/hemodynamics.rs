@@ -29,7 +29,14 @@ fn every_linear_cell_reproduces_a_linear_field_and_nothing_outside() {
         (CellKind::Quad, &[0, 1, 2, 3]),
     ];
     for (kind, nodes) in cells {
-        let mesh = Arc::new(Mesh::uniform(Array::new(3, corners.as_flattened()).unwrap(), kind, nodes.into()).unwrap());
+        let mesh = Arc::new(
+            Mesh::uniform(
+                Array::new(3, corners.as_flattened()).unwrap(),
+                kind,
+                nodes.into(),
+            )
+            .unwrap(),
+        );
         let value = |[x, y, z]: [f64; 3], time: f64| 1.5 + x - 2.0 * y + 3.0 * z + time;
         let steps = [0.0, 2.0].map(|time| {
             Step::new(time as i64, Some(time), mesh.clone()).with(
@@ -39,14 +46,23 @@ fn every_linear_cell_reproduces_a_linear_field_and_nothing_outside() {
             )
         });
         let scratch = Scratch::new();
-        let archive = scratch.compress(&steps, &Options { bound: Bound::EXACT, ..Options::default() });
+        let archive = scratch.compress(
+            &steps,
+            &Options {
+                bound: Bound::EXACT,
+                ..Options::default()
+            },
+        );
         let points = vec![
             [0.5, 0.25, if kind.faces().is_empty() { 0.0 } else { 0.2 }],
             corners[nodes[nodes.len() - 1] as usize],
             [0.5, 0.25, -0.01],
         ];
         let probed = probe(&archive, 0, &Probe::Points(points.clone()), &[], Some(0.5)).unwrap();
-        assert!((0..2).all(|at| (probed.rows[at][7].unwrap() - value(points[at], 0.5)).abs() < 1e-8), "{kind:?}");
+        assert!(
+            (0..2).all(|at| (probed.rows[at][7].unwrap() - value(points[at], 0.5)).abs() < 1e-8),
+            "{kind:?}"
+        );
         assert_eq!((probed.rows[2][7], probed.outside), (None, vec![2]));
     }
 }
@@ -57,7 +73,11 @@ fn probes_write_csv_in_which_names_stay_text() {
     (0..3).for_each(|number| {
         scratch.write_step(
             &format!("in/r_{number}.vtu"),
-            &flow(&mesh, number).with("=SUM(A1),\"x\"", Place::Point, sampled(&mesh, |[x, ..]| [x])),
+            &flow(&mesh, number).with(
+                "=SUM(A1),\"x\"",
+                Place::Point,
+                sampled(&mesh, |[x, ..]| [x]),
+            ),
         )
     });
     scratch.run("compress in -o a.nrf --bound 0");
@@ -82,10 +102,22 @@ fn probes_write_csv_in_which_names_stay_text() {
     }
     for line in ["1,2,3\n0,5,1,2\n", "x,y,z\n#N/A,1,2\n0,0,0\n"] {
         scratch.write("line.csv", line);
-        scratch.fails("probe a.nrf --line line.csv -o bad.csv", 1, &["line.csv", "line 2"]);
+        scratch.fails(
+            "probe a.nrf --line line.csv -o bad.csv",
+            1,
+            &["line.csv", "line 2"],
+        );
     }
-    scratch.fails("probe a.nrf --point -1,0,0 -o bad.csv", 1, &["outside the mesh"]);
-    scratch.fails("probe a.nrf --node 0 --time 2.5 -o bad.csv", 2, &["outside the run"]);
+    scratch.fails(
+        "probe a.nrf --point -1,0,0 -o bad.csv",
+        1,
+        &["outside the mesh"],
+    );
+    scratch.fails(
+        "probe a.nrf --node 0 --time 2.5 -o bad.csv",
+        2,
+        &["outside the run"],
+    );
 }
 
 /// A pipe of radius 1 and length 5 with viscosity 0.04, whose peak speed is 10 + 20 sin(2πt).
@@ -98,16 +130,23 @@ fn write_poiseuille(scratch: &Scratch) {
     });
     for number in 0..=48 {
         let peak = 10.0 + 20.0 * (TAU * number as f64 / 24.0).sin();
-        let velocity =
-            sampled(&mesh, |[x, y, _]| [0.0, 0.0, if x.hypot(y) > 0.999 { 0.0 } else { peak * (1.0 - x * x - y * y) }]);
+        let velocity = sampled(&mesh, |[x, y, _]| {
+            [
+                0.0,
+                0.0,
+                if x.hypot(y) > 0.999 {
+                    0.0
+                } else {
+                    peak * (1.0 - x * x - y * y)
+                },
+            ]
+        });
         let pressure = sampled(&mesh, |[_, _, z]| [100.25 - 4.0 * 0.04 * peak * z]);
         scratch.write_step(
             &format!("in/<b>pipe_{number}.vtu"),
-            &Step::new(number, None, mesh.clone()).with("Velocity", Place::Point, velocity).with(
-                "Pressure",
-                Place::Point,
-                pressure,
-            ),
+            &Step::new(number, None, mesh.clone())
+                .with("Velocity", Place::Point, velocity)
+                .with("Pressure", Place::Point, pressure),
         );
     }
 }
@@ -116,38 +155,84 @@ fn write_poiseuille(scratch: &Scratch) {
 fn the_report_agrees_with_poiseuille_flow_and_its_worst_cases_hold() {
     let scratch = Scratch::new();
     write_poiseuille(&scratch);
-    scratch.run(&format!("compress in -o a.nrf --dt {} --effort fast", 1.0 / 24.0));
+    scratch.run(&format!(
+        "compress in -o a.nrf --dt {} --effort fast",
+        1.0 / 24.0
+    ));
     let report = scratch.json(
         "report a.nrf -o report.html --period 1 --cycle last --viscosity 0.04 --against in --csv csv --wall wall.vtp",
     );
     assert_eq!(report["steps"], serde_json::json!(Vec::from_iter(25..=48)));
-    let outlet = report["caps"].as_array().unwrap().iter().find(|cap| cap["name"] != report["inlet"]).unwrap();
-    let mean_speed = (0..24).map(|step| (10.0 + 20.0 * (TAU * f64::from(step) / 24.0).sin()).abs()).sum::<f64>() / 24.0;
+    let outlet = report["caps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|cap| cap["name"] != report["inlet"])
+        .unwrap();
+    let mean_speed = (0..24)
+        .map(|step| (10.0 + 20.0 * (TAU * f64::from(step) / 24.0).sin()).abs())
+        .sum::<f64>()
+        / 24.0;
     // A one-sided gradient over a twentieth of the radius is 2.5% short.
     let expected = [
         (&outlet["mean_flow"], PI * 5.0, 0.01),
         (&outlet["pressure_drop"], 8.0, 0.002),
         (&outlet["ffr"], 92.25 / 100.25, 0.001),
         (&report["wall"]["mean_tawss"], 0.08 * mean_speed, 0.03),
-        (&report["wall"]["mean_osi"], 0.5 * (1.0 - 10.0 / mean_speed), 0.01),
+        (
+            &report["wall"]["mean_osi"],
+            0.5 * (1.0 - 10.0 / mean_speed),
+            0.01,
+        ),
     ];
     for (figure, exact, tolerance) in expected {
-        assert!((figure["value"].as_f64().unwrap() / exact - 1.0).abs() < tolerance, "{figure} against {exact}");
-        assert!(figure["actual_error"].as_f64().unwrap() <= figure["worst_case"].as_f64().unwrap(), "{figure}");
+        assert!(
+            (figure["value"].as_f64().unwrap() / exact - 1.0).abs() < tolerance,
+            "{figure} against {exact}"
+        );
+        assert!(
+            figure["actual_error"].as_f64().unwrap() <= figure["worst_case"].as_f64().unwrap(),
+            "{figure}"
+        );
     }
-    assert!(report["largest_imbalance"]["value"].as_f64() <= report["largest_imbalance"]["worst_case"].as_f64());
-    assert!(scratch.text("report.html").contains("&lt;b&gt;pipe") && !scratch.text("report.html").contains("<b>pipe"));
-    assert_eq!((scratch.text("csv/flow.csv").lines().count(), scratch.step("wall.vtp").arrays.len()), (25, 3));
-    scratch.fails("report a.nrf -o other.html --period 1 --cycle 3", 2, &["not within the run"]);
-    scratch.fails("report a.nrf -o other.html --inlet aorta", 2, &["cap1, cap2"]);
+    assert!(
+        report["largest_imbalance"]["value"].as_f64()
+            <= report["largest_imbalance"]["worst_case"].as_f64()
+    );
+    assert!(
+        scratch.text("report.html").contains("&lt;b&gt;pipe")
+            && !scratch.text("report.html").contains("<b>pipe")
+    );
+    assert_eq!(
+        (
+            scratch.text("csv/flow.csv").lines().count(),
+            scratch.step("wall.vtp").arrays.len()
+        ),
+        (25, 3)
+    );
+    scratch.fails(
+        "report a.nrf -o other.html --period 1 --cycle 3",
+        2,
+        &["not within the run"],
+    );
+    scratch.fails(
+        "report a.nrf -o other.html --inlet aorta",
+        2,
+        &["cap1, cap2"],
+    );
 }
 
 #[test]
 fn stored_faces_name_the_caps() {
     let scratch = Scratch::new();
-    let report =
-        scratch.json(&format!("report '{}' -o report.html", crate::common::fixture("golden/field.nrf").display()));
-    assert_eq!((&report["inlet"], &report["caps"][1]["name"]), (&"inlet".into(), &"outlet1".into()));
+    let report = scratch.json(&format!(
+        "report '{}' -o report.html",
+        crate::common::fixture("golden/field.nrf").display()
+    ));
+    assert_eq!(
+        (&report["inlet"], &report["caps"][1]["name"]),
+        (&"inlet".into(), &"outlet1".into())
+    );
 }
 
 fn report_on(scratch: &Scratch, options: &str) -> serde_json::Value {
@@ -157,7 +242,10 @@ fn report_on(scratch: &Scratch, options: &str) -> serde_json::Value {
 
 /// The page and the text of the last report, with the options that made it.
 fn both_forms(scratch: &Scratch, options: &str) -> [String; 2] {
-    [scratch.run(&format!("report a.nrf -o report.html --force {options}")), scratch.text("report.html")]
+    [
+        scratch.run(&format!("report a.nrf -o report.html --force {options}")),
+        scratch.text("report.html"),
+    ]
 }
 
 #[test]
@@ -165,8 +253,16 @@ fn without_units_the_report_shows_the_files_own_numbers() {
     let scratch = Scratch::with_folder("report-kinematic");
     assert!(report_on(&scratch, "--density 1")["units"].is_null());
     for form in both_forms(&scratch, "--density 1") {
-        assert!(form.contains("own numbers") && form.contains("12.58"), "{form}");
-        assert!(["mL/s", "mmHg", "dyn/cm"].iter().all(|unit| !form.contains(unit)), "{form}");
+        assert!(
+            form.contains("own numbers") && form.contains("12.58"),
+            "{form}"
+        );
+        assert!(
+            ["mL/s", "mmHg", "dyn/cm"]
+                .iter()
+                .all(|unit| !form.contains(unit)),
+            "{form}"
+        );
     }
 }
 
@@ -175,22 +271,46 @@ fn openfoams_names_need_a_density() {
     let scratch = Scratch::with_folder("report-kinematic");
     let report = report_on(&scratch, "--units si --density 1060 --against in");
     assert!(
-        report["caps"].as_array().unwrap().iter().all(|cap| cap["mean_pressure"]["actual_error"].as_f64() < Some(0.3))
+        report["caps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|cap| cap["mean_pressure"]["actual_error"].as_f64() < Some(0.3))
     );
-    scratch.fails("report a.nrf -o other.html --units si", 2, &["p is OpenFOAM's name", "--density"]);
+    scratch.fails(
+        "report a.nrf -o other.html --units si",
+        2,
+        &["p is OpenFOAM's name", "--density"],
+    );
     let [text, _] = both_forms(&scratch, "--units si --density 1060");
-    assert!(text.contains(" 100.0 \u{b1}") && text.contains("TAWSS 10.00 \u{b1}"), "{text}");
+    assert!(
+        text.contains(" 100.0 \u{b1}") && text.contains("TAWSS 10.00 \u{b1}"),
+        "{text}"
+    );
 }
 
 #[test]
 fn a_cut_or_a_solid_is_no_cap() {
-    for (folder, options, cause) in [("report-pieces", "--track a/0", "one piece"), ("report-fsi", "", "FSI")] {
+    for (folder, options, cause) in [
+        ("report-pieces", "--track a/0", "one piece"),
+        ("report-fsi", "", "FSI"),
+    ] {
         let scratch = Scratch::with_folder(folder);
         let options = format!("--units cgs --viscosity 0.04 {options}");
         let report = report_on(&scratch, &options);
         assert_eq!(report["caps"], serde_json::json!([]), "{folder}");
-        assert!(["inlet", "mean_imbalance", "wall"].iter().all(|figure| report[figure].is_null()), "{report}");
-        assert!(both_forms(&scratch, &options).iter().all(|form| form.contains(cause)), "{folder}");
+        assert!(
+            ["inlet", "mean_imbalance", "wall"]
+                .iter()
+                .all(|figure| report[figure].is_null()),
+            "{report}"
+        );
+        assert!(
+            both_forms(&scratch, &options)
+                .iter()
+                .all(|form| form.contains(cause)),
+            "{folder}"
+        );
     }
 }
 
@@ -199,7 +319,9 @@ fn duct(start: f64, inlet_pressure: f64, profile: impl Fn(f64, f64) -> f64) -> S
     let mesh = hexahedra([5, 5, 9], |[x, y, z]| [x / 4.0, y / 4.0, start + z / 2.0]);
     let velocity = sampled(&mesh, |[x, y, _]| [0.0, 0.0, 16.0 * profile(x, y)]);
     let pressure = sampled(&mesh, |[_, _, z]| [inlet_pressure - 1000.0 * z]);
-    Step::new(0, None, mesh).with("Velocity", Place::Point, velocity).with("Pressure", Place::Point, pressure)
+    Step::new(0, None, mesh)
+        .with("Velocity", Place::Point, velocity)
+        .with("Pressure", Place::Point, pressure)
 }
 
 fn no_slip(x: f64, y: f64) -> f64 {
@@ -211,24 +333,41 @@ fn a_flat_cut_across_the_vessel_or_a_plane_of_symmetry_is_no_cap() {
     let scratch = Scratch::new();
     scratch.write_step("in/near.vtu", &duct(0.0, 133e3, no_slip));
     scratch.write_step("in/far.vtu", &duct(4.0, 133e3, no_slip));
-    scratch.write_step("in/half.vtu", &duct(20.0, 133e3, |x, y| no_slip(x / 2.0, y)));
+    scratch.write_step(
+        "in/half.vtu",
+        &duct(20.0, 133e3, |x, y| no_slip(x / 2.0, y)),
+    );
     let report = report_on(&scratch, "--track near");
-    assert_eq!((report["caps"].as_array().unwrap().len(), &report["inlet"]), (1, &"cap1".into()));
+    assert_eq!(
+        (report["caps"].as_array().unwrap().len(), &report["inlet"]),
+        (1, &"cap1".into())
+    );
     assert!(report["mean_imbalance"].is_null());
     assert!(report_on(&scratch, "--track far")["inlet"].is_null());
-    assert_eq!(report_on(&scratch, "--track half")["caps"], serde_json::json!([]));
+    assert_eq!(
+        report_on(&scratch, "--track half")["caps"],
+        serde_json::json!([])
+    );
 }
 
 #[test]
 fn slits_between_cells_are_no_caps() {
     let (scratch, whole) = (Scratch::new(), duct(0.0, 133e3, no_slip));
     // One hexahedron in the stream becomes two wedges, whose triangles do not meet the quads around them.
-    let (cells, mut types, mut ends, mut nodes) = (whole.mesh.cells(), Vec::new(), Vec::new(), Vec::new());
+    let (cells, mut types, mut ends, mut nodes) =
+        (whole.mesh.cells(), Vec::new(), Vec::new(), Vec::new());
     for (cell, (_, corners)) in cells.iter().enumerate() {
-        let parts: &[&[usize]] =
-            if cell == 53 { &[&[0, 1, 2, 4, 5, 6], &[0, 2, 3, 4, 6, 7]] } else { &[&[0, 1, 2, 3, 4, 5, 6, 7]] };
+        let parts: &[&[usize]] = if cell == 53 {
+            &[&[0, 1, 2, 4, 5, 6], &[0, 2, 3, 4, 6, 7]]
+        } else {
+            &[&[0, 1, 2, 3, 4, 5, 6, 7]]
+        };
         for part in parts {
-            types.push(if part.len() == 6 { CellKind::Wedge } else { CellKind::Hexahedron } as i64);
+            types.push(if part.len() == 6 {
+                CellKind::Wedge
+            } else {
+                CellKind::Hexahedron
+            } as i64);
             nodes.extend(part.iter().map(|&corner| i64::from(corners[corner])));
             ends.push(nodes.len() as i64);
         }
@@ -238,7 +377,10 @@ fn slits_between_cells_are_no_caps() {
     scratch.write_step("in/a.vtu", &Step { mesh, ..whole });
     let report = report_on(&scratch, "");
     assert_eq!(report["caps"].as_array().unwrap().len(), 2);
-    assert!(report["mean_imbalance"].is_object() && report["notes"].to_string().contains("2 slit(s)"), "{report}");
+    assert!(
+        report["mean_imbalance"].is_object() && report["notes"].to_string().contains("2 slit(s)"),
+        "{report}"
+    );
 }
 
 #[test]
@@ -253,10 +395,21 @@ fn gauge_pressures_give_a_drop_but_no_ffr() {
     ] {
         scratch.write_step("in/a.vtu", &duct(0.0, inlet_pressure, no_slip));
         let report = report_on(&scratch, units);
-        let outlet = report["caps"].as_array().unwrap().iter().find(|cap| cap["name"] != report["inlet"]).unwrap();
-        assert_eq!(outlet["pressure_drop"]["value"].as_f64().map(f64::round), Some(4000.0));
+        let outlet = report["caps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|cap| cap["name"] != report["inlet"])
+            .unwrap();
         assert_eq!(
-            (outlet["ffr"].is_object(), report["notes"].to_string().contains("FFR is left out")),
+            outlet["pressure_drop"]["value"].as_f64().map(f64::round),
+            Some(4000.0)
+        );
+        assert_eq!(
+            (
+                outlet["ffr"].is_object(),
+                report["notes"].to_string().contains("FFR is left out")
+            ),
             (has_ffr, !has_ffr)
         );
     }

@@ -5,31 +5,51 @@ use nrf::Place;
 use crate::common::{Scratch, cube, flow};
 
 fn collection(files: impl IntoIterator<Item = String>) -> String {
-    let entries: String =
-        (0..).zip(files).map(|(time, file)| format!("<DataSet timestep='{time}' file='{file}'/>\n")).collect();
+    let entries: String = (0..)
+        .zip(files)
+        .map(|(time, file)| format!("<DataSet timestep='{time}' file='{file}'/>\n"))
+        .collect();
     format!("<VTKFile type='Collection'><Collection>\n{entries}</Collection></VTKFile>")
 }
 
 fn contents(scratch: &Scratch, folder: &str) -> Vec<(Vec<u8>, String)> {
-    scratch.list(folder).into_iter().map(|name| (scratch.read(&format!("{folder}/{name}")), name)).collect()
+    scratch
+        .list(folder)
+        .into_iter()
+        .map(|name| (scratch.read(&format!("{folder}/{name}")), name))
+        .collect()
 }
 
 #[test]
 fn a_narrowed_file_or_index_never_replaces_one_that_exists() {
     let scratch = Scratch::new();
     scratch.write_series(0..4);
-    scratch.write("in/run.pvd", collection((0..4).map(|step| format!("result_00{step}.vtu"))));
+    scratch.write(
+        "in/run.pvd",
+        collection((0..4).map(|step| format!("result_00{step}.vtu"))),
+    );
     scratch.run("compress in -o a.nrf");
     scratch.run("compress in -o part.nrf --steps 1:2");
     let before = contents(&scratch, "in");
-    scratch.fails("decompress a.nrf -o in --force --fields Pressure", 1, &["result_000.vtu", "some of its arrays"]);
+    scratch.fails(
+        "decompress a.nrf -o in --force --fields Pressure",
+        1,
+        &["result_000.vtu", "some of its arrays"],
+    );
     assert!(contents(&scratch, "in") == before);
 
     // Whole steps may come back beside the index that they belong to.
     for source in ["a.nrf --steps 1:2", "part.nrf"] {
         scratch.shell("rm in/result_001.vtu");
-        assert!(scratch.run(&format!("decompress {source} -o in --force")).contains("in/run.pvd"));
-        assert_eq!((scratch.list("in").len(), scratch.read("in/run.pvd")), (5, before[4].0.clone()));
+        assert!(
+            scratch
+                .run(&format!("decompress {source} -o in --force"))
+                .contains("in/run.pvd")
+        );
+        assert_eq!(
+            (scratch.list("in").len(), scratch.read("in/run.pvd")),
+            (5, before[4].0.clone())
+        );
     }
 }
 
@@ -37,7 +57,11 @@ fn a_narrowed_file_or_index_never_replaces_one_that_exists() {
 fn some_steps_of_a_combined_file_or_a_made_index_never_replace_all() {
     let scratch = Scratch::with_folder("svpost-static-array");
     scratch.run("compress in -o a.nrf");
-    scratch.fails("decompress a.nrf -o in --force --steps 100:110", 1, &["all_results.vtu", "some of its arrays"]);
+    scratch.fails(
+        "decompress a.nrf -o in --force --steps 100:110",
+        1,
+        &["all_results.vtu", "some of its arrays"],
+    );
     scratch.run("decompress a.nrf -o series --layout series");
     let index = scratch.read("series/all_results.pvd");
     scratch.run("decompress a.nrf -o series --layout series --steps 100:110 --force");
@@ -50,9 +74,16 @@ fn a_parallel_index_lists_only_the_arrays_of_its_pieces_and_keeps_its_time() {
     scratch.round_trip("");
     scratch.run("decompress a.nrf -o some --fields p");
     let index = scratch.text("some/a.pvtu");
-    let names: Vec<_> = index.split(" Name=\"").skip(1).filter_map(|rest| rest.split('"').next()).collect();
+    let names: Vec<_> = index
+        .split(" Name=\"")
+        .skip(1)
+        .filter_map(|rest| rest.split('"').next())
+        .collect();
     assert_eq!(names, ["TimeValue", "p", "Points"]);
-    assert!(index.contains(">AQAAAACAAAAIAAAADQAAAA==eJxjYACBC/YAAecBEA==<"), "{index}");
+    assert!(
+        index.contains(">AQAAAACAAAAIAAAADQAAAA==eJxjYACBC/YAAecBEA==<"),
+        "{index}"
+    );
 }
 
 #[test]
@@ -61,10 +92,19 @@ fn a_static_part_comes_with_any_steps() {
     scratch.write_step("in/wall.vtu", &flow(&cube(2), 0));
     scratch.round_trip("");
     scratch.run("decompress a.nrf -o some --steps 1:2");
-    assert_eq!(scratch.list("some"), ["f_1.vtu", "f_2.vtu", "run.pvd", "stent.vtp", "wall.vtu"]);
+    assert_eq!(
+        scratch.list("some"),
+        ["f_1.vtu", "f_2.vtu", "run.pvd", "stent.vtp", "wall.vtu"]
+    );
     let index = scratch.text("some/run.pvd");
-    assert!(index.matches("stent.vtp").count() == 2 && !index.contains("timestep=\"0.0\""), "{index}");
-    assert_eq!(scratch.read("some/stent.vtp"), scratch.read("out/stent.vtp"));
+    assert!(
+        index.matches("stent.vtp").count() == 2 && !index.contains("timestep=\"0.0\""),
+        "{index}"
+    );
+    assert_eq!(
+        scratch.read("some/stent.vtp"),
+        scratch.read("out/stent.vtp")
+    );
     scratch.fails("decompress a.nrf -o none --steps 7:9", 2, &["range"]);
 }
 
@@ -74,8 +114,9 @@ fn a_block_that_every_step_lists_comes_with_any_of_them() {
     scratch.write_series(1..4);
     scratch.write_step("in/stent_7.vtu", &flow(&cube(2), 0));
     for step in 1..4 {
-        let blocks =
-            format!("<DataSet name='flow' file='result_00{step}.vtu'/><DataSet name='stent' file='stent_7.vtu'/>");
+        let blocks = format!(
+            "<DataSet name='flow' file='result_00{step}.vtu'/><DataSet name='stent' file='stent_7.vtu'/>"
+        );
         scratch.write(
             &format!("in/case_{step}.vtm"),
             format!("<VTKFile><vtkMultiBlockDataSet>{blocks}</vtkMultiBlockDataSet></VTKFile>"),
@@ -83,8 +124,14 @@ fn a_block_that_every_step_lists_comes_with_any_of_them() {
     }
     scratch.round_trip("");
     scratch.run("decompress a.nrf -o some --steps 3");
-    assert_eq!(scratch.list("some"), ["case_3.vtm", "result_003.vtu", "stent_7.vtu"]);
-    assert_eq!(scratch.read("some/case_3.vtm"), scratch.read("in/case_3.vtm"));
+    assert_eq!(
+        scratch.list("some"),
+        ["case_3.vtm", "result_003.vtu", "stent_7.vtu"]
+    );
+    assert_eq!(
+        scratch.read("some/case_3.vtm"),
+        scratch.read("in/case_3.vtm")
+    );
     assert_eq!(
         scratch.json("compress in -o part.nrf --steps 3")["left_out"],
         serde_json::json!(["result_001.vtu", "result_002.vtu"])
@@ -94,13 +141,33 @@ fn a_block_that_every_step_lists_comes_with_any_of_them() {
 #[test]
 fn svposts_static_array_is_no_step_and_comes_with_any() {
     let scratch = Scratch::with_folder("svpost-static-array");
-    assert_eq!(Vec::from_iter(scratch.round_trip("").steps(0).iter().map(|step| step.number)), [100, 110, 120]);
+    assert_eq!(
+        Vec::from_iter(
+            scratch
+                .round_trip("")
+                .steps(0)
+                .iter()
+                .map(|step| step.number)
+        ),
+        [100, 110, 120]
+    );
     scratch.run("decompress a.nrf -o some --steps 110:120");
     scratch.run("decompress a.nrf -o some --steps 120 --layout series");
-    let property = |file: &str| scratch.step(file).array("wallproperty_00000", Place::Point).cloned();
+    let property = |file: &str| {
+        scratch
+            .step(file)
+            .array("wallproperty_00000", Place::Point)
+            .cloned()
+    };
     assert!(property("out/all_results.vtu").is_some());
-    assert_eq!(property("some/all_results.vtu"), property("out/all_results.vtu"));
-    assert_eq!(property("some/all_results_00120.vtu"), property("out/all_results.vtu"));
+    assert_eq!(
+        property("some/all_results.vtu"),
+        property("out/all_results.vtu")
+    );
+    assert_eq!(
+        property("some/all_results_00120.vtu"),
+        property("out/all_results.vtu")
+    );
 }
 
 #[test]
@@ -108,13 +175,21 @@ fn an_index_that_pointed_at_the_originals_points_at_the_restored_files() {
     let scratch = Scratch::new();
     scratch.write_series(0..3);
     scratch.shell("ln -s in alias");
-    let files = |folder: &str| Vec::from_iter((0..3).map(|step| format!("{folder}/result_00{step}.vtu")));
+    let files =
+        |folder: &str| Vec::from_iter((0..3).map(|step| format!("{folder}/result_00{step}.vtu")));
     let absolute = |folder: &str| files(&scratch.path(folder).to_string_lossy());
     scratch.write("in/indexes/absolute.pvd", collection(absolute("in")));
     scratch.write("in/indexes/linked.pvd", collection(absolute("alias")));
     scratch.write("in/indexes/around.pvd", collection(files("../../in")));
-    let entries = Vec::from_iter(absolute("in").iter().map(|name| serde_json::json!({"name": name})));
-    scratch.write("in/indexes/run.vtu.series", serde_json::json!({"files": entries}).to_string());
+    let entries = Vec::from_iter(
+        absolute("in")
+            .iter()
+            .map(|name| serde_json::json!({"name": name})),
+    );
+    scratch.write(
+        "in/indexes/run.vtu.series",
+        serde_json::json!({"files": entries}).to_string(),
+    );
     assert_eq!(scratch.json("compress in -o a.nrf")["files"], 3);
     scratch.run("verify a.nrf --against in");
     for (options, count) in [("", 3), ("--steps 1:2", 2)] {
@@ -122,7 +197,10 @@ fn an_index_that_pointed_at_the_originals_points_at_the_restored_files() {
         for index in ["absolute.pvd", "linked.pvd", "around.pvd", "run.vtu.series"] {
             let text = scratch.text(&format!("out{count}/indexes/{index}"));
             assert_eq!(
-                (text.matches("\"../result_00").count(), text.matches(".vtu").count()),
+                (
+                    text.matches("\"../result_00").count(),
+                    text.matches(".vtu").count()
+                ),
                 (count, count),
                 "{text}"
             );
@@ -134,19 +212,36 @@ fn an_index_that_pointed_at_the_originals_points_at_the_restored_files() {
 fn indexes_take_their_names_after_all_that_they_list() {
     let scratch = Scratch::new();
     scratch.write_series(0..3);
-    scratch.write("in/a.pvd", collection((0..3).map(|step| format!("b_{step}.vtm"))));
+    scratch.write(
+        "in/a.pvd",
+        collection((0..3).map(|step| format!("b_{step}.vtm"))),
+    );
     for step in 0..3 {
-        scratch.write(&format!("in/b_{step}.vtm"), format!("<VTKFile><DataSet file='result_00{step}.vtu'/></VTKFile>"));
+        scratch.write(
+            &format!("in/b_{step}.vtm"),
+            format!("<VTKFile><DataSet file='result_00{step}.vtu'/></VTKFile>"),
+        );
     }
     scratch.run("compress in -o a.nrf");
     let archive = nrf::Archive::open(scratch.path("a.nrf")).unwrap();
     // Something in the way at the last moment stops the renames there, as a kill would.
-    for (folder, obstacle, absent) in [("x", "result_002.vtu", "b_2.vtm"), ("y", "b_2.vtm", "a.pvd")] {
+    for (folder, obstacle, absent) in [
+        ("x", "result_002.vtu", "b_2.vtm"),
+        ("y", "b_2.vtm", "a.pvd"),
+    ] {
         let obstacle = scratch.path(folder).join(obstacle);
         let observer = move |_, _| std::fs::create_dir_all(&obstacle).unwrap();
-        let options = nrf::RestoreOptions { observer: Some(std::sync::Arc::new(observer)), ..Default::default() };
+        let options = nrf::RestoreOptions {
+            observer: Some(std::sync::Arc::new(observer)),
+            ..Default::default()
+        };
         assert!(archive.restore(&scratch.path(folder), &options).is_err());
-        assert!(!scratch.list(folder).iter().any(|name| name == absent || name == "a.pvd"));
+        assert!(
+            !scratch
+                .list(folder)
+                .iter()
+                .any(|name| name == absent || name == "a.pvd")
+        );
     }
     assert_eq!(scratch.list("x"), ["result_000.vtu", "result_001.vtu"]);
 }

@@ -56,7 +56,12 @@ impl Archive {
         in_default_mode(|| {
             let discover = || Catalog::discover(inputs, &options.exclude);
             let catalog = discover()?;
-            ensure!(!catalog.inventory.found.is_empty(), Input, "{}: it holds no files", inputs[0].display());
+            ensure!(
+                !catalog.inventory.found.is_empty(),
+                Input,
+                "{}: it holds no files",
+                inputs[0].display()
+            );
             let mut comparison = Comparer::new(self, &catalog, options)?.compare()?;
             comparison.hazards = self.hazards(&catalog, &discover()?);
             Ok(comparison)
@@ -67,16 +72,26 @@ impl Archive {
     fn hazards(&self, before: &Catalog, after: &Catalog) -> Vec<String> {
         let mut hazards = Vec::new();
         if before.inventory.holds(&self.path) {
-            hazards.push(format!("the archive {} is itself among these files; move it out", self.path.display()));
+            hazards.push(format!(
+                "the archive {} is itself among these files; move it out",
+                self.path.display()
+            ));
         }
-        for mesh in self.mesh_files().iter().filter(|mesh| before.inventory.holds(mesh)) {
+        for mesh in self
+            .mesh_files()
+            .iter()
+            .filter(|mesh| before.inventory.holds(mesh))
+        {
             hazards.push(format!(
                 "the archive needs the mesh in {}, which is among these files; compress again without --mesh",
                 mesh.display()
             ));
         }
         if let Some(path) = before.inventory.first_change(&after.inventory) {
-            hazards.push(format!("{} was written during the check; wait for its writer to finish", path.display()));
+            hazards.push(format!(
+                "{} was written during the check; wait for its writer to finish",
+                path.display()
+            ));
         }
         hazards
     }
@@ -88,12 +103,17 @@ fn stored_root<'a>(catalog: &'a Catalog, stored: &HashSet<&Path>) -> &'a Path {
     let mut matches = BTreeMap::<&Path, usize>::new();
     for path in catalog.inventory.files() {
         for root in path.ancestors().skip(1) {
-            if path.strip_prefix(root).is_ok_and(|name| stored.contains(name)) {
+            if path
+                .strip_prefix(root)
+                .is_ok_and(|name| stored.contains(name))
+            {
                 *matches.entry(root).or_default() += 1;
             }
         }
     }
-    let best = matches.into_iter().max_by_key(|&(root, count)| (count, root == catalog.root));
+    let best = matches
+        .into_iter()
+        .max_by_key(|&(root, count)| (count, root == catalog.root));
     best.map_or(&catalog.root, |(root, _)| root)
 }
 
@@ -108,10 +128,21 @@ struct Comparer<'a> {
 }
 
 impl<'a> Comparer<'a> {
-    fn new(archive: &'a Archive, catalog: &'a Catalog, options: &'a CompareOptions) -> Result<Self> {
+    fn new(
+        archive: &'a Archive,
+        catalog: &'a Catalog,
+        options: &'a CompareOptions,
+    ) -> Result<Self> {
         let (manifest, inventory) = (&archive.manifest, &catalog.inventory);
         let results = manifest.files.iter().map(|file| Path::new(&file.name));
-        let stored = results.chain(manifest.attachments.iter().map(|file| Path::new(&file.name))).collect();
+        let stored = results
+            .chain(
+                manifest
+                    .attachments
+                    .iter()
+                    .map(|file| Path::new(&file.name)),
+            )
+            .collect();
         let root = stored_root(catalog, &stored);
         let mut names = HashMap::new();
         for path in inventory.files() {
@@ -119,12 +150,21 @@ impl<'a> Comparer<'a> {
                 Ok(name) => drop(names.insert(name.into(), catalog.name_of(path))),
                 // A file that was attached from elsewhere has only its own name.
                 Err(_) if inventory.named.contains(path) => {
-                    names.entry(path.file_name().unwrap_or_default().into()).or_insert(catalog.name_of(path));
+                    names
+                        .entry(path.file_name().unwrap_or_default().into())
+                        .or_insert(catalog.name_of(path));
                 }
                 Err(_) => {}
             }
         }
-        Ok(Self { archive, catalog, options, names, measurer: Measurer::new(archive)?, statuses: BTreeMap::new() })
+        Ok(Self {
+            archive,
+            catalog,
+            options,
+            names,
+            measurer: Measurer::new(archive)?,
+            statuses: BTreeMap::new(),
+        })
     }
 
     fn compare(mut self) -> Result<Comparison> {
@@ -137,7 +177,11 @@ impl<'a> Comparer<'a> {
             self.tell_progress();
         }
         self.note_the_rest();
-        Ok(Comparison { files: self.statuses, fields: self.measurer.into_fields(), hazards: Vec::new() })
+        Ok(Comparison {
+            files: self.statuses,
+            fields: self.measurer.into_fields(),
+            hazards: Vec::new(),
+        })
     }
 
     fn tell_progress(&self) {
@@ -148,24 +192,40 @@ impl<'a> Comparer<'a> {
 
     /// A file keeps the worst status that any part of it gets.
     fn note(&mut self, name: &str, status: FileStatus) {
-        let known = self.statuses.entry(name.into()).or_insert(FileStatus::Exact);
+        let known = self
+            .statuses
+            .entry(name.into())
+            .or_insert(FileStatus::Exact);
         *known = status.max(known.clone());
     }
 
     /// `records` share their tracks.
     fn compare_results(&mut self, records: &[FileRecord]) -> Result<()> {
-        let present =
-            records.iter().filter_map(|record| Some((self.names.get(Path::new(&record.name))?.clone(), record)));
+        let present = records
+            .iter()
+            .filter_map(|record| Some((self.names.get(Path::new(&record.name))?.clone(), record)));
         let records: HashMap<_, _> = present.collect();
-        let mut entries: Vec<_> = records.iter().map(|(name, record)| Entry::new(name, record.number)).collect();
+        let mut entries: Vec<_> = records
+            .iter()
+            .map(|(name, record)| Entry::new(name, record.number))
+            .collect();
         entries.sort_by_key(|entry| entry.number);
         let outline = |entry: &Entry| &self.archive.manifest.outlines[records[&entry.name].outline];
-        let (combined, single): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| outline(entry).is_combined());
-        let mut readers = vec![SeriesReader::of_entries(self.catalog, &single, None, StepRange::ALL)];
+        let (combined, single): (Vec<_>, Vec<_>) = entries
+            .into_iter()
+            .partition(|entry| outline(entry).is_combined());
+        let mut readers = vec![SeriesReader::of_entries(
+            self.catalog,
+            &single,
+            None,
+            StepRange::ALL,
+        )];
         for entry in &combined {
             // One that does not open is reported by the reader.
             let mut document = Document::open(&self.catalog.path_of(&entry.name)).ok();
-            document.iter_mut().for_each(|document| document.split_like(outline(entry)));
+            document
+                .iter_mut()
+                .for_each(|document| document.split_like(outline(entry)));
             readers.push(SeriesReader::of_entries(
                 self.catalog,
                 std::slice::from_ref(entry),
@@ -174,7 +234,14 @@ impl<'a> Comparer<'a> {
             ));
         }
         for (entry, reader) in combined.iter().zip(&readers[1..]) {
-            self.note(&entry.name, if reader.reads_all() { FileStatus::Exact } else { FileStatus::Excluded });
+            self.note(
+                &entry.name,
+                if reader.reads_all() {
+                    FileStatus::Exact
+                } else {
+                    FileStatus::Excluded
+                },
+            );
         }
         for reader in readers {
             let unreadable = reader.for_each_batch(|batch| {
@@ -193,14 +260,21 @@ impl<'a> Comparer<'a> {
     }
 
     fn compare_attachment(&mut self, attachment: &Attachment) -> Result<()> {
-        let Some(name) = self.names.get(Path::new(&attachment.name)).cloned() else { return Ok(()) };
+        let Some(name) = self.names.get(Path::new(&attachment.name)).cloned() else {
+            return Ok(());
+        };
         let path = self.catalog.path_of(&name);
-        let hash = Input::open(&path).and_then(|input| input.hash(Attachment::CHUNK_BYTES, |_| Ok(())));
+        let hash =
+            Input::open(&path).and_then(|input| input.hash(Attachment::CHUNK_BYTES, |_| Ok(())));
         if hash.in_file(&path)? == attachment.hash {
-            self.archive.copy_attachment(attachment, &mut std::io::sink())?;
+            self.archive
+                .copy_attachment(attachment, &mut std::io::sink())?;
             self.note(&name, FileStatus::Exact);
         } else {
-            self.note(&name, FileStatus::Differs("its bytes are not the stored ones".into()));
+            self.note(
+                &name,
+                FileStatus::Differs("its bytes are not the stored ones".into()),
+            );
         }
         Ok(())
     }
@@ -217,7 +291,11 @@ impl<'a> Comparer<'a> {
             let reader = SeriesReader::new(catalog, series, self.options.steps);
             let wanted: HashSet<_> = reader.entries().map(|entry| &entry.name).collect();
             for entry in absent {
-                let status = if wanted.contains(&entry.name) { FileStatus::NotInArchive } else { FileStatus::Excluded };
+                let status = if wanted.contains(&entry.name) {
+                    FileStatus::NotInArchive
+                } else {
+                    FileStatus::Excluded
+                };
                 self.note(&entry.name, status);
             }
         }
@@ -230,7 +308,9 @@ impl<'a> Comparer<'a> {
                 Found::File(_) if self.statuses.contains_key(&name) => {}
                 // That is a hazard, which says more.
                 Found::File(_) if own_path.is_some() && path.canonicalize().ok() == own_path => {}
-                Found::File(_) if catalog.others.contains_key(&name) => self.note(&name, FileStatus::LeftOut),
+                Found::File(_) if catalog.others.contains_key(&name) => {
+                    self.note(&name, FileStatus::LeftOut)
+                }
                 Found::File(_) => self.note(&name, FileStatus::NotInArchive),
             }
         }

@@ -33,7 +33,11 @@ pub struct WorstValue {
 impl WorstValue {
     /// The error as a share of its bound.
     pub fn share(&self) -> f64 {
-        if self.error == 0.0 { 0.0 } else { self.error / self.bound }
+        if self.error == 0.0 {
+            0.0
+        } else {
+            self.error / self.bound
+        }
     }
 }
 
@@ -45,11 +49,20 @@ fn measure(original: &Array, decoded: &Array, bound: Bound, recorded: f64) -> Wo
         return worst;
     }
     // Values may be equal as numbers and still not the same, such as large integers.
-    worst.error = if recorded == 0.0 || original.len() != decoded.len() { f64::MIN_POSITIVE } else { 0.0 };
+    worst.error = if recorded == 0.0 || original.len() != decoded.len() {
+        f64::MIN_POSITIVE
+    } else {
+        0.0
+    };
     // A step that is constant but for its outliers has no range of its own to be judged by.
     let body = Some(bound.extent_of(original)).filter(|body| body.half_range() > 0.0);
     let tolerance = bound.at(&body.unwrap_or_else(|| Extent::of(original)));
-    for (at, (original, decoded)) in original.to_f64().into_iter().zip(decoded.to_f64()).enumerate() {
+    for (at, (original, decoded)) in original
+        .to_f64()
+        .into_iter()
+        .zip(decoded.to_f64())
+        .enumerate()
+    {
         let error = match (original - decoded).abs() {
             error if error.is_finite() => error,
             _ if original == decoded || (original.is_nan() && decoded.is_nan()) => continue,
@@ -57,7 +70,10 @@ fn measure(original: &Array, decoded: &Array, bound: Bound, recorded: f64) -> Wo
         };
         let bound = tolerance.around(original).min(recorded);
         worst.errors.record(original, error);
-        if error > 0.0 && (worst.error == 0.0 || error / bound > worst.share() || (bound == 0.0 && error > worst.error))
+        if error > 0.0
+            && (worst.error == 0.0
+                || error / bound > worst.share()
+                || (bound == 0.0 && error > worst.error))
         {
             (worst.node, worst.error, worst.bound) = (at, error, bound);
         }
@@ -77,15 +93,27 @@ impl<'a> Measurer<'a> {
     pub fn new(archive: &'a Archive) -> Result<Self> {
         let mut bounds = HashMap::new();
         for id in (0..archive.manifest.tracks.len()).flat_map(|track| archive.fields(track)) {
-            bounds.extend(archive.errors(id)?.into_iter().map(|error| ((id, error.number), error.bound)));
+            bounds.extend(
+                archive
+                    .errors(id)?
+                    .into_iter()
+                    .map(|error| ((id, error.number), error.bound)),
+            );
         }
-        Ok(Self { archive, bounds, worst: BTreeMap::new() })
+        Ok(Self {
+            archive,
+            bounds,
+            worst: BTreeMap::new(),
+        })
     }
 
     /// The worst value of each field measured, the worst first.
     pub fn into_fields(self) -> Vec<WorstValue> {
-        let total =
-            |worst: WorstValue| WorstValue { worst_error: worst.errors.worst, rmse: worst.errors.rmse(), ..worst };
+        let total = |worst: WorstValue| WorstValue {
+            worst_error: worst.errors.worst,
+            rmse: worst.errors.rmse(),
+            ..worst
+        };
         let mut fields: Vec<_> = self.worst.into_values().map(total).collect();
         fields.sort_by(|a, b| b.share().total_cmp(&a.share()));
         fields
@@ -110,21 +138,45 @@ impl<'a> Measurer<'a> {
         let fields: Option<Vec<_>> = original
             .arrays
             .iter()
-            .map(|(key, _)| archive.find(track, key).filter(|&id| archive.has_step(id, number)))
+            .map(|(key, _)| {
+                archive
+                    .find(track, key)
+                    .filter(|&id| archive.has_step(id, number))
+            })
             .collect();
-        let Some(fields) = fields.filter(|_| archive.manifest.tracks[track].step(number).is_some()) else {
+        let Some(fields) = fields.filter(|_| archive.manifest.tracks[track].step(number).is_some())
+        else {
             return Ok(FileStatus::NotInArchive);
         };
         let requests: Vec<_> = fields.iter().map(|&id| (id, number)).collect();
-        let (mesh, decoded) = rayon::join(|| archive.mesh_as_filed(track, number), || archive.read_many(&requests));
+        let (mesh, decoded) = rayon::join(
+            || archive.mesh_as_filed(track, number),
+            || archive.read_many(&requests),
+        );
         let (mesh, decoded) = (mesh?, decoded?);
         let measure = |(at, &id): (usize, &FieldId)| {
-            measure(&original.arrays[at].1, &decoded[at], archive.record(id).bound, self.bounds[&(id, number)])
+            measure(
+                &original.arrays[at].1,
+                &decoded[at],
+                archive.record(id).bound,
+                self.bounds[&(id, number)],
+            )
         };
-        let (is_same_mesh, measured) =
-            rayon::join(|| mesh == original.mesh, || fields.par_iter().enumerate().map(measure).collect::<Vec<_>>());
-        let mut status =
-            if is_same_mesh { FileStatus::Exact } else { FileStatus::Differs("its mesh is not the stored one".into()) };
+        let (is_same_mesh, measured) = rayon::join(
+            || mesh == original.mesh,
+            || {
+                fields
+                    .par_iter()
+                    .enumerate()
+                    .map(measure)
+                    .collect::<Vec<_>>()
+            },
+        );
+        let mut status = if is_same_mesh {
+            FileStatus::Exact
+        } else {
+            FileStatus::Differs("its mesh is not the stored one".into())
+        };
         for (&id, found) in fields.iter().zip(measured) {
             let found = WorstValue {
                 track: archive.track_names()[track].clone(),
@@ -141,8 +193,10 @@ impl<'a> Measurer<'a> {
                     found.field, found.error, found.node, found.bound
                 )),
             });
-            let known =
-                self.worst.entry(id).or_insert_with(|| WorstValue { errors: Errors::default(), ..found.clone() });
+            let known = self.worst.entry(id).or_insert_with(|| WorstValue {
+                errors: Errors::default(),
+                ..found.clone()
+            });
             let errors = known.errors.joined(found.errors);
             if found.share() > known.share() {
                 *known = found;

@@ -35,17 +35,32 @@ pub struct Attachments<'a> {
 
 impl<'a> Attachments<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, files: BTreeMap::new(), warnings: Vec::new() }
+        Self {
+            catalog,
+            files: BTreeMap::new(),
+            warnings: Vec::new(),
+        }
     }
 
     fn add(&mut self, name: &str, reason: Reason, cause: Option<&Error>) {
-        self.files.entry(name.into()).or_insert((self.catalog.path_of(name), reason));
-        self.warnings.extend(cause.map(|cause| format!("{cause}; it is stored byte for byte")));
+        self.files
+            .entry(name.into())
+            .or_insert((self.catalog.path_of(name), reason));
+        self.warnings
+            .extend(cause.map(|cause| format!("{cause}; it is stored byte for byte")));
     }
 
     pub fn add_indexes_and(&mut self, unreadable: &BTreeMap<String, Error>) {
         for (name, &is_tidy) in &self.catalog.indexes {
-            self.add(name, if is_tidy { Reason::Index } else { Reason::Needed }, None);
+            self.add(
+                name,
+                if is_tidy {
+                    Reason::Index
+                } else {
+                    Reason::Needed
+                },
+                None,
+            );
         }
         for (name, cause) in unreadable {
             self.add(name, Reason::Needed, Some(cause));
@@ -57,12 +72,25 @@ impl<'a> Attachments<'a> {
         for given in paths {
             let path = absolute(given)?;
             let is_inside = path.starts_with(&self.catalog.root);
-            let name =
-                self.catalog.name_of(if is_inside { &path } else { Path::new(path.file_name().unwrap_or_default()) });
-            let namesake = self.files.get(&name).map_or(self.catalog.path_of(&name), |(other, _)| other.clone());
-            let is_known = self.files.contains_key(&name) || self.catalog.inventory.found.contains_key(&namesake);
-            let is_taken = (is_known && namesake != path) || results.iter().any(|file| file.name == name);
-            ensure!(!is_taken, Usage, "{}: the inputs already have a file named {name}", given.display());
+            let name = self.catalog.name_of(if is_inside {
+                &path
+            } else {
+                Path::new(path.file_name().unwrap_or_default())
+            });
+            let namesake = self
+                .files
+                .get(&name)
+                .map_or(self.catalog.path_of(&name), |(other, _)| other.clone());
+            let is_known = self.files.contains_key(&name)
+                || self.catalog.inventory.found.contains_key(&namesake);
+            let is_taken =
+                (is_known && namesake != path) || results.iter().any(|file| file.name == name);
+            ensure!(
+                !is_taken,
+                Usage,
+                "{}: the inputs already have a file named {name}",
+                given.display()
+            );
             self.files.entry(name).or_insert((path, Reason::Needed));
         }
         Ok(())
@@ -77,8 +105,16 @@ impl<'a> Attachments<'a> {
     }
 
     /// Adds a stamp for each file that must not change, and returns the warnings.
-    pub fn store(mut self, compressor: &mut Compressor, stamps: &mut Vec<Stamp>) -> Result<Vec<String>> {
-        let mut packer = Packer { compressor, waiting: Vec::new(), waiting_bytes: 0 };
+    pub fn store(
+        mut self,
+        compressor: &mut Compressor,
+        stamps: &mut Vec<Stamp>,
+    ) -> Result<Vec<String>> {
+        let mut packer = Packer {
+            compressor,
+            waiting: Vec::new(),
+            waiting_bytes: 0,
+        };
         for (name, (path, reason)) in self.files {
             let input = match Input::open(&path).in_file(&path) {
                 Err(cause) if reason == Reason::Rest => {
@@ -87,12 +123,16 @@ impl<'a> Attachments<'a> {
                 }
                 input => input?,
             };
-            packer.add(name, &input, reason == Reason::Index).in_file(&path)?;
+            packer
+                .add(name, &input, reason == Reason::Index)
+                .in_file(&path)?;
             if reason != Reason::Rest {
                 stamps.push(input.stamp().clone());
             } else if input.stamp().ensure_unchanged().is_err() {
-                self.warnings
-                    .push(format!("{}: it is still being written, and is stored as far as it went", path.display()));
+                self.warnings.push(format!(
+                    "{}: it is still being written, and is stored as far as it went",
+                    path.display()
+                ));
             }
         }
         packer.flush()?;
@@ -113,12 +153,23 @@ impl Packer<'_, '_> {
         let manifest = &mut self.compressor.manifest;
         let index = manifest.attachments.len();
         manifest.input_bytes += input.length();
-        manifest.attachments.push(Attachment { name, is_index, bytes: input.length(), hash: 0, chunks: Vec::new() });
+        manifest.attachments.push(Attachment {
+            name,
+            is_index,
+            bytes: input.length(),
+            hash: 0,
+            chunks: Vec::new(),
+        });
         let hash = input.hash(Attachment::CHUNK_BYTES, |chunk| {
             self.waiting_bytes += chunk.len();
             self.waiting.push((index, chunk));
-            let room = (rayon::current_num_threads() * Attachment::CHUNK_BYTES).min(self.compressor.options.memory);
-            if self.waiting_bytes >= room { self.flush() } else { Ok(()) }
+            let room = (rayon::current_num_threads() * Attachment::CHUNK_BYTES)
+                .min(self.compressor.options.memory);
+            if self.waiting_bytes >= room {
+                self.flush()
+            } else {
+                Ok(())
+            }
         })?;
         self.compressor.manifest.attachments[index].hash = hash;
         Ok(())
@@ -126,13 +177,27 @@ impl Packer<'_, '_> {
 
     fn flush(&mut self) -> Result<()> {
         let pack = |(index, chunk): (usize, Vec<u8>)| {
-            (index, if chunk.len() <= SMALL_BYTES { record::squeeze(&chunk) } else { record::squeeze_quickly(&chunk) })
+            (
+                index,
+                if chunk.len() <= SMALL_BYTES {
+                    record::squeeze(&chunk)
+                } else {
+                    record::squeeze_quickly(&chunk)
+                },
+            )
         };
-        let packed: Vec<_> = self.waiting.par_drain(..).with_max_len(1).map(pack).collect();
+        let packed: Vec<_> = self
+            .waiting
+            .par_drain(..)
+            .with_max_len(1)
+            .map(pack)
+            .collect();
         self.waiting_bytes = 0;
         for (index, frame) in packed {
             let blob = self.compressor.store.put(Kind::Attachment, frame)?;
-            self.compressor.manifest.attachments[index].chunks.push(blob);
+            self.compressor.manifest.attachments[index]
+                .chunks
+                .push(blob);
         }
         Ok(())
     }

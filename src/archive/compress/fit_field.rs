@@ -4,7 +4,9 @@
 //! saves more than it weighs.
 
 use super::{Options, SteeringNetwork};
-use crate::codec::field::{CONTEXT_INPUTS, CONTEXT_OUTPUTS, Draft, Effort, METRIC_OUTPUTS, Patches, Tuning};
+use crate::codec::field::{
+    CONTEXT_INPUTS, CONTEXT_OUTPUTS, Draft, Effort, METRIC_OUTPUTS, Patches, Tuning,
+};
 use crate::error::{ErrorKind, Result};
 use crate::net::{Activation, Architecture, Network, StoredNetwork};
 use crate::train::{Loss, Plan, Samples, Trainer};
@@ -56,7 +58,13 @@ impl Budget {
                 pilot: (8, 6000),
                 metric_nodes: 100_000,
                 metric_iterations: 6000,
-                metric_shapes: &[&[64, 64, 64], &[40, 40, 40], &[32, 32], &[20, 20], &[12, 12]],
+                metric_shapes: &[
+                    &[64, 64, 64],
+                    &[40, 40, 40],
+                    &[32, 32],
+                    &[20, 20],
+                    &[12, 12],
+                ],
                 context_shapes: &[&[48, 32], &[32, 16], &[16], &[8]],
                 rounds: 4,
                 context_iterations: 5000,
@@ -67,7 +75,10 @@ impl Budget {
 
 /// The parameters to start from.
 pub fn untrained(draft: &Draft, effort: Effort) -> Tuning {
-    Tuning { anchored: false, ..Tuning::new(effort, draft.components()) }
+    Tuning {
+        anchored: false,
+        ..Tuning::new(effort, draft.components())
+    }
 }
 
 /// The largest of `shapes` that `bytes` of latents could pay for.
@@ -79,7 +90,11 @@ fn affordable(
     shapes
         .iter()
         .map(|shape| architecture(shape))
-        .find(|architecture| architecture.weight_count().is_ok_and(|weights| weights as f64 * BYTES_PER_WEIGHT < bytes))
+        .find(|architecture| {
+            architecture
+                .weight_count()
+                .is_ok_and(|weights| weights as f64 * BYTES_PER_WEIGHT < bytes)
+        })
 }
 
 /// The context network with its changes to the prediction scaled down. It was trained without
@@ -88,7 +103,9 @@ fn damped(network: &Network) -> Network {
     let mut network = network.clone();
     for matrix in network.matrices.iter_mut().rev().take(2) {
         let mixing = matrix.values.len() / CONTEXT_OUTPUTS * (CONTEXT_OUTPUTS - 1);
-        matrix.values[..mixing].iter_mut().for_each(|weight| *weight *= 0.75);
+        matrix.values[..mixing]
+            .iter_mut()
+            .for_each(|weight| *weight *= 0.75);
     }
     network
 }
@@ -104,11 +121,25 @@ struct Fit<'a> {
 }
 
 /// Returns the parameters, the coordinate network and the context network.
-pub fn train(draft: &Draft, options: &Options, trainer: &Trainer) -> Result<(Tuning, [Option<StoredNetwork>; 2])> {
+pub fn train(
+    draft: &Draft,
+    options: &Options,
+    trainer: &Trainer,
+) -> Result<(Tuning, [Option<StoredNetwork>; 2])> {
     let budget = Budget::of(options.effort);
     let mut patches = Patches::new(draft, budget.trial.0, budget.trial.1, None);
-    let tuning = Tuning { anchored: draft.can_anchor(), ..untrained(draft, options.effort) };
-    let mut fit = Fit { draft, options, trainer, budget, bytes: patches.estimate(&tuning, None), tuning };
+    let tuning = Tuning {
+        anchored: draft.can_anchor(),
+        ..untrained(draft, options.effort)
+    };
+    let mut fit = Fit {
+        draft,
+        options,
+        trainer,
+        budget,
+        bytes: patches.estimate(&tuning, None),
+        tuning,
+    };
     let metric = fit.metric(&mut patches)?;
     fit.tune(&mut patches, None);
     let context = fit.context(metric.as_ref())?;
@@ -117,9 +148,21 @@ pub fn train(draft: &Draft, options: &Options, trainer: &Trainer) -> Result<(Tun
 
 impl Fit<'_> {
     /// Whether training converged. If not, we do without: it costs bytes, never the bound.
-    fn fit(&self, network: &mut Network, samples: Samples, loss: Loss, iterations: usize, rate: f64) -> Result<bool> {
+    fn fit(
+        &self,
+        network: &mut Network,
+        samples: Samples,
+        loss: Loss,
+        iterations: usize,
+        rate: f64,
+    ) -> Result<bool> {
         let plan = Plan::new(loss, iterations, BATCH, rate);
-        match self.trainer.fit(network, &samples.shuffled(self.options.seed), &plan, &|_, _| {}) {
+        match self.trainer.fit(
+            network,
+            &samples.shuffled(self.options.seed),
+            &plan,
+            &|_, _| {},
+        ) {
             Err(cause) if cause.kind() == ErrorKind::Device => Err(cause),
             result => Ok(result.is_ok()),
         }
@@ -127,7 +170,11 @@ impl Fit<'_> {
 
     /// Descends along each of the effort's moves in turn.
     fn tune(&mut self, patches: &mut Patches, context: Option<&Network>) {
-        let repeats = if self.options.effort == Effort::Max { 4 } else { 2 };
+        let repeats = if self.options.effort == Effort::Max {
+            4
+        } else {
+            2
+        };
         for alternatives in self.options.effort.moves() {
             for change in *alternatives {
                 let before = self.bytes;
@@ -153,7 +200,9 @@ impl Fit<'_> {
     }
 
     fn metric(&mut self, patches: &mut Patches) -> Result<Option<StoredNetwork>> {
-        let siren = |shape: &[usize]| Architecture::perceptron(Activation::Sine(30.0), 3, shape, METRIC_OUTPUTS);
+        let siren = |shape: &[usize]| {
+            Architecture::perceptron(Activation::Sine(30.0), 3, shape, METRIC_OUTPUTS)
+        };
         let Some(architecture) = affordable(self.budget.metric_shapes, self.bytes, siren)
             .filter(|_| !self.options.disabled.contains(&SteeringNetwork::Coordinate))
         else {
@@ -162,9 +211,17 @@ impl Fit<'_> {
         let mut network = Network::random(architecture, self.options.seed)?;
         let samples = Samples {
             width: 3 + METRIC_OUTPUTS,
-            values: self.draft.metric_samples(self.budget.metric_nodes, self.tuning.anchored),
+            values: self
+                .draft
+                .metric_samples(self.budget.metric_nodes, self.tuning.anchored),
         };
-        if !self.fit(&mut network, samples, Loss::MeanSquared, self.budget.metric_iterations, 0.004)? {
+        if !self.fit(
+            &mut network,
+            samples,
+            Loss::MeanSquared,
+            self.budget.metric_iterations,
+            0.004,
+        )? {
             return Ok(None);
         }
         let stored = network.store(None);
@@ -180,8 +237,9 @@ impl Fit<'_> {
 
     /// The network changes the values that it later sees, so each round samples with the one before.
     fn context(&mut self, metric: Option<&StoredNetwork>) -> Result<Option<StoredNetwork>> {
-        let perceptron =
-            |shape: &[usize]| Architecture::perceptron(Activation::Relu, CONTEXT_INPUTS, shape, CONTEXT_OUTPUTS);
+        let perceptron = |shape: &[usize]| {
+            Architecture::perceptron(Activation::Relu, CONTEXT_INPUTS, shape, CONTEXT_OUTPUTS)
+        };
         let Some(architecture) = affordable(self.budget.context_shapes, self.bytes, perceptron)
             .filter(|_| !self.options.disabled.contains(&SteeringNetwork::Context))
         else {
@@ -195,11 +253,18 @@ impl Fit<'_> {
         );
         let mut network = Network::random(architecture, self.options.seed)?;
         let rows = (self.budget.context_iterations * BATCH / 2).min(600_000);
-        let (mut best, mut sampled, width) = patches.code(&self.tuning, None, rows, self.options.seed);
+        let (mut best, mut sampled, width) =
+            patches.code(&self.tuning, None, rows, self.options.seed);
         let (mut kept, mut earlier) = (None, Vec::new());
         for round in 1..=self.budget.rounds {
             // Some rows from the round before keep it from swinging between two habits.
-            let values = earlier.chunks(width).step_by(3).flatten().chain(&sampled).copied().collect();
+            let values = earlier
+                .chunks(width)
+                .step_by(3)
+                .flatten()
+                .chain(&sampled)
+                .copied()
+                .collect();
             if !self.fit(
                 &mut network,
                 Samples { width, values },

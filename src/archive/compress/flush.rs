@@ -55,11 +55,14 @@ fn bytes(arrays: &[Arc<Array>]) -> usize {
 }
 
 fn encode_exactly(arrays: &[Arc<Array>]) -> Result<Vec<(usize, u64, Vec<u8>)>> {
-    let length = (EXACT_WINDOW_BYTES * arrays.len() / bytes(arrays).max(1)).clamp(1, EXACT_WINDOW_ARRAYS);
+    let length =
+        (EXACT_WINDOW_BYTES * arrays.len() / bytes(arrays).max(1)).clamp(1, EXACT_WINDOW_ARRAYS);
     let encode = |window: &[Arc<Array>]| {
         let payload = exact::encode(window);
         ensure!(
-            exact::decode(&payload)?.iter().eq(window.iter().map(|array| &**array)),
+            exact::decode(&payload)?
+                .iter()
+                .eq(window.iter().map(|array| &**array)),
             Archive,
             "the self-check decoded other values than were given"
         );
@@ -81,15 +84,24 @@ impl Compressor<'_> {
             let job = &jobs[at];
             (
                 at,
-                self.encode(job)
-                    .within(|| format!("field {}", self.manifest.tracks[job.track].fields[job.field].key.name)),
+                self.encode(job).within(|| {
+                    format!(
+                        "field {}",
+                        self.manifest.tracks[job.track].fields[job.field].key.name
+                    )
+                }),
             )
         };
         let (outcomes, meshes) = rayon::join(
-            || map_runs(&order, self.options.model, |&at| encode(at)).into_iter().collect::<BTreeMap<_, _>>(),
+            || {
+                map_runs(&order, self.options.model, |&at| encode(at))
+                    .into_iter()
+                    .collect::<BTreeMap<_, _>>()
+            },
             || self.meshes.encode_pending(),
         );
-        self.meshes.store_pending(meshes?, &mut self.store, &mut self.ledger)?;
+        self.meshes
+            .store_pending(meshes?, &mut self.store, &mut self.ledger)?;
         for (job, outcome) in jobs.into_iter().zip(outcomes.into_values()) {
             let outcome = outcome?;
             self.note_checked(&job, &outcome);
@@ -141,16 +153,26 @@ impl Compressor<'_> {
     fn train_bases(&mut self, jobs: &mut [Job]) -> Result<()> {
         let mut groups = BTreeMap::<_, Vec<&mut Job>>::new();
         for job in jobs.iter_mut().filter(|job| !job.open.frames.is_empty()) {
-            groups.entry((job.track, job.place, job.open.numbers.clone())).or_default().push(job);
+            groups
+                .entry((job.track, job.place, job.open.numbers.clone()))
+                .or_default()
+                .push(job);
         }
         for group in groups.into_values() {
-            let (stored, mut base) =
-                fit_base::train(&group.iter().map(|job| &**job).collect::<Vec<_>>(), self.options, &self.trainer)?;
+            let (stored, mut base) = fit_base::train(
+                &group.iter().map(|job| &**job).collect::<Vec<_>>(),
+                self.options,
+                &self.trainer,
+            )?;
             let bytes = record::to_bytes(&(&base.map, stored));
             let network = Fingerprint::of(&[&bytes]);
             let blob = self.store.put(Kind::Network, bytes)?;
             for job in group {
-                job.base = Some(StoredBase { base: base.clone(), blob: blob.clone(), network });
+                job.base = Some(StoredBase {
+                    base: base.clone(),
+                    blob: blob.clone(),
+                    network,
+                });
                 base.first_output += job.open.arrays[0].components();
             }
         }
@@ -158,27 +180,54 @@ impl Compressor<'_> {
     }
 
     fn encode(&self, job: &Job) -> Result<Outcome> {
-        let advance =
-            |share: f64| self.options.tell(Event::Advanced { steps: share * job.share, total: self.total_steps });
+        let advance = |share: f64| {
+            self.options.tell(Event::Advanced {
+                steps: share * job.share,
+                total: self.total_steps,
+            })
+        };
         let Some(first) = job.open.frames.first() else {
-            return encode_exactly(&job.open.arrays).map(Outcome::Exact).inspect(|_| advance(1.0));
+            return encode_exactly(&job.open.arrays)
+                .map(Outcome::Exact)
+                .inspect(|_| advance(1.0));
         };
         let is_unbounded = first.tolerance == Tolerance::Absolute(f64::INFINITY);
-        let draft =
-            Draft::new(job.open.arrays.clone(), job.open.frames.clone(), job.coordinates.clone(), self.options.effort);
+        let draft = Draft::new(
+            job.open.arrays.clone(),
+            job.open.frames.clone(),
+            job.coordinates.clone(),
+            self.options.effort,
+        );
         let (tuning, networks) = match job.base {
-            Some(_) => ((!is_unbounded).then(|| fit_field::untrained(&draft, self.options.effort)), [None, None]),
+            Some(_) => (
+                (!is_unbounded).then(|| fit_field::untrained(&draft, self.options.effort)),
+                [None, None],
+            ),
             None => fit_field::train(&draft, self.options, &self.trainer)
                 .map(|(tuning, networks)| (Some(tuning), networks))?,
         };
-        let encoded = draft.encode(tuning, networks, job.base.as_ref().map(|stored| stored.base.clone()), advance)?;
+        let encoded = draft.encode(
+            tuning,
+            networks,
+            job.base.as_ref().map(|stored| stored.base.clone()),
+            advance,
+        )?;
         let header = record::pack(&encoded.header);
 
         // Noise, and arrays of a few values, can be smaller exact. A header is stored about twice.
-        let size = header.len() + header.len().min(512) + encoded.units.iter().map(Vec::len).sum::<usize>();
-        if job.base.is_none() && (size * 4 > bytes(&job.open.arrays) || bytes(&job.open.arrays) < 1 << 18) {
+        let size = header.len()
+            + header.len().min(512)
+            + encoded.units.iter().map(Vec::len).sum::<usize>();
+        if job.base.is_none()
+            && (size * 4 > bytes(&job.open.arrays) || bytes(&job.open.arrays) < 1 << 18)
+        {
             let exact = encode_exactly(&job.open.arrays)?;
-            if exact.iter().map(|(.., payload)| payload.len()).sum::<usize>() <= size {
+            if exact
+                .iter()
+                .map(|(.., payload)| payload.len())
+                .sum::<usize>()
+                <= size
+            {
                 return Ok(Outcome::Exact(exact));
             }
         }
@@ -191,18 +240,25 @@ impl Compressor<'_> {
             Outcome::Exact(windows) => {
                 for (count, hash, payload) in windows {
                     let window = Fingerprint::EXACT_RUN.and(&[payload, &hash.to_le_bytes()[..]]);
-                    self.ledger.note_checked(window, originals.by_ref().take(*count));
+                    self.ledger
+                        .note_checked(window, originals.by_ref().take(*count));
                 }
             }
             Outcome::Bounded(encoded, header) => {
                 let of_base = |StoredBase { base, network, .. }: &_| {
                     Fingerprint::of_base(*network, base.first_output, &base.times)
                 };
-                let mesh = self.meshes.name(self.manifest.tracks[job.track].steps[0].mesh);
+                let mesh = self
+                    .meshes
+                    .name(self.manifest.tracks[job.track].steps[0].mesh);
                 let run = Fingerprint::of_bounded_run(header, mesh, job.base.as_ref().map(of_base));
                 let counts = &encoded.header.windows;
-                for (&count, units) in counts.iter().zip(encoded.units.chunks(encoded.units.len() / counts.len())) {
-                    self.ledger.note_checked(run.and(units), originals.by_ref().take(count));
+                for (&count, units) in counts
+                    .iter()
+                    .zip(encoded.units.chunks(encoded.units.len() / counts.len()))
+                {
+                    self.ledger
+                        .note_checked(run.and(units), originals.by_ref().take(count));
                 }
             }
         }
@@ -225,8 +281,10 @@ impl Compressor<'_> {
                     first_output: base.first_output,
                     times: base.times,
                 });
-                let (header, weight_bytes) =
-                    (self.store.put(Kind::Segment, header)?, encoded.header.weight_bytes() as u64);
+                let (header, weight_bytes) = (
+                    self.store.put(Kind::Segment, header)?,
+                    encoded.header.weight_bytes() as u64,
+                );
                 run.coding = Coding::Bounded(Box::new(Bounded {
                     header,
                     mesh: track.steps[0].mesh,
@@ -235,8 +293,11 @@ impl Compressor<'_> {
                     weight_bytes,
                 }));
                 run.windows = encoded.header.windows;
-                run.units =
-                    encoded.units.into_iter().map(|unit| self.store.put(Kind::Unit, unit)).collect::<Result<_>>()?;
+                run.units = encoded
+                    .units
+                    .into_iter()
+                    .map(|unit| self.store.put(Kind::Unit, unit))
+                    .collect::<Result<_>>()?;
             }
         }
         Ok(())

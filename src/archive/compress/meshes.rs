@@ -27,9 +27,18 @@ pub struct Meshes {
 /// `file` as seen from the folder of `archive`.
 pub fn relative_to_archive(file: &Path, archive: &Path) -> Result<String> {
     let archive = std::path::absolute(archive)?;
-    let (file, folder) =
-        (file.canonicalize().in_file(file)?, archive.parent().unwrap_or(&archive).canonicalize().in_file(&archive)?);
-    Ok(pathdiff::diff_paths(&file, folder).unwrap_or(file).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+    let (file, folder) = (
+        file.canonicalize().in_file(file)?,
+        archive
+            .parent()
+            .unwrap_or(&archive)
+            .canonicalize()
+            .in_file(&archive)?,
+    );
+    Ok(pathdiff::diff_paths(&file, folder)
+        .unwrap_or(file)
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/"))
 }
 
 /// The mesh's points and cells, decoded once to check them.
@@ -49,7 +58,10 @@ impl Meshes {
         let load = |file: &Path| {
             Ok::<_, crate::Error>((
                 relative_to_archive(file, output)?,
-                meshes_in(file)?.iter().map(|mesh| MeshName::of(mesh)).collect(),
+                meshes_in(file)?
+                    .iter()
+                    .map(|mesh| MeshName::of(mesh))
+                    .collect(),
             ))
         };
         Ok(Self {
@@ -70,10 +82,17 @@ impl Meshes {
                 }
                 _ => {
                     self.pending.push((self.records.len(), mesh.clone()));
-                    MeshStorage::Embedded { points: Blob::Inline(Vec::new()), cells: Blob::Inline(Vec::new()) }
+                    MeshStorage::Embedded {
+                        points: Blob::Inline(Vec::new()),
+                        cells: Blob::Inline(Vec::new()),
+                    }
                 }
             };
-            self.records.push(MeshRecord { name, point_type, storage });
+            self.records.push(MeshRecord {
+                name,
+                point_type,
+                storage,
+            });
             self.records.len() - 1
         })
     }
@@ -87,24 +106,46 @@ impl Meshes {
     }
 
     pub fn pending_bytes(&self) -> usize {
-        self.pending.iter().flat_map(|(_, mesh)| mesh.topology().lists()).map(|(_, list)| size_of_val(list)).sum()
+        self.pending
+            .iter()
+            .flat_map(|(_, mesh)| mesh.topology().lists())
+            .map(|(_, list)| size_of_val(list))
+            .sum()
     }
 
     pub fn ensure_reference_is_used(&self) -> Result<()> {
-        let is_used = self.records.iter().any(|record| matches!(record.storage, MeshStorage::Reference(_)));
+        let is_used = self
+            .records
+            .iter()
+            .any(|record| matches!(record.storage, MeshStorage::Reference(_)));
         if let (Some((file, _)), false) = (&self.reference, is_used) {
-            bail!(Usage, "{file}: it does not hold the input's mesh, {}", self.records[0].name);
+            bail!(
+                Usage,
+                "{file}: it does not hold the input's mesh, {}",
+                self.records[0].name
+            );
         }
         Ok(())
     }
 
     pub fn encode_pending(&self) -> Result<Vec<[Vec<u8>; 2]>> {
-        self.pending.par_iter().map(|(_, mesh)| encode_mesh(mesh)).collect()
+        self.pending
+            .par_iter()
+            .map(|(_, mesh)| encode_mesh(mesh))
+            .collect()
     }
 
-    pub fn store_pending(&mut self, encoded: Vec<[Vec<u8>; 2]>, store: &mut Store, ledger: &mut Ledger) -> Result<()> {
+    pub fn store_pending(
+        &mut self,
+        encoded: Vec<[Vec<u8>; 2]>,
+        store: &mut Store,
+        ledger: &mut Ledger,
+    ) -> Result<()> {
         for ((record, _), [points, cells]) in self.pending.drain(..).zip(encoded) {
-            ledger.note_checked_mesh(Fingerprint::of(&[&points, &cells]), self.records[record].name);
+            ledger.note_checked_mesh(
+                Fingerprint::of(&[&points, &cells]),
+                self.records[record].name,
+            );
             self.records[record].storage = MeshStorage::Embedded {
                 points: store.put(Kind::Points, points)?,
                 cells: store.put(Kind::Cells, cells)?,

@@ -42,10 +42,14 @@ pub fn compress_steps(
 ) -> Result<Compressed> {
     let mut steps = steps.into_iter().peekable();
     let expected_steps = steps.size_hint().0;
-    let mut compressor = in_default_mode(|| Compressor::create(output, options, Vec::new(), expected_steps))?;
+    let mut compressor =
+        in_default_mode(|| Compressor::create(output, options, Vec::new(), expected_steps))?;
     while let Some(step) = steps.next().transpose()? {
-        let source =
-            Source { series: "result".into(), last: steps.peek().is_none().then_some(step.number), is_image: false };
+        let source = Source {
+            series: "result".into(),
+            last: steps.peek().is_none().then_some(step.number),
+            is_image: false,
+        };
         if options.steps.contains(step.number) {
             in_default_mode(|| compressor.push(vec![(source, step)]))?;
         }

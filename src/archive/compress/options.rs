@@ -21,7 +21,11 @@ impl FromStr for ExactSteps {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if text == "last" { Ok(Self::Last) } else { text.parse().map(Self::Range) }
+        if text == "last" {
+            Ok(Self::Last)
+        } else {
+            text.parse().map(Self::Range)
+        }
     }
 }
 
@@ -42,7 +46,11 @@ pub enum Event {
     /// This many more steps' worth of the work are done, out of `total`.
     Advanced { steps: f64, total: usize },
     /// A coordinate network is this far through its training.
-    Loss { iteration: usize, iterations: usize, loss: f32 },
+    Loss {
+        iteration: usize,
+        iterations: usize,
+        loss: f32,
+    },
 }
 
 #[derive(Clone)]
@@ -115,12 +123,19 @@ impl Options {
 
     /// The last word on `name` counts.
     pub(super) fn named_bound(&self, name: &str) -> Option<Bound> {
-        self.named_bounds.iter().rfind(|(named, _)| named == name).map(|(_, bound)| *bound)
+        self.named_bounds
+            .iter()
+            .rfind(|(named, _)| named == name)
+            .map(|(_, bound)| *bound)
     }
 
     /// Fails if a bound names none of `fields`.
     pub(super) fn check_names(&self, fields: &std::collections::BTreeSet<String>) -> Result<()> {
-        match self.named_bounds.iter().find(|(name, _)| !fields.contains(name)) {
+        match self
+            .named_bounds
+            .iter()
+            .find(|(name, _)| !fields.contains(name))
+        {
             Some((name, _)) => bail!(
                 Usage,
                 "a bound names {name:?}, but the fields are: {}",
@@ -132,10 +147,19 @@ impl Options {
 
     pub(super) fn validate(&self) -> Result<()> {
         let is_field = self.model == Model::Field;
-        for bound in self.named_bounds.iter().map(|(_, bound)| bound).chain([&self.bound]) {
+        for bound in self
+            .named_bounds
+            .iter()
+            .map(|(_, bound)| bound)
+            .chain([&self.bound])
+        {
             match *bound {
                 Bound::None => {
-                    ensure!(!is_field, Usage, "the field model always has a bound; `none` needs another --model");
+                    ensure!(
+                        !is_field,
+                        Usage,
+                        "the field model always has a bound; `none` needs another --model"
+                    );
                 }
                 Bound::Pointwise(percent) => {
                     ensure!(
@@ -159,7 +183,11 @@ impl Options {
             Usage,
             "the settings of coordinate networks need a --model other than field"
         );
-        ensure!(self.dt.is_none_or(|dt| dt > 0.0 && dt.is_finite()), Usage, "the time per step must be above zero");
+        ensure!(
+            self.dt.is_none_or(|dt| dt > 0.0 && dt.is_finite()),
+            Usage,
+            "the time per step must be above zero"
+        );
         Ok(())
     }
 

@@ -24,19 +24,30 @@ pub fn bound_for(options: &Options, key: &FieldKey, source: &Source) -> Bound {
 }
 
 /// How an array will be bounded, or nothing if it must be exact.
-pub fn frame_for(options: &Options, source: &Source, step: &Step, key: &FieldKey, array: &Array) -> Option<Frame> {
+pub fn frame_for(
+    options: &Options,
+    source: &Source,
+    step: &Step,
+    key: &FieldKey,
+    array: &Array,
+) -> Option<Frame> {
     let bound = bound_for(options, key, source);
     let is_kept_exact = match options.exact_steps {
         Some(ExactSteps::Last) => source.last == Some(step.number),
         Some(ExactSteps::Range(range)) => range.contains(step.number),
         None => false,
     };
-    let nodes = if key.place == Place::Point { step.mesh.points().count() } else { step.mesh.topology().cell_count() };
+    let nodes = if key.place == Place::Point {
+        step.mesh.points().count()
+    } else {
+        step.mesh.topology().cell_count()
+    };
     if bound == Bound::EXACT || is_kept_exact || array.tuples() != nodes {
         return None;
     }
     let extent = bound.extent_of(array);
-    let is_ids = extent.is_whole_numbers && !source.is_image && options.named_bound(&key.name).is_none();
+    let is_ids =
+        extent.is_whole_numbers && !source.is_image && options.named_bound(&key.name).is_none();
     Frame::new(bound.at(&extent), &extent, key.scalar).filter(|_| !is_ids)
 }
 
@@ -63,27 +74,38 @@ pub struct PendingField {
 
 impl PendingField {
     /// Returns the bytes that it now holds more.
-    pub fn add(&mut self, field: &mut Field, number: i64, array: Arc<Array>, frame: Option<Frame>) -> usize {
+    pub fn add(
+        &mut self,
+        field: &mut Field,
+        number: i64,
+        array: Arc<Array>,
+        frame: Option<Frame>,
+    ) -> usize {
         let repeated = self
             .latest
             .as_ref()
             .filter(|(latest, _, is_exact)| (*is_exact || frame.is_some()) && *latest == array)
             .map(|(_, run, _)| *run);
-        let bytes = if repeated.is_some() { 0 } else { array.bytes().len() };
+        let bytes = if repeated.is_some() {
+            0
+        } else {
+            array.bytes().len()
+        };
         let run = repeated.unwrap_or_else(|| {
-            let at =
-                self.open.iter().position(|open| manner(open.frames.first()) == manner(frame.as_ref())).unwrap_or_else(
-                    || {
-                        self.open.push(OpenRun {
-                            run: field.runs.len(),
-                            numbers: Vec::new(),
-                            arrays: Vec::new(),
-                            frames: Vec::new(),
-                        });
-                        field.runs.push(Run::default());
-                        self.open.len() - 1
-                    },
-                );
+            let at = self
+                .open
+                .iter()
+                .position(|open| manner(open.frames.first()) == manner(frame.as_ref()))
+                .unwrap_or_else(|| {
+                    self.open.push(OpenRun {
+                        run: field.runs.len(),
+                        numbers: Vec::new(),
+                        arrays: Vec::new(),
+                        frames: Vec::new(),
+                    });
+                    field.runs.push(Run::default());
+                    self.open.len() - 1
+                });
             let open = &mut self.open[at];
             self.latest = Some((array.clone(), open.run, frame.is_none()));
             open.numbers.push(number);

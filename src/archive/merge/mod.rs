@@ -29,27 +29,52 @@ fn merge_files(paths: &[PathBuf], output: &Path, overwrite: bool) -> Result<Summ
     ensure!(!paths.is_empty(), Usage, "there are no parts to merge");
     let mut parts = Vec::new();
     for path in paths {
-        parts.push(Part { path, manifest: Archive::open(path)?.manifest });
+        parts.push(Part {
+            path,
+            manifest: Archive::open(path)?.manifest,
+        });
     }
     // Every part has the static tracks, so the earliest step alone does not order them.
-    parts
-        .sort_by_cached_key(|part| BTreeSet::from_iter(part.manifest.tracks.iter().map(|track| track.steps[0].number)));
+    parts.sort_by_cached_key(|part| {
+        BTreeSet::from_iter(
+            part.manifest
+                .tracks
+                .iter()
+                .map(|track| track.steps[0].number),
+        )
+    });
     times::ensure_one_clock(&parts)?;
     let mut merger = Merger {
         store: Store::create(output, overwrite, paths)?,
         ledger: Ledger::default(),
-        merged: Manifest { model: parts[0].manifest.model, ..Manifest::default() },
+        merged: Manifest {
+            model: parts[0].manifest.model,
+            ..Manifest::default()
+        },
         attachment_sources: repeats::attachment_sources(&parts)?,
         files: HashMap::new(),
         origins: Vec::new(),
     };
     for (index, part) in parts.iter().enumerate() {
         // One at a time, since there may be more parts than a process may have files open.
-        merger.add(&Archive::open(part.path)?, index).in_file(part.path)?;
+        merger
+            .add(&Archive::open(part.path)?, index)
+            .in_file(part.path)?;
     }
-    let Merger { store, ledger, mut merged, .. } = merger;
-    merged.files.sort_by_key(|file| (file.tracks[0], file.number));
-    store.finish(&Contents::Results(merged), |written| ledger.read_back(written), || Ok(()))?;
+    let Merger {
+        store,
+        ledger,
+        mut merged,
+        ..
+    } = merger;
+    merged
+        .files
+        .sort_by_key(|file| (file.tracks[0], file.number));
+    store.finish(
+        &Contents::Results(merged),
+        |written| ledger.read_back(written),
+        || Ok(()),
+    )?;
     Ok(Archive::open(output)?.summary())
 }
 
@@ -74,8 +99,12 @@ impl Merger {
             manifest.model,
             merged.model
         );
-        let shares_series =
-            manifest.tracks.iter().any(|track| merged.tracks.iter().any(|known| known.series == track.series));
+        let shares_series = manifest.tracks.iter().any(|track| {
+            merged
+                .tracks
+                .iter()
+                .any(|known| known.series == track.series)
+        });
         ensure!(
             shares_series || merged.tracks.is_empty() || manifest.tracks.is_empty(),
             Input,
@@ -83,11 +112,19 @@ impl Merger {
             manifest.track_names().join(", "),
             merged.track_names().join(", ")
         );
-        let meshes = (0..manifest.meshes.len()).map(|mesh| self.add_mesh(part, mesh)).collect::<Result<Vec<_>>>()?;
-        let mut twins =
-            (0..manifest.tracks.len()).map(|track| self.twin(part, track, &meshes)).collect::<Result<Vec<_>>>()?;
+        let meshes = (0..manifest.meshes.len())
+            .map(|mesh| self.add_mesh(part, mesh))
+            .collect::<Result<Vec<_>>>()?;
+        let mut twins = (0..manifest.tracks.len())
+            .map(|track| self.twin(part, track, &meshes))
+            .collect::<Result<Vec<_>>>()?;
         // A part with nothing else of its own merely overlaps.
-        if !twins.contains(&None) && self.attachment_sources.values().all(|&source| source != index) {
+        if !twins.contains(&None)
+            && self
+                .attachment_sources
+                .values()
+                .all(|&source| source != index)
+        {
             twins.fill(None);
         }
         let tracks = self.add_tracks(part, &meshes, &twins)?;
@@ -103,15 +140,20 @@ impl Merger {
     fn add_mesh(&mut self, part: &Archive, index: usize) -> Result<usize> {
         let mut mesh = part.manifest.meshes[index].clone();
         let meshes = &self.merged.meshes;
-        let known = meshes.iter().position(|known| (known.name, known.point_type) == (mesh.name, mesh.point_type));
-        if let Some(known) = known.filter(|&known| matches!(meshes[known].storage, MeshStorage::Embedded { .. })) {
+        let known = meshes
+            .iter()
+            .position(|known| (known.name, known.point_type) == (mesh.name, mesh.point_type));
+        if let Some(known) =
+            known.filter(|&known| matches!(meshes[known].storage, MeshStorage::Embedded { .. }))
+        {
             return Ok(known);
         }
         let replaced = self.store.path().canonicalize().ok();
         let [points, cells] = match &mut mesh.storage {
-            MeshStorage::Embedded { points, cells } => {
-                [points.read(&part.reader, Kind::Points)?, cells.read(&part.reader, Kind::Cells)?]
-            }
+            MeshStorage::Embedded { points, cells } => [
+                points.read(&part.reader, Kind::Points)?,
+                cells.read(&part.reader, Kind::Cells)?,
+            ],
             // The output is about to take the place of the file that has the mesh.
             MeshStorage::Reference(file)
                 if replaced.is_some() && part.mesh_path(file).canonicalize().ok() == replaced =>
@@ -119,12 +161,14 @@ impl Merger {
                 encode_mesh(&*part.stored_mesh(index)?)?
             }
             MeshStorage::Reference(file) => {
-                *file = relative_to_archive(&part.mesh_path(file), self.store.path()).unwrap_or(file.clone());
+                *file = relative_to_archive(&part.mesh_path(file), self.store.path())
+                    .unwrap_or(file.clone());
                 self.merged.meshes.extend(known.is_none().then_some(mesh));
                 return Ok(known.unwrap_or(self.merged.meshes.len() - 1));
             }
         };
-        self.ledger.note_checked_mesh(Fingerprint::of(&[&points, &cells]), mesh.name);
+        self.ledger
+            .note_checked_mesh(Fingerprint::of(&[&points, &cells]), mesh.name);
         mesh.storage = MeshStorage::Embedded {
             points: self.store.put(Kind::Points, points)?,
             cells: self.store.put(Kind::Cells, cells)?,
@@ -142,17 +186,28 @@ impl Merger {
         let Track { series, steps, .. } = &part.manifest.tracks[track];
         let is_alike = |known: &Track| match (&known.steps[..], &steps[..]) {
             ([theirs], [ours]) => {
-                known.series == *series && (theirs.number, theirs.mesh) == (ours.number, meshes[ours.mesh])
+                known.series == *series
+                    && (theirs.number, theirs.mesh) == (ours.number, meshes[ours.mesh])
             }
             _ => false,
         };
-        let Some(known) = self.merged.tracks.iter().position(is_alike) else { return Ok(None) };
+        let Some(known) = self.merged.tracks.iter().position(is_alike) else {
+            return Ok(None);
+        };
         let (path, their_track) = &self.origins[known];
-        Ok(repeats::have_same_values((&Archive::open(path)?, *their_track), (part, track))?.then_some(known))
+        Ok(
+            repeats::have_same_values((&Archive::open(path)?, *their_track), (part, track))?
+                .then_some(known),
+        )
     }
 
     /// Returns the index of each in the merged archive.
-    fn add_tracks(&mut self, part: &Archive, meshes: &[usize], twins: &[Option<usize>]) -> Result<Vec<usize>> {
+    fn add_tracks(
+        &mut self,
+        part: &Archive,
+        meshes: &[usize],
+        twins: &[Option<usize>],
+    ) -> Result<Vec<usize>> {
         let (mut indices, earlier) = (Vec::new(), self.merged.tracks.len());
         // Fields share their coordinate networks.
         let (mut copies, mut seen) = (HashMap::<Blob, Blob>::new(), HashSet::new());
@@ -162,7 +217,10 @@ impl Merger {
                 continue;
             }
             let mut track = track.clone();
-            track.steps.iter_mut().for_each(|step| step.mesh = meshes[step.mesh]);
+            track
+                .steps
+                .iter_mut()
+                .for_each(|step| step.mesh = meshes[step.mesh]);
             for run in track.fields.iter_mut().flat_map(|field| &mut field.runs) {
                 for (blob, kind) in run.blobs_mut() {
                     if !copies.contains_key(blob) {
@@ -177,7 +235,8 @@ impl Merger {
             // Only a series' first track in the part has to carry on from the parts before.
             let is_first = seen.insert(track.series.clone());
             let merged_index = self.add_track(track, earlier, is_first)?;
-            self.origins.resize(self.merged.tracks.len(), (part.path.clone(), index));
+            self.origins
+                .resize(self.merged.tracks.len(), (part.path.clone(), index));
             self.ledger.note_copy(part, index, merged_index)?;
             indices.push(merged_index);
         }
@@ -199,27 +258,50 @@ impl Merger {
         Ok(())
     }
 
-    fn add_files(&mut self, part: &Archive, tracks: &[usize], twins: &[Option<usize>]) -> Result<()> {
+    fn add_files(
+        &mut self,
+        part: &Archive,
+        tracks: &[usize],
+        twins: &[Option<usize>],
+    ) -> Result<()> {
         let manifest = &part.manifest;
         let mut outlines = Vec::new();
         for outline in &manifest.outlines {
-            let known = self.merged.outlines.iter().position(|known| known == outline);
+            let known = self
+                .merged
+                .outlines
+                .iter()
+                .position(|known| known == outline);
             outlines.push(known.unwrap_or(self.merged.outlines.len()));
-            self.merged.outlines.extend(known.is_none().then(|| outline.clone()));
+            self.merged
+                .outlines
+                .extend(known.is_none().then(|| outline.clone()));
         }
         let before = self.merged.files.len();
         // Another part may have met damage in a file of many steps, and stored all of it byte for byte.
         for file in &manifest.files {
             if !self.attachment_sources.contains_key(&file.name) {
-                let may_repeat = manifest.outlines[file.outline].is_combined() || twins[file.tracks[0]].is_some();
+                let may_repeat = manifest.outlines[file.outline].is_combined()
+                    || twins[file.tracks[0]].is_some();
                 let tracks = file.tracks.iter().map(|&track| tracks[track]).collect();
-                self.add_file(FileRecord { outline: outlines[file.outline], tracks, ..file.clone() }, may_repeat)?;
+                self.add_file(
+                    FileRecord {
+                        outline: outlines[file.outline],
+                        tracks,
+                        ..file.clone()
+                    },
+                    may_repeat,
+                )?;
             }
         }
         // Parts of one combined file each counted all of it.
         if self.merged.files.len() > before {
-            let result_bytes =
-                manifest.attachments.iter().fold(manifest.input_bytes, |rest, file| rest.saturating_sub(file.bytes));
+            let result_bytes = manifest
+                .attachments
+                .iter()
+                .fold(manifest.input_bytes, |rest, file| {
+                    rest.saturating_sub(file.bytes)
+                });
             self.merged.input_bytes = self.merged.input_bytes.saturating_add(result_bytes);
         }
         Ok(())
@@ -228,11 +310,19 @@ impl Merger {
     /// `earlier` counts the tracks that came from other parts.
     fn add_track(&mut self, track: Track, earlier: usize, must_carry_on: bool) -> Result<usize> {
         let Manifest { tracks, meshes, .. } = &mut self.merged;
-        let kin: Vec<_> = (0..earlier).filter(|&known| tracks[known].series == track.series).collect();
-        if let Some(step) =
-            track.steps.iter().find(|step| kin.iter().any(|&known| tracks[known].step(step.number).is_some()))
-        {
-            bail!(Input, "it overlaps another part: both have step {} of {}", step.number, track.series);
+        let kin: Vec<_> = (0..earlier)
+            .filter(|&known| tracks[known].series == track.series)
+            .collect();
+        if let Some(step) = track.steps.iter().find(|step| {
+            kin.iter()
+                .any(|&known| tracks[known].step(step.number).is_some())
+        }) {
+            bail!(
+                Input,
+                "it overlaps another part: both have step {} of {}",
+                step.number,
+                track.series
+            );
         }
         let Some(&index) = kin.last().filter(|_| must_carry_on) else {
             tracks.push(track);
@@ -241,7 +331,8 @@ impl Merger {
         let known = &mut tracks[index];
         let (theirs, ours) = (known.steps[0].mesh, track.steps[0].mesh);
         let is_same = theirs == ours
-            || (meshes[theirs].name.cells_hash == meshes[ours].name.cells_hash && (known.moves() || track.moves()));
+            || (meshes[theirs].name.cells_hash == meshes[ours].name.cells_hash
+                && (known.moves() || track.moves()));
         ensure!(
             is_same,
             Input,
@@ -287,7 +378,8 @@ impl Merger {
             );
             return Ok(());
         }
-        self.files.insert(file.name.clone(), self.merged.files.len());
+        self.files
+            .insert(file.name.clone(), self.merged.files.len());
         self.merged.files.push(file);
         Ok(())
     }

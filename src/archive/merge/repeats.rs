@@ -16,7 +16,10 @@ pub fn attachment_sources(parts: &[Part]) -> Result<BTreeMap<String, usize>> {
     let mut copies = BTreeMap::<&str, Vec<(usize, &Attachment)>>::new();
     for (index, part) in parts.iter().enumerate() {
         for attachment in &part.manifest.attachments {
-            copies.entry(&attachment.name).or_default().push((index, attachment));
+            copies
+                .entry(&attachment.name)
+                .or_default()
+                .push((index, attachment));
         }
     }
     let mut sources = BTreeMap::new();
@@ -26,8 +29,13 @@ pub fn attachment_sources(parts: &[Part]) -> Result<BTreeMap<String, usize>> {
         let (source, longest) = copies[0];
         for &(index, copy) in &copies[1..] {
             let path = parts[source].path;
-            let mut start = StartHasher { hash: Xxh3::new(), bytes_left: copy.bytes };
-            Archive::open(path)?.copy_attachment(longest, &mut start).in_file(path)?;
+            let mut start = StartHasher {
+                hash: Xxh3::new(),
+                bytes_left: copy.bytes,
+            };
+            Archive::open(path)?
+                .copy_attachment(longest, &mut start)
+                .in_file(path)?;
             ensure!(
                 start.hash.digest128() == copy.hash,
                 Input,
@@ -68,11 +76,16 @@ pub fn have_same_values(
 ) -> Result<bool> {
     let number = first.steps(first_track)[0].number;
     for id in first.fields(first_track) {
-        let Some(other) = second.find(second_track, first.key(id)) else { return Ok(false) };
+        let Some(other) = second.find(second_track, first.key(id)) else {
+            return Ok(false);
+        };
         let (ours, theirs) = (first.read(id, number)?, second.read(other, number)?);
         let slack = first.errors(id)?[0].worst + second.errors(other)?[0].worst;
         let is_near = |(a, b): (f64, f64)| a.to_bits() == b.to_bits() || (a - b).abs() <= slack;
-        let are_near = || ours.len() == theirs.len() && ours.to_f64().into_iter().zip(theirs.to_f64()).all(is_near);
+        let are_near = || {
+            ours.len() == theirs.len()
+                && ours.to_f64().into_iter().zip(theirs.to_f64()).all(is_near)
+        };
         if ours != theirs && !(slack > 0.0 && are_near()) {
             return Ok(false);
         }

@@ -30,7 +30,10 @@ pub fn meshes_in(path: &Path) -> Result<Vec<Arc<Mesh>>> {
         .iter()
         .enumerate()
         .filter(|(_, record)| matches!(record.storage, MeshStorage::Embedded { .. }));
-    embedded.map(|(index, _)| archive.stored_mesh(index)).collect::<Result<_>>().in_file(path)
+    embedded
+        .map(|(index, _)| archive.stored_mesh(index))
+        .collect::<Result<_>>()
+        .in_file(path)
 }
 
 impl Archive {
@@ -47,7 +50,10 @@ impl Archive {
 
     /// Which of VTK's datasets the track's `mesh` is.
     pub fn dataset_kind(&self, track: usize, mesh: &Mesh) -> Result<DatasetKind> {
-        self.outline_of(track).map_or(Ok(DatasetKind::of_mesh(mesh)), |outline| DatasetKind::of_file(outline, mesh))
+        self.outline_of(track)
+            .map_or(Ok(DatasetKind::of_mesh(mesh)), |outline| {
+                DatasetKind::of_file(outline, mesh)
+            })
     }
 
     fn outline_of(&self, track: usize) -> Option<&Outline> {
@@ -60,8 +66,13 @@ impl Archive {
             .step(number)
             .ok_or_else(|| error!(Usage, "track {} has no step {number}", self.names[track]))?;
         let mesh = self.stored_mesh(step.mesh).in_file(&self.path)?;
-        match self.all_fields(track).find(|&id| self.key(id).place == Place::Motion && self.has_step(id, number)) {
-            Some(motion) => Ok(Arc::new(mesh.moved(Points::Listed(self.read(motion, number)?))?)),
+        match self
+            .all_fields(track)
+            .find(|&id| self.key(id).place == Place::Motion && self.has_step(id, number))
+        {
+            Some(motion) => Ok(Arc::new(
+                mesh.moved(Points::Listed(self.read(motion, number)?))?,
+            )),
             None => Ok(mesh),
         }
     }
@@ -75,8 +86,13 @@ impl Archive {
         let record = &self.manifest.meshes[index];
         let load = || match &record.storage {
             MeshStorage::Embedded { cells, .. } => {
-                let mesh = decode_mesh(self.points(index)?, &cells.read(&self.reader, Kind::Cells)?)?;
-                ensure!(MeshName::of(&mesh) == record.name, Archive, "the decoded cells do not match their hash");
+                let mesh =
+                    decode_mesh(self.points(index)?, &cells.read(&self.reader, Kind::Cells)?)?;
+                ensure!(
+                    MeshName::of(&mesh) == record.name,
+                    Archive,
+                    "the decoded cells do not match their hash"
+                );
                 Ok(mesh)
             }
             MeshStorage::Reference(file) => self.referred_mesh(index, file),
@@ -85,7 +101,10 @@ impl Archive {
             index,
             || load().within(|| "mesh"),
             |mesh| {
-                mesh.topology().lists().map(|(_, list)| size_of_val(list)).sum::<usize>()
+                mesh.topology()
+                    .lists()
+                    .map(|(_, list)| size_of_val(list))
+                    .sum::<usize>()
                     + mesh.points().count().min(1 << 24) * 24
             },
         )
@@ -93,10 +112,14 @@ impl Archive {
 
     /// The files that the archive cannot be read without, because its meshes are in them.
     pub fn mesh_files(&self) -> Vec<PathBuf> {
-        let referred = self.manifest.meshes.iter().filter_map(|record| match &record.storage {
-            MeshStorage::Reference(stored) => Some(self.mesh_path(stored)),
-            MeshStorage::Embedded { .. } => None,
-        });
+        let referred = self
+            .manifest
+            .meshes
+            .iter()
+            .filter_map(|record| match &record.storage {
+                MeshStorage::Reference(stored) => Some(self.mesh_path(stored)),
+                MeshStorage::Embedded { .. } => None,
+            });
         BTreeSet::from_iter(referred).into_iter().collect()
     }
 
@@ -112,23 +135,43 @@ impl Archive {
 
     /// A stored path starts from the archive's real folder, not from that of a link to it.
     pub(in crate::archive) fn mesh_path(&self, stored: &str) -> PathBuf {
-        let real_path = || self.path.canonicalize().ok().filter(|_| self.path.is_symlink());
-        self.mesh_file.clone().unwrap_or_else(|| real_path().unwrap_or(self.path.clone()).with_file_name(stored))
+        let real_path = || {
+            self.path
+                .canonicalize()
+                .ok()
+                .filter(|_| self.path.is_symlink())
+        };
+        self.mesh_file.clone().unwrap_or_else(|| {
+            real_path()
+                .unwrap_or(self.path.clone())
+                .with_file_name(stored)
+        })
     }
 
     fn referred_mesh(&self, index: usize, stored: &str) -> Result<Mesh> {
         let record = &self.manifest.meshes[index];
         let file = self.mesh_path(stored);
-        let advice =
-            format!("the archive needs the mesh {}, which was in {stored}; name its file with --mesh", record.name);
-        ensure!(file.is_file(), Input, "{} is missing: {advice}", file.display());
+        let advice = format!(
+            "the archive needs the mesh {}, which was in {stored}; name its file with --mesh",
+            record.name
+        );
+        ensure!(
+            file.is_file(),
+            Input,
+            "{} is missing: {advice}",
+            file.display()
+        );
         let mesh = meshes_in(&file)?
             .into_iter()
             .find(|mesh| MeshName::of(mesh) == record.name)
             .ok_or_else(|| error!(Input, "{} holds another mesh: {advice}", file.display()))?;
         match (mesh.points(), record.point_type) {
             (Points::Listed(points), Some(scalar)) if points.scalar() != scalar => {
-                mesh.moved(Points::Listed(Arc::new(Array::from_f64(scalar, points.components(), &points.to_f64()))))
+                mesh.moved(Points::Listed(Arc::new(Array::from_f64(
+                    scalar,
+                    points.components(),
+                    &points.to_f64(),
+                ))))
             }
             _ => Ok(Arc::unwrap_or_clone(mesh)),
         }
@@ -157,6 +200,9 @@ impl Archive {
                 self.points(mesh).within(|| "mesh")?.positions()
             })
         };
-        self.coordinates.get_or_make((mesh, place), locate, |coordinates| size_of_val(&coordinates[..]))
+        self.coordinates
+            .get_or_make((mesh, place), locate, |coordinates| {
+                size_of_val(&coordinates[..])
+            })
     }
 }

@@ -46,7 +46,11 @@ pub struct OpenOptions {
 
 impl Default for OpenOptions {
     fn default() -> Self {
-        Self { mesh: None, salvage: false, cache_bytes: 512 << 20 }
+        Self {
+            mesh: None,
+            salvage: false,
+            cache_bytes: 512 << 20,
+        }
     }
 }
 
@@ -79,7 +83,9 @@ impl Archive {
 
     pub fn open_with(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
         let path = path.as_ref();
-        Input::open(path).and_then(|input| Self::parse(path, input, options)).in_file(path)
+        Input::open(path)
+            .and_then(|input| Self::parse(path, input, options))
+            .in_file(path)
     }
 
     /// An archive that is already in memory.
@@ -94,12 +100,22 @@ impl Archive {
             other => return Err(ArchiveKind::of(&other).instead_of(ArchiveKind::Results)),
         };
         manifest.validate()?;
-        let fields = manifest.tracks.iter().enumerate().flat_map(|(track, record)| {
-            record.fields.iter().enumerate().map(move |(field, record)| (FieldId { track, field }, addresses(record)))
-        });
+        let fields = manifest
+            .tracks
+            .iter()
+            .enumerate()
+            .flat_map(|(track, record)| {
+                record
+                    .fields
+                    .iter()
+                    .enumerate()
+                    .map(move |(field, record)| (FieldId { track, field }, addresses(record)))
+            });
         let mut track_outlines = vec![None; manifest.tracks.len()];
         for file in &manifest.files {
-            file.tracks.iter().for_each(|&track| track_outlines[track] = Some(file.outline));
+            file.tracks
+                .iter()
+                .for_each(|&track| track_outlines[track] = Some(file.outline));
         }
         Ok(Self {
             track_outlines,
@@ -130,12 +146,23 @@ impl Archive {
     pub fn track(&self, name: Option<&str>) -> Result<usize> {
         match name {
             None if self.names.len() == 1 => Ok(0),
-            None => bail!(Usage, "{}: choose a track from: {}", self.path.display(), self.names.join(", ")),
-            Some(name) => {
-                self.names.iter().position(|other| other == name).ok_or_else(|| {
-                    error!(Usage, "there is no track {name:?}; the tracks are: {}", self.names.join(", "))
-                })
-            }
+            None => bail!(
+                Usage,
+                "{}: choose a track from: {}",
+                self.path.display(),
+                self.names.join(", ")
+            ),
+            Some(name) => self
+                .names
+                .iter()
+                .position(|other| other == name)
+                .ok_or_else(|| {
+                    error!(
+                        Usage,
+                        "there is no track {name:?}; the tracks are: {}",
+                        self.names.join(", ")
+                    )
+                }),
         }
     }
 
@@ -152,7 +179,8 @@ impl Archive {
 
     /// The track's fields, not counting moved points.
     pub fn fields(&self, track: usize) -> impl Iterator<Item = FieldId> {
-        self.all_fields(track).filter(|&id| self.key(id).place != Place::Motion)
+        self.all_fields(track)
+            .filter(|&id| self.key(id).place != Place::Motion)
     }
 
     /// The same with them.
@@ -176,8 +204,15 @@ impl Archive {
     /// `cell:p#2`.
     pub fn label(&self, id: FieldId) -> String {
         let key = self.key(id);
-        let namesakes: Vec<_> = self.fields(id.track).filter(|&other| self.key(other).name == key.name).collect();
-        match namesakes.iter().filter(|&&other| other < id && self.key(other).place == key.place).count() {
+        let namesakes: Vec<_> = self
+            .fields(id.track)
+            .filter(|&other| self.key(other).name == key.name)
+            .collect();
+        match namesakes
+            .iter()
+            .filter(|&&other| other < id && self.key(other).place == key.place)
+            .count()
+        {
             _ if namesakes.len() <= 1 => key.name.clone(),
             0 => format!("{}:{}", key.place, key.name),
             earlier => format!("{}:{}#{}", key.place, key.name, earlier + 1),
@@ -191,17 +226,24 @@ impl Archive {
                 .filter(|&other| track.is_none_or(|track| track == other))
                 .flat_map(|track| self.fields(track))
         };
-        let found: Vec<_> = all().filter(|&id| self.key(id).name == name || self.label(id) == name).collect();
+        let found: Vec<_> = all()
+            .filter(|&id| self.key(id).name == name || self.label(id) == name)
+            .collect();
         if found.is_empty() {
             let labels: std::collections::BTreeSet<_> = all().map(|id| self.label(id)).collect();
-            bail!(Usage, "there is no field {name:?}; the fields are: {}", Vec::from_iter(labels).join(", "));
+            bail!(
+                Usage,
+                "there is no field {name:?}; the fields are: {}",
+                Vec::from_iter(labels).join(", ")
+            );
         }
         Ok(found)
     }
 
     /// The one field of this name. If there are several, the error lists them.
     pub fn field(&self, track: Option<usize>, name: &str) -> Result<FieldId> {
-        let describe = |&id: &FieldId| format!("{} in track {}", self.label(id), self.names[id.track]);
+        let describe =
+            |&id: &FieldId| format!("{} in track {}", self.label(id), self.names[id.track]);
         match &self.fields_named(track, name)?[..] {
             [only] => Ok(*only),
             several => bail!(

@@ -60,8 +60,12 @@ impl Archive {
         };
         for (key, arrays) in decoded.into_iter().flatten() {
             let keep = |arrays: Vec<Array>| {
-                let bytes = arrays.iter().map(|array| array.bytes().len() + size_of::<Array>()).sum();
-                self.windows.insert(key, arrays.into_iter().map(Arc::new).collect(), bytes)
+                let bytes = arrays
+                    .iter()
+                    .map(|array| array.bytes().len() + size_of::<Array>())
+                    .sum();
+                self.windows
+                    .insert(key, arrays.into_iter().map(Arc::new).collect(), bytes)
             };
             found.insert(key, arrays.map(keep));
         }
@@ -71,18 +75,28 @@ impl Archive {
                 .map(|arrays| arrays[*place].clone())
                 .within(|| format!("field {} at step {number}", self.label(field)))
         };
-        addresses.iter().zip(requests).map(pick).collect::<Result<_>>().in_file(&self.path)
+        addresses
+            .iter()
+            .zip(requests)
+            .map(pick)
+            .collect::<Result<_>>()
+            .in_file(&self.path)
     }
 
     /// The size of one step of the field, if it is on the mesh.
     pub(in crate::archive) fn step_bytes(&self, id: FieldId) -> usize {
-        let (key, mesh) = (self.key(id), self.manifest.meshes[self.steps(id.track)[0].mesh].name);
+        let (key, mesh) = (
+            self.key(id),
+            self.manifest.meshes[self.steps(id.track)[0].mesh].name,
+        );
         let tuples = match key.place {
             Place::Point | Place::Motion => mesh.points,
             Place::Cell => mesh.cells,
             Place::Field => 1,
         };
-        tuples.saturating_mul(key.components).saturating_mul(key.scalar.size())
+        tuples
+            .saturating_mul(key.components)
+            .saturating_mul(key.scalar.size())
     }
 
     /// Calls `visit` with every one of `numbers` in turn and the arrays of `fields` there, decoding
@@ -93,15 +107,19 @@ impl Archive {
         numbers: &[i64],
         mut visit: impl FnMut(i64, &[Arc<Array>]) -> Result<()>,
     ) -> Result<()> {
-        let step_bytes = fields.iter().fold(1, |sum: usize, &id| sum.saturating_add(self.step_bytes(id)));
+        let step_bytes = fields
+            .iter()
+            .fold(1, |sum: usize, &id| sum.saturating_add(self.step_bytes(id)));
         for numbers in numbers.chunks((PASS_BYTES / step_bytes).clamp(1, 4096)) {
             let arrays = self.read_many(
-                &numbers.iter().flat_map(|&number| fields.iter().map(move |&id| (id, number))).collect::<Vec<_>>(),
+                &numbers
+                    .iter()
+                    .flat_map(|&number| fields.iter().map(move |&id| (id, number)))
+                    .collect::<Vec<_>>(),
             )?;
-            numbers
-                .iter()
-                .enumerate()
-                .try_for_each(|(at, &number)| visit(number, &arrays[at * fields.len()..][..fields.len()]))?;
+            numbers.iter().enumerate().try_for_each(|(at, &number)| {
+                visit(number, &arrays[at * fields.len()..][..fields.len()])
+            })?;
         }
         Ok(())
     }
@@ -112,12 +130,21 @@ impl Archive {
         self.for_each_step(&[field], numbers, |_, arrays| {
             let tuples = arrays[0].tuples();
             ensure!(
-                nodes.into_iter().flatten().all(|&node| (node as usize) < tuples),
+                nodes
+                    .into_iter()
+                    .flatten()
+                    .all(|&node| (node as usize) < tuples),
                 Usage,
                 "field {} has only {tuples} tuples",
                 key.name
             );
-            bytes.extend_from_slice(nodes.map(|nodes| arrays[0].gather(nodes)).as_ref().unwrap_or(&arrays[0]).bytes());
+            bytes.extend_from_slice(
+                nodes
+                    .map(|nodes| arrays[0].gather(nodes))
+                    .as_ref()
+                    .unwrap_or(&arrays[0])
+                    .bytes(),
+            );
             Ok(())
         })?;
         Array::from_bytes(key.scalar, key.components, bytes)
@@ -125,12 +152,27 @@ impl Archive {
 
     /// What the field's coordinate network says at any `positions`, tuple after tuple. No bound
     /// holds for these: away from the nodes a network can be far off.
-    pub fn network_at(&self, field: FieldId, number: i64, positions: &[[f64; 3]]) -> Result<Vec<f64>> {
+    pub fn network_at(
+        &self,
+        field: FieldId,
+        number: i64,
+        positions: &[[f64; 3]],
+    ) -> Result<Vec<f64>> {
         in_default_mode(|| {
-            let no_network = || error!(Usage, "field {} has no coordinate network at step {number}", self.label(field));
-            let &(run, window, place) = self.addresses[&field].get(&number).ok_or_else(no_network)?;
+            let no_network = || {
+                error!(
+                    Usage,
+                    "field {} has no coordinate network at step {number}",
+                    self.label(field)
+                )
+            };
+            let &(run, window, place) =
+                self.addresses[&field].get(&number).ok_or_else(no_network)?;
             let segment = self
-                .segment((field, run), self.run((field, run)).bounded().ok_or_else(no_network)?)
+                .segment(
+                    (field, run),
+                    self.run((field, run)).bounded().ok_or_else(no_network)?,
+                )
                 .in_file(&self.path)?;
             Ok(segment.base.as_ref().ok_or_else(no_network)?.values(
                 positions.iter().copied(),
@@ -148,15 +190,25 @@ impl Archive {
     /// The same with only those of `fields` that exist at this step.
     pub fn step_with(&self, track: usize, number: i64, fields: &[FieldId]) -> Result<Step> {
         in_default_mode(|| {
-            let requests: Vec<_> =
-                fields.iter().filter(|&&id| self.has_step(id, number)).map(|&id| (id, number)).collect();
-            let (mesh, arrays) = rayon::join(|| self.mesh(track, number), || self.read_many(&requests));
-            let time = self.manifest.tracks[track].step(number).and_then(|step| step.time);
+            let requests: Vec<_> = fields
+                .iter()
+                .filter(|&&id| self.has_step(id, number))
+                .map(|&id| (id, number))
+                .collect();
+            let (mesh, arrays) =
+                rayon::join(|| self.mesh(track, number), || self.read_many(&requests));
+            let time = self.manifest.tracks[track]
+                .step(number)
+                .and_then(|step| step.time);
             Ok(Step {
                 number,
                 time,
                 mesh: mesh?,
-                arrays: requests.iter().map(|&(id, _)| self.key(id).clone()).zip(arrays?).collect(),
+                arrays: requests
+                    .iter()
+                    .map(|&(id, _)| self.key(id).clone())
+                    .zip(arrays?)
+                    .collect(),
             })
         })
     }
@@ -174,14 +226,24 @@ impl Archive {
                     .in_file(&self.path)?;
                 errors.extend(run.arrays().map(|(number, array)| {
                     let Some(frame) = frames.as_ref().map(|frames| &frames[array]) else {
-                        return StepError { number, bound: 0.0, worst: 0.0 };
+                        return StepError {
+                            number,
+                            bound: 0.0,
+                            worst: 0.0,
+                        };
                     };
                     let bound = match frame.tolerance {
                         Tolerance::Absolute(f64::INFINITY) => frame.worst,
                         Tolerance::Absolute(bound) => bound,
-                        Tolerance::Relative(share) => (share * frame.largest() * (1.0 + share)).max(frame.worst),
+                        Tolerance::Relative(share) => {
+                            (share * frame.largest() * (1.0 + share)).max(frame.worst)
+                        }
                     };
-                    StepError { number, bound, worst: frame.worst }
+                    StepError {
+                        number,
+                        bound,
+                        worst: frame.worst,
+                    }
                 }));
             }
             errors.sort_by_key(|error| error.number);

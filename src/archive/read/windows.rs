@@ -26,7 +26,8 @@ impl Archive {
     pub(in crate::archive) fn header(&self, id: RunId, bounded: &Bounded) -> Result<Header> {
         let header: Header = record::unpack(&bounded.header.read(&self.reader, Kind::Segment)?)?;
         let (key, run) = (self.key(id.0), self.run(id));
-        let agrees = (header.scalar, header.components, &header.windows) == (key.scalar, key.components, &run.windows)
+        let agrees = (header.scalar, header.components, &header.windows)
+            == (key.scalar, key.components, &run.windows)
             && 1usize.checked_shl(header.splits.into()) == Some(run.blocks());
         ensure!(agrees, Archive, "a segment does not match the manifest");
         Ok(header)
@@ -40,22 +41,37 @@ impl Archive {
             network: Arc::new(stored.load()?),
             first_output: record.first_output,
             times: record.times.clone(),
-            recent: RecentOutputs { cache: self.network_outputs.clone(), network: xxh3_64(&bytes) },
+            recent: RecentOutputs {
+                cache: self.network_outputs.clone(),
+                network: xxh3_64(&bytes),
+            },
         })
     }
 
     pub(super) fn segment(&self, id: RunId, bounded: &Bounded) -> Result<Arc<Segment>> {
-        let (place, mesh) = (self.key(id.0).place, self.manifest.meshes[bounded.mesh].name);
-        let nodes = if place == Place::Cell { mesh.cells } else { mesh.points };
+        let (place, mesh) = (
+            self.key(id.0).place,
+            self.manifest.meshes[bounded.mesh].name,
+        );
+        let nodes = if place == Place::Cell {
+            mesh.cells
+        } else {
+            mesh.points
+        };
         let load = || {
             Segment::new(
                 self.header(id, bounded)?,
                 nodes,
                 || self.coordinates(bounded.mesh, place),
-                bounded.base.as_ref().map(|base| self.base(base)).transpose()?,
+                bounded
+                    .base
+                    .as_ref()
+                    .map(|base| self.base(base))
+                    .transpose()?,
             )
         };
-        self.segments.get_or_make(id, load, |segment| segment.nodes() * 20)
+        self.segments
+            .get_or_make(id, load, |segment| segment.nodes() * 20)
     }
 
     fn exact_window(&self, id: RunId, window: usize, hash: u64) -> Result<Vec<Array>> {
@@ -63,7 +79,11 @@ impl Archive {
         let arrays = exact::decode(&run.units[window].read(&self.reader, Kind::Exact)?)?;
         let fits = arrays.len() == run.windows[window]
             && (arrays[0].scalar(), arrays[0].components()) == (key.scalar, key.components);
-        ensure!(fits && hash_arrays(&arrays) == hash, Archive, "the decoded values do not match their hash");
+        ensure!(
+            fits && hash_arrays(&arrays) == hash,
+            Archive,
+            "the decoded values do not match their hash"
+        );
         Ok(arrays)
     }
 
@@ -94,33 +114,62 @@ impl Archive {
         let empty = |&window: &usize| {
             (0..run.windows[window])
                 .filter(|_| keep)
-                .map(|_| Array::zeros(segment.header.scalar, segment.header.components, segment.nodes()))
+                .map(|_| {
+                    Array::zeros(
+                        segment.header.scalar,
+                        segment.header.components,
+                        segment.nodes(),
+                    )
+                })
                 .collect()
         };
-        let results: Vec<Mutex<Result<Vec<Array>>>> =
-            windows.iter().map(|window| Mutex::new(Ok(empty(window)))).collect();
-        (0..run.blocks()).into_par_iter().with_max_len(1).for_each(|block| {
-            let layout = if keep {
-                self.layouts.get_or_make((id, block), || segment.layout(block), |layout| layout.bytes())
-            } else {
-                segment.layout(block).map(Arc::new)
-            };
-            windows.par_iter().zip(&results).with_max_len(1).for_each(|(&window, result)| {
-                let decode = || {
-                    segment
-                        .unit(layout.as_ref().map_err(Error::clone)?, block, window)
-                        .decode(&run.units[window * run.blocks() + block].read(&self.reader, Kind::Unit)?)
+        let results: Vec<Mutex<Result<Vec<Array>>>> = windows
+            .iter()
+            .map(|window| Mutex::new(Ok(empty(window))))
+            .collect();
+        (0..run.blocks())
+            .into_par_iter()
+            .with_max_len(1)
+            .for_each(|block| {
+                let layout = if keep {
+                    self.layouts.get_or_make(
+                        (id, block),
+                        || segment.layout(block),
+                        |layout| layout.bytes(),
+                    )
+                } else {
+                    segment.layout(block).map(Arc::new)
                 };
-                match (decode(), &mut *result.lock().unwrap_or_else(PoisonError::into_inner)) {
-                    (Ok(parts), Ok(arrays)) => arrays
-                        .iter_mut()
-                        .zip(&parts)
-                        .for_each(|(array, part)| array.scatter(&segment.blocks[block], part)),
-                    (Err(cause), result) => *result = Err(cause),
-                    (Ok(_), Err(_)) => {}
-                }
+                windows
+                    .par_iter()
+                    .zip(&results)
+                    .with_max_len(1)
+                    .for_each(|(&window, result)| {
+                        let decode = || {
+                            segment
+                                .unit(layout.as_ref().map_err(Error::clone)?, block, window)
+                                .decode(
+                                    &run.units[window * run.blocks() + block]
+                                        .read(&self.reader, Kind::Unit)?,
+                                )
+                        };
+                        match (
+                            decode(),
+                            &mut *result.lock().unwrap_or_else(PoisonError::into_inner),
+                        ) {
+                            (Ok(parts), Ok(arrays)) => {
+                                arrays.iter_mut().zip(&parts).for_each(|(array, part)| {
+                                    array.scatter(&segment.blocks[block], part)
+                                })
+                            }
+                            (Err(cause), result) => *result = Err(cause),
+                            (Ok(_), Err(_)) => {}
+                        }
+                    });
             });
-        });
-        results.into_iter().map(|result| result.into_inner().unwrap_or_else(PoisonError::into_inner)).collect()
+        results
+            .into_iter()
+            .map(|result| result.into_inner().unwrap_or_else(PoisonError::into_inner))
+            .collect()
     }
 }

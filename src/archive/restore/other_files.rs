@@ -40,13 +40,25 @@ pub fn plan<'a>(
     let mut planner = Planner {
         selection,
         indexes,
-        results: results.iter().map(|file| (file.name.as_str(), file)).collect(),
+        results: results
+            .iter()
+            .map(|file| (file.name.as_str(), file))
+            .collect(),
         is_written: HashMap::new(),
         files: Vec::new(),
     };
-    let is_plain = |attachment: &&&Attachment| !indexes.by_name.contains_key(attachment.name.as_str());
-    for &attachment in attachments.iter().filter(is_plain).filter(|_| selection.is_whole()) {
-        planner.add(attachment.name.clone(), Content::Stored(attachment), Narrowing::Nothing);
+    let is_plain =
+        |attachment: &&&Attachment| !indexes.by_name.contains_key(attachment.name.as_str());
+    for &attachment in attachments
+        .iter()
+        .filter(is_plain)
+        .filter(|_| selection.is_whole())
+    {
+        planner.add(
+            attachment.name.clone(),
+            Content::Stored(attachment),
+            Narrowing::Nothing,
+        );
     }
     for name in indexes.by_name.keys() {
         planner.will_write(name, 0)?;
@@ -67,7 +79,11 @@ struct Planner<'a, 'b> {
 impl<'a> Planner<'a, '_> {
     fn add(&mut self, name: String, content: Content<'a>, narrowing: Narrowing) {
         self.is_written.insert(name.clone(), true);
-        self.files.push(OtherFile { name, content, narrowing });
+        self.files.push(OtherFile {
+            name,
+            content,
+            narrowing,
+        });
     }
 
     /// An index is written if anything that it lists is.
@@ -75,7 +91,8 @@ impl<'a> Planner<'a, '_> {
         let is_new = depth < MAX_DEPTH && !self.is_written.contains_key(name);
         if let Some(index) = self.indexes.by_name.get(name).filter(|_| is_new) {
             // An index may list itself.
-            self.is_written.insert(name.into(), self.selection.is_whole());
+            self.is_written
+                .insert(name.into(), self.selection.is_whole());
             let is_added = self.add_index(index, depth).in_file(Path::new(name))?;
             self.is_written.insert(name.into(), is_added);
         }
@@ -97,9 +114,14 @@ impl<'a> Planner<'a, '_> {
             return Ok(false);
         }
         let (name, arrays) = (&index.attachment.name, self.shared_arrays(index));
-        let has_array = |place, name: &str| arrays.as_ref().is_none_or(|arrays| arrays.contains(&(place, name.into())));
+        let has_array = |place, name: &str| {
+            arrays
+                .as_ref()
+                .is_none_or(|arrays| arrays.contains(&(place, name.into())))
+        };
         let bytes = index::rewritten(Path::new(name), index.bytes.clone(), &files, has_array)?;
-        let with_all_arrays = || index::rewritten(Path::new(name), index.bytes.clone(), &files, |_, _| true);
+        let with_all_arrays =
+            || index::rewritten(Path::new(name), index.bytes.clone(), &files, |_, _| true);
         let narrowing = if arrays.is_some() && bytes != with_all_arrays()? {
             Narrowing::Arrays
         } else if files.contains(&None) {
@@ -114,41 +136,71 @@ impl<'a> Planner<'a, '_> {
     /// If any of the index's results is narrowed, the arrays that they all still have. VTK returns
     /// uninitialised memory for any other that the index names.
     fn shared_arrays(&self, index: &Index) -> Option<HashSet<(Place, String)>> {
-        let pieces = || index.listings.iter().filter_map(|listing| self.results.get(listing.target?));
+        let pieces = || {
+            index
+                .listings
+                .iter()
+                .filter_map(|listing| self.results.get(listing.target?))
+        };
         if !pieces().any(|piece| self.selection.is_narrowed(piece)) {
             return None;
         }
         let arrays = |piece: &&Planned| -> HashSet<_> {
             let outline = self.selection.outline(piece);
-            outline.slots().filter_map(|slot| slot.key()).map(|key| (key.place, key.name.clone())).collect()
+            outline
+                .slots()
+                .filter_map(|slot| slot.key())
+                .map(|key| (key.place, key.name.clone()))
+                .collect()
         };
-        pieces().map(arrays).reduce(|shared, arrays| &shared & &arrays)
+        pieces()
+            .map(arrays)
+            .reduce(|shared, arrays| &shared & &arrays)
     }
 
     /// Gives each series of several steps that no index lists one that ParaView can animate.
     fn add_collections(&mut self, results: &[Planned]) {
         let manifest = &self.selection.archive.manifest;
-        let listings = self.indexes.by_name.values().flat_map(|index| &index.listings);
+        let listings = self
+            .indexes
+            .by_name
+            .values()
+            .flat_map(|index| &index.listings);
         let listed: HashSet<_> = listings.filter_map(|listing| listing.target).collect();
         let is_loose = |file: &&Planned| {
-            !file.is_combined && !listed.contains(file.name.as_str()) && is_data_file(Path::new(&file.name))
+            !file.is_combined
+                && !listed.contains(file.name.as_str())
+                && is_data_file(Path::new(&file.name))
         };
         let mut series = BTreeMap::<&str, Vec<(&Planned, Option<f64>)>>::new();
         for file in results.iter().filter(is_loose) {
             let track = &manifest.tracks[file.tracks[0]];
-            series.entry(&track.series).or_default().push((file, track.step(file.number).and_then(|step| step.time)));
+            series
+                .entry(&track.series)
+                .or_default()
+                .push((file, track.step(file.number).and_then(|step| step.time)));
         }
         for (series, files) in series {
-            let tracks = manifest.tracks.iter().filter(|track| track.series == series);
+            let tracks = manifest
+                .tracks
+                .iter()
+                .filter(|track| track.series == series);
             let steps: usize = tracks.map(|track| track.steps.len()).sum();
             if steps < 2 {
                 continue;
             }
             let (name, bytes) = collection(series, &files);
-            if manifest.attachments.iter().all(|attachment| attachment.name != name)
+            if manifest
+                .attachments
+                .iter()
+                .all(|attachment| attachment.name != name)
                 && !self.is_written.contains_key(&name)
             {
-                let narrowing = if files.len() < steps { Narrowing::Files } else { Narrowing::Nothing };
+                let narrowing = if files.len() < steps {
+                    Narrowing::Files
+                } else {
+                    Narrowing::Nothing
+                };
                 self.add(name, Content::Made(bytes), narrowing);
             }
         }
@@ -158,15 +210,32 @@ impl<'a> Planner<'a, '_> {
 /// The name and bytes of an index for the `files` of a series, each with its time.
 fn collection(series: &str, files: &[(&Planned, Option<f64>)]) -> (String, Vec<u8>) {
     // Beside the files, if they share a folder.
-    let holds_all = |folder: &&Path| files.iter().all(|(file, _)| Path::new(&file.name).starts_with(folder));
-    let folder = Path::new(&files[0].0.name).ancestors().skip(1).find(holds_all).unwrap_or(Path::new(""));
+    let holds_all = |folder: &&Path| {
+        files
+            .iter()
+            .all(|(file, _)| Path::new(&file.name).starts_with(folder))
+    };
+    let folder = Path::new(&files[0].0.name)
+        .ancestors()
+        .skip(1)
+        .find(holds_all)
+        .unwrap_or(Path::new(""));
     let has_times = files.iter().all(|(_, time)| time.is_some());
     let entry = |(file, time): &(&Planned, Option<f64>)| {
         let name = file.name[folder.as_os_str().len()..].trim_start_matches('/');
-        (name.to_owned(), time.filter(|_| has_times).unwrap_or(file.number as f64))
+        (
+            name.to_owned(),
+            time.filter(|_| has_times).unwrap_or(file.number as f64),
+        )
     };
     let (bytes, extension) = index::collection(&files.iter().map(entry).collect::<Vec<_>>());
-    let stem = Path::new(series).strip_prefix(folder).map_or(series.into(), Path::to_string_lossy).replace('/', "_");
-    let path = folder.join(format!("{}.{extension}", if stem.is_empty() { "result" } else { &stem }));
+    let stem = Path::new(series)
+        .strip_prefix(folder)
+        .map_or(series.into(), Path::to_string_lossy)
+        .replace('/', "_");
+    let path = folder.join(format!(
+        "{}.{extension}",
+        if stem.is_empty() { "result" } else { &stem }
+    ));
     (path.to_string_lossy().into(), bytes)
 }

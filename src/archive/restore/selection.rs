@@ -39,20 +39,38 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(archive: &'a Archive, options: &'a RestoreOptions, damage: &'a [Damage]) -> Result<Self> {
-        let track = options.track.as_deref().map(|name| archive.track(Some(name))).transpose()?;
+    pub fn new(
+        archive: &'a Archive,
+        options: &'a RestoreOptions,
+        damage: &'a [Damage],
+    ) -> Result<Self> {
+        let track = options
+            .track
+            .as_deref()
+            .map(|name| archive.track(Some(name)))
+            .transpose()?;
         let mut fields = HashSet::new();
         for name in &options.fields {
             archive.fields_named(track, name)?;
             fields.extend(archive.fields_named(None, name)?);
         }
         let lost = damage.iter().flat_map(|damage| {
-            damage
-                .steps
-                .iter()
-                .filter_map(|&number| if let Part::Field(id) = damage.part { Some((id, number)) } else { None })
+            damage.steps.iter().filter_map(|&number| {
+                if let Part::Field(id) = damage.part {
+                    Some((id, number))
+                } else {
+                    None
+                }
+            })
         });
-        Ok(Self { archive, options, damage, track, fields, lost: lost.collect() })
+        Ok(Self {
+            archive,
+            options,
+            damage,
+            track,
+            fields,
+            lost: lost.collect(),
+        })
     }
 
     /// Whether all of the archive was asked for.
@@ -61,33 +79,59 @@ impl<'a> Selection<'a> {
     }
 
     fn has_mesh(&self, track: usize, number: i64) -> bool {
-        let is_lost = |mesh: usize| self.damage.iter().any(|damage| damage.part == Part::Mesh(mesh));
-        let has_lost_motion = self
-            .archive
-            .all_fields(track)
-            .any(|id| self.archive.key(id).place == Place::Motion && self.lost.contains(&(id, number)));
-        self.archive.manifest.tracks[track].step(number).is_some_and(|step| !is_lost(step.mesh)) && !has_lost_motion
+        let is_lost = |mesh: usize| {
+            self.damage
+                .iter()
+                .any(|damage| damage.part == Part::Mesh(mesh))
+        };
+        let has_lost_motion = self.archive.all_fields(track).any(|id| {
+            self.archive.key(id).place == Place::Motion && self.lost.contains(&(id, number))
+        });
+        self.archive.manifest.tracks[track]
+            .step(number)
+            .is_some_and(|step| !is_lost(step.mesh))
+            && !has_lost_motion
     }
 
     fn wanted_steps(&self, track: usize) -> impl Iterator<Item = i64> {
-        self.archive.steps(track).iter().map(|step| step.number).filter(|&number| self.options.steps.contains(number))
+        self.archive
+            .steps(track)
+            .iter()
+            .map(|step| step.number)
+            .filter(|&number| self.options.steps.contains(number))
     }
 
     pub fn files(&self, indexes: &Indexes) -> Result<Vec<Planned>> {
         let manifest = &self.archive.manifest;
-        let mut plan: Vec<_> = manifest.files.iter().flat_map(|file| self.files_for(file, indexes)).collect();
-        let filed: HashSet<_> = manifest.files.iter().flat_map(|file| &file.tracks).collect();
+        let mut plan: Vec<_> = manifest
+            .files
+            .iter()
+            .flat_map(|file| self.files_for(file, indexes))
+            .collect();
+        let filed: HashSet<_> = manifest
+            .files
+            .iter()
+            .flat_map(|file| &file.tracks)
+            .collect();
         for track in (0..manifest.tracks.len()).filter(|track| !filed.contains(track)) {
-            for number in self.wanted_steps(track).filter(|&number| self.has_mesh(track, number)) {
+            for number in self
+                .wanted_steps(track)
+                .filter(|&number| self.has_mesh(track, number))
+            {
                 let ids: Vec<_> = self
                     .archive
                     .fields(track)
-                    .filter(|&id| self.archive.has_step(id, number) && !self.lost.contains(&(id, number)))
+                    .filter(|&id| {
+                        self.archive.has_step(id, number) && !self.lost.contains(&(id, number))
+                    })
                     .collect();
                 let keys: Vec<_> = ids.iter().map(|&id| self.archive.key(id)).collect();
                 // Only field data needs its values to be outlined.
-                let field_data: Vec<_> =
-                    ids.iter().copied().filter(|&id| self.archive.key(id).place == Place::Field).collect();
+                let field_data: Vec<_> = ids
+                    .iter()
+                    .copied()
+                    .filter(|&id| self.archive.key(id).place == Place::Field)
+                    .collect();
                 let step: Step = self.archive.step_with(track, number, &field_data)?;
                 let (outline, extension) = vtk::outline_of(&step, &keys);
                 let name = format!("{}_{number:03}.{extension}", manifest.tracks[track].series);
@@ -102,7 +146,10 @@ impl<'a> Selection<'a> {
         }
         plan.retain(|file| {
             self.track.is_none_or(|track| file.tracks.contains(&track))
-                && file.tracks.iter().all(|&track| self.has_mesh(track, file.number))
+                && file
+                    .tracks
+                    .iter()
+                    .all(|&track| self.has_mesh(track, file.number))
         });
         Ok(plan)
     }
@@ -116,18 +163,34 @@ impl<'a> Selection<'a> {
             is_combined,
             shape,
         };
-        let whole = |number: i64| planned(file.name.clone(), number, is_combined, Shape::Stored(file.outline));
+        let whole = |number: i64| {
+            planned(
+                file.name.clone(),
+                number,
+                is_combined,
+                Shape::Stored(file.outline),
+            )
+        };
         let (stem, extension) = file.name.rsplit_once('.').unwrap_or_default();
         match (is_combined, self.options.layout) {
             (false, _) if self.options.steps.contains(file.number) || indexes.needs(&file.name) => {
                 vec![whole(file.number)]
             }
             (false, _) => Vec::new(),
-            (true, Layout::Original) => self.wanted_steps(file.tracks[0]).take(1).map(whole).collect(),
+            (true, Layout::Original) => self
+                .wanted_steps(file.tracks[0])
+                .take(1)
+                .map(whole)
+                .collect(),
             (true, Layout::Series) => self
                 .wanted_steps(file.tracks[0])
                 .map(|number| {
-                    planned(format!("{stem}_{number:05}.{extension}"), number, false, Shape::OneStepOf(file.outline))
+                    planned(
+                        format!("{stem}_{number:05}.{extension}"),
+                        number,
+                        false,
+                        Shape::OneStepOf(file.outline),
+                    )
                 })
                 .collect(),
         }
@@ -137,9 +200,12 @@ impl<'a> Selection<'a> {
     pub fn source(&self, file: &Planned, slot: &Slot) -> Option<(FieldId, i64)> {
         let (key, number) = (slot.key()?, slot.step.unwrap_or(file.number));
         let id = self.archive.find(file.tracks[slot.piece as usize], key)?;
-        let is_wanted = slot.step.is_none_or(|step| self.options.steps.contains(step))
+        let is_wanted = slot
+            .step
+            .is_none_or(|step| self.options.steps.contains(step))
             && (self.fields.is_empty() || self.fields.contains(&id) || key.place == Place::Field);
-        (is_wanted && self.archive.has_step(id, number) && !self.lost.contains(&(id, number))).then_some((id, number))
+        (is_wanted && self.archive.has_step(id, number) && !self.lost.contains(&(id, number)))
+            .then_some((id, number))
     }
 
     fn full_outline<'b>(&'b self, file: &'b Planned) -> Cow<'b, Outline> {
@@ -157,13 +223,25 @@ impl<'a> Selection<'a> {
 
     pub fn outline(&self, file: &Planned) -> Outline {
         let mut outline = self.full_outline(file).into_owned();
-        outline.retain(|node| node.slot.as_ref().is_none_or(|slot| self.can_fill(file, slot)));
+        outline.retain(|node| {
+            node.slot
+                .as_ref()
+                .is_none_or(|slot| self.can_fill(file, slot))
+        });
         outline
     }
 
     /// Whether the file will lack arrays that it had.
     pub fn is_narrowed(&self, file: &Planned) -> bool {
-        let has_lost = |&track: &usize| self.archive.fields(track).any(|id| self.lost.contains(&(id, file.number)));
-        file.tracks.iter().any(has_lost) || self.full_outline(file).slots().any(|slot| !self.can_fill(file, slot))
+        let has_lost = |&track: &usize| {
+            self.archive
+                .fields(track)
+                .any(|id| self.lost.contains(&(id, file.number)))
+        };
+        file.tracks.iter().any(has_lost)
+            || self
+                .full_outline(file)
+                .slots()
+                .any(|slot| !self.can_fill(file, slot))
     }
 }

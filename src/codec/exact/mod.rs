@@ -41,9 +41,21 @@ fn difference(bytes: &mut [u8], size: usize, lag: usize, undo: bool) {
         ($type:ty) => {{
             let values = bytes.as_chunks_mut().0;
             for step in lag..values.len() {
-                let at = if undo { step } else { values.len() - 1 + lag - step };
-                let (value, before) = (<$type>::from_le_bytes(values[at]), <$type>::from_le_bytes(values[at - lag]));
-                values[at] = if undo { value.wrapping_add(before) } else { value.wrapping_sub(before) }.to_le_bytes();
+                let at = if undo {
+                    step
+                } else {
+                    values.len() - 1 + lag - step
+                };
+                let (value, before) = (
+                    <$type>::from_le_bytes(values[at]),
+                    <$type>::from_le_bytes(values[at - lag]),
+                );
+                values[at] = if undo {
+                    value.wrapping_add(before)
+                } else {
+                    value.wrapping_sub(before)
+                }
+                .to_le_bytes();
             }
         }};
     }
@@ -86,38 +98,79 @@ pub fn encode(arrays: &[impl Borrow<Array>]) -> Vec<u8> {
         .map(|bytes| &bytes[..bytes.len().min(SAMPLE_TUPLES * components * scalar.size())])
         .collect();
     let is_regular = scalar.is_float() && whole.iter().all(|bytes| bytes.len() == whole[0].len());
-    let methods = &[Method::Bytes, Method::Planes, Method::Differences, Method::Predicted, Method::Matched]
-        [..if is_regular { 3 + whole.len().min(2) } else { 3 }];
-    let trials: Vec<_> =
-        methods.par_iter().map(|&method| (method, encode_with(method, &sample, scalar, components))).collect();
-    let (mut method, mut data) = trials.into_iter().min_by_key(|(_, data)| data.len()).expect("there are methods");
+    let methods = &[
+        Method::Bytes,
+        Method::Planes,
+        Method::Differences,
+        Method::Predicted,
+        Method::Matched,
+    ][..if is_regular {
+        3 + whole.len().min(2)
+    } else {
+        3
+    }];
+    let trials: Vec<_> = methods
+        .par_iter()
+        .map(|&method| (method, encode_with(method, &sample, scalar, components)))
+        .collect();
+    let (mut method, mut data) = trials
+        .into_iter()
+        .min_by_key(|(_, data)| data.len())
+        .expect("there are methods");
     if sample != whole {
         data = encode_with(method, &whole, scalar, components);
     }
     if data.len() > whole.iter().map(|bytes| bytes.len()).sum() {
-        (method, data) = (Method::Bytes, encode_with(Method::Bytes, &whole, scalar, components));
+        (method, data) = (
+            Method::Bytes,
+            encode_with(Method::Bytes, &whole, scalar, components),
+        );
     }
     record::to_bytes(&Chunk {
         scalar,
         components,
-        lengths: whole.iter().map(|bytes| bytes.len() / scalar.size()).collect(),
+        lengths: whole
+            .iter()
+            .map(|bytes| bytes.len() / scalar.size())
+            .collect(),
         method,
         data,
     })
 }
 
 pub fn decode(payload: &[u8]) -> Result<Vec<Array>> {
-    let Chunk { scalar, components, lengths, method, data } = record::from_bytes(payload)?;
-    let total = lengths.iter().fold(0, |total: usize, &length| total.saturating_add(length));
+    let Chunk {
+        scalar,
+        components,
+        lengths,
+        method,
+        data,
+    } = record::from_bytes(payload)?;
+    let total = lengths
+        .iter()
+        .fold(0, |total: usize, &length| total.saturating_add(length));
     let size = total.saturating_mul(scalar.size());
-    ensure!(components > 0 && !lengths.is_empty(), Archive, "a chunk of exact arrays is empty");
+    ensure!(
+        components > 0 && !lengths.is_empty(),
+        Archive,
+        "a chunk of exact arrays is empty"
+    );
     let mut bytes = match method {
-        Method::Predicted | Method::Matched => {
-            floats::decode(&data, scalar, components, lengths[0], total, method == Method::Matched)?
-        }
+        Method::Predicted | Method::Matched => floats::decode(
+            &data,
+            scalar,
+            components,
+            lengths[0],
+            total,
+            method == Method::Matched,
+        )?,
         _ => record::unsqueeze(&data, size)?,
     };
-    ensure!(bytes.len() == size, Archive, "a chunk of exact arrays holds less than it claims");
+    ensure!(
+        bytes.len() == size,
+        Archive,
+        "a chunk of exact arrays holds less than it claims"
+    );
     if matches!(method, Method::Planes | Method::Differences) {
         bytes = record::from_planes(&bytes, scalar.size());
     }
@@ -126,9 +179,19 @@ pub fn decode(payload: &[u8]) -> Result<Vec<Array>> {
     }
     let mut rest = &bytes[..];
     let array = |length: &usize| {
-        Array::from_bytes(scalar, components, rest.split_off(..length * scalar.size()).unwrap_or_default().to_vec())
+        Array::from_bytes(
+            scalar,
+            components,
+            rest.split_off(..length * scalar.size())
+                .unwrap_or_default()
+                .to_vec(),
+        )
     };
-    lengths.iter().map(array).collect::<Result<_>>().map_err(|cause| error!(Archive, "{cause}"))
+    lengths
+        .iter()
+        .map(array)
+        .collect::<Result<_>>()
+        .map_err(|cause| error!(Archive, "{cause}"))
 }
 
 /// For a chunk that holds one array.

@@ -35,9 +35,14 @@ impl CoordinateMap {
         let axes = self.axes();
         let mut inputs = Vec::new();
         for (position, time) in positions {
-            let stretched =
-                axes.iter().map(|&axis| ((position[axis] - self.cube.centre[axis]) / self.cube.reach[axis]) as f32);
-            inputs.extend(stretched.map(|x| if x.is_finite() { x } else { 0.0 }).chain(self.has_time.then_some(time)));
+            let stretched = axes.iter().map(|&axis| {
+                ((position[axis] - self.cube.centre[axis]) / self.cube.reach[axis]) as f32
+            });
+            inputs.extend(
+                stretched
+                    .map(|x| if x.is_finite() { x } else { 0.0 })
+                    .chain(self.has_time.then_some(time)),
+            );
         }
         inputs
     }
@@ -70,13 +75,24 @@ impl Base {
         let fits = architecture.inputs == self.map.axes().len() + usize::from(self.map.has_time)
             && architecture.outputs == self.map.outputs.len()
             && self.first_output.saturating_add(components) <= architecture.outputs;
-        ensure!(fits && self.times.len() == steps, Archive, "a coordinate network does not fit its field");
+        ensure!(
+            fits && self.times.len() == steps,
+            Archive,
+            "a coordinate network does not fit its field"
+        );
         Ok(())
     }
 
     /// The field's `components` at `positions`, tuple after tuple.
-    pub fn values(&self, positions: impl Iterator<Item = [f64; 3]>, step: usize, components: usize) -> Vec<f64> {
-        let inputs = self.map.inputs(positions.map(|position| (position, self.times[step])));
+    pub fn values(
+        &self,
+        positions: impl Iterator<Item = [f64; 3]>,
+        step: usize,
+        components: usize,
+    ) -> Vec<f64> {
+        let inputs = self
+            .map
+            .inputs(positions.map(|position| (position, self.times[step])));
         let outputs = if components == self.map.outputs.len() {
             Arc::new(self.network.predict(&inputs))
         } else {

@@ -27,20 +27,32 @@ pub fn split(positions: &[Position], mut nodes: Vec<u32>, splits: u32) -> Vec<Ve
         let (low, high) = nodes
             .iter()
             .map(|&node| positions[node as usize][axis])
-            .fold((f32::MAX, f32::MIN), |(low, high), x| (low.min(x), high.max(x)));
+            .fold((f32::MAX, f32::MIN), |(low, high), x| {
+                (low.min(x), high.max(x))
+            });
         high - low
     };
     let extents = [0, 1, 2].map(extent);
-    let axis = (0..3).fold(0, |widest, axis| if extents[axis] > extents[widest] { axis } else { widest });
+    let axis = (0..3).fold(0, |widest, axis| {
+        if extents[axis] > extents[widest] {
+            axis
+        } else {
+            widest
+        }
+    });
     let half = nodes.len() / 2;
     if half > 0 {
         nodes.select_nth_unstable_by(half, |&a, &b| {
-            positions[a as usize][axis].total_cmp(&positions[b as usize][axis]).then(a.cmp(&b))
+            positions[a as usize][axis]
+                .total_cmp(&positions[b as usize][axis])
+                .then(a.cmp(&b))
         });
     }
     let upper = nodes.split_off(half);
-    let (mut blocks, more) =
-        rayon::join(|| split(positions, nodes, splits - 1), || split(positions, upper, splits - 1));
+    let (mut blocks, more) = rayon::join(
+        || split(positions, nodes, splits - 1),
+        || split(positions, upper, splits - 1),
+    );
     blocks.extend(more);
     blocks
 }
@@ -53,7 +65,9 @@ fn key(position: Position) -> [u32; 3] {
 pub fn roles(positions: &[Position], blocks: &[Vec<u32>], steps: &[Arc<Array>]) -> Vec<u8> {
     let components = steps[0].components();
     let is_zero = |node: usize| {
-        steps.iter().all(|step| (0..components).all(|component| step.value(node * components + component) == 0.0))
+        steps.iter().all(|step| {
+            (0..components).all(|component| step.value(node * components + component) == 0.0)
+        })
     };
     let block_roles = |block: &Vec<u32>| {
         let mut originals = HashMap::<_, Vec<usize>>::with_capacity(block.len());
@@ -63,18 +77,25 @@ pub fn roles(positions: &[Position], blocks: &[Vec<u32>], steps: &[Arc<Array>]) 
                 return ZERO;
             }
             let originals = originals.entry(key(positions[node])).or_default();
-            let twin = originals
-                .iter()
-                .take(MOST_ORIGINALS)
-                .position(|&other| steps.iter().all(|step| step.tuple(other) == step.tuple(node)));
+            let twin = originals.iter().take(MOST_ORIGINALS).position(|&other| {
+                steps
+                    .iter()
+                    .all(|step| step.tuple(other) == step.tuple(node))
+            });
             originals.extend(twin.is_none().then_some(node));
             twin.map_or(CODED, |k| FIRST_TWIN + k as u8)
         };
         block.iter().map(role).collect::<Vec<_>>()
     };
     let mut roles = vec![CODED; positions.len()];
-    for (block, found) in blocks.iter().zip(blocks.par_iter().map(block_roles).collect::<Vec<_>>()) {
-        block.iter().zip(found).for_each(|(&node, role)| roles[node as usize] = role);
+    for (block, found) in blocks
+        .iter()
+        .zip(blocks.par_iter().map(block_roles).collect::<Vec<_>>())
+    {
+        block
+            .iter()
+            .zip(found)
+            .for_each(|(&node, role)| roles[node as usize] = role);
     }
     roles
 }
@@ -89,7 +110,10 @@ pub fn sources(positions: &[Position], block: &[u32], roles: &[u8]) -> Result<Ve
         ZERO => Ok(None),
         CODED => {
             if has_twins {
-                originals.entry(key(positions[node as usize])).or_default().push(coded);
+                originals
+                    .entry(key(positions[node as usize]))
+                    .or_default()
+                    .push(coded);
             }
             coded += 1;
             Ok(Some(coded - 1))

@@ -39,16 +39,43 @@ pub struct Encoded {
 
 impl Draft {
     /// `steps` has a tuple for each of `coordinates`, and either all frames are relative or none.
-    pub fn new(steps: Vec<Arc<Array>>, frames: Vec<Frame>, coordinates: Arc<Vec<[f64; 3]>>, effort: Effort) -> Self {
+    pub fn new(
+        steps: Vec<Arc<Array>>,
+        frames: Vec<Frame>,
+        coordinates: Arc<Vec<[f64; 3]>>,
+        effort: Effort,
+    ) -> Self {
         let (nodes, count) = (coordinates.len(), steps.len().div_ceil(effort.window()));
-        let windows: Vec<_> = (0..count).map(|window| (steps.len() + count - 1 - window) / count).collect();
-        let block_nodes =
-            BLOCK_NODES.min(MAX_UNIT_VALUES / (windows[0].next_multiple_of(LANES) * steps[0].components()));
-        let least_blocks = if nodes >= SPLIT_NODES && effort != Effort::Max { 2 } else { 1 };
-        let splits = nodes.div_ceil(block_nodes).max(least_blocks).next_power_of_two().ilog2();
+        let windows: Vec<_> = (0..count)
+            .map(|window| (steps.len() + count - 1 - window) / count)
+            .collect();
+        let block_nodes = BLOCK_NODES
+            .min(MAX_UNIT_VALUES / (windows[0].next_multiple_of(LANES) * steps[0].components()));
+        let least_blocks = if nodes >= SPLIT_NODES && effort != Effort::Max {
+            2
+        } else {
+            1
+        };
+        let splits = nodes
+            .div_ceil(block_nodes)
+            .max(least_blocks)
+            .next_power_of_two()
+            .ilog2();
         let positions = Cube::fit(&coordinates);
-        let roles = blocks::roles(&positions, &blocks::split(&positions, (0..nodes as u32).collect(), splits), &steps);
-        Self { steps, frames, coordinates, positions, roles, windows, splits: splits as u8 }
+        let roles = blocks::roles(
+            &positions,
+            &blocks::split(&positions, (0..nodes as u32).collect(), splits),
+            &steps,
+        );
+        Self {
+            steps,
+            frames,
+            coordinates,
+            positions,
+            roles,
+            windows,
+            splits: splits as u8,
+        }
     }
 
     pub fn components(&self) -> usize {
@@ -56,18 +83,26 @@ impl Draft {
     }
 
     pub(super) fn coded_nodes(&self) -> Vec<u32> {
-        (0..).zip(&self.roles).filter(|(_, role)| **role == CODED).map(|(node, _)| node).collect()
+        (0..)
+            .zip(&self.roles)
+            .filter(|(_, role)| **role == CODED)
+            .map(|(node, _)| node)
+            .collect()
     }
 
     /// The number of values that the walk will code.
     pub fn values(&self) -> usize {
-        self.roles.iter().filter(|&&role| role == CODED).count() * self.components() * self.steps.len()
+        self.roles.iter().filter(|&&role| role == CODED).count()
+            * self.components()
+            * self.steps.len()
     }
 
     pub fn can_anchor(&self) -> bool {
         // Zeros that are outliers say nothing about their neighbours.
         let suits = |frame: &Frame| {
-            !frame.is_relative() && frame.spans_zero() && frame.can_stay_uncentred(self.steps[0].scalar())
+            !frame.is_relative()
+                && frame.spans_zero()
+                && frame.can_stay_uncentred(self.steps[0].scalar())
         };
         self.roles.contains(&ZERO) && self.frames.iter().all(suits)
     }
@@ -103,16 +138,25 @@ impl Draft {
         let share = 1.0 / (segment.blocks.len() * self.windows.len()) as f64;
         let encode_block = |block: usize| {
             let layout = segment.layout(block)?;
-            let windows = (0..self.windows.len())
-                .into_par_iter()
-                .map(|window| segment.unit(&layout, block, window).encode(&self.steps).inspect(|_| done(share)));
+            let windows = (0..self.windows.len()).into_par_iter().map(|window| {
+                segment
+                    .unit(&layout, block, window)
+                    .encode(&self.steps)
+                    .inspect(|_| done(share))
+            });
             windows.collect::<Result<Vec<_>>>()
         };
-        let mut blocks = (0..segment.blocks.len()).into_par_iter().map(encode_block).collect::<Result<Vec<_>>>()?;
+        let mut blocks = (0..segment.blocks.len())
+            .into_par_iter()
+            .map(encode_block)
+            .collect::<Result<Vec<_>>>()?;
 
         let (mut units, mut errors) = (Vec::new(), vec![Errors::default(); self.steps.len()]);
         for window in 0..self.windows.len() {
-            for (payload, measured) in blocks.iter_mut().map(|block| std::mem::take(&mut block[window])) {
+            for (payload, measured) in blocks
+                .iter_mut()
+                .map(|block| std::mem::take(&mut block[window]))
+            {
                 units.push(payload);
                 errors[segment.window(window)]
                     .iter_mut()
@@ -121,8 +165,15 @@ impl Draft {
             }
         }
         let mut frames = segment.frames;
-        frames.iter_mut().zip(&errors).for_each(|(frame, errors)| frame.set_worst(errors.worst));
+        frames
+            .iter_mut()
+            .zip(&errors)
+            .for_each(|(frame, errors)| frame.set_worst(errors.worst));
         header.set_frames(&frames);
-        Ok(Encoded { header, units, errors: errors.into_iter().fold(Errors::default(), Errors::joined) })
+        Ok(Encoded {
+            header,
+            units,
+            errors: errors.into_iter().fold(Errors::default(), Errors::joined),
+        })
     }
 }

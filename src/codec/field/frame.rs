@@ -28,11 +28,18 @@ fn truncated(x: f64, bits: u32) -> f64 {
 
 /// The number from `from` to `towards` that has the fewest mantissa bits.
 fn roundest(from: f64, towards: f64) -> f64 {
-    let (near, far) = if from.abs() < towards.abs() { (from, towards) } else { (towards, from) };
+    let (near, far) = if from.abs() < towards.abs() {
+        (from, towards)
+    } else {
+        (towards, from)
+    };
     if near == 0.0 || (near < 0.0) != (far < 0.0) {
         return 0.0;
     }
-    (0..=52).map(|bits| truncated(far, bits)).find(|x| x.abs() >= near.abs()).unwrap_or(far)
+    (0..=52)
+        .map(|bits| truncated(far, bits))
+        .find(|x| x.abs() >= near.abs())
+        .unwrap_or(far)
 }
 
 impl Frame {
@@ -48,38 +55,70 @@ impl Frame {
             Tolerance::Relative(share) => Tolerance::Relative(truncated(share, 10)),
         };
         // Ends may move inward, and so stay values of the type, by a small part of the bound.
-        let slack =
-            |x: f64| if scalar.is_float() { (tolerance.around(x) / 4.0).min(extent.half_range() / 256.0) } else { 0.0 };
+        let slack = |x: f64| {
+            if scalar.is_float() {
+                (tolerance.around(x) / 4.0).min(extent.half_range() / 256.0)
+            } else {
+                0.0
+            }
+        };
         let inward = |&[low, high]: &[f64; 2]| {
             let representable = |x: f64, original: f64| {
-                if scalar == Scalar::Float32 && f64::from(x as f32) != x { original } else { x }
+                if scalar == Scalar::Float32 && f64::from(x as f32) != x {
+                    original
+                } else {
+                    x
+                }
             };
             let low = representable(roundest(low, (low + slack(low)).min(high)), low);
-            [low, representable(roundest(high, (high - slack(high)).max(low)), high)]
+            [
+                low,
+                representable(roundest(high, (high - slack(high)).max(low)), high),
+            ]
         };
-        let frame = Self { tolerance, worst: 0.0, extremes: extent.components.iter().map(inward).collect() };
+        let frame = Self {
+            tolerance,
+            worst: 0.0,
+            extremes: extent.components.iter().map(inward).collect(),
+        };
         let (Tolerance::Absolute(bound) | Tolerance::Relative(bound)) = tolerance;
         let is_usable = match tolerance {
             Tolerance::Relative(_) if !scalar.is_float() => false,
             _ if bound.is_infinite() => frame.largest() < 1e290,
-            _ => bound > 1e-290 && frame.largest() < 1e290 && Scale::new(&frame, scalar, true).unit >= bound / 2.0,
+            _ => {
+                bound > 1e-290
+                    && frame.largest() < 1e290
+                    && Scale::new(&frame, scalar, true).unit >= bound / 2.0
+            }
         };
         (is_usable && extent.half_range() > 0.0).then_some(frame)
     }
 
     pub fn largest(&self) -> f64 {
-        self.extremes.as_flattened().iter().fold(0.0, |largest, end| end.abs().max(largest))
+        self.extremes
+            .as_flattened()
+            .iter()
+            .fold(0.0, |largest, end| end.abs().max(largest))
     }
 
     /// Per component: the range beyond which a value is an outlier, and is stored exactly. The
     /// extremes may have moved inward a little, but any outlier is far outside them.
     pub fn fences(&self) -> Vec<[f64; 2]> {
-        let widest = self.extremes.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
-        self.extremes.iter().map(|[low, high]| [low - widest, high + widest]).collect()
+        let widest = self
+            .extremes
+            .iter()
+            .map(|[low, high]| high - low)
+            .fold(0.0, f64::max);
+        self.extremes
+            .iter()
+            .map(|[low, high]| [low - widest, high + widest])
+            .collect()
     }
 
     pub fn spans_zero(&self) -> bool {
-        self.extremes.iter().all(|&[low, high]| low <= 0.0 && 0.0 <= high)
+        self.extremes
+            .iter()
+            .all(|&[low, high]| low <= 0.0 && 0.0 <= high)
     }
 
     /// Whether there is still room under the bound when no offset is subtracted.
@@ -94,8 +133,16 @@ impl Frame {
     /// Records `worst`, rounded up but never past the bound.
     pub fn set_worst(&mut self, worst: f64) {
         let coarse = truncated(worst, 6);
-        let rounded = if coarse < worst { f64::from_bits(coarse.to_bits() + (1 << 46)) } else { coarse };
-        self.worst = if let Tolerance::Absolute(bound) = self.tolerance { rounded.min(bound) } else { rounded };
+        let rounded = if coarse < worst {
+            f64::from_bits(coarse.to_bits() + (1 << 46))
+        } else {
+            coarse
+        };
+        self.worst = if let Tolerance::Absolute(bound) = self.tolerance {
+            rounded.min(bound)
+        } else {
+            rounded
+        };
     }
 }
 
@@ -118,10 +165,23 @@ impl Scale {
         let components: Vec<_> = frame
             .extremes
             .iter()
-            .map(|&[low, high]| [if centred && !is_logarithmic { low * 0.5 + high * 0.5 } else { 0.0 }, low, high])
+            .map(|&[low, high]| {
+                [
+                    if centred && !is_logarithmic {
+                        low * 0.5 + high * 0.5
+                    } else {
+                        0.0
+                    },
+                    low,
+                    high,
+                ]
+            })
             .collect();
-        let reach =
-            components.iter().fold(0.0, |reach: f64, [offset, low, high]| reach.max(high - offset).max(offset - low));
+        let reach = components
+            .iter()
+            .fold(0.0, |reach: f64, [offset, low, high]| {
+                reach.max(high - offset).max(offset - low)
+            });
         // One rounding to single precision, or the few that double precision sees.
         let (cast, underflow) = if scalar == Scalar::Float32 {
             (1.0 / (1 << 24) as f64, f64::from(f32::from_bits(1)))
@@ -130,17 +190,31 @@ impl Scale {
         };
         let (unit, grid) = match frame.tolerance {
             // 2r / (2 + r) is just under ln(1 + r).
-            Tolerance::Relative(r) => {
-                ((r + r) / (2.0 + r) * std::f64::consts::LOG2_E - OCTAVES * WALK_ROUNDING - 2.0 * cast, 0.0)
+            Tolerance::Relative(r) => (
+                (r + r) / (2.0 + r) * std::f64::consts::LOG2_E
+                    - OCTAVES * WALK_ROUNDING
+                    - 2.0 * cast,
+                0.0,
+            ),
+            Tolerance::Absolute(bound) if bound.is_infinite() => {
+                (1.0, if scalar.is_float() { 0.0 } else { 1.0 })
             }
-            Tolerance::Absolute(bound) if bound.is_infinite() => (1.0, if scalar.is_float() { 0.0 } else { 1.0 }),
             Tolerance::Absolute(bound) if !scalar.is_float() => (bound + 0.484375, 1.0),
             Tolerance::Absolute(bound) => {
                 let grid = truncated(bound / 256.0, 0);
-                (bound - grid * 0.5 - reach * WALK_ROUNDING - frame.largest() * cast - underflow, grid)
+                (
+                    bound - grid * 0.5 - reach * WALK_ROUNDING - frame.largest() * cast - underflow,
+                    grid,
+                )
             }
         };
-        Self { unit, grid, is_logarithmic, components, fences: frame.fences() }
+        Self {
+            unit,
+            grid,
+            is_logarithmic,
+            components,
+            fences: frame.fences(),
+        }
     }
 
     #[inline(always)]
@@ -151,8 +225,19 @@ impl Scale {
     /// For the encoder only. NaN where the walk has nothing to aim at.
     #[inline(always)]
     pub fn target(&self, value: f64, component: usize) -> f32 {
-        let scaled = self.scaled(if self.is_logarithmic { value.abs().log2() } else { value }, component);
-        if scaled.abs() <= SCALED_LIMIT && !self.is_outlier(value, component) { scaled } else { f32::NAN }
+        let scaled = self.scaled(
+            if self.is_logarithmic {
+                value.abs().log2()
+            } else {
+                value
+            },
+            component,
+        );
+        if scaled.abs() <= SCALED_LIMIT && !self.is_outlier(value, component) {
+            scaled
+        } else {
+            f32::NAN
+        }
     }
 
     /// For the encoder only.
@@ -165,8 +250,17 @@ impl Scale {
     /// What a prediction of `component` is clamped to.
     pub fn limits(&self, component: usize) -> [f32; 2] {
         let [_, low, high] = self.components[component];
-        let scaled = |end: f64| at_most(at_least(self.scaled(end, component), -SCALED_LIMIT), SCALED_LIMIT);
-        if self.is_logarithmic { [-SCALED_LIMIT, SCALED_LIMIT] } else { [scaled(low), scaled(high)] }
+        let scaled = |end: f64| {
+            at_most(
+                at_least(self.scaled(end, component), -SCALED_LIMIT),
+                SCALED_LIMIT,
+            )
+        };
+        if self.is_logarithmic {
+            [-SCALED_LIMIT, SCALED_LIMIT]
+        } else {
+            [scaled(low), scaled(high)]
+        }
     }
 
     #[inline(always)]
@@ -180,21 +274,34 @@ impl Scale {
     #[inline(always)]
     pub fn settle(&self, value: f64, component: usize) -> f64 {
         self.clamp(
-            if self.grid > 0.0 { (value * (1.0 / self.grid)).round_ties_even() * self.grid } else { value },
+            if self.grid > 0.0 {
+                (value * (1.0 / self.grid)).round_ties_even() * self.grid
+            } else {
+                value
+            },
             component,
         )
     }
 
     /// The values that the walk's `scaled` stand for. Only logarithms need their `sign`.
     #[inline(always)]
-    pub fn restore(&self, scaled: &[f32], component: usize, sign: impl Fn(usize) -> f64, values: &mut [f64]) {
+    pub fn restore(
+        &self,
+        scaled: &[f32],
+        component: usize,
+        sign: impl Fn(usize) -> f64,
+        values: &mut [f64],
+    ) {
         let offset = self.components[component][0];
         if self.is_logarithmic {
             for (index, (value, &scaled)) in values.iter_mut().zip(scaled).enumerate() {
                 *value = if sign(index) == 0.0 {
                     0.0
                 } else {
-                    self.clamp(exp2_f64(f64::from(scaled) * self.unit) * sign(index), component)
+                    self.clamp(
+                        exp2_f64(f64::from(scaled) * self.unit) * sign(index),
+                        component,
+                    )
                 };
             }
             return;

@@ -143,7 +143,11 @@ impl Solver {
         let mut plain = stretched;
         let mut total = Lanes::ZERO;
         for (point, offset) in stretched.iter_mut().zip(offsets) {
-            *point = [dot(&stretch[0], offset), dot(&stretch[1], offset), dot(&stretch[2], offset)];
+            *point = [
+                dot(&stretch[0], offset),
+                dot(&stretch[1], offset),
+                dot(&stretch[2], offset),
+            ];
             total += dot(point, point).sqrt();
         }
         let scale = Lanes::from(offsets.len() as f32 / kernel.length) / total.at_least(1e-12);
@@ -174,7 +178,8 @@ impl Solver {
                 for p in 0..3 {
                     for q in 0..3 {
                         let entry = (across * spread[p][q]).plus_product(apart[p] * apart[q], g);
-                        self.covariance[(3 * i + p) * size + 3 * j + q] = entry + if p == q { noise } else { 0.0 };
+                        self.covariance[(3 * i + p) * size + 3 * j + q] =
+                            entry + if p == q { noise } else { 0.0 };
                     }
                 }
             }
@@ -191,8 +196,8 @@ impl Solver {
             let (row, p) = (&covariance[(d + i) * stride..], i % d);
             let mut q = 0;
             for j in 0..=i {
-                self.system[i * size + j] =
-                    (row[d + j] - row[q]) - (covariance[(d + j) * stride + p] - covariance[p * stride + q]);
+                self.system[i * size + j] = (row[d + j] - row[q])
+                    - (covariance[(d + j) * stride + p] - covariance[p * stride + q]);
                 q = if q + 1 == d { 0 } else { q + 1 };
             }
         }
@@ -210,7 +215,12 @@ impl Solver {
             // Four rows at a time, to keep the multipliers busy.
             let mut fours = below.chunks_exact_mut(4 * size);
             for rows in &mut fours {
-                let [a, b, c, d] = [&rows[..j], &rows[size..][..j], &rows[2 * size..][..j], &rows[3 * size..][..j]];
+                let [a, b, c, d] = [
+                    &rows[..j],
+                    &rows[size..][..j],
+                    &rows[2 * size..][..j],
+                    &rows[3 * size..][..j],
+                ];
                 let mut sums = [Lanes::ZERO; 4];
                 for (k, &entry) in pivot_row.iter().enumerate() {
                     sums = [

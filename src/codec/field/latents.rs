@@ -24,7 +24,10 @@ impl Bins {
     /// The zero bin is wider than the others where the bound leaves room.
     #[inline(always)]
     pub fn new(half_width: Lanes) -> Self {
-        Self { zero: (half_width * 1.6).at_most(1.0), half_width }
+        Self {
+            zero: (half_width * 1.6).at_most(1.0),
+            half_width,
+        }
     }
 
     /// The latent for each `error`; zero for NaN.
@@ -41,13 +44,22 @@ impl Bins {
     /// point nearer zero where it most likely lies, which is better to predict from.
     #[inline(always)]
     pub fn restore(self, latents: Lanes, deviation: Lanes) -> (Lanes, Lanes) {
-        let middle = self.zero.plus_product(latents.abs() * 2.0 - 1.0, self.half_width);
-        let likely = middle - self.half_width * self.half_width / self.half_width.plus_product(deviation, 2.0);
+        let middle = self
+            .zero
+            .plus_product(latents.abs() * 2.0 - 1.0, self.half_width);
+        let likely = middle
+            - self.half_width * self.half_width / self.half_width.plus_product(deviation, 2.0);
         let signed = |size: Lanes| {
             size.zip(
                 latents,
                 #[inline(always)]
-                |size, latent| if latent == 0.0 { 0.0 } else { size.copysign(latent) },
+                |size, latent| {
+                    if latent == 0.0 {
+                        0.0
+                    } else {
+                        size.copysign(latent)
+                    }
+                },
             )
         };
         (signed(middle), signed(likely))
@@ -65,17 +77,28 @@ impl Default for LatentModels {
     fn default() -> Self {
         let class = |class: usize| {
             let deviation = exp2((class as f32 - UNIT_CLASS as f32) / PER_OCTAVE as f32);
-            let (first, width) = if class < FIRST_SHIFTED { (1.0, 2.0) } else { (3.0, 4.0) };
-            let beyond = |bins: usize| 2.0 / (1.0 + exp2(2.0 * (first + width * bins as f32) / deviation));
+            let (first, width) = if class < FIRST_SHIFTED {
+                (1.0, 2.0)
+            } else {
+                (3.0, 4.0)
+            };
+            let beyond =
+                |bins: usize| 2.0 / (1.0 + exp2(2.0 * (first + width * bins as f32) / deviation));
             std::array::from_fn(|bins| match bins {
                 0 => BitModel::expecting(
                     beyond(0).max(deviation * deviation * 0.125 * beyond(0).sqrt().sqrt().sqrt()),
                     48,
                 ),
-                _ => BitModel::expecting((beyond(bins) / beyond(bins - 1)).clamp(0.03 * bins as f32, 0.9), 12),
+                _ => BitModel::expecting(
+                    (beyond(bins) / beyond(bins - 1)).clamp(0.03 * bins as f32, 0.9),
+                    12,
+                ),
             })
         };
-        Self { more: (0..FIRST_SHIFTED + PER_OCTAVE).map(class).collect(), overflow: NumberModel::default() }
+        Self {
+            more: (0..FIRST_SHIFTED + PER_OCTAVE).map(class).collect(),
+            overflow: NumberModel::default(),
+        }
     }
 }
 
@@ -102,19 +125,27 @@ impl LatentModels {
                 shift = (class - FIRST_SHIFTED) / PER_OCTAVE + 1;
                 class -= (shift - 1) * PER_OCTAVE;
             }
-            let magnitude = if C::ENCODES { u64::from(latents[lane].abs() as u32) } else { 0 };
+            let magnitude = if C::ENCODES {
+                u64::from(latents[lane].abs() as u32)
+            } else {
+                0
+            };
             let (models, wanted) = (&mut self.more[class], magnitude >> shift);
             let mut high = 0;
-            while high < UNARY_LIMIT as u64 && coder.bit(&mut models[high as usize], wanted > high) {
+            while high < UNARY_LIMIT as u64 && coder.bit(&mut models[high as usize], wanted > high)
+            {
                 high += 1;
             }
             if high == 0 && shift == 0 {
                 continue;
             }
             if high == UNARY_LIMIT as u64 {
-                high += coder.number(&mut self.overflow, wanted.wrapping_sub(high)).min(LARGEST_LATENT);
+                high += coder
+                    .number(&mut self.overflow, wanted.wrapping_sub(high))
+                    .min(LARGEST_LATENT);
             }
-            let magnitude = (high << shift | coder.even_bits(shift as u32, magnitude)).min(LARGEST_LATENT);
+            let magnitude =
+                (high << shift | coder.even_bits(shift as u32, magnitude)).min(LARGEST_LATENT);
             if magnitude > 0 {
                 let sign = coder.even_bits(1, u64::from(latents[lane] < 0.0)) as u32;
                 coded[lane] = f32::from_bits((magnitude as i32 as f32).to_bits() | sign << 31);

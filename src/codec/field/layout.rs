@@ -19,16 +19,40 @@ pub struct Layout {
 
 impl Layout {
     /// The order of `block`'s coded nodes, as yet without stencils.
-    pub(super) fn ordered(positions: &[Position], block: &[u32], roles: &[u8], tuning: &Tuning) -> Self {
-        let having = |role: u8| block.iter().copied().filter(move |&node| roles[node as usize] == role);
+    pub(super) fn ordered(
+        positions: &[Position],
+        block: &[u32],
+        roles: &[u8],
+        tuning: &Tuning,
+    ) -> Self {
+        let having = |role: u8| {
+            block
+                .iter()
+                .copied()
+                .filter(move |&node| roles[node as usize] == role)
+        };
         let coded: Vec<_> = having(CODED).collect();
-        let anchors: Vec<_> = having(ZERO).filter(|_| tuning.anchored).map(|node| positions[node as usize]).collect();
+        let anchors: Vec<_> = having(ZERO)
+            .filter(|_| tuning.anchored)
+            .map(|node| positions[node as usize])
+            .collect();
         let order = Order::new(
-            &coded.iter().map(|&node| positions[node as usize]).collect::<Vec<_>>(),
+            &coded
+                .iter()
+                .map(|&node| positions[node as usize])
+                .collect::<Vec<_>>(),
             &anchors,
             tuning.neighbours,
         );
-        Self { nodes: order.nodes.iter().map(|&index| coded[index as usize]).collect(), order, ..Self::default() }
+        Self {
+            nodes: order
+                .nodes
+                .iter()
+                .map(|&index| coded[index as usize])
+                .collect(),
+            order,
+            ..Self::default()
+        }
     }
 
     pub(super) fn solve(&mut self, tuning: &Tuning, metric: Option<&Network>) {
@@ -38,13 +62,23 @@ impl Layout {
     /// Turns `sources`, which count coded nodes in the block's order, into ranks.
     pub(super) fn assign(&mut self, sources: Vec<Option<u32>>) {
         let mut ranks = vec![0; self.order.nodes.len()];
-        self.order.nodes.iter().zip(0..).for_each(|(&index, rank)| ranks[index as usize] = rank);
-        self.ranks = sources.into_iter().map(|source| source.map(|index| ranks[index as usize])).collect();
+        self.order
+            .nodes
+            .iter()
+            .zip(0..)
+            .for_each(|(&index, rank)| ranks[index as usize] = rank);
+        self.ranks = sources
+            .into_iter()
+            .map(|source| source.map(|index| ranks[index as usize]))
+            .collect();
     }
 
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
-        let lanes: usize = self.stencils.first().map_or(0, |stencil| stencil.weights.iter().map(Vec::len).sum());
+        let lanes: usize = self
+            .stencils
+            .first()
+            .map_or(0, |stencil| stencil.weights.iter().map(Vec::len).sum());
         self.nodes.len() * 4 * (lanes + super::MAX_NEIGHBOURS) + self.ranks.len() * 8
     }
 }

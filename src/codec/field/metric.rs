@@ -27,13 +27,19 @@ fn trace(matrix: Matrix) -> f64 {
     matrix.x_axis.x + matrix.y_axis.y + matrix.z_axis.z
 }
 
-fn nearest<const N: usize>(tree: &KdTree, position: Position) -> impl Iterator<Item = usize> + Clone {
+fn nearest<const N: usize>(
+    tree: &KdTree,
+    position: Position,
+) -> impl Iterator<Item = usize> + Clone {
     let mut nearest = [Neighbour::NONE; N];
     vectorised(
         #[inline(always)]
         || tree.nearest(position, u32::MAX, &mut nearest),
     );
-    nearest.into_iter().filter(|&neighbour| neighbour != Neighbour::NONE).map(|neighbour| neighbour.index() as usize)
+    nearest
+        .into_iter()
+        .filter(|&neighbour| neighbour != Neighbour::NONE)
+        .map(|neighbour| neighbour.index() as usize)
 }
 
 fn traceless_logarithm(tensor: Matrix) -> [f32; METRIC_OUTPUTS] {
@@ -42,7 +48,14 @@ fn traceless_logarithm(tensor: Matrix) -> [f32; METRIC_OUTPUTS] {
     let result = eigen.eigenvectors
         * Matrix::from_diagonal(logarithms - logarithms.element_sum() / 3.0)
         * eigen.eigenvectors.transpose();
-    [result.x_axis.x, result.y_axis.y, result.x_axis.y, result.x_axis.z, result.y_axis.z].map(|entry| entry as f32)
+    [
+        result.x_axis.x,
+        result.y_axis.y,
+        result.x_axis.y,
+        result.x_axis.z,
+        result.y_axis.z,
+    ]
+    .map(|entry| entry as f32)
 }
 
 impl Draft {
@@ -53,7 +66,12 @@ impl Draft {
             .filter(|&node| anchored && self.roles[node] == ZERO)
             .chain(coded.iter().map(|&node| node as usize))
             .collect();
-        let tree = KdTree::new(&known.iter().map(|&node| self.positions[node]).collect::<Vec<_>>());
+        let tree = KdTree::new(
+            &known
+                .iter()
+                .map(|&node| self.positions[node])
+                .collect::<Vec<_>>(),
+        );
         let steps: Vec<_> = self
             .steps
             .iter()
@@ -64,7 +82,9 @@ impl Draft {
         let components = self.components();
         let history = |&node: &usize| {
             steps.iter().flat_map(move |(step, scale)| {
-                (0..components).map(move |component| scale.target(step.value(node * components + component), component))
+                (0..components).map(move |component| {
+                    scale.target(step.value(node * components + component), component)
+                })
             })
         };
         let histories: Vec<f32> = known.par_iter().flat_map_iter(history).collect();
@@ -74,19 +94,27 @@ impl Draft {
         let structure = |&at: &usize| {
             let origin = self.positions[known[at]];
             let offset = |other: usize| {
-                Vector::from_array([0, 1, 2].map(|axis| f64::from(self.positions[known[other]][axis] - origin[axis])))
+                Vector::from_array(
+                    [0, 1, 2]
+                        .map(|axis| f64::from(self.positions[known[other]][axis] - origin[axis])),
+                )
             };
-            let others = nearest::<GRADIENT_NEIGHBOURS>(&tree, origin).filter(|&other| offset(other) != Vector::ZERO);
+            let others = nearest::<GRADIENT_NEIGHBOURS>(&tree, origin)
+                .filter(|&other| offset(other) != Vector::ZERO);
             let weighted = |other: usize| offset(other) / offset(other).length_squared();
             let inverse = others
                 .clone()
-                .fold(Matrix::IDENTITY * 1e-3, |sum, other| sum + outer(weighted(other), offset(other)))
+                .fold(Matrix::IDENTITY * 1e-3, |sum, other| {
+                    sum + outer(weighted(other), offset(other))
+                })
                 .inverse();
             let mut gradients = vec![Vector::ZERO; width];
             for other in others {
                 let weight = inverse * weighted(other);
-                for ((gradient, there), here) in
-                    gradients.iter_mut().zip(&histories[other * width..]).zip(&histories[at * width..])
+                for ((gradient, there), here) in gradients
+                    .iter_mut()
+                    .zip(&histories[other * width..])
+                    .zip(&histories[at * width..])
                 {
                     *gradient += weight * f64::from(there - here);
                 }
@@ -96,13 +124,18 @@ impl Draft {
                 .filter_map(|gradient| Some(outer(gradient, gradient.try_normalize()?)))
                 .fold(Matrix::ZERO, |sum, part| sum + part)
         };
-        let sampled: Vec<usize> =
-            (known.len() - coded.len()..known.len()).step_by(coded.len().div_ceil(most).max(1)).collect();
+        let sampled: Vec<usize> = (known.len() - coded.len()..known.len())
+            .step_by(coded.len().div_ceil(most).max(1))
+            .collect();
         let tensors: Vec<_> = sampled.par_iter().map(structure).collect();
-        let positions: Vec<_> = sampled.iter().map(|&at| self.positions[known[at]]).collect();
+        let positions: Vec<_> = sampled
+            .iter()
+            .map(|&at| self.positions[known[at]])
+            .collect();
         let tree = KdTree::new(&positions);
         let smoothed = |&position: &Position| {
-            nearest::<SMOOTHING_NEIGHBOURS>(&tree, position).fold(Matrix::ZERO, |sum, other| sum + tensors[other])
+            nearest::<SMOOTHING_NEIGHBOURS>(&tree, position)
+                .fold(Matrix::ZERO, |sum, other| sum + tensors[other])
         };
         let tensors: Vec<_> = positions.par_iter().map(smoothed).collect();
         let rows = positions

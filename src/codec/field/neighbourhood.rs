@@ -20,7 +20,12 @@ pub struct Histories {
 impl Histories {
     pub fn zeros(nodes: usize, components: usize, steps: usize) -> Self {
         let chunks = steps.div_ceil(LANES);
-        Self { components, steps, chunks, values: bytemuck::zeroed_vec(nodes * components * chunks) }
+        Self {
+            components,
+            steps,
+            chunks,
+            values: bytemuck::zeroed_vec(nodes * components * chunks),
+        }
     }
 
     #[inline(always)]
@@ -38,8 +43,9 @@ impl Histories {
     /// One component of one node, step by step.
     #[inline(always)]
     pub fn history(&self, node: usize, component: usize) -> &[f32] {
-        &bytemuck::cast_slice(&self.values[(node * self.components + component) * self.chunks..][..self.chunks])
-            [..self.steps]
+        &bytemuck::cast_slice(
+            &self.values[(node * self.components + component) * self.chunks..][..self.chunks],
+        )[..self.steps]
     }
 
     #[inline(always)]
@@ -91,7 +97,10 @@ impl Histories {
             let mut sum = [Lanes::ZERO; 2];
             for (row, weight) in rows.iter().zip(weights) {
                 let row = &row[at..at + 2];
-                sum = [sum[0].plus_product(row[0], weight[lane]), sum[1].plus_product(row[1], weight[lane])];
+                sum = [
+                    sum[0].plus_product(row[0], weight[lane]),
+                    sum[1].plus_product(row[1], weight[lane]),
+                ];
             }
             *pair = sum;
         }
@@ -195,7 +204,8 @@ impl Neighbourhood {
                 *row = references.node(coded.min(neighbours[lane] as usize));
             }
             // Neighbours lie all over memory, so fetch the next lane's while this one's are summed.
-            let ahead = |place: usize| coded.min(batch.neighbours[place][(lane + 1) % LANES] as usize);
+            let ahead =
+                |place: usize| coded.min(batch.neighbours[place][(lane + 1) % LANES] as usize);
             for (kernel, weights) in stencil.weights.iter().enumerate() {
                 (kernel..count).step_by(kernels).for_each(
                     #[inline(always)]
@@ -215,18 +225,28 @@ impl Neighbourhood {
             for (row, neighbours) in rows[..witnesses].iter_mut().zip(&batch.neighbours) {
                 *row = surprises.node(coded.min(neighbours[lane] as usize));
             }
-            Histories::blend(&rows[..witnesses], &shares, lane, self.blends.node_mut(kernels * LANES + lane));
+            Histories::blend(
+                &rows[..witnesses],
+                &shares,
+                lane,
+                self.blends.node_mut(kernels * LANES + lane),
+            );
         }
 
         let blend = |index: usize| std::array::from_fn(|lane| index * LANES + lane);
         self.blends.load(&blend(0), &mut self.prediction);
         self.blends.load(&blend(kernels), &mut self.surprise);
-        for (index, regressor) in self.regressors.chunks_exact_mut(self.prediction.len()).enumerate() {
+        for (index, regressor) in self
+            .regressors
+            .chunks_exact_mut(self.prediction.len())
+            .enumerate()
+        {
             match (index + 1).checked_sub(kernels) {
                 None => self.blends.load(&blend(index + 1), regressor),
-                Some(place) => {
-                    references.load(&batch.neighbours[place].map(|neighbour| coded.min(neighbour as usize)), regressor)
-                }
+                Some(place) => references.load(
+                    &batch.neighbours[place].map(|neighbour| coded.min(neighbour as usize)),
+                    regressor,
+                ),
             }
             for (value, &predicted) in regressor.iter_mut().zip(&self.prediction) {
                 *value = *value - predicted;

@@ -37,8 +37,13 @@ impl Order {
             done = end;
         }
         // A tree over each doubling of the order: at least half of the one searched is eligible.
-        let sizes: Vec<_> = (0..=count.max(1).ilog2() + 1).map(|power| count.min(1 << power)).collect();
-        let trees: Vec<_> = sizes.par_iter().map(|&size| KdTree::new(&positions[..size])).collect();
+        let sizes: Vec<_> = (0..=count.max(1).ilog2() + 1)
+            .map(|power| count.min(1 << power))
+            .collect();
+        let trees: Vec<_> = sizes
+            .par_iter()
+            .map(|&size| KdTree::new(&positions[..size]))
+            .collect();
         let anchor_tree = KdTree::new(anchors);
         let batches = ranges.into_par_iter().map(|ranks| {
             let tree = &trees[sizes.partition_point(|&size| size < ranks.start)];
@@ -53,22 +58,40 @@ impl Order {
                         if !anchors.is_empty() {
                             anchor_tree.nearest(position, u32::MAX, &mut nearest[neighbours..]);
                             for anchor in nearest[neighbours..].iter_mut().take(anchors.len()) {
-                                *anchor = Neighbour::new(anchor.squared_distance(), anchor.index() + count as u32);
+                                *anchor = Neighbour::new(
+                                    anchor.squared_distance(),
+                                    anchor.index() + count as u32,
+                                );
                             }
                             nearest.sort();
                         }
                         // Early nodes repeat their nearest; the very first has itself, still all zero.
-                        let spare = if nearest[0] == Neighbour::NONE { 0 } else { nearest[0].index() };
+                        let spare = if nearest[0] == Neighbour::NONE {
+                            0
+                        } else {
+                            nearest[0].index()
+                        };
                         for (place, &neighbour) in found.iter_mut().zip(&*nearest) {
-                            place[lane] = if neighbour == Neighbour::NONE { spare } else { neighbour.index() };
+                            place[lane] = if neighbour == Neighbour::NONE {
+                                spare
+                            } else {
+                                neighbour.index()
+                            };
                         }
                     }
                 },
             );
-            Batch { ranks, neighbours: found }
+            Batch {
+                ranks,
+                neighbours: found,
+            }
         });
         let batches = batches.collect();
         positions.extend(anchors);
-        Self { nodes, positions, batches }
+        Self {
+            nodes,
+            positions,
+            batches,
+        }
     }
 }

@@ -31,7 +31,10 @@ impl<'a> Patches<'a> {
     /// About `count` patches of up to `nodes` nodes, spread over the mesh and the windows.
     pub fn new(draft: &'a Draft, count: usize, nodes: usize, metric: Option<Network>) -> Self {
         let coded = draft.coded_nodes();
-        let zeros = (0..).zip(&draft.roles).filter(|(_, role)| **role == ZERO).map(|(node, _)| node);
+        let zeros = (0..)
+            .zip(&draft.roles)
+            .filter(|(_, role)| **role == ZERO)
+            .map(|(node, _)| node);
         // A field that is zero nearly everywhere would leave the patches nearly empty.
         let mut members: Vec<u32> = zeros.collect();
         let stride = members.len().div_ceil(coded.len().max(1)).max(1);
@@ -59,17 +62,29 @@ impl<'a> Patches<'a> {
         let values = patches
             .iter()
             .map(|patch| {
-                patch.nodes.iter().filter(|&&node| draft.roles[node as usize] == CODED).count()
+                patch
+                    .nodes
+                    .iter()
+                    .filter(|&&node| draft.roles[node as usize] == CODED)
+                    .count()
                     * patch.steps.len()
                     * draft.components()
             })
             .sum();
-        Self { draft, patches, metric, values }
+        Self {
+            draft,
+            patches,
+            metric,
+            values,
+        }
     }
 
     pub fn set_metric(&mut self, metric: Option<Network>) {
         self.metric = metric;
-        self.patches.iter_mut().filter_map(|patch| patch.made_for.as_mut()).for_each(|tuning| tuning.kernels.clear());
+        self.patches
+            .iter_mut()
+            .filter_map(|patch| patch.made_for.as_mut())
+            .for_each(|tuning| tuning.kernels.clear());
     }
 
     /// The bytes that the whole draft would take, judged by the patches.
@@ -87,12 +102,12 @@ impl<'a> Patches<'a> {
     ) -> (f64, Vec<f32>, usize) {
         let (draft, metric, values) = (self.draft, self.metric.as_ref(), self.values.max(1) as f64);
         let code = |(index, patch): (usize, &mut Patch)| {
-            let before = patch
-                .made_for
-                .replace(tuning.clone())
-                .filter(|before| (before.anchored, before.neighbours) == (tuning.anchored, tuning.neighbours));
+            let before = patch.made_for.replace(tuning.clone()).filter(|before| {
+                (before.anchored, before.neighbours) == (tuning.anchored, tuning.neighbours)
+            });
             if before.is_none() {
-                patch.layout = Layout::ordered(&draft.positions, &patch.nodes, &draft.roles, tuning);
+                patch.layout =
+                    Layout::ordered(&draft.positions, &patch.nodes, &draft.roles, tuning);
             }
             if before.is_none_or(|before| before.kernels != tuning.kernels) {
                 patch.layout.solve(tuning, metric);
@@ -101,22 +116,36 @@ impl<'a> Patches<'a> {
                 .iter()
                 .map(|frame| Scale::new(frame, draft.steps[0].scalar(), !tuning.anchored))
                 .collect();
-            let mut targets = targets(&draft.steps[patch.steps.clone()], &scales, &patch.layout.nodes);
+            let mut targets = targets(
+                &draft.steps[patch.steps.clone()],
+                &scales,
+                &patch.layout.nodes,
+            );
             let (mut coder, mut sampler) = (
                 Encoder::default(),
                 Sampler::new(
                     rows as f64 / values,
-                    (seed as u32).wrapping_add(index as u32).wrapping_mul(2_654_435_761),
+                    (seed as u32)
+                        .wrapping_add(index as u32)
+                        .wrapping_mul(2_654_435_761),
                 ),
             );
-            Walk { layout: &patch.layout, tuning, context, scales: &scales, is_remainder: false }.run(
-                &mut coder,
-                &mut targets,
-                (rows > 0).then_some(&mut sampler),
-            );
+            Walk {
+                layout: &patch.layout,
+                tuning,
+                context,
+                scales: &scales,
+                is_remainder: false,
+            }
+            .run(&mut coder, &mut targets, (rows > 0).then_some(&mut sampler));
             (coder.finish().len(), sampler.rows)
         };
-        let (bytes, samples): (Vec<_>, Vec<_>) = self.patches.par_iter_mut().enumerate().map(code).unzip();
-        (bytes.iter().sum::<usize>() as f64 * draft.values() as f64 / values, samples.concat(), SAMPLE_WIDTH)
+        let (bytes, samples): (Vec<_>, Vec<_>) =
+            self.patches.par_iter_mut().enumerate().map(code).unzip();
+        (
+            bytes.iter().sum::<usize>() as f64 * draft.values() as f64 / values,
+            samples.concat(),
+            SAMPLE_WIDTH,
+        )
     }
 }

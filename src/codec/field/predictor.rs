@@ -44,7 +44,10 @@ struct Ratio {
 }
 
 impl Ratio {
-    const EVEN: Self = Self { own: Lanes([0.5; 16]), neighbours: Lanes([0.5; 16]) };
+    const EVEN: Self = Self {
+        own: Lanes([0.5; 16]),
+        neighbours: Lanes([0.5; 16]),
+    };
 
     #[inline(always)]
     fn value(&self) -> Lanes {
@@ -70,7 +73,11 @@ struct Component {
 }
 
 impl Component {
-    const FRESH: Self = Self { ratio: Ratio::EVEN, products: [Lanes::ZERO; 2], squares: [Lanes([4.0; 16]); 2] };
+    const FRESH: Self = Self {
+        ratio: Ratio::EVEN,
+        products: [Lanes::ZERO; 2],
+        squares: [Lanes([4.0; 16]); 2],
+    };
 }
 
 pub struct Predictor<'a> {
@@ -108,12 +115,20 @@ fn level(size: Lanes) -> Lanes {
 pub fn zigzag(history: &[Lanes], out: &mut [Lanes]) {
     out.fill(Lanes::ZERO);
     for (five, out) in history.windows(5).zip(out.iter_mut().skip(2)) {
-        *out = (five[0] + five[4]).plus_product(five[1] + five[3], -4.0).plus_product(five[2], 6.0) * 0.0625;
+        *out = (five[0] + five[4])
+            .plus_product(five[1] + five[3], -4.0)
+            .plus_product(five[2], 6.0)
+            * 0.0625;
     }
 }
 
 impl<'a> Predictor<'a> {
-    pub fn new(tuning: &Tuning, network: Option<&'a Network>, components: usize, steps: usize) -> Self {
+    pub fn new(
+        tuning: &Tuning,
+        network: Option<&'a Network>,
+        components: usize,
+        steps: usize,
+    ) -> Self {
         let signal = vec![Lanes::ZERO; components * steps];
         Self {
             network: network.map(Evaluator::new),
@@ -142,18 +157,28 @@ impl<'a> Predictor<'a> {
         self.surprises.fill(Lanes::ZERO);
         self.components.fill(Component::FRESH);
         (self.ratio, self.benefit) = (Ratio::EVEN, Lanes::ZERO);
-        for (history, ripple) in near.prediction.chunks_exact(self.steps).zip(self.ripple.chunks_exact_mut(self.steps))
+        for (history, ripple) in near
+            .prediction
+            .chunks_exact(self.steps)
+            .zip(self.ripple.chunks_exact_mut(self.steps))
         {
             zigzag(history, ripple);
         }
-        self.constants =
-            [level(stencil.influence) * 0.7, level(stencil.variance * 30.0), (near.anchorage * 2.0).at_most(4.0)];
+        self.constants = [
+            level(stencil.influence) * 0.7,
+            level(stencil.variance * 30.0),
+            (near.anchorage * 2.0).at_most(4.0),
+        ];
     }
 
     #[inline(always)]
     pub fn start_step(&mut self, near: &Neighbourhood, visit: &Visit) {
         let (mut around, mut own) = (Lanes::ZERO, Lanes::ZERO);
-        for (theirs, ours) in near.surprise.chunks_exact(self.steps).zip(self.surprises.chunks_exact(self.steps)) {
+        for (theirs, ours) in near
+            .surprise
+            .chunks_exact(self.steps)
+            .zip(self.surprises.chunks_exact(self.steps))
+        {
             around += theirs[visit.step];
             own += ours[visit.taps[0]] + ours[visit.taps[1]];
         }
@@ -164,13 +189,31 @@ impl<'a> Predictor<'a> {
 
     /// Fills in [`Self::forecast`]. `wants_features` asks for them even without a network.
     #[inline(always)]
-    pub fn predict(&mut self, near: &Neighbourhood, visit: &Visit, component: usize, wants_features: bool) {
-        let (t, steps) = (visit.step, component * self.steps..(component + 1) * self.steps);
-        let (predicted, theirs) = (&near.prediction[steps.clone()], &near.surprise[steps.clone()]);
-        let (residuals, ours) = (&self.residuals[steps.clone()], &self.surprises[steps.clone()]);
+    pub fn predict(
+        &mut self,
+        near: &Neighbourhood,
+        visit: &Visit,
+        component: usize,
+        wants_features: bool,
+    ) {
+        let (t, steps) = (
+            visit.step,
+            component * self.steps..(component + 1) * self.steps,
+        );
+        let (predicted, theirs) = (
+            &near.prediction[steps.clone()],
+            &near.surprise[steps.clone()],
+        );
+        let (residuals, ours) = (
+            &self.residuals[steps.clone()],
+            &self.surprises[steps.clone()],
+        );
         let mut spread = Lanes::ZERO;
-        for (index, (innovation, signal)) in
-            self.innovations.iter_mut().zip(near.regressors.chunks_exact(near.prediction.len())).enumerate()
+        for (index, (innovation, signal)) in self
+            .innovations
+            .iter_mut()
+            .zip(near.regressors.chunks_exact(near.prediction.len()))
+            .enumerate()
         {
             *innovation = visit.innovation(&signal[steps.clone()]);
             if index < SPREAD_REGRESSORS {
@@ -185,10 +228,13 @@ impl<'a> Predictor<'a> {
         let ratio = self.ratio.value();
         let forecast = &mut self.forecast;
         forecast.expected = (theirs[t] * 0.4).plus_product(self.around + peers, 0.3);
-        forecast.scale =
-            Lanes::from(0.05).plus_product(spread, 0.05).plus_product(forecast.expected, ratio).at_most(1e7);
+        forecast.scale = Lanes::from(0.05)
+            .plus_product(spread, 0.05)
+            .plus_product(forecast.expected, ratio)
+            .at_most(1e7);
         forecast.carried = visit.apply(&visit.main, residuals);
-        forecast.plain = (predicted[t] + forecast.carried).plus_product(self.regression.prediction, 0.75);
+        forecast.plain =
+            (predicted[t] + forecast.carried).plus_product(self.regression.prediction, 0.75);
         (forecast.mean, forecast.deviation) = (forecast.plain, forecast.scale);
         if self.network.is_none() && !wants_features {
             return;
@@ -268,29 +314,48 @@ impl<'a> Predictor<'a> {
     /// Takes in the outcome: the value most likely lies `surprise` from the forecast's mean, and
     /// within `half_width` of that.
     #[inline(always)]
-    pub fn learn(&mut self, near: &Neighbourhood, visit: &Visit, component: usize, surprise: Lanes, half_width: Lanes) {
+    pub fn learn(
+        &mut self,
+        near: &Neighbourhood,
+        visit: &Visit,
+        component: usize,
+        surprise: Lanes,
+        half_width: Lanes,
+    ) {
         let (at, forecast) = (component * self.steps + visit.step, &self.forecast);
         let residual = forecast.mean + surprise - near.prediction[at];
-        let size = surprise.abs().at_least(forecast.deviation.at_most(half_width) * 0.15);
+        let size = surprise
+            .abs()
+            .at_least(forecast.deviation.at_most(half_width) * 0.15);
         (self.residuals[at], self.surprises[at]) = (residual, size);
 
         let weight = Lanes::ONE / (forecast.scale + 0.3);
         let learnt = &mut self.components[component];
-        self.ratio.update(0.97, size * weight, forecast.expected * weight);
-        learnt.ratio.update(0.9, size * weight, forecast.expected * weight);
-        let noise = (half_width * half_width * 0.7).plus_product(forecast.deviation, forecast.deviation);
+        self.ratio
+            .update(0.97, size * weight, forecast.expected * weight);
+        learnt
+            .ratio
+            .update(0.9, size * weight, forecast.expected * weight);
+        let noise =
+            (half_width * half_width * 0.7).plus_product(forecast.deviation, forecast.deviation);
         let innovation = residual - forecast.carried;
         let unexplained = innovation - self.regression.prediction;
         if component > 0 {
             let precision = Lanes::from(0.5) / noise;
             for (earlier, &recent) in self.recent.iter().enumerate() {
-                learnt.products[earlier] = learnt.products[earlier].plus_product(unexplained, recent * precision);
-                learnt.squares[earlier] = learnt.squares[earlier].plus_product(recent, recent * precision);
+                learnt.products[earlier] =
+                    learnt.products[earlier].plus_product(unexplained, recent * precision);
+                learnt.squares[earlier] =
+                    learnt.squares[earlier].plus_product(recent, recent * precision);
             }
         }
-        (self.recent, self.recent_sizes) =
-            ([surprise, self.recent[0]], [size / (forecast.deviation + 0.1), self.recent_sizes[0]]);
-        self.benefit = self.benefit.plus_product(innovation.abs() - unexplained.abs(), weight);
+        (self.recent, self.recent_sizes) = (
+            [surprise, self.recent[0]],
+            [size / (forecast.deviation + 0.1), self.recent_sizes[0]],
+        );
+        self.benefit = self
+            .benefit
+            .plus_product(innovation.abs() - unexplained.abs(), weight);
         self.regression.learn(innovation, noise);
     }
 }

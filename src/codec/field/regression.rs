@@ -19,8 +19,9 @@ impl Regression {
     pub fn new(tuning: &Tuning) -> Self {
         // Other stencils are likelier to help than single neighbours, and near ones than far ones.
         let stencils = std::iter::repeat_n(tuning.prior * 4.0, tuning.kernels.len() - 1);
-        let priors: Vec<_> =
-            stencils.chain((0..tuning.tracked).map(|place| tuning.prior * 4.0 / (place + 4) as f32)).collect();
+        let priors: Vec<_> = stencils
+            .chain((0..tuning.tracked).map(|place| tuning.prior * 4.0 / (place + 4) as f32))
+            .collect();
         let (size, zeros) = (priors.len(), |count: usize| vec![Lanes::ZERO; count]);
         Self {
             priors,
@@ -48,7 +49,9 @@ impl Regression {
             let row;
             (row, rest) = rest.split_at(i + 1);
             let mut gain = row[i] * input;
-            for ((&entry, &earlier), earlier_gain) in row[..i].iter().zip(inputs).zip(&mut self.gains) {
+            for ((&entry, &earlier), earlier_gain) in
+                row[..i].iter().zip(inputs).zip(&mut self.gains)
+            {
                 gain = gain.plus_product(entry, earlier);
                 *earlier_gain = earlier_gain.plus_product(entry, input);
             }
@@ -66,7 +69,10 @@ impl Regression {
     #[inline(always)]
     pub fn learn(&mut self, target: Lanes, noise: Lanes) {
         // Never quite certain, so that rounding cannot make the covariance negative.
-        let (error, rate) = (target - self.prediction, Lanes::ONE / noise.plus_product(self.doubt, 1.001));
+        let (error, rate) = (
+            target - self.prediction,
+            Lanes::ONE / noise.plus_product(self.doubt, 1.001),
+        );
         let mut rest = &mut self.covariance[..];
         for (i, (weight, &gain)) in self.weights.iter_mut().zip(&self.gains).enumerate() {
             let row;

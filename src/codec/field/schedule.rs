@@ -56,12 +56,15 @@ pub fn plan(units: &[f64], tuning: &Tuning) -> Vec<Visit> {
         let mut earlier = order[..done].to_vec();
         earlier.sort_by_key(|&other| (other.abs_diff(step), other));
         earlier.truncate(TAPS);
-        let taps: [usize; TAPS] = std::array::from_fn(|k| *earlier.get(k).or(earlier.first()).unwrap_or(&step));
+        let taps: [usize; TAPS] =
+            std::array::from_fn(|k| *earlier.get(k).or(earlier.first()).unwrap_or(&step));
         let stride: usize = stride(step);
         let length = tuning.time_length * (stride as f32).sqrt();
         let main = kriging_filter(step, &earlier, length, tuning.time_nugget);
         let converted = |filter: Filter, less: Filter| {
-            std::array::from_fn(|k| (filter[k] - less[k]) * (units[taps[k]] / units[step]).clamp(0.125, 8.0) as f32)
+            std::array::from_fn(|k| {
+                (filter[k] - less[k]) * (units[taps[k]] / units[step]).clamp(0.125, 8.0) as f32
+            })
         };
         let beside = |distance: isize| {
             [distance, -distance]
@@ -80,7 +83,11 @@ pub fn plan(units: &[f64], tuning: &Tuning) -> Vec<Visit> {
             smoother: converted(kriging_filter(step, &earlier, length * 3.0, 1e-5), main),
             around: [-peers, peers, -1, 1].map(beside),
             importance: (stride.min(units.len()) - 1) as f32 * tuning.step_gain + 1.0,
-            gap: if done == 0 { 3.0 } else { (2 * stride.ilog2() + u32::from(is_one_sided)) as f32 * 0.25 - 0.5 },
+            gap: if done == 0 {
+                3.0
+            } else {
+                (2 * stride.ilog2() + u32::from(is_one_sided)) as f32 * 0.25 - 0.5
+            },
             progress: rough_log2(done as f32 + 1.0) * 0.375 - 1.5,
         }
     };
@@ -93,14 +100,26 @@ fn kriging_filter(step: usize, taps: &[usize], length: f32, nugget: f32) -> Filt
         let r = a.abs_diff(b) as f32 / length;
         f64::from((1.0 + r + r * r / 3.0) * exp(-r)) + if a == b { f64::from(nugget) } else { 0.0 }
     };
-    let mut rows: Vec<Vec<f64>> =
-        taps.iter().map(|&a| taps.iter().chain([&step]).map(|&b| covariance(a, b)).collect()).collect();
+    let mut rows: Vec<Vec<f64>> = taps
+        .iter()
+        .map(|&a| {
+            taps.iter()
+                .chain([&step])
+                .map(|&b| covariance(a, b))
+                .collect()
+        })
+        .collect();
     for i in 0..taps.len() {
         let pivot = rows[i].clone();
         for (_, row) in rows.iter_mut().enumerate().filter(|(j, _)| *j != i) {
             let factor = row[i] / pivot[i];
-            row.iter_mut().zip(&pivot).for_each(|(entry, above)| *entry -= factor * above);
+            row.iter_mut()
+                .zip(&pivot)
+                .for_each(|(entry, above)| *entry -= factor * above);
         }
     }
-    std::array::from_fn(|i| rows.get(i).map_or(0.0, |row| (row[taps.len()] / row[i]) as f32))
+    std::array::from_fn(|i| {
+        rows.get(i)
+            .map_or(0.0, |row| (row[taps.len()] / row[i]) as f32)
+    })
 }

@@ -9,7 +9,9 @@ use super::frame::Scale;
 use super::{Base, CONTEXT_INPUTS, CONTEXT_OUTPUTS, Frame, Layout, METRIC_OUTPUTS, Tuning, blocks};
 use crate::codec::{Cube, Tolerance};
 use crate::error::{Result, ensure, error};
-use crate::limits::{MAX_BLOCK_NODES, MAX_COMPONENTS, MAX_STEERING_WEIGHTS, MAX_UNIT_VALUES, MAX_WINDOW_STEPS};
+use crate::limits::{
+    MAX_BLOCK_NODES, MAX_COMPONENTS, MAX_STEERING_WEIGHTS, MAX_UNIT_VALUES, MAX_WINDOW_STEPS,
+};
 use crate::net::{Network, StoredNetwork};
 use crate::numeric::{LANES, Position};
 use crate::record;
@@ -39,18 +41,30 @@ pub struct Header {
 
 impl Header {
     pub(super) fn set_frames(&mut self, frames: &[Frame]) {
-        let column =
-            |frame: &Frame| [&[frame.tolerance.around(1.0), frame.worst], frame.extremes.as_flattened()].concat();
+        let column = |frame: &Frame| {
+            [
+                &[frame.tolerance.around(1.0), frame.worst],
+                frame.extremes.as_flattened(),
+            ]
+            .concat()
+        };
         let columns: Vec<_> = frames.iter().map(column).collect();
-        let table: Vec<f64> =
-            (0..2 + 2 * self.components).flat_map(|row| columns.iter().map(move |column| column[row])).collect();
+        let table: Vec<f64> = (0..2 + 2 * self.components)
+            .flat_map(|row| columns.iter().map(move |column| column[row]))
+            .collect();
         self.frames = record::to_planes(bytemuck::cast_slice(&table), 8);
     }
 
     pub fn frames(&self) -> Result<Vec<Frame>> {
         let is_sound = (1..=MAX_COMPONENTS).contains(&self.components)
-            && self.windows.iter().all(|steps| (1..=MAX_WINDOW_STEPS).contains(steps));
-        let steps = self.windows.iter().fold(0, |sum: usize, &steps| sum.wrapping_add(steps));
+            && self
+                .windows
+                .iter()
+                .all(|steps| (1..=MAX_WINDOW_STEPS).contains(steps));
+        let steps = self
+            .windows
+            .iter()
+            .fold(0, |sum: usize, &steps| sum.wrapping_add(steps));
         ensure!(
             is_sound && self.frames.len() == 16 * (1 + self.components) * steps,
             Archive,
@@ -59,18 +73,28 @@ impl Header {
         let table: Vec<f64> = bytemuck::pod_collect_to_vec(&record::from_planes(&self.frames, 8));
         let frame = |step: usize| {
             let row = |row: usize| table[row * steps + step];
-            let tolerance = if self.is_relative { Tolerance::Relative(row(0)) } else { Tolerance::Absolute(row(0)) };
+            let tolerance = if self.is_relative {
+                Tolerance::Relative(row(0))
+            } else {
+                Tolerance::Absolute(row(0))
+            };
             Frame {
                 tolerance,
                 worst: row(1),
-                extremes: (1..=self.components).map(|pair| [row(2 * pair), row(2 * pair + 1)]).collect(),
+                extremes: (1..=self.components)
+                    .map(|pair| [row(2 * pair), row(2 * pair + 1)])
+                    .collect(),
             }
         };
         Ok((0..steps).map(frame).collect())
     }
 
     pub fn weight_bytes(&self) -> usize {
-        self.metric.iter().chain(&self.context).map(StoredNetwork::bytes).sum()
+        self.metric
+            .iter()
+            .chain(&self.context)
+            .map(StoredNetwork::bytes)
+            .sum()
     }
 }
 
@@ -90,10 +114,14 @@ pub struct Segment {
 
 /// Loads a network that the walk calls, refusing one that would take unduly long.
 fn load(stored: Option<&StoredNetwork>, inputs: usize, outputs: usize) -> Result<Option<Network>> {
-    let Some(stored) = stored else { return Ok(None) };
+    let Some(stored) = stored else {
+        return Ok(None);
+    };
     let architecture = &stored.architecture;
     let fits = (architecture.inputs, architecture.outputs) == (inputs, outputs)
-        && architecture.weight_count().is_ok_and(|count| count <= MAX_STEERING_WEIGHTS);
+        && architecture
+            .weight_count()
+            .is_ok_and(|count| count <= MAX_STEERING_WEIGHTS);
     ensure!(fits, Archive, "a segment's network has the wrong shape");
     stored.load().map(Some)
 }
@@ -113,31 +141,50 @@ impl Segment {
             .checked_shl(header.splits.into())
             .filter(|&blocks| blocks <= nodes)
             .map(|blocks| nodes.div_ceil(blocks));
-        let longest = header.windows.iter().max().map_or(0, |steps| steps.next_multiple_of(LANES));
-        let fits = block_nodes
-            .is_some_and(|nodes| nodes <= MAX_BLOCK_NODES && nodes * longest * header.components <= MAX_UNIT_VALUES);
+        let longest = header
+            .windows
+            .iter()
+            .max()
+            .map_or(0, |steps| steps.next_multiple_of(LANES));
+        let fits = block_nodes.is_some_and(|nodes| {
+            nodes <= MAX_BLOCK_NODES && nodes * longest * header.components <= MAX_UNIT_VALUES
+        });
         ensure!(
             fits && roles.len() == nodes && !matches!(header.scalar, Scalar::Bit | Scalar::String),
             Archive,
             "a segment does not fit its mesh"
         );
-        header.tuning.as_ref().map_or(Ok(()), |tuning| tuning.validate(header.components))?;
+        header
+            .tuning
+            .as_ref()
+            .map_or(Ok(()), |tuning| tuning.validate(header.components))?;
         match &base {
             Some(base) => base.validate(header.components, frames.len())?,
-            None => drop(
-                header
-                    .tuning
-                    .as_ref()
-                    .ok_or_else(|| error!(Archive, "a segment has neither latents nor a coordinate network"))?,
-            ),
+            None => drop(header.tuning.as_ref().ok_or_else(|| {
+                error!(
+                    Archive,
+                    "a segment has neither latents nor a coordinate network"
+                )
+            })?),
         }
-        ensure!(base.is_none() || !header.is_relative, Archive, "a coordinate network cannot have a pointwise bound");
+        ensure!(
+            base.is_none() || !header.is_relative,
+            Archive,
+            "a coordinate network cannot have a pointwise bound"
+        );
         let coordinates = coordinates()?;
         let positions = Cube::fit(&coordinates);
         let is_centred = !header.tuning.as_ref().is_some_and(|tuning| tuning.anchored);
         Ok(Self {
-            scales: frames.iter().map(|frame| Scale::new(frame, header.scalar, is_centred)).collect(),
-            blocks: blocks::split(&positions, (0..nodes as u32).collect(), header.splits.into()),
+            scales: frames
+                .iter()
+                .map(|frame| Scale::new(frame, header.scalar, is_centred))
+                .collect(),
+            blocks: blocks::split(
+                &positions,
+                (0..nodes as u32).collect(),
+                header.splits.into(),
+            ),
             metric: load(header.metric.as_ref(), 3, METRIC_OUTPUTS)?,
             context: load(header.context.as_ref(), CONTEXT_INPUTS, CONTEXT_OUTPUTS)?,
             header,
@@ -160,7 +207,9 @@ impl Segment {
     }
 
     pub fn layout(&self, block: usize) -> Result<Layout> {
-        let Some(tuning) = &self.header.tuning else { return Ok(Layout::default()) };
+        let Some(tuning) = &self.header.tuning else {
+            return Ok(Layout::default());
+        };
         let block = &self.blocks[block];
         let mut layout = Layout::ordered(&self.positions, block, &self.roles, tuning);
         layout.solve(tuning, self.metric.as_ref());

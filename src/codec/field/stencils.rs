@@ -31,8 +31,11 @@ pub fn solve(order: &Order, kernels: &[Kernel], metric: Option<&Network>) -> Vec
                 for (lane, position) in order.positions[batch.ranks.clone()].iter().enumerate() {
                     (0..3).for_each(|axis| positions[axis][lane] = position[axis]);
                 }
-                let outputs = metric.as_mut().map_or(&[Lanes::ZERO; 5][..], |metric| metric.run(&positions));
-                let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|entry| outputs[entry].within(METRIC_LIMIT));
+                let outputs = metric
+                    .as_mut()
+                    .map_or(&[Lanes::ZERO; 5][..], |metric| metric.run(&positions));
+                let [a, b, c, d, e] =
+                    [0, 1, 2, 3, 4].map(|entry| outputs[entry].within(METRIC_LIMIT));
                 vectorised(
                     #[inline(always)]
                     || {
@@ -52,8 +55,10 @@ pub fn solve(order: &Order, kernels: &[Kernel], metric: Option<&Network>) -> Vec
                             influence: Lanes::ZERO,
                         };
                         for (kernel, weights) in kernels.iter().zip(&mut stencil.weights).rev() {
-                            stencil.variance =
-                                solver.solve(kernel, &offsets, &metric, weights).at_least(1e-6).at_most(16.0);
+                            stencil.variance = solver
+                                .solve(kernel, &offsets, &metric, weights)
+                                .at_least(1e-6)
+                                .at_most(16.0);
                         }
                         stencil
                     },
@@ -73,7 +78,10 @@ fn spread_influence(order: &Order, coupled: usize, stencils: &mut [Stencil]) {
         let mut shares = Vec::with_capacity(batch.neighbours.len());
         let mut total = Lanes::ZERO;
         for block in stencil.weights[0].chunks(coupled * coupled) {
-            let trace = block.iter().step_by(coupled + 1).fold(Lanes::ZERO, |sum, &weight| sum + weight);
+            let trace = block
+                .iter()
+                .step_by(coupled + 1)
+                .fold(Lanes::ZERO, |sum, &weight| sum + weight);
             shares.push(trace * trace);
             total += trace * trace;
         }

@@ -51,16 +51,46 @@ impl Effort {
     pub fn moves(self) -> &'static [&'static [Move]] {
         const MOVES: &[&[Move]] = &[
             &[|tuning| tuning.anchored = !tuning.anchored],
-            &[|tuning| tuning.kernels[0].nugget *= 0.03, |tuning| tuning.kernels[0].nugget *= 30.0],
-            &[|tuning| tuning.kernels[0].solenoidal = if tuning.kernels[0].solenoidal > 0.0 { 0.0 } else { 0.98 }],
-            &[|tuning| tuning.time_nugget *= 0.1, |tuning| tuning.time_nugget *= 4.0],
-            &[|tuning| tuning.node_gain *= 3.0, |tuning| tuning.node_gain *= 0.3],
-            &[|tuning| tuning.kernels[0].anisotropy += 0.2, |tuning| tuning.kernels[0].anisotropy -= 0.2],
-            &[|tuning| tuning.kernels[0].length *= 1.5, |tuning| tuning.kernels[0].length *= 0.6],
-            &[|tuning| tuning.time_length *= 1.6, |tuning| tuning.time_length *= 0.6],
+            &[
+                |tuning| tuning.kernels[0].nugget *= 0.03,
+                |tuning| tuning.kernels[0].nugget *= 30.0,
+            ],
+            &[|tuning| {
+                tuning.kernels[0].solenoidal = if tuning.kernels[0].solenoidal > 0.0 {
+                    0.0
+                } else {
+                    0.98
+                }
+            }],
+            &[
+                |tuning| tuning.time_nugget *= 0.1,
+                |tuning| tuning.time_nugget *= 4.0,
+            ],
+            &[
+                |tuning| tuning.node_gain *= 3.0,
+                |tuning| tuning.node_gain *= 0.3,
+            ],
+            &[
+                |tuning| tuning.kernels[0].anisotropy += 0.2,
+                |tuning| tuning.kernels[0].anisotropy -= 0.2,
+            ],
+            &[
+                |tuning| tuning.kernels[0].length *= 1.5,
+                |tuning| tuning.kernels[0].length *= 0.6,
+            ],
+            &[
+                |tuning| tuning.time_length *= 1.6,
+                |tuning| tuning.time_length *= 0.6,
+            ],
             &[|tuning| tuning.prior *= 3.0, |tuning| tuning.prior *= 0.3],
-            &[|tuning| tuning.step_gain *= 2.5, |tuning| tuning.step_gain *= 0.4],
-            &[|tuning| tuning.kernels[0].nugget *= 0.3, |tuning| tuning.kernels[0].nugget *= 3.0],
+            &[
+                |tuning| tuning.step_gain *= 2.5,
+                |tuning| tuning.step_gain *= 0.4,
+            ],
+            &[
+                |tuning| tuning.kernels[0].nugget *= 0.3,
+                |tuning| tuning.kernels[0].nugget *= 3.0,
+            ],
             &[
                 |tuning| tuning.kernels[0].solenoidal = tuning.kernels[0].solenoidal.sqrt().sqrt(),
                 |tuning| tuning.kernels[0].solenoidal *= 0.9,
@@ -77,10 +107,22 @@ impl Effort {
 impl Tuning {
     /// Where the search starts.
     pub fn new(effort: Effort, components: usize) -> Self {
-        let kernel = |anisotropy, length, nugget| Kernel { anisotropy, length, nugget, solenoidal: 0.0 };
-        let solenoidal = if components == 3 && effort != Effort::Fast { 0.98 } else { 0.0 };
+        let kernel = |anisotropy, length, nugget| Kernel {
+            anisotropy,
+            length,
+            nugget,
+            solenoidal: 0.0,
+        };
+        let solenoidal = if components == 3 && effort != Effort::Fast {
+            0.98
+        } else {
+            0.0
+        };
         let kernels = [
-            Kernel { solenoidal, ..kernel(0.6, 2.0, 1e-4) },
+            Kernel {
+                solenoidal,
+                ..kernel(0.6, 2.0, 1e-4)
+            },
             kernel(0.5, 0.7, 0.03),
             kernel(0.9, 2.0, 1e-4),
             kernel(0.2, 3.0, 1e-5),
@@ -122,7 +164,9 @@ impl Tuning {
             && self.kernels.iter().enumerate().all(is_sound)
             && self.tracked <= self.neighbours
             && self.regressors() >= LEAST_REGRESSORS
-            && [self.prior, self.node_gain, self.step_gain].into_iter().all(|x| within(x, 1e-3, 4.0))
+            && [self.prior, self.node_gain, self.step_gain]
+                .into_iter()
+                .all(|x| within(x, 1e-3, 4.0))
             && within(self.time_length, 0.25, 32.0)
             && within(self.time_nugget, 1e-5, 4.0);
         ensure!(is_sound, Archive, "a segment's parameters are out of range");

@@ -41,8 +41,10 @@ pub fn targets(steps: &[Arc<Array>], scales: &[Scale], nodes: &[u32]) -> Histori
         for (t, (step, scale)) in steps.iter().zip(scales).enumerate() {
             for &(node, rank) in tile {
                 for component in 0..components {
-                    targets.history_mut(rank, component)[t] =
-                        scale.target(step.value(node as usize * components + component), component);
+                    targets.history_mut(rank, component)[t] = scale.target(
+                        step.value(node as usize * components + component),
+                        component,
+                    );
                 }
             }
         }
@@ -67,11 +69,21 @@ impl Segment {
             steps
                 .clone()
                 .map(|step| {
-                    base.values(nodes.iter().map(|&node| self.coordinates[node as usize]), step, self.header.components)
+                    base.values(
+                        nodes.iter().map(|&node| self.coordinates[node as usize]),
+                        step,
+                        self.header.components,
+                    )
                 })
                 .collect()
         };
-        UnitCoder { segment: self, layout, nodes, base: self.base.as_ref().map_or(Vec::new(), values), steps }
+        UnitCoder {
+            segment: self,
+            layout,
+            nodes,
+            base: self.base.as_ref().map_or(Vec::new(), values),
+            steps,
+        }
     }
 }
 
@@ -84,15 +96,14 @@ impl UnitCoder<'_> {
     fn add_base(&self, values: &mut Histories, sign: f32) {
         let components = values.components;
         for (t, (base, scale)) in self.base.iter().zip(self.scales()).enumerate() {
-            for (index, rank) in self
-                .layout
-                .ranks
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| self.segment.roles[self.nodes[*index] as usize] == super::blocks::CODED)
-            {
+            for (index, rank) in self.layout.ranks.iter().enumerate().filter(|(index, _)| {
+                self.segment.roles[self.nodes[*index] as usize] == super::blocks::CODED
+            }) {
                 for component in 0..components {
-                    let scaled = scale.scaled(scale.clamp(base[index * components + component], component), component);
+                    let scaled = scale.scaled(
+                        scale.clamp(base[index * components + component], component),
+                        component,
+                    );
                     values.history_mut(rank.unwrap_or(0) as usize, component)[t] += sign * scaled;
                 }
             }
@@ -112,7 +123,11 @@ impl UnitCoder<'_> {
                         scale.settle(value, at % components)
                     }
                 };
-                Array::from_f64(header.scalar, components, &base.iter().enumerate().map(value).collect::<Vec<_>>())
+                Array::from_f64(
+                    header.scalar,
+                    components,
+                    &base.iter().enumerate().map(value).collect::<Vec<_>>(),
+                )
             };
             return self.base.iter().zip(self.scales()).map(step).collect();
         };
@@ -126,17 +141,21 @@ impl UnitCoder<'_> {
         walk.run(coder, &mut values, None);
         self.add_base(&mut values, 1.0);
 
-        let mut steps = vec![Array::zeros(header.scalar, components, self.nodes.len()); self.steps.len()];
+        let mut steps =
+            vec![Array::zeros(header.scalar, components, self.nodes.len()); self.steps.len()];
         let width = self.nodes.len() * components;
         let (mut scaled, mut tile) = (vec![0.0; TILE * values.steps], [0.0; TILE]);
         vectorised(
             #[inline(always)]
             || {
                 for (first, ranks) in (0..).step_by(TILE).zip(self.layout.ranks.chunks(TILE)) {
-                    let zeros: Vec<_> = (0..ranks.len()).filter(|&index| ranks[index].is_none()).collect();
+                    let zeros: Vec<_> = (0..ranks.len())
+                        .filter(|&index| ranks[index].is_none())
+                        .collect();
                     for component in 0..components {
                         for (index, rank) in ranks.iter().enumerate() {
-                            let history = rank.map_or(&[][..], |rank| values.history(rank as usize, component));
+                            let history = rank
+                                .map_or(&[][..], |rank| values.history(rank as usize, component));
                             scaled
                                 .as_chunks_mut::<TILE>()
                                 .0
@@ -167,12 +186,18 @@ impl UnitCoder<'_> {
         let unit: Unit = record::from_bytes(payload)?;
         let header = &self.segment.header;
         let width = self.nodes.len() * header.components;
-        let signs =
-            if unit.signs.is_empty() { Vec::new() } else { record::unsqueeze(&unit.signs, width * self.steps.len())? };
+        let signs = if unit.signs.is_empty() {
+            Vec::new()
+        } else {
+            record::unsqueeze(&unit.signs, width * self.steps.len())?
+        };
         let values = Histories::zeros(self.layout.nodes.len(), header.components, self.steps.len());
         let mut steps = self.restore(&mut Decoder::new(&unit.latents), values, &signs);
         if let Some((indices, values)) = &unit.exceptions {
-            let (indices, values) = (exact::decode_one(indices)?.to_i64(), exact::decode_one(values)?);
+            let (indices, values) = (
+                exact::decode_one(indices)?.to_i64(),
+                exact::decode_one(values)?,
+            );
             ensure!(
                 values.scalar() == header.scalar && values.len() == indices.len(),
                 Archive,
@@ -186,7 +211,11 @@ impl UnitCoder<'_> {
                 step.bytes_mut()[index as usize % width * size..][..size].copy_from_slice(value);
             }
         }
-        ensure!(hash_arrays(&steps) == unit.hash, Archive, "the decoded values do not match their hash");
+        ensure!(
+            hash_arrays(&steps) == unit.hash,
+            Archive,
+            "the decoded values do not match their hash"
+        );
         Ok(steps)
     }
 
@@ -196,8 +225,17 @@ impl UnitCoder<'_> {
         let (header, originals) = (&self.segment.header, &originals[self.steps.clone()]);
         let mut values = targets(originals, self.scales(), &self.layout.nodes);
         self.add_base(&mut values, -1.0);
-        let originals: Vec<_> = originals.iter().map(|step| step.gather(self.nodes)).collect();
-        let sign = |value: f64| if value == 0.0 { 2 } else { u8::from(value < 0.0) };
+        let originals: Vec<_> = originals
+            .iter()
+            .map(|step| step.gather(self.nodes))
+            .collect();
+        let sign = |value: f64| {
+            if value == 0.0 {
+                2
+            } else {
+                u8::from(value < 0.0)
+            }
+        };
         let signs: Vec<u8> = originals
             .iter()
             .filter(|_| header.is_relative)
@@ -208,8 +246,11 @@ impl UnitCoder<'_> {
 
         let size = header.scalar.size();
         let (mut indices, mut exceptions, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-        for (t, ((step, original), frame)) in
-            steps.iter_mut().zip(&originals).zip(&self.segment.frames[self.steps.clone()]).enumerate()
+        for (t, ((step, original), frame)) in steps
+            .iter_mut()
+            .zip(&originals)
+            .zip(&self.segment.frames[self.steps.clone()])
+            .enumerate()
         {
             let (misses, measured) = check(original, step, frame.tolerance, &self.scales()[t]);
             for at in misses {
@@ -228,24 +269,51 @@ impl UnitCoder<'_> {
                 exact::encode(&[Array::from_bytes(header.scalar, 1, exceptions)?]),
             ))
         };
-        let signs = if signs.iter().any(|&sign| sign != 0) { record::squeeze(&signs) } else { Vec::new() };
-        let payload = record::to_bytes(&Unit { hash: hash_arrays(&steps), latents: coder.finish(), signs, exceptions });
-        ensure!(self.decode(&payload)? == steps, Archive, "the self-check decoded other values than were checked");
+        let signs = if signs.iter().any(|&sign| sign != 0) {
+            record::squeeze(&signs)
+        } else {
+            Vec::new()
+        };
+        let payload = record::to_bytes(&Unit {
+            hash: hash_arrays(&steps),
+            latents: coder.finish(),
+            signs,
+            exceptions,
+        });
+        ensure!(
+            self.decode(&payload)? == steps,
+            Archive,
+            "the self-check decoded other values than were checked"
+        );
         Ok((payload, errors))
     }
 }
 
 /// The outliers and the values that are not within `tolerance`, and the errors once those are exact.
-fn check(original: &Array, decoded: &Array, tolerance: Tolerance, scale: &Scale) -> (Vec<usize>, Errors) {
+fn check(
+    original: &Array,
+    decoded: &Array,
+    tolerance: Tolerance,
+    scale: &Scale,
+) -> (Vec<usize>, Errors) {
     // A floating-point difference that rounds to the bound may really be just over it.
     let edge_is_inside = !original.scalar().is_float();
     // Clamping puts an outlier outside any bound but a pointwise one.
-    let (is_pointwise, components) = (matches!(tolerance, Tolerance::Relative(_)), original.components());
+    let (is_pointwise, components) = (
+        matches!(tolerance, Tolerance::Relative(_)),
+        original.components(),
+    );
     let (mut misses, mut errors) = (Vec::new(), Errors::default());
-    for (at, (original, decoded)) in original.to_f64().into_iter().zip(decoded.to_f64()).enumerate() {
+    for (at, (original, decoded)) in original
+        .to_f64()
+        .into_iter()
+        .zip(decoded.to_f64())
+        .enumerate()
+    {
         let (error, bound) = ((original - decoded).abs(), tolerance.around(original));
         let is_outlier = is_pointwise && scale.is_outlier(original, at % components);
-        let is_inside = error == 0.0 || (!is_outlier && (error < bound || (edge_is_inside && error == bound)));
+        let is_inside =
+            error == 0.0 || (!is_outlier && (error < bound || (edge_is_inside && error == bound)));
         if !is_inside {
             misses.push(at);
         }

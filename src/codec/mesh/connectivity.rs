@@ -9,7 +9,9 @@ use rayon::prelude::*;
 use crate::codec::range_coder::{Coder, Decoder, Encoder, NumberModel};
 use crate::error::{Result, ensure, error};
 use crate::numeric::elementary::at_most;
-use crate::numeric::{KdTree, Neighbour, Position, fold_sign, squared_distance, unfold_sign, vectorised};
+use crate::numeric::{
+    KdTree, Neighbour, Position, fold_sign, squared_distance, unfold_sign, vectorised,
+};
 
 const NEAREST: usize = 14;
 const MOST_CANDIDATES: usize = 40;
@@ -98,15 +100,37 @@ impl Model {
                 || tree.nearest(position, u32::MAX, &mut nearest),
             );
             let nearest = &nearest[..NEAREST.min(positions.len())];
-            let links: Vec<_> = nearest.iter().map(|neighbour| Link { point: neighbour.index(), cells: 0 }).collect();
-            (links, 4.0 / (nearest[nearest.len() - 1].squared_distance() + 1e-30))
+            let links: Vec<_> = nearest
+                .iter()
+                .map(|neighbour| Link {
+                    point: neighbour.index(),
+                    cells: 0,
+                })
+                .collect();
+            (
+                links,
+                4.0 / (nearest[nearest.len() - 1].squared_distance() + 1e-30),
+            )
         };
         let (links, scales) = positions.par_iter().map(near).unzip();
         Self {
-            points: positions.iter().map(|&position| Point { position, last_use: 0 }).collect(),
+            points: positions
+                .iter()
+                .map(|&position| Point {
+                    position,
+                    last_use: 0,
+                })
+                .collect(),
             links,
             scales,
-            odds: vec![Odds { picked: 1.0, offered: 1.0, weight: 1.0 }; CONTEXTS + 3],
+            odds: vec![
+                Odds {
+                    picked: 1.0,
+                    offered: 1.0,
+                    weight: 1.0
+                };
+                CONTEXTS + 3
+            ],
             candidates: Vec::new(),
             shared: vec![0; positions.len()],
             numbers: vec![NumberModel::default(); FAR + 1],
@@ -115,10 +139,20 @@ impl Model {
     }
 
     /// A point by its distance in the numbering from `origin`.
-    fn literal(&mut self, coder: &mut impl Coder, model: usize, origin: u32, point: u32) -> Option<u32> {
-        let distance =
-            unfold_sign(coder.number(&mut self.numbers[model], fold_sign(i64::from(point) - i64::from(origin))));
-        u32::try_from(distance.checked_add(origin.into())?).ok().filter(|&point| (point as usize) < self.points.len())
+    fn literal(
+        &mut self,
+        coder: &mut impl Coder,
+        model: usize,
+        origin: u32,
+        point: u32,
+    ) -> Option<u32> {
+        let distance = unfold_sign(coder.number(
+            &mut self.numbers[model],
+            fold_sign(i64::from(point) - i64::from(origin)),
+        ));
+        u32::try_from(distance.checked_add(origin.into())?)
+            .ok()
+            .filter(|&point| (point as usize) < self.points.len())
     }
 
     /// Lists the points near the anchor, less those that would have been the anchor themselves.
@@ -144,7 +178,11 @@ impl Model {
         let position = self.points[point as usize].position;
         for candidate in &mut self.candidates {
             let distance = squared_distance(candidate.position, position);
-            candidate.farthest = if distance > candidate.farthest { distance } else { candidate.farthest };
+            candidate.farthest = if distance > candidate.farthest {
+                distance
+            } else {
+                candidate.farthest
+            };
         }
         for link in &self.links[point as usize] {
             let shared = &mut self.shared[link.point as usize];
@@ -170,13 +208,16 @@ impl Model {
         for (context, candidate) in contexts.iter_mut().zip(&self.candidates) {
             let detail = match side {
                 Some((origin, normal)) => {
-                    let [x, y, z] = [0, 1, 2].map(|axis| (candidate.position[axis] - origin[axis]) * normal[axis]);
+                    let [x, y, z] = [0, 1, 2]
+                        .map(|axis| (candidate.position[axis] - origin[axis]) * normal[axis]);
                     candidate.with_anchor.div_ceil(2).min(3) + 4 * u32::from(x + y + z > 0.0)
                 }
                 None => candidate.with_anchor.min(7),
             };
             let distance = usize::from(at_most(candidate.farthest * scale, 7.0) as u8);
-            *context = ((stage * 4 + (joined.saturating_sub(self.shared[candidate.point as usize].into())).min(3)) * 8
+            *context = ((stage * 4
+                + (joined.saturating_sub(self.shared[candidate.point as usize].into())).min(3))
+                * 8
                 + distance)
                 * 8
                 + detail as usize;
@@ -185,7 +226,10 @@ impl Model {
             sums[at + 1] = sums[at] + self.odds[context].weight;
         }
         let wanted = if C::ENCODES {
-            self.candidates.iter().position(|candidate| candidate.point == point).unwrap_or(count)
+            self.candidates
+                .iter()
+                .position(|candidate| candidate.point == point)
+                .unwrap_or(count)
         } else {
             0
         };
@@ -193,11 +237,17 @@ impl Model {
         while high - low > 1 {
             let middle = (low + high) / 2;
             let chance = (sums[high] - sums[middle]) / (sums[high] - sums[low] + 1e-30) * 65536.0;
-            *if coder.code((chance as u32).clamp(16, 65520), wanted >= middle) { &mut low } else { &mut high } = middle;
+            *if coder.code((chance as u32).clamp(16, 65520), wanted >= middle) {
+                &mut low
+            } else {
+                &mut high
+            } = middle;
         }
         if self.is_learning {
             let share = 1.0 / sums[count + 1];
-            contexts[..=count].iter().for_each(|&context| self.odds[context].offered += share);
+            contexts[..=count]
+                .iter()
+                .for_each(|&context| self.odds[context].offered += share);
             self.odds[contexts[low]].picked += 1.0;
         }
         (low < count).then(|| self.candidates.swap_remove(low).point)
@@ -210,7 +260,10 @@ impl Model {
             for &other in cell.iter().filter(|&&other| other != point) {
                 match links.iter().position(|link| link.point == other) {
                     Some(at) => links[at].cells = links[at].cells.saturating_add(1).min(8),
-                    None if links.len() < MOST_CANDIDATES => links.push(Link { point: other, cells: 1 }),
+                    None if links.len() < MOST_CANDIDATES => links.push(Link {
+                        point: other,
+                        cells: 1,
+                    }),
                     None => {}
                 }
             }
@@ -220,14 +273,29 @@ impl Model {
     /// The plane through a tetrahedron's other three points, facing so that a cell of positive
     /// volume has the missing one on the same side whichever slot that is.
     fn side(&self, cell: &[u32], missing: usize) -> (Position, Position) {
-        let [a, b, c] =
-            [[1, 3, 2], [0, 2, 3], [0, 3, 1], [0, 1, 2]][missing].map(|slot| self.points[cell[slot] as usize].position);
-        let (u, v) = ([0, 1, 2].map(|axis| b[axis] - a[axis]), [0, 1, 2].map(|axis| c[axis] - a[axis]));
-        (a, [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]])
+        let [a, b, c] = [[1, 3, 2], [0, 2, 3], [0, 3, 1], [0, 1, 2]][missing]
+            .map(|slot| self.points[cell[slot] as usize].position);
+        let (u, v) = (
+            [0, 1, 2].map(|axis| b[axis] - a[axis]),
+            [0, 1, 2].map(|axis| c[axis] - a[axis]),
+        );
+        (
+            a,
+            [
+                u[1] * v[2] - u[2] * v[1],
+                u[2] * v[0] - u[0] * v[2],
+                u[0] * v[1] - u[1] * v[0],
+            ],
+        )
     }
 
     /// Codes the cells in `list` when encoding, and appends them to it when decoding.
-    fn code<C: Coder>(&mut self, coder: &mut C, list: &mut Vec<u32>, offsets: &[i64]) -> Option<()> {
+    fn code<C: Coder>(
+        &mut self,
+        coder: &mut C,
+        list: &mut Vec<u32>,
+        offsets: &[i64],
+    ) -> Option<()> {
         let (mut start, mut last_age, mut last_anchor) = (0, 0u64, 0);
         for (index, &end) in offsets.iter().enumerate() {
             // After the first cells, every eighth is evidence enough.
@@ -241,11 +309,22 @@ impl Model {
                 as usize;
             list.resize(list.len().max(start + size), 0);
             let (earlier, cell) = list[..start + size].split_at_mut(start);
-            let uses = cell.iter().map(|&point| self.points.get(point as usize).map_or(0, |point| point.last_use));
+            let uses = cell.iter().map(|&point| {
+                self.points
+                    .get(point as usize)
+                    .map_or(0, |point| point.last_use)
+            });
             let (last_use, slot) = uses.zip(0..size).max().unwrap_or_default();
-            let age = if last_use == 0 { 0 } else { (start + 1).saturating_sub(last_use as usize) as u64 };
-            last_age =
-                coder.number(&mut self.numbers[AGE + (64 - last_age.leading_zeros() as usize).div_ceil(4).min(8)], age);
+            let age = if last_use == 0 {
+                0
+            } else {
+                (start + 1).saturating_sub(last_use as usize) as u64
+            };
+            last_age = coder.number(
+                &mut self.numbers
+                    [AGE + (64 - last_age.leading_zeros() as usize).div_ceil(4).min(8)],
+                age,
+            );
             let anchor = match last_age {
                 0 => self.literal(coder, FRESH, last_anchor, cell[slot])?,
                 age => earlier[start.checked_sub(age as usize)?],
@@ -273,7 +352,10 @@ impl Model {
     /// one, or failing that by zero and its number.
     fn far_point(&mut self, coder: &mut impl Coder, latest: u32, point: u32) -> Option<u32> {
         let links = &self.links[latest as usize];
-        let place = links.iter().position(|link| link.point == point).map_or(0, |place| place + 1);
+        let place = links
+            .iter()
+            .position(|link| link.point == point)
+            .map_or(0, |place| place + 1);
         match coder.number(&mut self.numbers[LINK], place as u64) {
             0 => self.literal(coder, FAR, latest, point),
             place => links.get(place as usize - 1).map(|link| link.point),
@@ -285,13 +367,21 @@ impl Model {
 pub fn encode(list: &[i64], offsets: &[i64], positions: &[Position]) -> Vec<u8> {
     let mut coder = Encoder::default();
     Model::new(positions)
-        .code(&mut coder, &mut list.iter().map(|&point| point as u32).collect(), offsets)
+        .code(
+            &mut coder,
+            &mut list.iter().map(|&point| point as u32).collect(),
+            offsets,
+        )
         .expect("the cells were checked");
     coder.finish()
 }
 
 pub fn decode(stream: &[u8], offsets: &[i64], positions: &[Position]) -> Result<Vec<i64>> {
-    ensure!(offsets.last().is_some_and(|&end| end < u32::MAX.into()), Archive, "the connectivity has no offsets");
+    ensure!(
+        offsets.last().is_some_and(|&end| end < u32::MAX.into()),
+        Archive,
+        "the connectivity has no offsets"
+    );
     let mut list = Vec::new();
     Model::new(positions)
         .code(&mut Decoder::new(stream), &mut list, offsets)

@@ -39,37 +39,63 @@ pub fn decode_points(payload: &[u8]) -> Result<Points> {
     match record::from_bytes(payload)? {
         StoredPoints::Listed(chunk) => {
             let array = exact::decode_one(&chunk)?;
-            ensure!(array.scalar() != Scalar::String, Archive, "the points are not numbers");
+            ensure!(
+                array.scalar() != Scalar::String,
+                Archive,
+                "the points are not numbers"
+            );
             Ok(Points::Listed(Arc::new(array)))
         }
         StoredPoints::Lattice(packed) => {
             let lattice: Lattice = record::unpack(&packed)?;
-            lattice.axes.iter().try_for_each(Array::validate).map_err(|cause| error!(Archive, "{cause}"))?;
+            lattice
+                .axes
+                .iter()
+                .try_for_each(Array::validate)
+                .map_err(|cause| error!(Archive, "{cause}"))?;
             Ok(Points::Lattice(Arc::new(lattice)))
         }
     }
 }
 
 fn encode_list(mesh: &Mesh, name: &str, list: &[i64]) -> StoredList {
-    let offsets = name.strip_suffix("/connectivity").map_or(&[][..], |group| mesh.topology().group(group).1);
+    let offsets = name
+        .strip_suffix("/connectivity")
+        .map_or(&[][..], |group| mesh.topology().group(group).1);
     let is_uniform = !offsets.is_empty()
-        && offsets.iter().zip(1..).all(|(&end, cells)| end == offsets[0].wrapping_mul(cells))
+        && offsets
+            .iter()
+            .zip(1..)
+            .all(|(&end, cells)| end == offsets[0].wrapping_mul(cells))
         && offsets.last() == Some(&(list.len() as i64));
-    let scalar = if list.iter().all(|&value| i32::try_from(value).is_ok()) { Scalar::Int32 } else { Scalar::Int64 };
-    let plain = exact::encode(&[Array::from_i64(scalar, if is_uniform { offsets[0] as usize } else { 1 }, list)]);
+    let scalar = if list.iter().all(|&value| i32::try_from(value).is_ok()) {
+        Scalar::Int32
+    } else {
+        Scalar::Int64
+    };
+    let plain = exact::encode(&[Array::from_i64(
+        scalar,
+        if is_uniform { offsets[0] as usize } else { 1 },
+        list,
+    )]);
     // Under half a byte per cell is a regular numbering, which geometry would not beat.
     let is_worth_trying = plain.len() > offsets.len() / 2
         && matches!(mesh.points(), Points::Listed(_))
         && connectivity::can_code(list, offsets, mesh.points().count());
-    let geometric =
-        is_worth_trying.then(|| connectivity::encode(list, offsets, &Cube::fit(&mesh.points().positions())));
-    geometric.filter(|geometric| geometric.len() < plain.len()).map_or(StoredList::Plain(plain), StoredList::Geometric)
+    let geometric = is_worth_trying
+        .then(|| connectivity::encode(list, offsets, &Cube::fit(&mesh.points().positions())));
+    geometric
+        .filter(|geometric| geometric.len() < plain.len())
+        .map_or(StoredList::Plain(plain), StoredList::Geometric)
 }
 
 pub fn encode_cells(mesh: &Mesh) -> Vec<u8> {
     let lists: Vec<_> = mesh.topology().lists().collect();
     record::to_bytes(
-        &lists.into_par_iter().map(|(name, list)| (name, encode_list(mesh, name, list))).collect::<Vec<_>>(),
+        &lists
+            .into_par_iter()
+            .map(|(name, list)| (name, encode_list(mesh, name, list)))
+            .collect::<Vec<_>>(),
     )
 }
 
@@ -81,7 +107,11 @@ pub fn decode_mesh(points: Points, payload: &[u8]) -> Result<Mesh> {
         let list = match list {
             StoredList::Plain(chunk) => exact::decode_one(&chunk)?.to_i64(),
             StoredList::Geometric(stream) => {
-                ensure!(matches!(points, Points::Listed(_)), Archive, "a grid has no connectivity");
+                ensure!(
+                    matches!(points, Points::Listed(_)),
+                    Archive,
+                    "a grid has no connectivity"
+                );
                 connectivity::decode(
                     &stream,
                     topology.group(name.trim_end_matches("/connectivity")).1,

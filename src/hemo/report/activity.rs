@@ -14,13 +14,31 @@ pub struct Activity {
 
 impl Activity {
     /// `weights` has the share of each of `numbers`.
-    pub fn measure(archive: &Archive, fields: &Fields, nodes: usize, numbers: &[i64], weights: &[f64]) -> Result<Self> {
-        let mut activity = Self { speeds: vec![0.0; nodes], pressures: vec![0.0; nodes] };
+    pub fn measure(
+        archive: &Archive,
+        fields: &Fields,
+        nodes: usize,
+        numbers: &[i64],
+        weights: &[f64],
+    ) -> Result<Self> {
+        let mut activity = Self {
+            speeds: vec![0.0; nodes],
+            pressures: vec![0.0; nodes],
+        };
         let mut weights = weights.iter();
         archive.for_each_step(&[fields.velocity, fields.pressure], numbers, |_, arrays| {
-            let (velocity, pressure, weight) = (&arrays[0], &arrays[1], weights.next().unwrap_or(&0.0));
-            ensure!(velocity.tuples() == nodes, Input, "the velocity is not given at every point");
-            ensure!(pressure.len() == nodes, Input, "the pressure is not one number at every point");
+            let (velocity, pressure, weight) =
+                (&arrays[0], &arrays[1], weights.next().unwrap_or(&0.0));
+            ensure!(
+                velocity.tuples() == nodes,
+                Input,
+                "the velocity is not given at every point"
+            );
+            ensure!(
+                pressure.len() == nodes,
+                Input,
+                "the pressure is not one number at every point"
+            );
             for node in 0..nodes {
                 activity.speeds[node] += weight * vector(velocity, node as u32).length();
                 activity.pressures[node] += weight * pressure.value(node).abs();
@@ -37,15 +55,28 @@ impl Activity {
     /// Whether the pressure drops from the fluid's straight to zero. At an outlet that is held at
     /// zero it falls gradually, and no whole cell is without it.
     pub fn shows_a_solid(&self, cells: &CellList) -> bool {
-        let of_fluid = || self.pressures.iter().copied().filter(|&pressure| pressure > 0.0);
+        let of_fluid = || {
+            self.pressures
+                .iter()
+                .copied()
+                .filter(|&pressure| pressure > 0.0)
+        };
         if of_fluid().next().is_none() || !self.pressures.contains(&0.0) {
             return false;
         }
         let lowest_share = of_fluid().fold(f64::MAX, f64::min) / of_fluid().fold(0.0, f64::max);
         let is_empty_volume = |(vtk_type, nodes): (u8, &[u32])| {
-            nodes.iter().all(|&node| self.pressures[node as usize] == 0.0) && CellKind::is_volume(vtk_type, nodes)
+            nodes
+                .iter()
+                .all(|&node| self.pressures[node as usize] == 0.0)
+                && CellKind::is_volume(vtk_type, nodes)
         };
         // A solid that is one cell thick has no cell to itself, and must show in the drop alone.
-        lowest_share > if cells.iter().any(is_empty_volume) { 0.2 } else { 0.6 }
+        lowest_share
+            > if cells.iter().any(is_empty_volume) {
+                0.2
+            } else {
+                0.6
+            }
     }
 }

@@ -9,7 +9,14 @@ const VELOCITY: [&str; 2] = ["velocity", "u"];
 const PRESSURE: [&str; 2] = ["pressure", "p"];
 const WSS: [&str; 3] = ["wss", "vwss", "wallshearstress"];
 /// OpenFOAM's names. Its incompressible solvers divide these fields by the density.
-const KINEMATIC: [&str; 6] = ["p", "p_0", "p_rgh", "pMean", "wallShearStress", "wallShearStressMean"];
+const KINEMATIC: [&str; 6] = [
+    "p",
+    "p_0",
+    "p_rgh",
+    "pMean",
+    "wallShearStress",
+    "wallShearStressMean",
+];
 
 pub struct Fields {
     pub track: usize,
@@ -23,7 +30,12 @@ pub struct Fields {
     pub kinematic: Vec<String>,
 }
 
-fn find(archive: &Archive, track: usize, named: Option<&str>, usual: &[&str]) -> Result<Option<FieldId>> {
+fn find(
+    archive: &Archive,
+    track: usize,
+    named: Option<&str>,
+    usual: &[&str],
+) -> Result<Option<FieldId>> {
     let is_on_points = |id: &FieldId| archive.key(*id).place == Place::Point;
     match named {
         Some(name) => archive
@@ -33,7 +45,10 @@ fn find(archive: &Archive, track: usize, named: Option<&str>, usual: &[&str]) ->
             .map(Some)
             .ok_or_else(|| error!(Usage, "{name} is not on the mesh's points")),
         None => Ok(usual.iter().find_map(|name| {
-            archive.fields(track).filter(is_on_points).find(|&id| archive.key(id).name.eq_ignore_ascii_case(name))
+            archive
+                .fields(track)
+                .filter(is_on_points)
+                .find(|&id| archive.key(id).name.eq_ignore_ascii_case(name))
         })),
     }
 }
@@ -43,7 +58,8 @@ pub fn flow_tracks(archive: &Archive, options: &ReportOptions) -> impl Iterator<
     (0..archive.track_names().len()).filter(|&track| {
         let velocity = find(archive, track, options.velocity.as_deref(), &VELOCITY);
         let mesh = || archive.mesh(track, archive.steps(track)[0].number);
-        matches!(velocity, Ok(Some(_))) && mesh().is_ok_and(|mesh| !mesh.topology().group("Cells").1.is_empty())
+        matches!(velocity, Ok(Some(_)))
+            && mesh().is_ok_and(|mesh| !mesh.topology().group("Cells").1.is_empty())
     })
 }
 
@@ -61,14 +77,22 @@ impl Fields {
     pub fn choose(archive: &Archive, options: &ReportOptions) -> Result<Self> {
         let track = choose_track(archive, options)?;
         let required = |named: &Option<String>, usual: &[&str]| {
-            find(archive, track, named.as_deref(), usual)?
-                .ok_or_else(|| error!(Usage, "no point field is called {0}; name it with --{0}", usual[0]))
+            find(archive, track, named.as_deref(), usual)?.ok_or_else(|| {
+                error!(
+                    Usage,
+                    "no point field is called {0}; name it with --{0}", usual[0]
+                )
+            })
         };
         let velocity = required(&options.velocity, &VELOCITY)?;
         let pressure = required(&options.pressure, &PRESSURE)?;
         let stored_shear = find(archive, track, options.wss.as_deref(), &WSS)?;
         let components = archive.key(velocity).components;
-        ensure!(components == 3, Input, "the velocity has {components} components, not 3");
+        ensure!(
+            components == 3,
+            Input,
+            "the velocity has {components} components, not 3"
+        );
 
         let mut kinematic = Vec::new();
         let mut factor = |id: FieldId| {
@@ -86,11 +110,23 @@ impl Fields {
         };
         let pressure_factor = factor(pressure)?;
         let shear_factor = stored_shear.map_or(Ok(1.0), factor)?;
-        Ok(Self { track, velocity, pressure, stored_shear, pressure_factor, shear_factor, kinematic })
+        Ok(Self {
+            track,
+            velocity,
+            pressure,
+            stored_shear,
+            pressure_factor,
+            shear_factor,
+            kinematic,
+        })
     }
 
     /// Velocity, pressure, and the field that shear comes from.
     pub fn all(&self) -> [FieldId; 3] {
-        [self.velocity, self.pressure, self.stored_shear.unwrap_or(self.velocity)]
+        [
+            self.velocity,
+            self.pressure,
+            self.stored_shear.unwrap_or(self.velocity),
+        ]
     }
 }

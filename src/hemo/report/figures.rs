@@ -98,7 +98,9 @@ pub struct Sources<'a> {
 }
 
 fn largest(values: &[f64]) -> f64 {
-    values.iter().fold(0.0, |largest, value| value.abs().max(largest))
+    values
+        .iter()
+        .fold(0.0, |largest, value| value.abs().max(largest))
 }
 
 impl Sources<'_> {
@@ -106,13 +108,19 @@ impl Sources<'_> {
         Figure {
             value: value(&self.decoded),
             worst_case,
-            actual_error: self.original.as_ref().map(|original| (value(&self.decoded) - value(original)).abs()),
+            actual_error: self
+                .original
+                .as_ref()
+                .map(|original| (value(&self.decoded) - value(original)).abs()),
         }
     }
 
     /// How far the flow through a cap can be off, per unit of the bound on velocity.
     fn exposure(&self, cap: &Cap) -> f64 {
-        cap.weights.iter().map(|(_, _, area)| area.abs().element_sum()).sum()
+        cap.weights
+            .iter()
+            .map(|(_, _, area)| area.abs().element_sum())
+            .sum()
     }
 
     pub fn report(self, options: &ReportOptions) -> Result<Report> {
@@ -123,8 +131,9 @@ impl Sources<'_> {
             at_steps.retain(|error| numbers.binary_search(&error.number).is_ok());
             errors.push((self.archive.label(id), at_steps));
         }
-        let bounds =
-            |field: usize, factor: f64| Vec::from_iter(errors[field].1.iter().map(|error| error.bound * factor));
+        let bounds = |field: usize, factor: f64| {
+            Vec::from_iter(errors[field].1.iter().map(|error| error.bound * factor))
+        };
         let velocity = bounds(0, 1.0);
         let pressure = bounds(1, self.fields.pressure_factor);
         let shear = bounds(2, self.fields.shear_factor);
@@ -134,19 +143,35 @@ impl Sources<'_> {
         notes.extend(self.density_note(options));
         notes.extend(self.verdict.notes.iter().cloned());
         let inlet = self.inlet(options)?;
-        let mut caps: Vec<_> = self.verdict.caps.iter().map(|cap| self.cap(cap, inlet, &velocity, &pressure)).collect();
+        let mut caps: Vec<_> = self
+            .verdict
+            .caps
+            .iter()
+            .map(|cap| self.cap(cap, inlet, &velocity, &pressure))
+            .collect();
         if let Some(cause) = inlet.and_then(|(inlet, _)| self.why_no_ffr(*inlet, options.units)) {
             caps.iter_mut().for_each(|cap| cap.ffr = None);
-            notes.push(format!("FFR is left out: {cause}, so these are gauge pressures, or not an artery's."));
+            notes.push(format!(
+                "FFR is left out: {cause}, so these are gauge pressures, or not an artery's."
+            ));
         }
 
         let exposure: f64 = self.caps.iter().map(|cap| self.exposure(cap)).sum();
-        let mean_imbalance =
-            self.figure(exposure * self.decoded.average(&velocity), |tally| tally.average(&tally.imbalance()));
-        let largest_imbalance = self.figure(exposure * largest(&velocity), |tally| largest(&tally.imbalance()));
-        let source = self.fields.stored_shear.map_or("velocity gradient".into(), |id| self.archive.label(id));
+        let mean_imbalance = self.figure(exposure * self.decoded.average(&velocity), |tally| {
+            tally.average(&tally.imbalance())
+        });
+        let largest_imbalance = self.figure(exposure * largest(&velocity), |tally| {
+            largest(&tally.imbalance())
+        });
+        let source = self
+            .fields
+            .stored_shear
+            .map_or("velocity gradient".into(), |id| self.archive.label(id));
         let is_complete = self.verdict.is_complete;
-        let wall = self.wall.filter(|_| is_complete).map(|wall| self.wall(wall, source, self.decoded.average(&shear)));
+        let wall = self
+            .wall
+            .filter(|_| is_complete)
+            .map(|wall| self.wall(wall, source, self.decoded.average(&shear)));
         Ok(Report {
             track: self.archive.track_names()[self.fields.track].clone(),
             units: options.units,
@@ -167,7 +192,10 @@ impl Sources<'_> {
     fn density_note(&self, options: &ReportOptions) -> Option<String> {
         Some(match (options.density?, &self.fields.kinematic[..]) {
             (_, []) => "The density is not used: no field has one of OpenFOAM's names.".into(),
-            (density, names) => format!("The density, {density}, multiplies {}.", names.join(" and ")),
+            (density, names) => format!(
+                "The density, {density}, multiplies {}.",
+                names.join(" and ")
+            ),
         })
     }
 
@@ -181,18 +209,30 @@ impl Sources<'_> {
         };
         let names = || Vec::from_iter(caps.iter().map(|(_, name)| name.as_str())).join(", ");
         let named = caps.iter().find(|(_, other)| other == name);
-        named.map(Some).ok_or_else(|| error!(Usage, "there is no cap {name:?}; the caps are: {}", names()))
+        named
+            .map(Some)
+            .ok_or_else(|| error!(Usage, "there is no cap {name:?}; the caps are: {}", names()))
     }
 
     /// A ratio of pressures means nothing unless they are measured from the atmosphere's.
     fn why_no_ffr(&self, inlet: usize, units: Option<Units>) -> Option<String> {
         let mean = |cap: usize| self.decoded.average(&self.decoded.pressures[cap]);
         let millimetres = units.map(|_| mean(inlet) * ShownUnits::of(units).pressure.factor);
-        if let Some(millimetres) = millimetres.filter(|millimetres| !ARTERIAL_MMHG.contains(millimetres)) {
-            return Some(format!("the inlet is at {} mmHg", significant(millimetres, 3)));
+        if let Some(millimetres) =
+            millimetres.filter(|millimetres| !ARTERIAL_MMHG.contains(millimetres))
+        {
+            return Some(format!(
+                "the inlet is at {} mmHg",
+                significant(millimetres, 3)
+            ));
         }
-        let is_clear_of_zero = |&(cap, _): &(usize, String)| mean(cap) > LEAST_FFR * mean(inlet).abs();
-        let (_, name) = self.verdict.caps.iter().find(|cap| !is_clear_of_zero(cap))?;
+        let is_clear_of_zero =
+            |&(cap, _): &(usize, String)| mean(cap) > LEAST_FFR * mean(inlet).abs();
+        let (_, name) = self
+            .verdict
+            .caps
+            .iter()
+            .find(|cap| !is_clear_of_zero(cap))?;
         Some(format!("the mean pressure on {name} is near or below zero"))
     }
 
@@ -205,20 +245,34 @@ impl Sources<'_> {
         pressure: &[f64],
     ) -> CapReport {
         let at = cap.0;
-        let (exposure, slack) = (self.exposure(&self.caps[at]), self.decoded.average(pressure));
+        let (exposure, slack) = (
+            self.exposure(&self.caps[at]),
+            self.decoded.average(pressure),
+        );
         let mean = |tally: &Tally, cap: usize| tally.average(&tally.pressures[cap]);
         let inlet = inlet.map(|&(inlet, _)| inlet).filter(|&inlet| inlet != at);
         let ratio = |inlet: usize| {
-            let (here, there) = (mean(&self.decoded, at).abs(), mean(&self.decoded, inlet).abs());
-            let worst_case = if there > slack { slack * (1.0 + here / there) / (there - slack) } else { f64::INFINITY };
+            let (here, there) = (
+                mean(&self.decoded, at).abs(),
+                mean(&self.decoded, inlet).abs(),
+            );
+            let worst_case = if there > slack {
+                slack * (1.0 + here / there) / (there - slack)
+            } else {
+                f64::INFINITY
+            };
             self.figure(worst_case, |tally| mean(tally, at) / mean(tally, inlet))
         };
         CapReport {
             name: cap.1.clone(),
             area: self.caps[at].area,
-            mean_flow: self.figure(exposure * self.decoded.average(velocity), |tally| tally.average(&tally.flows[at])),
+            mean_flow: self.figure(exposure * self.decoded.average(velocity), |tally| {
+                tally.average(&tally.flows[at])
+            }),
             mean_pressure: self.figure(slack, |tally| mean(tally, at)),
-            pressure_drop: inlet.map(|inlet| self.figure(2.0 * slack, |tally| mean(tally, inlet) - mean(tally, at))),
+            pressure_drop: inlet.map(|inlet| {
+                self.figure(2.0 * slack, |tally| mean(tally, inlet) - mean(tally, at))
+            }),
             ffr: inlet.map(ratio),
             flow: velocity
                 .iter()
@@ -236,21 +290,46 @@ impl Sources<'_> {
     /// `bound` is the time average of the bound on the field that shear comes from.
     fn wall(&self, wall: &Wall, source: String, bound: f64) -> Result<WallReport> {
         let area: f64 = wall.areas.iter().sum();
-        let by_area =
-            |values: &[f64]| values.iter().zip(&wall.areas).map(|(value, area)| value * area).sum::<f64>() / area;
-        let slack: Vec<_> =
-            wall.sensitivity(self.is_still).into_iter().map(|sensitivity| sensitivity * bound).collect();
+        let by_area = |values: &[f64]| {
+            values
+                .iter()
+                .zip(&wall.areas)
+                .map(|(value, area)| value * area)
+                .sum::<f64>()
+                / area
+        };
+        let slack: Vec<_> = wall
+            .sensitivity(self.is_still)
+            .into_iter()
+            .map(|sensitivity| sensitivity * bound)
+            .collect();
         // Both the mean shear and TAWSS move by at most the slack, and their ratio is at most one.
         let osi_slack: Vec<_> = slack
             .iter()
             .zip(&self.decoded.tawss)
-            .map(|(&slack, tawss)| if slack > 0.0 { (slack / tawss).min(0.5) } else { 0.0 })
+            .map(|(&slack, tawss)| {
+                if slack > 0.0 {
+                    (slack / tawss).min(0.5)
+                } else {
+                    0.0
+                }
+            })
             .collect();
-        let positions: Vec<_> = wall.nodes.iter().map(|&node| self.positions[node as usize]).collect();
-        let mut surface = Step::new(0, None, Arc::new(Mesh::polydata(&positions, "Polys", &wall.triangles)?));
-        for (name, values) in
-            [("TAWSS", &self.decoded.tawss), ("TAWSS_worst_case", &slack), ("OSI", &self.decoded.osi())]
-        {
+        let positions: Vec<_> = wall
+            .nodes
+            .iter()
+            .map(|&node| self.positions[node as usize])
+            .collect();
+        let mut surface = Step::new(
+            0,
+            None,
+            Arc::new(Mesh::polydata(&positions, "Polys", &wall.triangles)?),
+        );
+        for (name, values) in [
+            ("TAWSS", &self.decoded.tawss),
+            ("TAWSS_worst_case", &slack),
+            ("OSI", &self.decoded.osi()),
+        ] {
             surface = surface.with(name, Place::Point, Array::new(1, values)?);
         }
         Ok(WallReport {

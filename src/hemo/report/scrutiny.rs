@@ -45,18 +45,27 @@ enum Kind {
 
 /// The time average of the size of the net flow.
 fn traffic(tally: &Tally, patch: usize) -> f64 {
-    tally.average(&tally.flows[patch].iter().map(|flow| flow.abs()).collect::<Vec<_>>())
+    tally.average(
+        &tally.flows[patch]
+            .iter()
+            .map(|flow| flow.abs())
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn kind_of(patch: &Cap, traffic: f64, evidence: &Evidence) -> Kind {
     let nodes = || patch.weights.iter().map(|&(node, ..)| node);
     let facing: Vector = patch.weights.iter().map(|&(_, _, area)| area).sum();
-    let speed = |&(node, area, _): &(u32, f64, Vector)| evidence.activity.speeds[node as usize] * area;
+    let speed =
+        |&(node, area, _): &(u32, f64, Vector)| evidence.activity.speeds[node as usize] * area;
     let stirring: f64 = patch.weights.iter().map(speed).sum();
-    let is_opening = facing.length() > LEAST_FLATNESS * patch.area && traffic > LEAST_THROUGH_FLOW * stirring;
+    let is_opening =
+        facing.length() > LEAST_FLATNESS * patch.area && traffic > LEAST_THROUGH_FLOW * stirring;
     if nodes().any(|node| evidence.shared.contains(&node)) {
         Kind::Cut
-    } else if evidence.has_solid && nodes().any(|node| evidence.activity.pressures[node as usize] == 0.0) {
+    } else if evidence.has_solid
+        && nodes().any(|node| evidence.activity.pressures[node as usize] == 0.0)
+    {
         Kind::Solid
     } else if patch.name.is_some() || is_opening {
         Kind::Cap
@@ -67,14 +76,18 @@ fn kind_of(patch: &Cap, traffic: f64, evidence: &Evidence) -> Kind {
 
 pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict {
     let patches = &boundary.caps;
-    let kinds: Vec<_> = (0..patches.len()).map(|at| kind_of(&patches[at], traffic(tally, at), evidence)).collect();
+    let kinds: Vec<_> = (0..patches.len())
+        .map(|at| kind_of(&patches[at], traffic(tally, at), evidence))
+        .collect();
     let having = |kind: Kind| Vec::from_iter((0..patches.len()).filter(|&at| kinds[at] == kind));
-    let total_traffic = |patches: &[usize]| patches.iter().map(|&at| traffic(tally, at)).sum::<f64>();
+    let total_traffic =
+        |patches: &[usize]| patches.iter().map(|&at| traffic(tally, at)).sum::<f64>();
 
     let (caps, strays) = (having(Kind::Cap), having(Kind::NoOpening));
     let wall_area: f64 = boundary.wall.iter().map(|facet| facet.area.length()).sum();
     let stray_area: f64 = strays.iter().map(|&at| patches[at].area).sum();
-    let are_slits = total_traffic(&strays) <= SLIT_FLOW * total_traffic(&caps) && stray_area <= SLIT_AREA * wall_area;
+    let are_slits = total_traffic(&strays) <= SLIT_FLOW * total_traffic(&caps)
+        && stray_area <= SLIT_AREA * wall_area;
 
     let mut causes = Vec::new();
     if !having(Kind::Cut).is_empty() {
@@ -94,12 +107,29 @@ pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict
     let is_complete = causes.is_empty();
     let mut notes: Vec<String> = causes;
     if !is_complete {
-        notes.push("So those parts of the boundary, the mass balance and the wall are left out.".into());
+        notes.push(
+            "So those parts of the boundary, the mass balance and the wall are left out.".into(),
+        );
     } else if !strays.is_empty() {
-        notes.push(format!("{} slit(s) between cells, which carry no flow, are left out of the caps.", strays.len()));
+        notes.push(format!(
+            "{} slit(s) between cells, which carry no flow, are left out of the caps.",
+            strays.len()
+        ));
     }
 
     let mut numbers = 1..;
-    let mut name = |patch: &Cap| patch.name.clone().unwrap_or_else(|| format!("cap{}", numbers.next().unwrap_or(0)));
-    Verdict { caps: caps.into_iter().map(|at| (at, name(&patches[at]))).collect(), is_complete, notes }
+    let mut name = |patch: &Cap| {
+        patch
+            .name
+            .clone()
+            .unwrap_or_else(|| format!("cap{}", numbers.next().unwrap_or(0)))
+    };
+    Verdict {
+        caps: caps
+            .into_iter()
+            .map(|at| (at, name(&patches[at])))
+            .collect(),
+        is_complete,
+        notes,
+    }
 }

@@ -25,7 +25,11 @@ impl<'a> Scanner<'a> {
 
     fn raw_word(&mut self) -> Option<&'a [u8]> {
         self.rest = self.rest.trim_ascii_start();
-        let end = self.rest.iter().position(u8::is_ascii_whitespace).unwrap_or(self.rest.len());
+        let end = self
+            .rest
+            .iter()
+            .position(u8::is_ascii_whitespace)
+            .unwrap_or(self.rest.len());
         self.rest.split_off(..end).filter(|word| !word.is_empty())
     }
 
@@ -44,13 +48,16 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn keyword(&mut self) -> Option<String> {
-        self.raw_word().map(|word| bytes_to_text(word).to_ascii_uppercase())
+        self.raw_word()
+            .map(|word| bytes_to_text(word).to_ascii_uppercase())
     }
 
     /// Steps over `keyword` if it comes next.
     pub fn accept(&mut self, keyword: &str) -> bool {
         let mut ahead = Self { ..*self };
-        let found = ahead.raw_word().is_some_and(|word| word.eq_ignore_ascii_case(keyword.as_bytes()));
+        let found = ahead
+            .raw_word()
+            .is_some_and(|word| word.eq_ignore_ascii_case(keyword.as_bytes()));
         if found {
             *self = ahead;
         }
@@ -95,7 +102,13 @@ impl<'a> Scanner<'a> {
             return Ok(self.line());
         }
         let header = self.take(8 >> (first >> 6))?;
-        self.take(header[1..].iter().fold(usize::from(first & 0x3f), |length, &byte| length << 8 | usize::from(byte)))
+        self.take(
+            header[1..]
+                .iter()
+                .fold(usize::from(first & 0x3f), |length, &byte| {
+                    length << 8 | usize::from(byte)
+                }),
+        )
     }
 
     pub fn array(&mut self, scalar: Scalar, components: usize, tuples: usize) -> Result<Array> {
@@ -114,9 +127,9 @@ impl<'a> Scanner<'a> {
             }
             (Scalar::Bit, true) => bytes = unpack_bits(self.take(count.div_ceil(8))?, count),
             (_, true) => bytes = self.take(count.saturating_mul(scalar.size()))?.to_vec(),
-            (_, false) => {
-                (0..count).try_for_each(|_| parse_into(&mut bytes, scalar, self.raw_word().ok_or_else(cut_off)?))?
-            }
+            (_, false) => (0..count).try_for_each(|_| {
+                parse_into(&mut bytes, scalar, self.raw_word().ok_or_else(cut_off)?)
+            })?,
         }
         let mut array = Array::from_bytes(scalar, components, bytes)?;
         if self.binary {

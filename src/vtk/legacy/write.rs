@@ -8,11 +8,20 @@ use crate::series::{Array, Mesh, Scalar};
 use crate::vtk::numbers::pack_bits;
 use crate::vtk::{Format, Outline, Slot};
 
-pub fn write(outline: &Outline, mesh: &Mesh, array: impl Fn(&Slot) -> Result<Arc<Array>>) -> Result<Vec<u8>> {
+pub fn write(
+    outline: &Outline,
+    mesh: &Mesh,
+    array: impl Fn(&Slot) -> Result<Arc<Array>>,
+) -> Result<Vec<u8>> {
     let binary = outline.format == Format::LegacyBinary;
     let mut file = Vec::new();
     for (at, node) in outline.nodes.iter().enumerate() {
-        let members = || outline.nodes[at + 1..].iter().take_while(|node| node.tag == MEMBER).count();
+        let members = || {
+            outline.nodes[at + 1..]
+                .iter()
+                .take_while(|node| node.tag == MEMBER)
+                .count()
+        };
         let line = match node.tag.as_str() {
             HEADER => format!("{}\n{}", node.text, if binary { "BINARY" } else { "ASCII" }),
             MEMBER => node.text.clone(),
@@ -25,8 +34,14 @@ pub fn write(outline: &Outline, mesh: &Mesh, array: impl Fn(&Slot) -> Result<Arc
         let mut values = array(slot)?;
         if let Some(group) = group(&node.tag) {
             values = Arc::new(Array::from_i64(Scalar::Int32, 1, &sized_cells(mesh, group)));
-        } else if node.tag == "OFFSETS" && !outline.nodes[at.saturating_sub(1)].text.starts_with("0 ") {
-            values = Arc::new(Array::from_i64(values.scalar(), 1, &[vec![0], values.to_i64()].concat()));
+        } else if node.tag == "OFFSETS"
+            && !outline.nodes[at.saturating_sub(1)].text.starts_with("0 ")
+        {
+            values = Arc::new(Array::from_i64(
+                values.scalar(),
+                1,
+                &[vec![0], values.to_i64()].concat(),
+            ));
         }
         write_values(&mut file, &values, binary);
         if let Some(block) = node.attribute(METADATA) {
@@ -43,7 +58,8 @@ fn sized_cells(mesh: &Mesh, group: &str) -> Vec<i64> {
     starts
         .zip(offsets)
         .flat_map(|(&start, &end)| {
-            std::iter::once(end - start).chain(connectivity[start as usize..end as usize].iter().copied())
+            std::iter::once(end - start)
+                .chain(connectivity[start as usize..end as usize].iter().copied())
         })
         .collect()
 }
@@ -51,13 +67,20 @@ fn sized_cells(mesh: &Mesh, group: &str) -> Vec<i64> {
 fn write_values(file: &mut Vec<u8>, array: &Array, binary: bool) {
     match (array.scalar(), binary) {
         (Scalar::String, _) => {
-            for string in array.bytes().split_inclusive(|&byte| byte == 0).map(|string| &string[..string.len() - 1]) {
+            for string in array
+                .bytes()
+                .split_inclusive(|&byte| byte == 0)
+                .map(|string| &string[..string.len() - 1])
+            {
                 if binary {
-                    let size_class =
-                        [1 << 30, 1 << 14, 1 << 6].into_iter().filter(|&limit| string.len() < limit).count();
+                    let size_class = [1 << 30, 1 << 14, 1 << 6]
+                        .into_iter()
+                        .filter(|&limit| string.len() < limit)
+                        .count();
                     let bytes = 8 >> size_class;
                     file.extend(
-                        &((size_class as u64) << (8 * bytes - 2) | string.len() as u64).to_be_bytes()[8 - bytes..],
+                        &((size_class as u64) << (8 * bytes - 2) | string.len() as u64)
+                            .to_be_bytes()[8 - bytes..],
                     );
                 }
                 file.extend(string);
@@ -71,15 +94,21 @@ fn write_values(file: &mut Vec<u8>, array: &Array, binary: bool) {
             file.extend(swapped.bytes());
         }
         (_, false) => {
-            let per_line = if array.components() == 1 { 9 } else { array.components() };
+            let per_line = if array.components() == 1 {
+                9
+            } else {
+                array.components()
+            };
             for index in 0..array.len() {
                 let text = array.text(index).to_ascii_lowercase();
                 file.extend(text.strip_suffix(".0").unwrap_or(&text).as_bytes());
-                file.extend((index + 1 < array.len()).then_some(if (index + 1) % per_line == 0 {
-                    b'\n'
-                } else {
-                    b' '
-                }));
+                file.extend(
+                    (index + 1 < array.len()).then_some(if (index + 1) % per_line == 0 {
+                        b'\n'
+                    } else {
+                        b' '
+                    }),
+                );
             }
         }
     }

@@ -13,11 +13,22 @@ use crate::vtk::numbers::parse_list;
 use crate::vtk::outline::Node;
 use crate::vtk::{Format, Outline, Placement, Role, Slot};
 
-const DATASETS: [&str; 5] = ["UnstructuredGrid", "PolyData", "ImageData", "RectilinearGrid", "StructuredGrid"];
+const DATASETS: [&str; 5] = [
+    "UnstructuredGrid",
+    "PolyData",
+    "ImageData",
+    "RectilinearGrid",
+    "StructuredGrid",
+];
 
-fn numbers<T: std::str::FromStr, const N: usize>(node: &Node, name: &str, default: [T; N]) -> Result<[T; N]> {
+fn numbers<T: std::str::FromStr, const N: usize>(
+    node: &Node,
+    name: &str,
+    default: [T; N],
+) -> Result<[T; N]> {
     let text = node.attribute(name).filter(|text| !text.trim().is_empty());
-    text.map_or(Ok(default), parse_list).within(|| format!("attribute {name}"))
+    text.map_or(Ok(default), parse_list)
+        .within(|| format!("attribute {name}"))
 }
 
 fn count(node: &Node, name: &str, default: usize) -> Result<usize> {
@@ -38,7 +49,11 @@ fn take_binary(root: &mut Node) -> Result<Binary> {
         Some("UInt64") => 8,
         Some(other) => bail!(Input, "the header type {other} is not supported"),
     };
-    Ok(Binary { big_endian: root.remove("byte_order").as_deref() == Some("BigEndian"), header_bytes, compressor })
+    Ok(Binary {
+        big_endian: root.remove("byte_order").as_deref() == Some("BigEndian"),
+        header_bytes,
+        compressor,
+    })
 }
 
 /// The data after the XML, in which arrays are found by offset.
@@ -52,7 +67,9 @@ struct Appended {
 
 impl Appended {
     fn locate(tree: &Tree, input: &Input) -> Result<Option<Self>> {
-        let Some((node, after_tag)) = &tree.appended else { return Ok(None) };
+        let Some((node, after_tag)) = &tree.appended else {
+            return Ok(None);
+        };
         let end = trailer::appended_end(input, *after_tag)?;
         let start = after_tag
             + memchr::memchr(b'_', &input.read(*after_tag..after_tag + 4096)?)
@@ -68,13 +85,30 @@ impl Appended {
         offsets.sort_unstable();
         offsets.push(length);
         let is_all_used = offsets[0] <= 4096 && is_padding(&input.read(start..start + offsets[0])?);
-        ensure!(is_all_used, Input, "its appended data starts with {} bytes that belong to no array", offsets[0]);
-        let spelling = if node.attribute("encoding") == Some("raw") { Spelling::Raw } else { Spelling::Base64 };
-        Ok(Some(Self { spelling, start, end, offsets }))
+        ensure!(
+            is_all_used,
+            Input,
+            "its appended data starts with {} bytes that belong to no array",
+            offsets[0]
+        );
+        let spelling = if node.attribute("encoding") == Some("raw") {
+            Spelling::Raw
+        } else {
+            Spelling::Base64
+        };
+        Ok(Some(Self {
+            spelling,
+            start,
+            end,
+            offsets,
+        }))
     }
 
     fn range(&self, offset: u64) -> Result<std::ops::Range<u64>> {
-        let next = self.offsets.get(self.offsets.partition_point(|&other| other <= offset)).or(self.offsets.last());
+        let next = self
+            .offsets
+            .get(self.offsets.partition_point(|&other| other <= offset))
+            .or(self.offsets.last());
         let end = next
             .filter(|&&end| end >= offset)
             .ok_or_else(|| error!(Input, "its offset lies beyond the end of the file"))?;
@@ -83,9 +117,14 @@ impl Appended {
 }
 
 fn declare_piece(node: &Node, dataset: &Node) -> Result<Piece> {
-    let mut piece = Piece { points: count(node, "NumberOfPoints", 0)?, ..Piece::default() };
+    let mut piece = Piece {
+        points: count(node, "NumberOfPoints", 0)?,
+        ..Piece::default()
+    };
     for group in POLY_GROUPS.iter().chain(&["Cells"]) {
-        piece.cells = piece.cells.saturating_add(count(node, &format!("NumberOf{group}"), 0)?);
+        piece.cells = piece
+            .cells
+            .saturating_add(count(node, &format!("NumberOf{group}"), 0)?);
     }
     if node.attribute("Extent").is_some() {
         let extent = numbers(node, "Extent", [0; 6])?;
@@ -98,11 +137,19 @@ fn declare_piece(node: &Node, dataset: &Node) -> Result<Piece> {
 }
 
 /// `taken` holds the geometry that the piece already has. Anything beyond it is kept as field data.
-fn role(parent: &str, name: &str, scalar: Scalar, components: usize, taken: &mut HashSet<Role>) -> Role {
+fn role(
+    parent: &str,
+    name: &str,
+    scalar: Scalar,
+    components: usize,
+    taken: &mut HashSet<Role>,
+) -> Role {
     let geometry = match parent {
         "Points" => Some(Role::Points),
         "Coordinates" => (0..3).map(Role::Axis).find(|axis| !taken.contains(axis)),
-        "Cells" | "Verts" | "Lines" | "Polys" | "Strips" => Some(Role::Topology(format!("{parent}/{name}"), scalar)),
+        "Cells" | "Verts" | "Lines" | "Polys" | "Strips" => {
+            Some(Role::Topology(format!("{parent}/{name}"), scalar))
+        }
         _ => None,
     };
     let place = match parent {
@@ -114,20 +161,34 @@ fn role(parent: &str, name: &str, scalar: Scalar, components: usize, taken: &mut
         Role::Topology(list, _) => taken.insert(Role::Topology(list.clone(), Scalar::Int64)),
         _ => taken.insert(role.clone()),
     };
-    geometry
-        .filter(is_new)
-        .unwrap_or_else(|| Role::Data(FieldKey { name: name.into(), place, scalar, components, copy: 0 }))
+    geometry.filter(is_new).unwrap_or_else(|| {
+        Role::Data(FieldKey {
+            name: name.into(),
+            place,
+            scalar,
+            components,
+            copy: 0,
+        })
+    })
 }
 
 pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
     let mut tree = parse_tree(input)?;
     let appended = Appended::locate(&tree, input)?;
-    let root = tree.nodes.iter().position(|node| node.tag == "VTKFile").unwrap_or(0);
+    let root = tree
+        .nodes
+        .iter()
+        .position(|node| node.tag == "VTKFile")
+        .unwrap_or(0);
     let end = appended.as_ref().map_or(tree.end, |appended| appended.end);
     // We end our own files with appended data, so comments from after the root go before it.
     let mut nodes = trailer::comments(input, end, appended.is_some())?;
     let kind = tree.nodes[root].attribute("type").unwrap_or_default();
-    ensure!(DATASETS.contains(&kind), Input, "the VTK type {kind:?} is not supported");
+    ensure!(
+        DATASETS.contains(&kind),
+        Input,
+        "the VTK type {kind:?} is not supported"
+    );
     let dataset = tree
         .nodes
         .iter()
@@ -143,24 +204,44 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
     let mut dropped_depth = None;
     for (mut node, text) in tree.nodes.into_iter().zip(tree.texts) {
         // VTK caches ranges here. They would go stale, and it recomputes them.
-        let is_range =
-            node.tag == "InformationKey" && node.attribute("name").is_some_and(|name| name.starts_with("L2_NORM_"));
-        dropped_depth = dropped_depth.filter(|&depth| node.depth > depth).or(is_range.then_some(node.depth));
-        ensure!(dropped_depth.is_none() || is_range || node.tag == "Value", Input, "<{}> is out of place", node.tag);
+        let is_range = node.tag == "InformationKey"
+            && node
+                .attribute("name")
+                .is_some_and(|name| name.starts_with("L2_NORM_"));
+        dropped_depth = dropped_depth
+            .filter(|&depth| node.depth > depth)
+            .or(is_range.then_some(node.depth));
+        ensure!(
+            dropped_depth.is_none() || is_range || node.tag == "Value",
+            Input,
+            "<{}> is out of place",
+            node.tag
+        );
         if dropped_depth.is_some() {
             continue;
         }
         ancestors.truncate(node.depth.into());
         if node.tag == "Piece" {
-            let arrays = if has_piece { Vec::new() } else { pieces.pop().unwrap_or_default().arrays };
-            pieces.push(Piece { arrays, ..declare_piece(&node, &dataset)? });
+            let arrays = if has_piece {
+                Vec::new()
+            } else {
+                pieces.pop().unwrap_or_default().arrays
+            };
+            pieces.push(Piece {
+                arrays,
+                ..declare_piece(&node, &dataset)?
+            });
             has_piece = true;
             taken.clear();
         } else if is_array(&node) {
             let name = node.attribute("Name").unwrap_or_default().to_owned();
-            let index = if ancestors.iter().any(|tag| tag == "Piece") { pieces.len() - 1 } else { 0 };
-            let mut encoded =
-                take_encoding(&mut node, text, appended.as_ref(), binary).within(|| format!("array {name}"))?;
+            let index = if ancestors.iter().any(|tag| tag == "Piece") {
+                pieces.len() - 1
+            } else {
+                0
+            };
+            let mut encoded = take_encoding(&mut node, text, appended.as_ref(), binary)
+                .within(|| format!("array {name}"))?;
             let role = role(
                 ancestors.last().map_or("", String::as_str),
                 &name,
@@ -176,8 +257,14 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
                 Role::Points | Role::Axis(_) => Declared::Tuples(points),
                 Role::Topology(..) => Declared::Nodes(points.saturating_add(cells)),
             };
-            node.slot = Some(Slot { piece: index as u32, role, step: None });
-            pieces[index].arrays.push((nodes.len(), Payload::Encoded(encoded)));
+            node.slot = Some(Slot {
+                piece: index as u32,
+                role,
+                step: None,
+            });
+            pieces[index]
+                .arrays
+                .push((nodes.len(), Payload::Encoded(encoded)));
         }
         // We encode arrays anew, so the data of any other element would be lost.
         ensure!(
@@ -189,7 +276,13 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
         ancestors.push(node.tag.clone());
         nodes.push(node);
     }
-    Ok((Outline { format: Format::Xml, nodes }, pieces))
+    Ok((
+        Outline {
+            format: Format::Xml,
+            nodes,
+        },
+        pieces,
+    ))
 }
 
 /// Takes the attributes that describe the encoding off an array's element.
@@ -205,15 +298,19 @@ fn take_encoding(
         .find(|scalar| scalar.to_string() == name)
         .ok_or_else(|| error!(Input, "the type {name:?} is not supported"))?;
     let (spelling, ranges) = match (node.remove("format").as_deref(), appended) {
-        (Some("appended"), Some(appended)) => {
-            (appended.spelling, vec![appended.range(count(node, "offset", 0)? as u64)?])
+        (Some("appended"), Some(appended)) => (
+            appended.spelling,
+            vec![appended.range(count(node, "offset", 0)? as u64)?],
+        ),
+        (Some("appended"), None) => {
+            bail!(Input, "it is appended, but the file has no appended data")
         }
-        (Some("appended"), None) => bail!(Input, "it is appended, but the file has no appended data"),
         (Some("binary"), _) => (Spelling::Base64, text),
         (Some("ascii") | None, _) => (Spelling::Ascii, text),
         (Some(other), _) => bail!(Input, "the format {other:?} is not supported"),
     };
-    node.attributes.retain(|(name, _)| !matches!(name.as_str(), "offset" | "RangeMin" | "RangeMax"));
+    node.attributes
+        .retain(|(name, _)| !matches!(name.as_str(), "offset" | "RangeMin" | "RangeMax"));
     Ok(Encoded {
         ranges,
         spelling,

@@ -53,7 +53,9 @@ pub enum Declared {
 
 /// Whether nothing is lost with these bytes.
 pub fn is_padding(bytes: &[u8]) -> bool {
-    bytes.iter().all(|byte| *byte == 0 || byte.is_ascii_whitespace())
+    bytes
+        .iter()
+        .all(|byte| *byte == 0 || byte.is_ascii_whitespace())
 }
 
 fn cut_off() -> Error {
@@ -61,7 +63,12 @@ fn cut_off() -> Error {
 }
 
 fn ensure_used_up(rest: &[u8]) -> Result<()> {
-    ensure!(is_padding(rest), Input, "it has {} bytes after the end of its data", rest.len());
+    ensure!(
+        is_padding(rest),
+        Input,
+        "it has {} bytes after the end of its data",
+        rest.len()
+    );
     Ok(())
 }
 
@@ -77,7 +84,13 @@ impl Encoded {
     }
 
     pub fn fingerprint(&self, input: &Input, hash: &mut Xxh3) -> Result<()> {
-        hash.update(format!("{:?}", (self.spelling, self.binary, self.scalar, self.components)).as_bytes());
+        hash.update(
+            format!(
+                "{:?}",
+                (self.spelling, self.binary, self.scalar, self.components)
+            )
+            .as_bytes(),
+        );
         // In pieces that stay in the cache.
         const PIECE: u64 = 1 << 17;
         for range in &self.ranges {
@@ -95,9 +108,11 @@ impl Encoded {
         const USUAL_RATIO: usize = 32;
         const HARMLESS_BYTES: usize = 4 << 20;
         let declared_bytes = match self.declared {
-            Declared::Tuples(tuples) if self.scalar != Scalar::String => {
-                tuples.saturating_mul(self.components.saturating_mul(self.scalar.size()).min(NODE_BYTES))
-            }
+            Declared::Tuples(tuples) if self.scalar != Scalar::String => tuples.saturating_mul(
+                self.components
+                    .saturating_mul(self.scalar.size())
+                    .min(NODE_BYTES),
+            ),
             Declared::Tuples(nodes) | Declared::Nodes(nodes) => nodes.saturating_mul(NODE_BYTES),
         };
         declared_bytes.saturating_add(encoded_bytes * USUAL_RATIO + HARMLESS_BYTES)
@@ -143,8 +158,12 @@ fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(text.len() / 4 * 3);
     let mut rest = &text[..];
     while !rest.is_empty() {
-        let end = memchr::memchr(b'=', rest).map_or(rest.len(), |padding| rest.len().min(padding / 4 * 4 + 4));
-        if base64_simd::STANDARD.decode_append(&rest[..end], &mut bytes).is_err() {
+        let end = memchr::memchr(b'=', rest)
+            .map_or(rest.len(), |padding| rest.len().min(padding / 4 * 4 + 4));
+        if base64_simd::STANDARD
+            .decode_append(&rest[..end], &mut bytes)
+            .is_err()
+        {
             // Some encoders leave stray bits in the last character, or no padding.
             bytes.extend(
                 base64_simd::forgiving_decode_to_vec(&rest[..end])
@@ -158,9 +177,16 @@ fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
 
 impl Binary {
     fn word(&self, bytes: &[u8], index: usize) -> Result<usize> {
-        let word = bytes.chunks_exact(self.header_bytes).nth(index).ok_or_else(cut_off)?;
+        let word = bytes
+            .chunks_exact(self.header_bytes)
+            .nth(index)
+            .ok_or_else(cut_off)?;
         let append = |sum: usize, byte: &u8| sum << 8 | usize::from(*byte);
-        Ok(if self.big_endian { word.iter().fold(0, append) } else { word.iter().rev().fold(0, append) })
+        Ok(if self.big_endian {
+            word.iter().fold(0, append)
+        } else {
+            word.iter().rev().fold(0, append)
+        })
     }
 
     /// Strips the header from an array's bytes, and unpacks its blocks if it is compressed.
@@ -170,18 +196,32 @@ impl Binary {
         }
         let first = self.word(bytes, 0)?;
         let Some(compressor) = self.compressor.filter(|_| first > 0) else {
-            let (values, rest) = bytes[self.header_bytes..].split_at_checked(first).ok_or_else(cut_off)?;
+            let (values, rest) = bytes[self.header_bytes..]
+                .split_at_checked(first)
+                .ok_or_else(cut_off)?;
             // An empty compressed array still has the sizes of its blocks.
-            let unused_header = if self.compressor.is_some() { 2 * self.header_bytes } else { 0 };
+            let unused_header = if self.compressor.is_some() {
+                2 * self.header_bytes
+            } else {
+                0
+            };
             ensure_used_up(rest.get(unused_header..).unwrap_or_default())?;
             return Ok(values.to_vec());
         };
         let (count, full, last) = (first, self.word(bytes, 1)?, self.word(bytes, 2)?);
-        let mut rest = bytes.get(count.saturating_add(3).saturating_mul(self.header_bytes)..).ok_or_else(cut_off)?;
+        let mut rest = bytes
+            .get(count.saturating_add(3).saturating_mul(self.header_bytes)..)
+            .ok_or_else(cut_off)?;
         let mut blocks = Vec::new();
         for index in 0..count {
-            let block = rest.split_off(..self.word(bytes, 3 + index)?).ok_or_else(cut_off)?;
-            let size = if index + 1 == count && last > 0 { last } else { full };
+            let block = rest
+                .split_off(..self.word(bytes, 3 + index)?)
+                .ok_or_else(cut_off)?;
+            let size = if index + 1 == count && last > 0 {
+                last
+            } else {
+                full
+            };
             // Some writers give an empty array one empty block, of nominally full size.
             if !block.is_empty() {
                 ensure!(
@@ -194,16 +234,24 @@ impl Binary {
         }
         ensure_used_up(rest)?;
         let total: usize = blocks.iter().map(|(_, size)| size).sum();
-        ensure!(total <= most_bytes, Input, "it inflates to {total} bytes, far more than the file declares");
-        let mut values =
-            bytemuck::try_zeroed_vec(total).map_err(|()| error!(Io, "there is no memory for its {total} bytes"))?;
+        ensure!(
+            total <= most_bytes,
+            Input,
+            "it inflates to {total} bytes, far more than the file declares"
+        );
+        let mut values = bytemuck::try_zeroed_vec(total)
+            .map_err(|()| error!(Io, "there is no memory for its {total} bytes"))?;
         let mut free = &mut values[..];
-        let jobs: Vec<_> =
-            blocks.iter().filter_map(|&(block, size)| Some((block, free.split_off_mut(..size)?))).collect();
+        let jobs: Vec<_> = blocks
+            .iter()
+            .filter_map(|&(block, size)| Some((block, free.split_off_mut(..size)?)))
+            .collect();
         let intact = jobs
             .into_par_iter()
             .with_min_len(4)
-            .map_init(libdeflater::Decompressor::new, |zlib, (block, out)| compressor.unpack(zlib, block, out))
+            .map_init(libdeflater::Decompressor::new, |zlib, (block, out)| {
+                compressor.unpack(zlib, block, out)
+            })
             .all(|intact| intact);
         ensure!(intact, Input, "its {compressor:?} data is damaged");
         Ok(values)
@@ -223,12 +271,19 @@ impl Compressor {
     fn unpack(self, zlib: &mut libdeflater::Decompressor, block: &[u8], out: &mut [u8]) -> bool {
         let size = out.len();
         match self {
-            Self::Zlib => zlib.zlib_decompress(block, out).is_ok_and(|written| written == size),
-            Self::Lz4 => lz4_flex::block::decompress_into(block, out).is_ok_and(|written| written == size),
-            Self::Lzma => liblzma::stream::Stream::new_stream_decoder(1 << 29, 0).is_ok_and(|stream| {
-                let mut decoder = liblzma::bufread::XzDecoder::new_stream(block, stream);
-                decoder.read_exact(out).is_ok() && decoder.read(&mut [0]).is_ok_and(|more| more == 0)
-            }),
+            Self::Zlib => zlib
+                .zlib_decompress(block, out)
+                .is_ok_and(|written| written == size),
+            Self::Lz4 => {
+                lz4_flex::block::decompress_into(block, out).is_ok_and(|written| written == size)
+            }
+            Self::Lzma => {
+                liblzma::stream::Stream::new_stream_decoder(1 << 29, 0).is_ok_and(|stream| {
+                    let mut decoder = liblzma::bufread::XzDecoder::new_stream(block, stream);
+                    decoder.read_exact(out).is_ok()
+                        && decoder.read(&mut [0]).is_ok_and(|more| more == 0)
+                })
+            }
         }
     }
 }
@@ -242,16 +297,27 @@ pub fn encode_payload(array: &Array, thorough: bool) -> Vec<u8> {
     let level = libdeflater::CompressionLvl::new(if thorough { 6 } else { 1 }).unwrap_or_default();
     let deflate = |zlib: &mut libdeflater::Compressor, block: &[u8]| {
         let mut deflated = vec![0; zlib.zlib_compress_bound(block.len())];
-        let size = zlib.zlib_compress(block, &mut deflated).expect("the buffer has room for the worst case");
+        let size = zlib
+            .zlib_compress(block, &mut deflated)
+            .expect("the buffer has room for the worst case");
         deflated.truncate(size);
         deflated
     };
-    let blocks: Vec<_> =
-        bytes.par_chunks(BLOCK).with_min_len(4).map_init(|| libdeflater::Compressor::new(level), deflate).collect();
-    let header = [blocks.len(), BLOCK, bytes.len() % BLOCK].into_iter().chain(blocks.iter().map(Vec::len));
+    let blocks: Vec<_> = bytes
+        .par_chunks(BLOCK)
+        .with_min_len(4)
+        .map_init(|| libdeflater::Compressor::new(level), deflate)
+        .collect();
+    let header = [blocks.len(), BLOCK, bytes.len() % BLOCK]
+        .into_iter()
+        .chain(blocks.iter().map(Vec::len));
     let mut text = Vec::new();
-    base64_simd::STANDARD
-        .encode_append(header.flat_map(|word| (word as u32).to_le_bytes()).collect::<Vec<_>>(), &mut text);
+    base64_simd::STANDARD.encode_append(
+        header
+            .flat_map(|word| (word as u32).to_le_bytes())
+            .collect::<Vec<_>>(),
+        &mut text,
+    );
     base64_simd::STANDARD.encode_append(blocks.concat(), &mut text);
     text
 }

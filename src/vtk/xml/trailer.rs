@@ -19,9 +19,10 @@ pub fn appended_end(input: &Input, start: u64) -> Result<u64> {
     let (mut end, mut length) = (input.length(), 4096);
     while end > start {
         let from = end.saturating_sub(length).max(start);
-        if let Some(found) =
-            memchr::memmem::rfind(&input.read(from..end + APPENDED_END.len() as u64)?, APPENDED_END.as_bytes())
-        {
+        if let Some(found) = memchr::memmem::rfind(
+            &input.read(from..end + APPENDED_END.len() as u64)?,
+            APPENDED_END.as_bytes(),
+        ) {
             return Ok(from + found as u64);
         }
         (end, length) = (from, 1 << 20);
@@ -36,18 +37,36 @@ pub fn comments(input: &Input, start: u64, is_appended: bool) -> Result<Vec<Node
     }
     let text = String::from_utf8(input.read(start..u64::MAX)?).map_err(|_| extra_bytes())?;
     // Like VTK, we do without these where the data is all there.
-    let mut end_tags = if is_appended { &[APPENDED_END, "</VTKFile"][..] } else { &[] };
+    let mut end_tags = if is_appended {
+        &[APPENDED_END, "</VTKFile"][..]
+    } else {
+        &[]
+    };
     let mut comments = Vec::new();
     let mut rest = text.trim_ascii_start();
     while !rest.is_empty() {
-        if let Some((comment, after)) = rest.strip_prefix("<!--").and_then(|inside| inside.split_once("-->")) {
-            comments.push(Node { text: comment.replace("\r\n", "\n"), ..Node::new(0, COMMENT, &[]) });
+        if let Some((comment, after)) = rest
+            .strip_prefix("<!--")
+            .and_then(|inside| inside.split_once("-->"))
+        {
+            comments.push(Node {
+                text: comment.replace("\r\n", "\n"),
+                ..Node::new(0, COMMENT, &[])
+            });
             rest = after;
         } else {
             let tag = end_tags.split_off_first().ok_or_else(extra_bytes)?;
-            let after = rest.strip_prefix(tag).and_then(|after| after.trim_ascii_start().strip_prefix('>'));
+            let after = rest
+                .strip_prefix(tag)
+                .and_then(|after| after.trim_ascii_start().strip_prefix('>'));
             let is_cut = tag.starts_with(rest);
-            rest = after.ok_or_else(|| if is_cut { error!(Input, "it is cut off") } else { extra_bytes() })?;
+            rest = after.ok_or_else(|| {
+                if is_cut {
+                    error!(Input, "it is cut off")
+                } else {
+                    extra_bytes()
+                }
+            })?;
         }
         rest = rest.trim_ascii_start();
     }

@@ -37,26 +37,46 @@ fn malformed(cause: impl std::fmt::Display) -> Error {
 }
 
 fn element(start: &BytesStart, depth: usize) -> Result<Node> {
-    ensure!(depth < MAX_DEPTH, Input, "XML elements are nested more than {MAX_DEPTH} deep");
+    ensure!(
+        depth < MAX_DEPTH,
+        Input,
+        "XML elements are nested more than {MAX_DEPTH} deep"
+    );
     let mut node = Node::new(depth as u8, start.name().0, &[]);
     for attribute in start.attributes() {
         let attribute = attribute.map_err(malformed)?;
         node.attributes.push((
             attribute.key.0.into(),
-            attribute.normalized_value(XmlVersion::Implicit1_0).map_err(malformed)?.into(),
+            attribute
+                .normalized_value(XmlVersion::Implicit1_0)
+                .map_err(malformed)?
+                .into(),
         ));
     }
     Ok(node)
 }
 
 pub fn parse_tree(input: &Input) -> Result<Tree> {
-    let start = if input.read(0..3)? == BYTE_ORDER_MARK { 3 } else { 0 };
-    let tree = input.stream(start, |source| parse_events(BufReader::with_capacity(1 << 15, source), start))?;
+    let start = if input.read(0..3)? == BYTE_ORDER_MARK {
+        3
+    } else {
+        0
+    };
+    let tree = input.stream(start, |source| {
+        parse_events(BufReader::with_capacity(1 << 15, source), start)
+    })?;
     ensure!(
-        tree.nodes.iter().find(|node| node.tag != COMMENT).is_some_and(|root| root.tag == "VTKFile"),
+        tree.nodes
+            .iter()
+            .find(|node| node.tag != COMMENT)
+            .is_some_and(|root| root.tag == "VTKFile"),
         Input,
         "it is {}",
-        if input.length() == 0 { "empty" } else { "not a VTK XML file" }
+        if input.length() == 0 {
+            "empty"
+        } else {
+            "not a VTK XML file"
+        }
     );
     Ok(tree)
 }
@@ -70,15 +90,20 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
     loop {
         buffer.clear();
         let before = start + reader.buffer_position();
-        let event = reader.read_event_into(&mut buffer).map_err(|cause| match cause {
-            quick_xml::Error::Io(cause) if cause.raw_os_error().is_some() => {
-                Error::new(ErrorKind::Io(cause.kind()), cause)
-            }
-            quick_xml::Error::Syntax(_) if !open.is_empty() => {
-                error!(Input, "it is cut off or malformed near byte {before}: {cause}")
-            }
-            _ => malformed(format_args!("{cause}, near byte {before}")),
-        })?;
+        let event = reader
+            .read_event_into(&mut buffer)
+            .map_err(|cause| match cause {
+                quick_xml::Error::Io(cause) if cause.raw_os_error().is_some() => {
+                    Error::new(ErrorKind::Io(cause.kind()), cause)
+                }
+                quick_xml::Error::Syntax(_) if !open.is_empty() => {
+                    error!(
+                        Input,
+                        "it is cut off or malformed near byte {before}: {cause}"
+                    )
+                }
+                _ => malformed(format_args!("{cause}, near byte {before}")),
+            })?;
         let after = start + reader.buffer_position();
         tree.end = after;
         let parent = open.last().copied();
@@ -86,7 +111,12 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
         let text = match (event, array) {
             (Event::Start(element_start), _) => {
                 let node = element(&element_start, open.len())?;
-                ensure!(open.is_empty() || node.tag != "VTKFile", Input, "<{}> is out of place", node.tag);
+                ensure!(
+                    open.is_empty() || node.tag != "VTKFile",
+                    Input,
+                    "<{}> is out of place",
+                    node.tag
+                );
                 if node.tag == "AppendedData" {
                     tree.appended = Some((node, after));
                     break;
@@ -97,15 +127,20 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
             }
             (Event::End(_), _) => {
                 let closed = open.pop().map(|node| &mut tree.nodes[node].text);
-                closed.filter(|text| text.trim().is_empty()).into_iter().for_each(String::clear);
+                closed
+                    .filter(|text| text.trim().is_empty())
+                    .into_iter()
+                    .for_each(String::clear);
                 if open.is_empty() {
                     break;
                 }
                 None
             }
             (Event::Comment(comment), None) => {
-                tree.nodes
-                    .push(Node { text: comment.xml10_content().into(), ..Node::new(open.len() as u8, COMMENT, &[]) });
+                tree.nodes.push(Node {
+                    text: comment.xml10_content().into(),
+                    ..Node::new(open.len() as u8, COMMENT, &[])
+                });
                 None
             }
             (Event::Text(_), Some(array)) => {
@@ -113,17 +148,22 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
                 None
             }
             (Event::CData(_), Some(array)) => {
-                tree.texts[array].push(before + "<![CDATA[".len() as u64..after - "]]>".len() as u64);
+                tree.texts[array]
+                    .push(before + "<![CDATA[".len() as u64..after - "]]>".len() as u64);
                 None
             }
-            (Event::GeneralRef(name), Some(_)) if !matches!(&*name, "#9" | "#10" | "#13" | "#xA" | "#xD") => {
+            (Event::GeneralRef(name), Some(_))
+                if !matches!(&*name, "#9" | "#10" | "#13" | "#xA" | "#xD") =>
+            {
                 bail!(Input, "an array holds the entity &{};", &*name)
             }
             (Event::Text(text), None) => Some(text.xml10_content().into_owned()),
             (Event::CData(text), None) => Some(text.xml10_content().into_owned()),
-            (Event::GeneralRef(name), None) => {
-                Some(unescape(&format!("&{};", &*name)).map_err(malformed)?.into_owned())
-            }
+            (Event::GeneralRef(name), None) => Some(
+                unescape(&format!("&{};", &*name))
+                    .map_err(malformed)?
+                    .into_owned(),
+            ),
             (Event::Eof, _) => {
                 ensure!(
                     open.is_empty(),
@@ -137,18 +177,24 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
         };
         match (text, parent) {
             (Some(text), Some(parent)) => tree.nodes[parent].text.push_str(&text),
-            (Some(text), None) if !text.trim_ascii().is_empty() => bail!(Input, "it is not a VTK XML file"),
+            (Some(text), None) if !text.trim_ascii().is_empty() => {
+                bail!(Input, "it is not a VTK XML file")
+            }
             _ => {}
         }
         tree.texts.resize(tree.nodes.len(), Vec::new());
     }
-    open.into_iter().for_each(|node| tree.nodes[node].text.clear());
+    open.into_iter()
+        .for_each(|node| tree.nodes[node].text.clear());
     Ok(tree)
 }
 
 /// Escapes markup, and the white space that a reader would otherwise turn into blanks.
 fn escaped(text: &str) -> String {
-    escape(text).replace('\n', "&#10;").replace('\r', "&#13;").replace('\t', "&#9;")
+    escape(text)
+        .replace('\n', "&#10;")
+        .replace('\r', "&#13;")
+        .replace('\t', "&#9;")
 }
 
 /// The markup for `nodes`. With `appended`, the root is left open for the appended data.
@@ -157,10 +203,16 @@ pub fn write_tree(nodes: &[Node], appended: bool) -> String {
     let mut open: Vec<&Node> = Vec::new();
     let indent = |node: &Node| "  ".repeat(node.depth.into());
     for (at, node) in nodes.iter().enumerate() {
-        let next_depth = nodes.get(at + 1).map_or(u8::from(appended), |next| next.depth);
+        let next_depth = nodes
+            .get(at + 1)
+            .map_or(u8::from(appended), |next| next.depth);
         xml += &indent(node);
         if node.tag == COMMENT {
-            let _ = writeln!(xml, "<!--{}-->", node.text.replace("--", "- -").trim_end_matches('-'));
+            let _ = writeln!(
+                xml,
+                "<!--{}-->",
+                node.text.replace("--", "- -").trim_end_matches('-')
+            );
         } else {
             let _ = write!(xml, "<{}", node.tag);
             for (name, value) in &node.attributes {
