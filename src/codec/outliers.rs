@@ -2,7 +2,8 @@
 //!
 //! The **body** of a step starts as the densest half of its distinct values, and takes in whatever
 //! lies near until only wide gaps surround it. Counting distinct values lets a fill value be an
-//! outlier even where most nodes hold it.
+//! outlier even where most nodes hold it. If what is left is itself a field, the body may have been
+//! only the round-off in a quiet region, so a second one is grown from there, and the wider wins.
 
 /// An outlier lies beyond a gap of more than this many times the range of the body.
 const GAP_RANGES: f64 = 5.0;
@@ -12,6 +13,12 @@ const SAMPLE_VALUES: usize = 251;
 const ENOUGH_DISTINCT: usize = 32;
 /// Up to this many distinct values have no meaningful densest half.
 const FEW_DISTINCT: usize = 4;
+
+/// Outliers are a field of their own if they have more distinct values than both of these.
+const STRAY_VALUES: usize = 16;
+const STRAY_SHARE: f64 = 0.01;
+/// Beyond this size, values that stand apart are taken for rubbish, however many they are.
+const RUBBISH: f64 = 1e15;
 
 /// The lowest and the highest value.
 pub type Ends = [f64; 2];
@@ -25,7 +32,39 @@ pub fn body(values: &[f64], whole: &[Ends]) -> Vec<Ends> {
     let seeds = samples.iter().map(|sample| densest_half(sample)).collect();
     // Most fields are settled by the sample, with no pass over their values.
     let sampled_body = grown(seeds, whole, |component| samples[component].iter().copied());
-    grown(sampled_body, whole, column)
+    let mut body = grown(sampled_body, whole, column);
+    while body != whole {
+        let rival_seeds =
+            (0..whole.len()).map(|component| rival_seed(column(component), body[component]));
+        let rival_seeds: Vec<_> = rival_seeds.collect();
+        if rival_seeds == body {
+            break;
+        }
+        let rival = grown(rival_seeds, whole, column);
+        if widest(&rival) <= widest(&body) {
+            break;
+        }
+        body = rival;
+    }
+    body
+}
+
+fn widest(body: &[Ends]) -> f64 {
+    body.iter()
+        .map(|[low, high]| high - low)
+        .fold(0.0, f64::max)
+}
+
+/// Where the `values` outside `body` are densest, if they are a field of their own. Else `body`.
+fn rival_seed(values: impl ExactSizeIterator<Item = f64>, body: Ends) -> Ends {
+    let most_strays = STRAY_VALUES.max((STRAY_SHARE * values.len() as f64) as usize);
+    let is_outside = |value: &f64| (*value < body[0] || *value > body[1]) && value.abs() < RUBBISH;
+    let outside = sorted_distinct(values.filter(is_outside).collect());
+    if outside.len() > most_strays {
+        densest_half(&outside)
+    } else {
+        body
+    }
 }
 
 /// The lowest and highest of the `values` that are within `window`.
@@ -45,11 +84,7 @@ fn grown<I: Iterator<Item = f64>>(
     column: impl Fn(usize) -> I,
 ) -> Vec<Ends> {
     loop {
-        let reach = GAP_RANGES
-            * body
-                .iter()
-                .map(|[low, high]| high - low)
-                .fold(0.0, f64::max);
+        let reach = GAP_RANGES * widest(&body);
         let widen = |(component, (ends, whole)): (usize, (&Ends, &Ends))| {
             let window = [whole[0].max(ends[0] - reach), whole[1].min(ends[1] + reach)];
             if window == *whole {
@@ -136,6 +171,20 @@ mod tests {
         assert_eq!(
             body_of(ramp(0.0, 1.0).chain([f64::MIN, f64::MAX])),
             [0.0, 1.0]
+        );
+    }
+
+    #[test]
+    fn round_off_in_a_quiet_region_is_not_the_body() {
+        let noise = || ramp(-1e-12, 1e-12).chain(ramp(-1.1e-12, 1.3e-12));
+        assert_eq!(
+            body_of(noise().chain(ramp(0.01, 1.0)).chain([-9999.0])),
+            [-1.1e-12, 1.0]
+        );
+        assert_eq!(body_of(noise().chain(ramp(13e4, 14e4))), [13e4, 14e4]);
+        assert_eq!(
+            body_of(noise().chain(ramp(1e20, 1e30))),
+            [-1.1e-12, 1.3e-12]
         );
     }
 

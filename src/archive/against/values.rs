@@ -41,6 +41,16 @@ impl WorstValue {
     }
 }
 
+/// Earlier archives counted outliers in the range, and hold what they state unless those swamped
+/// the field. Later ones record the tighter bound themselves.
+fn extent_to_judge_by(original: &Array, bound: Bound) -> Extent {
+    const SWAMPING: f64 = 20.0;
+    let whole = Extent::of(original);
+    let body = bound.extent_of(original);
+    let is_swamped = body.half_range() > 0.0 && whole.half_range() > SWAMPING * body.half_range();
+    if is_swamped { body } else { whole }
+}
+
 /// `recorded` is the bound that the archive claims at this step.
 fn measure(original: &Array, decoded: &Array, bound: Bound, recorded: f64) -> WorstValue {
     let mut worst = WorstValue::default();
@@ -54,9 +64,7 @@ fn measure(original: &Array, decoded: &Array, bound: Bound, recorded: f64) -> Wo
     } else {
         0.0
     };
-    // A step that is constant but for its outliers has no range of its own to be judged by.
-    let body = Some(bound.extent_of(original)).filter(|body| body.half_range() > 0.0);
-    let tolerance = bound.at(&body.unwrap_or_else(|| Extent::of(original)));
+    let tolerance = bound.at(&extent_to_judge_by(original, bound));
     for (at, (original, decoded)) in original
         .to_f64()
         .into_iter()
