@@ -182,7 +182,8 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
         .unwrap_or(0);
     let end = appended.as_ref().map_or(tree.end, |appended| appended.end);
     // We end our own files with appended data, so comments from after the root go before it.
-    let mut nodes = trailer::comments(input, end, appended.is_some())?;
+    let mut nodes = std::mem::take(&mut tree.asides);
+    nodes.extend(trailer::comments(input, end, appended.is_some())?);
     let kind = tree.nodes[root].attribute("type").unwrap_or_default();
     ensure!(
         DATASETS.contains(&kind),

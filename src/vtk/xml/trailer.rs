@@ -1,6 +1,6 @@
 //! What follows the end of a document. All but white space and comments would be lost, so it is refused.
 
-use super::tree::COMMENT;
+use super::tree::aside;
 use crate::disk::Input;
 use crate::error::{Error, Result, error};
 use crate::vtk::outline::Node;
@@ -49,10 +49,7 @@ pub fn comments(input: &Input, start: u64, is_appended: bool) -> Result<Vec<Node
             .strip_prefix("<!--")
             .and_then(|inside| inside.split_once("-->"))
         {
-            comments.push(Node {
-                text: comment.replace("\r\n", "\n"),
-                ..Node::new(0, COMMENT, &[])
-            });
+            comments.push(aside(comment.replace("\r\n", "\n")));
             rest = after;
         } else {
             let tag = end_tags.split_off_first().ok_or_else(extra_bytes)?;

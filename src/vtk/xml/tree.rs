@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind, Result, bail, ensure, error};
 use crate::limits::MAX_DEPTH;
 use crate::vtk::outline::Node;
 
-pub const COMMENT: &str = "!--";
+const COMMENT: &str = "!--";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Default)]
@@ -26,6 +26,8 @@ pub struct Tree {
     pub appended: Option<(Node, u64)>,
     /// Where parsing stopped: there, or at the end of the root.
     pub end: u64,
+    /// Comments within arrays, and processing instructions as comments, which have no place in the tree.
+    pub asides: Vec<Node>,
 }
 
 pub fn is_array(node: &Node) -> bool {
@@ -34,6 +36,13 @@ pub fn is_array(node: &Node) -> bool {
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
     error!(Input, "malformed XML: {cause}")
+}
+
+pub fn aside(text: String) -> Node {
+    Node {
+        text,
+        ..Node::new(0, COMMENT, &[])
+    }
 }
 
 fn element(start: &BytesStart, depth: usize) -> Result<Node> {
@@ -141,6 +150,19 @@ fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
                     text: comment.xml10_content().into(),
                     ..Node::new(open.len() as u8, COMMENT, &[])
                 });
+                None
+            }
+            (Event::Comment(comment), Some(_)) => {
+                tree.asides.push(aside(comment.xml10_content().into()));
+                None
+            }
+            (Event::PI(instruction), _) => {
+                tree.asides.push(aside(format!("?{}?", &*instruction)));
+                None
+            }
+            (Event::DocType(declaration), _) => {
+                tree.asides
+                    .push(aside(format!("!DOCTYPE {}", &*declaration)));
                 None
             }
             (Event::Text(_), Some(array)) => {
