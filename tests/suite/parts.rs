@@ -106,14 +106,16 @@ fn attachments_and_static_parts_are_held_once_and_a_log_may_grow() {
         (&5.into(), &json!(["run.pvd", "solver.log"]))
     );
     scratch.run("verify all.nrf --against in --exclude '*.nrf'");
+    scratch.fails("verify in/1.nrf --against in --steps 50:60", 2, &["range"]);
     scratch.fails("merge in/1.nrf in/1.nrf -o twice.nrf", 1, &["overlaps"]);
 
     scratch.write("in/solver.log", "another run");
-    scratch.run("compress in --steps 1 -o other-log.nrf");
-    scratch.fails(
-        "merge in/0.nrf other-log.nrf -o bad.nrf",
-        1,
-        &["solver.log differs"],
+    scratch.run("compress in --steps 1 --exclude '*.nrf' -o other-log.nrf");
+    scratch.run("merge in/0.nrf other-log.nrf -o both.nrf");
+    scratch.run("decompress both.nrf -o both");
+    assert_eq!(
+        ["both/solver.log", "both/solver.log.~1~"].map(|name| scratch.text(name)),
+        ["another run", "a step\n"]
     );
     scratch.write_step("in/wall.vtu", &flow(&cube(9), 5));
     scratch.run("compress in --steps 1 --attach-rest=no -o other-wall.nrf");

@@ -3,7 +3,7 @@
 mod repeats;
 mod times;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::compress::{encode_mesh, relative_to_archive};
@@ -51,7 +51,7 @@ fn merge_files(paths: &[PathBuf], output: &Path, overwrite: bool) -> Result<Summ
             model: parts[0].manifest.model,
             ..Manifest::default()
         },
-        attachment_sources: repeats::attachment_sources(&parts)?,
+        kept_copies: repeats::copies_to_keep(&parts)?,
         files: HashMap::new(),
         origins: Vec::new(),
     };
@@ -82,7 +82,7 @@ struct Merger {
     store: Store,
     ledger: Ledger,
     merged: Manifest,
-    attachment_sources: BTreeMap<String, usize>,
+    kept_copies: repeats::KeptCopies,
     /// The index of each file's record.
     files: HashMap<String, usize>,
     /// The part that each track began in, and its index there.
@@ -119,12 +119,7 @@ impl Merger {
             .map(|track| self.twin(part, track, &meshes))
             .collect::<Result<Vec<_>>>()?;
         // A part with nothing else of its own merely overlaps.
-        if !twins.contains(&None)
-            && self
-                .attachment_sources
-                .values()
-                .all(|&source| source != index)
-        {
+        if !twins.contains(&None) && self.kept_copies.keys().all(|(source, _)| *source != index) {
             twins.fill(None);
         }
         let tracks = self.add_tracks(part, &meshes, &twins)?;
@@ -245,10 +240,11 @@ impl Merger {
 
     fn add_attachments(&mut self, part: &Archive, index: usize) -> Result<()> {
         for attachment in &part.manifest.attachments {
-            if self.attachment_sources[&attachment.name] != index {
+            let Some(name) = self.kept_copies.get(&(index, attachment.name.clone())) else {
                 continue;
-            }
+            };
             let mut attachment = attachment.clone();
+            attachment.name = name.clone();
             for chunk in &mut attachment.chunks {
                 *chunk = self.copy(part, chunk, Kind::Attachment)?;
             }
@@ -278,9 +274,10 @@ impl Merger {
                 .extend(known.is_none().then(|| outline.clone()));
         }
         let before = self.merged.files.len();
+        let attached: HashSet<_> = self.kept_copies.values().cloned().collect();
         // Another part may have met damage in a file of many steps, and stored all of it byte for byte.
         for file in &manifest.files {
-            if !self.attachment_sources.contains_key(&file.name) {
+            if !attached.contains(&file.name) {
                 let may_repeat = manifest.outlines[file.outline].is_combined()
                     || twins[file.tracks[0]].is_some();
                 let tracks = file.tracks.iter().map(|&track| tracks[track]).collect();
@@ -336,7 +333,7 @@ impl Merger {
         ensure!(
             is_same,
             Input,
-            "its mesh of {} is {}, but the part before ends on {}",
+            "its mesh of {} is {}, but the part before ends on {}; if the run remeshes just there, make one part of both sides",
             track.series,
             meshes[ours].name,
             meshes[theirs].name

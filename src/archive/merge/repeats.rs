@@ -2,17 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Part;
 use crate::archive::Archive;
 use crate::archive::manifest::Attachment;
-use crate::error::{Context, Result, ensure};
+use crate::error::{Context, Result};
 
-/// For each attachment, the index of the part to take it from. A log may have grown from one part
-/// to the next, so that is the part with the longest copy, which must start with all the others.
-pub fn attachment_sources(parts: &[Part]) -> Result<BTreeMap<String, usize>> {
+/// Which copies of the attachments to keep: for a part's index and a name there, the name in the
+/// merged archive.
+pub type KeptCopies = BTreeMap<(usize, String), String>;
+
+/// A file may have changed from one part to the next. A copy that another merely continues, as a
+/// log does, is dropped. Of the rest, that of the latest steps keeps the name, and earlier ones
+/// are numbered like backups.
+pub fn copies_to_keep(parts: &[Part]) -> Result<KeptCopies> {
     let mut copies = BTreeMap::<&str, Vec<(usize, &Attachment)>>::new();
     for (index, part) in parts.iter().enumerate() {
         for attachment in &part.manifest.attachments {
@@ -22,31 +28,44 @@ pub fn attachment_sources(parts: &[Part]) -> Result<BTreeMap<String, usize>> {
                 .push((index, attachment));
         }
     }
-    let mut sources = BTreeMap::new();
-    for (name, mut copies) in copies {
-        copies.sort_by_key(|(_, copy)| std::cmp::Reverse(copy.bytes));
-        copies.dedup_by_key(|(_, copy)| copy.hash);
-        let (source, longest) = copies[0];
-        for &(index, copy) in &copies[1..] {
-            let path = parts[source].path;
-            let mut start = StartHasher {
-                hash: Xxh3::new(),
-                bytes_left: copy.bytes,
-            };
-            Archive::open(path)?
-                .copy_attachment(longest, &mut start)
-                .in_file(path)?;
-            ensure!(
-                start.hash.digest128() == copy.hash,
-                Input,
-                "{}: its {name} differs from that of {}",
-                parts[index].path.display(),
-                path.display()
-            );
+    let mut kept_copies = KeptCopies::new();
+    for (&name, versions) in &copies {
+        let mut longest_first = versions.clone();
+        longest_first.sort_by_key(|&(index, copy)| std::cmp::Reverse((copy.bytes, index)));
+        let mut kept: Vec<(usize, &Attachment)> = Vec::new();
+        for (index, copy) in longest_first {
+            let mut is_continued = false;
+            for &(other, longer) in &kept {
+                is_continued = is_continued || continues(parts[other].path, longer, copy)?;
+            }
+            kept.extend((!is_continued).then_some((index, copy)));
         }
-        sources.insert(name.into(), source);
+        kept.sort_by_key(|&(index, _)| std::cmp::Reverse(index));
+        let backups = (1..).map(|number| format!("{name}.~{number}~"));
+        let free_backups = backups.filter(|backup| !copies.contains_key(backup.as_str()));
+        for ((index, _), new_name) in kept
+            .into_iter()
+            .zip(std::iter::once(name.into()).chain(free_backups))
+        {
+            kept_copies.insert((index, name.into()), new_name);
+        }
     }
-    Ok(sources)
+    Ok(kept_copies)
+}
+
+/// Whether `longer`, in the part at `path`, starts with all of `copy`.
+fn continues(path: &Path, longer: &Attachment, copy: &Attachment) -> Result<bool> {
+    if longer.bytes == copy.bytes {
+        return Ok(longer.hash == copy.hash);
+    }
+    let mut start = StartHasher {
+        hash: Xxh3::new(),
+        bytes_left: copy.bytes,
+    };
+    Archive::open(path)?
+        .copy_attachment(longer, &mut start)
+        .in_file(path)?;
+    Ok(start.hash.digest128() == copy.hash)
 }
 
 /// Hashes the first of the bytes that are written to it.
