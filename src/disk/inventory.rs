@@ -1,6 +1,7 @@
 //! Every file in the folders that a user names. None is opened.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
@@ -22,6 +23,14 @@ pub enum Found {
     Unstorable(&'static str),
 }
 
+/// A folder that patterns start from.
+#[derive(Debug)]
+struct Base {
+    resolved: PathBuf,
+    /// As the user gave it.
+    spelled: PathBuf,
+}
+
 #[derive(Debug)]
 pub struct Inventory {
     /// Links are resolved in the inputs' own folders, and followed but not resolved below those.
@@ -32,8 +41,7 @@ pub struct Inventory {
     /// Where the links that were followed lead.
     link_targets: Vec<PathBuf>,
     patterns: Vec<Pattern>,
-    /// The folders that patterns start from: resolved, and as the user spelled them.
-    bases: Vec<(PathBuf, PathBuf)>,
+    bases: Vec<Base>,
 }
 
 /// Resolves links in the folders of `path`, but keeps its own name.
@@ -73,15 +81,18 @@ impl Inventory {
             let path = absolute(input)?;
             let spelled = input.strip_prefix(".").unwrap_or(input);
             if path.is_dir() {
-                inventory.bases.push((path.clone(), spelled.into()));
+                inventory.bases.push(Base {
+                    resolved: path.clone(),
+                    spelled: spelled.into(),
+                });
                 inventory.walk(&path)?;
                 inventory.folders.push(path);
             } else {
-                inventory.bases.extend(
-                    path.parent()
-                        .zip(spelled.parent())
-                        .map(|(a, b)| (a.into(), b.into())),
-                );
+                let folder = |file: &Path| file.parent().unwrap_or(Path::new("")).to_owned();
+                inventory.bases.push(Base {
+                    resolved: folder(&path),
+                    spelled: folder(spelled),
+                });
                 inventory.add(&path);
                 inventory.named.insert(path);
             }
@@ -103,16 +114,16 @@ impl Inventory {
                     }
                 }
                 Err(cause) => {
-                    let path = cause
-                        .path()
-                        .filter(|path| path.is_symlink() || self.excludes(path));
-                    let path = path.ok_or_else(|| error!(Io, "{cause}"))?;
-                    let found = if self.excludes(path) {
+                    let path = cause.path().unwrap_or(folder).to_owned();
+                    let found = if self.excludes(&path) {
                         Found::Excluded
-                    } else {
+                    } else if path.is_symlink() {
                         Found::Unstorable(DEAD_LINK)
+                    } else {
+                        let cause = cause.into_io_error().unwrap_or(ErrorKind::Other.into());
+                        return Err(cause).in_file(&path);
                     };
-                    self.found.insert(path.into(), found);
+                    self.found.insert(path, found);
                 }
             }
         }
@@ -140,7 +151,11 @@ impl Inventory {
             .then(|| path.canonicalize().ok())
             .flatten()
         {
-            if self.bases.iter().any(|(base, _)| base.starts_with(&target)) {
+            if self
+                .bases
+                .iter()
+                .any(|base| base.resolved.starts_with(&target))
+            {
                 return Some(Found::Unstorable(
                     "it is a link to a folder that holds the input",
                 ));
@@ -160,26 +175,44 @@ impl Inventory {
     }
 
     /// A pattern may match a name at any depth, or a path from an input folder, with or without that.
-    fn excludes(&self, path: &Path) -> bool {
+    fn matches(&self, pattern: &Pattern, path: &Path) -> bool {
         let options = MatchOptions {
             require_literal_separator: true,
             ..MatchOptions::new()
         };
-        let matches = |path: &Path| {
-            self.patterns
-                .iter()
-                .any(|pattern| pattern.matches_with(&path.to_string_lossy(), options))
-        };
-        let matches_below = |(base, spelled): &(PathBuf, PathBuf)| {
+        let is_match = |path: &Path| pattern.matches_with(&path.to_string_lossy(), options);
+        let name = |path: &Path| PathBuf::from(path.file_name().unwrap_or_default());
+        self.bases.iter().any(|base| {
             let relative = path
-                .strip_prefix(base)
-                .unwrap_or(Path::new(path.file_name().unwrap_or_default()));
+                .strip_prefix(&base.resolved)
+                .map_or_else(|_| name(path), Path::to_owned);
             let mut parts = relative
                 .ancestors()
-                .filter_map(|part| Some((part, Path::new(part.file_name()?))));
-            parts.any(|(part, name)| matches(name) || matches(part) || matches(&spelled.join(part)))
+                .filter(|part| part.file_name().is_some());
+            parts.any(|part| {
+                is_match(&name(part)) || is_match(part) || is_match(&base.spelled.join(part))
+            })
+        })
+    }
+
+    fn excludes(&self, path: &Path) -> bool {
+        self.patterns
+            .iter()
+            .any(|pattern| self.matches(pattern, path))
+    }
+
+    pub fn unused_patterns(&self) -> impl Iterator<Item = &str> {
+        let excluded = || {
+            self.found
+                .iter()
+                .filter(|(_, found)| **found == Found::Excluded)
         };
-        !self.patterns.is_empty() && self.bases.iter().any(matches_below)
+        let is_used =
+            move |pattern: &Pattern| excluded().any(|(path, _)| self.matches(pattern, path));
+        self.patterns
+            .iter()
+            .filter(move |pattern| !is_used(pattern))
+            .map(Pattern::as_str)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {

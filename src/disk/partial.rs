@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const PREFIX: &str = ".nrf-";
+const RANDOM_LETTERS: usize = 6;
 pub const SUFFIX: &str = ".partial";
 
 /// Each partial file or folder, and the folder that was made to hold it, if one was.
@@ -21,7 +22,10 @@ pub fn uninterrupted() -> MutexGuard<'static, Partials> {
 /// Whether `path` is named as our unfinished output is.
 pub fn is_partial(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with(PREFIX) && name.ends_with(SUFFIX)
+    let random = name
+        .strip_prefix(PREFIX)
+        .and_then(|rest| rest.strip_suffix(SUFFIX));
+    random.is_some_and(|random| random.len() == RANDOM_LETTERS)
 }
 
 /// Removes all output that is not finished, for a process that is about to end. Any thread that
@@ -61,6 +65,7 @@ impl Partial {
         let mut builder = tempfile::Builder::new();
         let (made, path) = builder
             .prefix(PREFIX)
+            .rand_bytes(RANDOM_LETTERS)
             .suffix(SUFFIX)
             .make_in(folder, make)?
             .keep()?;

@@ -214,7 +214,17 @@ fn comments_after_a_document_are_kept() {
     );
     let legacy = std::fs::read(fixture("folders/csv-named-vtk/flow_00001.vtk")).unwrap();
     scratch.write("in/a.vtk", [&legacy[..], b"\n# took 4 s\n"].concat());
-    assert_eq!(scratch.round_trip("").summary().files, 2);
+    let inline = std::fs::read_to_string(fixture("folders/static-part/f_0.vtu")).unwrap();
+    scratch.write(
+        "in/b.vtu",
+        inline.replacen("</DataArray>", "<!-- in cm --></DataArray><?solver v2?>", 1),
+    );
+    assert_eq!(scratch.round_trip("").summary().files, 3);
+    assert!(
+        ["in cm", "solver v2"]
+            .iter()
+            .all(|text| scratch.text("out/b.vtu").contains(text))
+    );
     assert!(
         scratch
             .text("out/result_000.vtu")

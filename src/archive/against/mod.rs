@@ -54,6 +54,14 @@ impl Archive {
 
     pub fn compare_with(&self, inputs: &[PathBuf], options: &CompareOptions) -> Result<Comparison> {
         in_default_mode(|| {
+            let steps = || self.manifest.tracks.iter().flat_map(|track| &track.steps);
+            let has_range =
+                steps().next().is_none() || steps().any(|step| options.steps.contains(step.number));
+            ensure!(
+                has_range,
+                Usage,
+                "none of the archive's steps is in the range asked for"
+            );
             let discover = || Catalog::discover(inputs, &options.exclude);
             let catalog = discover()?;
             ensure!(

@@ -98,7 +98,12 @@ fn attempt(catalog: &Catalog, output: &Path, options: &Options) -> Result<Attemp
     if options.attach_rest {
         // The archives beside a part are its siblings, each of which would hold all the earlier ones.
         let is_part = options.steps != StepRange::ALL;
-        attachments.add_rest(|path| !(is_earlier_archive(path) || (is_part && is_archive(path))));
+        let output_folder = std::path::absolute(output)?
+            .parent()
+            .and_then(|folder| folder.canonicalize().ok());
+        let is_sibling =
+            |path: &Path| is_part && is_archive(path) && path.parent() == output_folder.as_deref();
+        attachments.add_rest(|path| !is_earlier_archive(path) && !is_sibling(path));
     }
     let attachment_warnings = attachments.store(&mut compressor, &mut stamps)?;
 
@@ -130,6 +135,10 @@ fn attempt(catalog: &Catalog, output: &Path, options: &Options) -> Result<Attemp
         catalog.warnings.iter().cloned().chain(attachment_warnings),
     );
     compressed.warnings.extend(unstorable(catalog));
+    let unused = catalog.inventory.unused_patterns();
+    compressed
+        .warnings
+        .extend(unused.map(|pattern| format!("the pattern {pattern:?} excludes nothing")));
     Ok(Attempt::Done(Box::new(compressed)))
 }
 
