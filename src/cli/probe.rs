@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use nrf::hemo::{Probe, probe};
+use nrf::hemo::{Probe, ProbedRow, probe};
 use nrf::{Error, ErrorKind, Result, table};
 
 use super::{Destination, Source, print};
@@ -55,26 +55,21 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .iter()
         .map(|name| archive.field(Some(track), name))
         .collect::<Result<Vec<_>>>()?;
-    let points = arguments
-        .line
-        .as_deref()
-        .map_or(Ok(Vec::from_iter(arguments.point)), table::read_points)?;
+    let points = match &arguments.line {
+        Some(path) => table::read_points(path)?,
+        None => Vec::from_iter(arguments.point),
+    };
     let count = points.len().max(1);
-    let probed = probe(
-        &archive,
-        track,
-        &arguments.node.map_or(Probe::Points(points), Probe::Node),
-        &fields,
-        arguments.time,
-    )?;
-    if probed.rows.iter().all(|row| row[6] == Some(0.0)) {
+    let place = match arguments.node {
+        Some(node) => Probe::Node(node),
+        None => Probe::Points(points),
+    };
+    let probed = probe(&archive, track, &place, &fields, arguments.time)?;
+    if !probed.rows.iter().any(|row| row.is_inside) {
+        let which = if count == 1 { "the" } else { "every" };
         return Err(Error::new(
             ErrorKind::Input,
-            if count == 1 {
-                "the point is outside the mesh"
-            } else {
-                "every point is outside the mesh"
-            },
+            format_args!("{which} point is outside the mesh"),
         ));
     }
     if let Some(first) = probed.outside.first() {
@@ -83,11 +78,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             probed.outside.len()
         ));
     }
-    let inputs: Vec<_> = super::files_of(&archive)
-        .into_iter()
-        .chain(arguments.line.clone())
-        .collect();
-    arguments
-        .output
-        .write(&table::to_csv(&probed.columns, probed.rows)?, &inputs)
+    let mut inputs = super::files_of(&archive);
+    inputs.extend(arguments.line.clone());
+    let csv = table::to_csv(&probed.columns, probed.rows.iter().map(ProbedRow::cells))?;
+    arguments.output.write(&csv, &inputs)
 }

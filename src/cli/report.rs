@@ -1,11 +1,11 @@
 //! `nrf report`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use nrf::hemo::{
     CapReport, Cycle, Figure, Interval, Report, ReportOptions, ShownUnits, Units, report,
 };
-use nrf::{Output, Result, StepRange, table};
+use nrf::{Error, ErrorKind, Output, Result, StepRange, table};
 
 use super::print::{self, number};
 use super::{Destination, Source};
@@ -69,123 +69,129 @@ pub struct Arguments {
     wall: Option<PathBuf>,
 }
 
-fn waveforms(report: &Report, wave: impl Fn(&CapReport) -> &[Figure]) -> Result<Vec<u8>> {
-    let columns: Vec<_> = ["step".into(), "time".into()]
-        .into_iter()
-        .chain(
-            report
-                .caps
-                .iter()
-                .flat_map(|cap| [cap.name.clone(), format!("{} worst case", cap.name)]),
-        )
-        .collect();
-    let row = |(at, &step): (usize, &i64)| {
-        [
-            Some(step as f64),
-            report.times.as_ref().map(|times| times[at]),
-        ]
-        .into_iter()
-        .chain(
-            report
-                .caps
-                .iter()
-                .flat_map(|cap| [wave(cap)[at].value, wave(cap)[at].worst_case].map(Some)),
-        )
-        .collect::<Vec<_>>()
-    };
-    table::to_csv(&columns, report.steps.iter().enumerate().map(row))
+impl Arguments {
+    fn options(&self) -> ReportOptions {
+        let interval = match self.period {
+            Some(period) => Interval::Cycle {
+                period,
+                cycle: self.cycle.unwrap_or(Cycle::Last),
+            },
+            None => Interval::Steps(self.steps.unwrap_or_default()),
+        };
+        ReportOptions {
+            track: self.track.clone(),
+            faces: self.faces.clone(),
+            against: self.against.clone(),
+            units: self.units,
+            density: self.density,
+            interval,
+            dt: self.dt,
+            inlet: self.inlet.clone(),
+            viscosity: self.viscosity,
+            velocity: self.velocity.clone(),
+            pressure: self.pressure.clone(),
+            wss: self.wss.clone(),
+        }
+    }
+}
+
+/// A file that is yet to be written.
+struct File {
+    path: PathBuf,
+    bytes: Vec<u8>,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments {
-        source,
-        output,
-        faces,
-        against,
-        units,
-        density,
-        steps,
-        period,
-        cycle,
-        dt,
-        inlet,
-        viscosity,
-        velocity,
-        pressure,
-        wss,
-        track,
-        json,
-        csv,
-        wall,
-    } = arguments;
-    let interval = period.map_or(Interval::Steps(steps.unwrap_or_default()), |period| {
-        Interval::Cycle {
-            period,
-            cycle: cycle.unwrap_or(Cycle::Last),
-        }
-    });
-    let options = ReportOptions {
-        track,
-        faces,
-        against,
-        units,
-        density,
-        interval,
-        dt,
-        inlet,
-        viscosity,
-        velocity,
-        pressure,
-        wss,
-    };
-    let archive = source.open(false)?;
-    let report = report(&archive, &options)?;
+    let archive = arguments.source.open(false)?;
+    let report = report(&archive, &arguments.options())?;
 
-    let mut files = vec![(output.path, report.to_html()?.into_bytes())];
-    if let Some(path) = wall {
-        let no_wall = || match report.mean_imbalance {
-            Some(_) => super::usage("--wall needs a stored wall shear stress, or --viscosity"),
-            None => super::usage(format_args!(
-                "--wall cannot be written. {}",
-                report.notes[1..].join(" ")
-            )),
-        };
-        let wall = report.wall.as_ref().ok_or_else(no_wall)?;
-        files.push((path, nrf::encode_step(&wall.surface)?));
-    }
-    if let Some(folder) = csv {
-        std::fs::create_dir_all(&folder).map_err(|cause| {
-            nrf::Error::new(
-                nrf::ErrorKind::Io(cause.kind()),
-                format_args!("{}: {cause}", folder.display()),
-            )
-        })?;
-        files.extend([
-            (
-                folder.join("flow.csv"),
-                waveforms(&report, |cap| &cap.flow)?,
-            ),
-            (
-                folder.join("pressure.csv"),
-                waveforms(&report, |cap| &cap.pressure)?,
-            ),
-        ]);
-    }
-    let stage = |(path, bytes): &(PathBuf, Vec<u8>)| {
-        let mut file = Output::create(
+    let mut files = vec![File {
+        path: arguments.output.path,
+        bytes: report.to_html()?.into_bytes(),
+    }];
+    if let Some(path) = arguments.wall {
+        files.push(File {
             path,
-            output.force,
-            super::files_of(&archive).iter().chain(&options.against),
-        )?;
-        file.write(bytes).map(|()| file)
+            bytes: wall_vtp(&report)?,
+        });
+    }
+    if let Some(folder) = &arguments.csv {
+        files.extend(waveform_files(&report, folder)?);
+    }
+    let mut inputs = super::files_of(&archive);
+    inputs.extend(arguments.against);
+    write_together(&files, arguments.output.force, &inputs)?;
+    print::either(arguments.json, &report, show)
+}
+
+/// No file appears until all have been written.
+fn write_together(files: &[File], force: bool, inputs: &[PathBuf]) -> Result<()> {
+    let mut outputs = Vec::new();
+    for file in files {
+        let mut output = Output::create(&file.path, force, inputs)?;
+        output.write(&file.bytes)?;
+        outputs.push(output);
+    }
+    outputs.into_iter().try_for_each(Output::commit)
+}
+
+fn wall_vtp(report: &Report) -> Result<Vec<u8>> {
+    if let Some(wall) = &report.wall {
+        return nrf::encode_step(&wall.surface);
+    }
+    let has_whole_boundary = report.mean_imbalance.is_some();
+    if has_whole_boundary {
+        return Err(super::usage(
+            "--wall needs a stored wall shear stress, or --viscosity",
+        ));
+    }
+    // The first note is about units.
+    let causes = report.notes[1..].join(" ");
+    Err(super::usage(format_args!(
+        "--wall cannot be written. {causes}"
+    )))
+}
+
+/// Makes `folder`, and gives the files that go in it.
+fn waveform_files(report: &Report, folder: &Path) -> Result<[File; 2]> {
+    std::fs::create_dir_all(folder).map_err(|cause| {
+        let message = format!("{}: {cause}", folder.display());
+        Error::new(ErrorKind::Io(cause.kind()), message)
+    })?;
+    let flow = File {
+        path: folder.join("flow.csv"),
+        bytes: waveform_csv(report, |cap| &cap.flow)?,
     };
-    files
-        .iter()
-        .map(stage)
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .try_for_each(Output::commit)?;
-    print::either(json, &report, show)
+    let pressure = File {
+        path: folder.join("pressure.csv"),
+        bytes: waveform_csv(report, |cap| &cap.pressure)?,
+    };
+    Ok([flow, pressure])
+}
+
+fn waveform_csv(report: &Report, wave: impl Fn(&CapReport) -> &[Figure]) -> Result<Vec<u8>> {
+    let mut columns = vec!["step".to_owned(), "time".to_owned()];
+    for cap in &report.caps {
+        columns.push(cap.name.clone());
+        columns.push(format!("{} worst case", cap.name));
+    }
+    let mut rows = Vec::new();
+    for (at, &step) in report.steps.iter().enumerate() {
+        let time = report.times.as_ref().map(|times| times[at]);
+        let mut row = vec![Some(step as f64), time];
+        for cap in &report.caps {
+            let figure = wave(cap)[at];
+            row.extend([Some(figure.value), Some(figure.worst_case)]);
+        }
+        rows.push(row);
+    }
+    table::to_csv(&columns, rows)
+}
+
+fn with_worst_case(figure: Figure, factor: f64) -> String {
+    let value = number(figure.value * factor);
+    let worst_case = table::significant(figure.worst_case * factor, 2);
+    format!("{value} \u{b1} {worst_case}")
 }
 
 fn show(report: &Report) -> Result<()> {
@@ -195,26 +201,14 @@ fn show(report: &Report) -> Result<()> {
         shear,
         ..
     } = ShownUnits::of(report.units);
-    let cell = |figure: Option<Figure>, factor: f64| {
-        figure.map_or(String::new(), |figure| {
-            format!(
-                "{} \u{b1} {}",
-                number(figure.value * factor),
-                table::significant(figure.worst_case * factor, 2)
-            )
-        })
-    };
     print::line(report.interval())?;
     let row = |cap: &CapReport| {
-        let (mean_flow, mean_pressure) = (
-            cell(Some(cap.mean_flow), flow.factor),
-            cell(Some(cap.mean_pressure), pressure.factor),
-        );
         [
             cap.name.clone(),
-            mean_flow,
-            mean_pressure,
-            cell(cap.ffr, 1.0),
+            with_worst_case(cap.mean_flow, flow.factor),
+            with_worst_case(cap.mean_pressure, pressure.factor),
+            cap.ffr
+                .map_or(String::new(), |ffr| with_worst_case(ffr, 1.0)),
         ]
     };
     if !report.caps.is_empty() {
@@ -227,10 +221,8 @@ fn show(report: &Report) -> Result<()> {
         print::table(heading, report.caps.iter().map(row))?;
     }
     if let Some(wall) = &report.wall {
-        let (tawss, osi) = (
-            cell(Some(wall.mean_tawss), shear.factor),
-            cell(Some(wall.mean_osi), 1.0),
-        );
+        let tawss = with_worst_case(wall.mean_tawss, shear.factor);
+        let osi = with_worst_case(wall.mean_osi, 1.0);
         print::line(format_args!(
             "Mean TAWSS {tawss} {}, mean OSI {osi}",
             shear.label

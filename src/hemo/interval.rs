@@ -11,6 +11,7 @@ use crate::series::StepRange;
 pub enum Cycle {
     /// One period back from the last step.
     Last,
+    /// The one that ends at this many periods.
     Number(u32),
 }
 
@@ -19,21 +20,27 @@ impl FromStr for Cycle {
 
     fn from_str(text: &str) -> Result<Self> {
         if text == "last" {
-            Ok(Self::Last)
-        } else {
-            text.parse()
-                .ok()
-                .filter(|&number| number > 0)
-                .map(Self::Number)
-                .ok_or_else(|| error!(Usage, "a cycle is `last` or a number from 1"))
+            return Ok(Self::Last);
+        }
+        match text.parse() {
+            Ok(number @ 1..) => Ok(Self::Number(number)),
+            _ => Err(error!(Usage, "a cycle is `last` or a number from 1")),
         }
     }
 }
 
+/// The steps that a report averages over. By default, all of them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Interval {
+    /// Steps by their numbers.
     Steps(StepRange),
-    Cycle { period: f64, cycle: Cycle },
+    /// One heartbeat.
+    Cycle {
+        /// Its length, in seconds.
+        period: f64,
+        /// Which one it is.
+        cycle: Cycle,
+    },
 }
 
 impl Default for Interval {
@@ -50,43 +57,7 @@ impl Interval {
                 .filter(|step| range.contains(step.number))
                 .copied()
                 .collect(),
-            Self::Cycle { period, cycle } => {
-                let times: Vec<f64> = steps
-                    .iter()
-                    .map(|step| step.time)
-                    .collect::<Option<_>>()
-                    .ok_or_else(|| {
-                        error!(
-                            Usage,
-                            "the steps have no times, which a period needs; give --dt"
-                        )
-                    })?;
-                ensure!(
-                    period > 0.0 && times.len() > 1,
-                    Usage,
-                    "a cycle needs a period above zero, and more than one step"
-                );
-                let (first, last) = (times[0], times[times.len() - 1]);
-                let end = if let Cycle::Number(number) = cycle {
-                    f64::from(number) * period
-                } else {
-                    last
-                };
-                let stride = (last - first) / (times.len() - 1) as f64;
-                let (start, slack) = (end - period, 0.01 * stride);
-                ensure!(
-                    first <= start + stride + slack && end - stride + slack < last,
-                    Usage,
-                    "the cycle from {start:.6} to {end:.6} is not within the run, which goes from {first} to {last}"
-                );
-                // A cycle's start repeats its end, so only the end is counted.
-                steps
-                    .iter()
-                    .zip(times)
-                    .filter(|(_, time)| *time > start + slack && *time <= end + slack)
-                    .map(|(step, _)| *step)
-                    .collect()
-            }
+            Self::Cycle { period, cycle } => steps_of_cycle(steps, period, cycle)?,
         };
         ensure!(
             !chosen.is_empty(),
@@ -95,6 +66,39 @@ impl Interval {
         );
         Ok(chosen)
     }
+}
+
+fn steps_of_cycle(steps: &[StepRecord], period: f64, cycle: Cycle) -> Result<Vec<StepRecord>> {
+    let times: Option<Vec<f64>> = steps.iter().map(|step| step.time).collect();
+    let times = times.ok_or_else(|| {
+        error!(
+            Usage,
+            "the steps have no times, which a period needs; give --dt"
+        )
+    })?;
+    ensure!(
+        period > 0.0 && times.len() > 1,
+        Usage,
+        "a cycle needs a period above zero, and more than one step"
+    );
+    let first = times[0];
+    let last = times[times.len() - 1];
+    let end = match cycle {
+        Cycle::Number(number) => f64::from(number) * period,
+        Cycle::Last => last,
+    };
+    let start = end - period;
+    let stride = (last - first) / (times.len() - 1) as f64;
+    let slack = 0.01 * stride;
+    ensure!(
+        first <= start + stride + slack && end - stride + slack < last,
+        Usage,
+        "the cycle from {start:.6} to {end:.6} is not within the run, which goes from {first} to {last}"
+    );
+    // A cycle's start repeats its end, so only the end is counted.
+    let is_within = |time: f64| time > start + slack && time <= end + slack;
+    let chosen = steps.iter().filter(|step| step.time.is_some_and(is_within));
+    Ok(chosen.copied().collect())
 }
 
 /// Each step's share of a time average. It stands for the time since the step before it.
@@ -111,10 +115,10 @@ pub(super) fn weights(steps: &[StepRecord]) -> Vec<f64> {
         .collect();
     spans.insert(0, spans.first().copied().unwrap_or(1.0));
     // Times written with few digits are meant to be even.
-    if spans
+    let is_even = spans
         .iter()
-        .all(|span| (span / spans[0] - 1.0).abs() < 0.01)
-    {
+        .all(|span| (span / spans[0] - 1.0).abs() < 0.01);
+    if is_even {
         spans.fill(1.0);
     }
     let total: f64 = spans.iter().sum();

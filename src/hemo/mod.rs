@@ -1,7 +1,9 @@
 //! Quantities derived from an archive: probes, flows, pressures and wall shear stress.
 
 mod boundary;
+mod html;
 mod interval;
+mod locate;
 mod page;
 mod picture;
 mod plots;
@@ -12,7 +14,7 @@ mod tally;
 mod wall;
 
 pub use interval::{Cycle, Interval};
-pub use probe::{Probe, Probed, probe};
+pub use probe::{Probe, Probed, ProbedRow, probe};
 pub use report::{
     CapReport, Figure, Report, ReportOptions, Shown, ShownUnits, Units, WallReport, report,
 };

@@ -2,51 +2,50 @@
 
 use quick_xml::escape::escape;
 
+use super::html::{cell, swatch, table};
 use super::picture::{RAMP, render};
-use super::{Figure, Report, ShownUnits, WallReport, plots};
+use super::plots::{self, Lines};
+use super::report::{CapReport, FieldErrors, Figure, Report, Shown, ShownUnits, WallReport};
 use crate::error::Result;
 use crate::series::Place;
-use crate::table::significant;
+use crate::table::{significant, with_commas};
 
-fn table(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let row = |tag: &str, cells: Vec<String>| {
-        format!(
-            "<tr>{}</tr>\n",
-            cells
-                .iter()
-                .map(|cell| format!("<{tag}>{cell}</{tag}>"))
-                .collect::<String>()
-        )
-    };
-    format!(
-        "<table>\n{}{}</table>\n",
-        row("th", heading.iter().map(|&cell| cell.into()).collect()),
-        rows.into_iter()
-            .map(|cells| row("td", cells))
-            .collect::<String>()
-    )
+/// A line of a chart, with a value at each step.
+struct Curve<'a> {
+    name: &'a str,
+    values: Vec<f64>,
 }
 
-fn cell(figure: Option<Figure>, factor: f64) -> String {
-    let Some(figure) = figure else {
-        return String::new();
-    };
-    let actual = figure.actual_error.map_or(String::new(), |error| {
-        format!("<small>actual {}</small>", significant(error * factor, 2))
-    });
-    format!(
-        "{}<small>± {}</small>{actual}",
-        significant(figure.value * factor, 4),
-        significant(figure.worst_case * factor, 2)
-    )
-}
-
-fn swatch(style: &str) -> String {
-    format!("<i style=\"{style}\"></i>")
+/// The picture of TAWSS, with its scale.
+fn wall_picture(wall: &WallReport, shear: Shown) -> Result<String> {
+    let tawss = wall
+        .surface
+        .array("TAWSS", Place::Point)
+        .map_or(Vec::new(), |array| array.to_f64());
+    // A jet's few nodes would leave the rest of the wall one colour.
+    let mut sorted = tawss.clone();
+    sorted.sort_by(f64::total_cmp);
+    let top = sorted[sorted.len() * 49 / 50];
+    let shares: Vec<_> = tawss.iter().map(|value| value / top).collect();
+    let png = render(&wall.surface.mesh, &shares)?;
+    let picture = base64_simd::STANDARD.encode_to_string(png);
+    let stops = RAMP.map(|[red, green, blue]| format!("rgb({red},{green},{blue})"));
+    let ramp = swatch(&format!(
+        "width:12em;margin:0 .4em;background:linear-gradient(90deg,{})",
+        stops.join(",")
+    ));
+    let caption = format!(
+        "<b>TAWSS, from both sides</b><br>0{ramp}{} {} and above",
+        significant(top * shear.factor, 3),
+        shear.label
+    );
+    Ok(format!(
+        "<figure><figcaption>{caption}</figcaption><img alt=\"TAWSS on the wall\" src=\"data:image/png;base64,{picture}\"></figure>\n"
+    ))
 }
 
 impl Report {
-    /// Says which steps were averaged.
+    /// A sentence that says which steps were averaged.
     pub fn interval(&self) -> String {
         let times = self.times.as_ref().map_or(String::new(), |times| {
             format!(
@@ -67,40 +66,47 @@ impl Report {
         &self,
         title: &str,
         y_title: &str,
-        curves: Vec<(&str, Vec<f64>)>,
+        curves: Vec<Curve>,
         from_zero: bool,
     ) -> Result<String> {
-        let (xs, x_title) = self.times.clone().map_or_else(
-            || (self.steps.iter().map(|&step| step as f64).collect(), "step"),
-            |times| (times, "time (s)"),
-        );
-        let key = |(index, (name, _)): (usize, &(&str, _))| {
-            format!(
-                "<span>{}{}</span>",
-                swatch(&format!("background:rgb{:?}", plots::colour(index))),
-                escape(*name)
-            )
-        };
-        let legend: String = curves.iter().enumerate().map(key).collect();
-        let svg = plots::lines(
-            &xs,
-            &curves
-                .into_iter()
-                .map(|(_, curve)| curve)
-                .collect::<Vec<_>>(),
-            [x_title, y_title],
+        let mut legend = String::new();
+        for (index, curve) in curves.iter().enumerate() {
+            let colour = swatch(&format!("background:rgb{:?}", plots::colour(index)));
+            legend += &format!("<span>{colour}{}</span>", escape(curve.name));
+        }
+        let numbers: Vec<_> = self.steps.iter().map(|&step| step as f64).collect();
+        let curves: Vec<_> = curves.into_iter().map(|curve| curve.values).collect();
+        let lines = Lines {
+            xs: self.times.as_ref().unwrap_or(&numbers),
+            curves: &curves,
+            x_title: if self.times.is_some() {
+                "time (s)"
+            } else {
+                "step"
+            },
+            y_title,
             from_zero,
-        )?;
+        };
+        let svg = lines.to_svg()?;
         Ok(format!(
             "<figure><figcaption><b>{}</b><br>{legend}</figcaption>{svg}</figure>\n",
             escape(title)
         ))
     }
 
-    fn caps_section(&self) -> Result<String> {
-        if self.caps.is_empty() {
-            return Ok(String::new());
-        }
+    /// A curve for each cap.
+    fn waveforms(&self, wave: fn(&CapReport) -> &[Figure], unit: Shown) -> Vec<Curve<'_>> {
+        let shown = |figure: &Figure| figure.value * unit.factor;
+        self.caps
+            .iter()
+            .map(|cap| Curve {
+                name: &cap.name,
+                values: wave(cap).iter().map(shown).collect(),
+            })
+            .collect()
+    }
+
+    fn caps_table(&self) -> String {
         let ShownUnits {
             area,
             flow,
@@ -130,23 +136,22 @@ impl Report {
             &format!("pressure drop ({})", pressure.label),
             "FFR",
         ];
-        let caps = table(&heading, rows);
-        let wave = |figures: &[Figure], factor: f64| {
-            figures.iter().map(|figure| figure.value * factor).collect()
-        };
-        let flows = self
-            .caps
-            .iter()
-            .map(|cap| (cap.name.as_str(), wave(&cap.flow, flow.factor)));
-        let flows = self.chart("Flow out of each cap", flow.label, flows.collect(), true)?;
-        let pressures = self
-            .caps
-            .iter()
-            .map(|cap| (cap.name.as_str(), wave(&cap.pressure, pressure.factor)));
+        table(&heading, rows)
+    }
+
+    fn caps_section(&self) -> Result<String> {
+        if self.caps.is_empty() {
+            return Ok(String::new());
+        }
+        let ShownUnits { flow, pressure, .. } = ShownUnits::of(self.units);
+        let caps = self.caps_table();
+        let flows = self.waveforms(|cap| &cap.flow, flow);
+        let flows = self.chart("Flow out of each cap", flow.label, flows, true)?;
+        let pressures = self.waveforms(|cap| &cap.pressure, pressure);
         let pressures = self.chart(
             "Mean pressure on each cap",
             pressure.label,
-            pressures.collect(),
+            pressures,
             false,
         )?;
         Ok(format!(
@@ -195,84 +200,56 @@ impl Report {
             "mean OSI",
         ];
         let figures = table(&heading, [row]);
-        let tawss = wall
-            .surface
-            .array("TAWSS", Place::Point)
-            .map_or(Vec::new(), |array| array.to_f64());
-        // A jet's few nodes would leave the rest of the wall one colour.
-        let mut sorted = tawss.clone();
-        sorted.sort_by(f64::total_cmp);
-        let top = sorted[sorted.len() * 49 / 50];
-        let picture = base64_simd::STANDARD.encode_to_string(render(
-            &wall.surface.mesh,
-            &tawss.iter().map(|value| value / top).collect::<Vec<_>>(),
-        )?);
-        let ramp = swatch(&format!(
-            "width:12em;margin:0 .4em;background:linear-gradient(90deg,{})",
-            RAMP.map(|[red, green, blue]| format!("rgb({red},{green},{blue})"))
-                .join(",")
-        ));
-        let caption = format!(
-            "<b>TAWSS, from both sides</b><br>0{ramp}{} {} and above",
-            significant(top * shear.factor, 3),
-            shear.label
-        );
+        let picture = wall_picture(wall, shear)?;
+        Ok(format!("<h2>Wall</h2>\n{figures}{picture}"))
+    }
+
+    fn errors_section(&self) -> Result<String> {
+        let mut charts = String::new();
+        for FieldErrors { label, steps } in &self.errors {
+            let bound = Curve {
+                name: "bound",
+                values: steps.iter().map(|error| error.bound).collect(),
+            };
+            let worst = Curve {
+                name: "worst error",
+                values: steps.iter().map(|error| error.worst).collect(),
+            };
+            charts += &self.chart(label, "error (file units)", vec![bound, worst], true)?;
+        }
         Ok(format!(
-            "<h2>Wall</h2>\n{figures}<figure><figcaption>{caption}</figcaption><img alt=\"TAWSS on the wall\" src=\"data:image/png;base64,{picture}\"></figure>\n"
+            "<h2>Error against bound</h2>\n<div class=\"charts\">{charts}</div>\n"
         ))
     }
 
-    fn archive_section(&self) -> Result<String> {
-        let chart = |(name, errors): &(String, Vec<crate::StepError>)| {
-            self.chart(
-                name,
-                "error (file units)",
-                vec![
-                    ("bound", errors.iter().map(|error| error.bound).collect()),
-                    (
-                        "worst error",
-                        errors.iter().map(|error| error.worst).collect(),
-                    ),
-                ],
-                true,
-            )
-        };
-        let charts = self.errors.iter().map(chart).collect::<Result<String>>()?;
+    fn bytes_section(&self) -> String {
         let bytes = self.summary.bytes;
-        let fields = self.summary.tracks.iter().flat_map(|track| {
-            track
-                .fields
-                .iter()
-                .filter(|field| field.key.place != Place::Motion)
-                .map(|field| (format!("{} of {}", field.label, track.name), field.bytes))
-        });
-        let mut parts: Vec<_> = [("mesh".to_owned(), bytes.mesh)]
-            .into_iter()
-            .chain(fields)
-            .collect();
-        parts.push((
-            "everything else".into(),
-            bytes
-                .total
-                .saturating_sub(parts.iter().map(|(_, bytes)| bytes).sum()),
-        ));
+        let mut parts = vec![("mesh".to_owned(), bytes.mesh)];
+        for track in &self.summary.tracks {
+            for field in &track.fields {
+                if field.key.place != Place::Motion {
+                    parts.push((format!("{} of {}", field.label, track.name), field.bytes));
+                }
+            }
+        }
+        let listed: u64 = parts.iter().map(|(_, bytes)| bytes).sum();
+        parts.push(("everything else".into(), bytes.total.saturating_sub(listed)));
         let row = |(name, part): (String, u64)| {
             let share = 100.0 * part as f64 / bytes.total as f64;
             vec![
                 escape(&name).into(),
-                indicatif::HumanCount(part).to_string(),
+                with_commas(part),
                 format!(
                     "{}{share:.1}%",
                     swatch(&format!("width:{:.1}em;background:#0072b2", share / 5.0))
                 ),
             ]
         };
-        Ok(format!(
-            "<h2>Error against bound</h2>\n<div class=\"charts\">{charts}</div>\n<h2>Where the bytes went</h2>\n{}",
-            table(&["part", "bytes", "share"], parts.into_iter().map(row))
-        ))
+        let shares = table(&["part", "bytes", "share"], parts.into_iter().map(row));
+        format!("<h2>Where the bytes went</h2>\n{shares}")
     }
 
+    /// The report as one page, which needs no other file.
     pub fn to_html(&self) -> Result<String> {
         const NO_SHEAR: &str = "<h2>Wall</h2>\n<p class=\"note\">No wall shear stress is stored. Give <code>--viscosity</code> to work it out from the velocity.</p>\n";
         let wall = match (&self.wall, self.mean_imbalance) {
@@ -285,7 +262,8 @@ impl Report {
             self.caps_section()?,
             self.balance_section().unwrap_or_default(),
             wall,
-            self.archive_section()?,
+            self.errors_section()?,
+            self.bytes_section(),
         ]
         .concat();
         let notes: String = self

@@ -19,10 +19,64 @@ pub const RAMP: [[u8; 3]; 5] = [
 fn colour(share: f64) -> Vector {
     let place = share.clamp(0.0, 1.0) * (RAMP.len() - 1) as f64;
     let stop = (place as usize).min(RAMP.len() - 2);
-    Vector::from_array(RAMP[stop].map(f64::from)).lerp(
-        Vector::from_array(RAMP[stop + 1].map(f64::from)),
-        place - stop as f64,
-    )
+    let below = Vector::from_array(RAMP[stop].map(f64::from));
+    let above = Vector::from_array(RAMP[stop + 1].map(f64::from));
+    below.lerp(above, place - stop as f64)
+}
+
+struct Canvas {
+    height: usize,
+    pixels: Vec<[u8; 3]>,
+    /// Of what each pixel shows. Larger is nearer.
+    depths: Vec<f64>,
+}
+
+impl Canvas {
+    fn white(height: usize) -> Self {
+        Self {
+            height,
+            pixels: vec![[255; 3]; WIDTH * height],
+            depths: vec![f64::NEG_INFINITY; WIDTH * height],
+        }
+    }
+
+    /// The corners are in pixels and depth, and `shares` has the value at each.
+    fn draw_triangle(&mut self, [a, b, c]: [Vector; 3], shares: Vector) {
+        let normal = (b - a).cross(c - a);
+        let light = 0.55 + 0.45 * normal.normalize_or_zero().z.abs();
+        let low = a.min(b).min(c);
+        let high = a.max(b).max(c);
+        for y in low.y as usize..(high.y as usize + 1).min(self.height) {
+            for x in low.x as usize..(high.x as usize + 1).min(WIDTH) {
+                let pixel = Vector::new(x as f64, y as f64, 0.0);
+                let areas = Vector::new(
+                    (b - pixel).cross(c - pixel).z,
+                    (c - pixel).cross(a - pixel).z,
+                    (a - pixel).cross(b - pixel).z,
+                );
+                let weights = areas / normal.z;
+                let is_inside = weights.cmpge(Vector::splat(-1e-9)).all();
+                let depth = weights.dot(Vector::new(a.z, b.z, c.z));
+                let at = y * WIDTH + x;
+                if is_inside && depth > self.depths[at] {
+                    let lit = colour(weights.dot(shares)) * light;
+                    self.depths[at] = depth;
+                    self.pixels[at] = lit.to_array().map(|channel| channel as u8);
+                }
+            }
+        }
+    }
+
+    fn to_png(&self) -> Result<Vec<u8>> {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, WIDTH as u32, self.height as u32);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder
+            .write_header()
+            .and_then(|mut writer| writer.write_image_data(self.pixels.as_flattened()))
+            .map_err(|cause| error!(Io, "the picture could not be drawn: {cause}"))?;
+        Ok(file)
+    }
 }
 
 /// `shares` runs from 0 to 1, one per point. The longest side lies along the picture.
@@ -33,10 +87,7 @@ pub fn render(mesh: &Mesh, shares: &[f64]) -> Result<Vec<u8>> {
     axes.sort_by(|&a, &b| cube.reach[b].total_cmp(&cube.reach[a]));
     let scale = 0.48 * WIDTH as f64 / cube.radius();
     let view_height = ((2.0 * cube.reach[axes[1]] * scale) as usize).min(WIDTH) + 30;
-    let (mut pixels, mut depths) = (
-        vec![[255u8; 3]; WIDTH * 2 * view_height],
-        vec![f64::NEG_INFINITY; WIDTH * 2 * view_height],
-    );
+    let mut canvas = Canvas::white(2 * view_height);
     // Swapping two axes mirrors the shape, which looking from the other side undoes.
     let handedness = if (axes[0] + 1) % 3 == axes[1] {
         -1.0
@@ -55,39 +106,9 @@ pub fn render(mesh: &Mesh, shares: &[f64]) -> Result<Vec<u8>> {
             )
         };
         for triangle in polygons.iter().flat_map(|polygon| fan(polygon)) {
-            let [a, b, c] = triangle.map(project);
-            let normal = (b - a).cross(c - a);
-            let light = 0.55 + 0.45 * normal.normalize_or_zero().z.abs();
-            let (low, high) = (a.min(b).min(c), a.max(b).max(c));
-            for (x, y) in
-                (low.y as usize..(high.y as usize + 1).min(2 * view_height)).flat_map(|y| {
-                    (low.x as usize..(high.x as usize + 1).min(WIDTH)).map(move |x| (x, y))
-                })
-            {
-                let pixel = Vector::new(x as f64, y as f64, 0.0);
-                let weights = Vector::new(
-                    (b - pixel).cross(c - pixel).z,
-                    (c - pixel).cross(a - pixel).z,
-                    (a - pixel).cross(b - pixel).z,
-                ) / normal.z;
-                let depth = weights.dot(Vector::new(a.z, b.z, c.z));
-                if weights.cmpge(Vector::splat(-1e-9)).all() && depth > depths[y * WIDTH + x] {
-                    depths[y * WIDTH + x] = depth;
-                    pixels[y * WIDTH + x] = (colour(weights.dot(Vector::from_array(
-                        triangle.map(|node| shares[node as usize]),
-                    ))) * light)
-                        .to_array()
-                        .map(|channel| channel as u8);
-                }
-            }
+            let corner_shares = triangle.map(|node| shares[node as usize]);
+            canvas.draw_triangle(triangle.map(project), Vector::from_array(corner_shares));
         }
     }
-    let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, WIDTH as u32, 2 * view_height as u32);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder
-        .write_header()
-        .and_then(|mut writer| writer.write_image_data(pixels.as_flattened()))
-        .map_err(|cause| error!(Io, "the picture could not be drawn: {cause}"))?;
-    Ok(file)
+    canvas.to_png()
 }

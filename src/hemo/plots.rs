@@ -15,6 +15,9 @@ const PALETTE: [(u8, u8, u8); 7] = [
     (60, 60, 60),
 ];
 
+/// Larger values are left out, so that the range of an axis stays finite.
+const LARGEST: f64 = 1e150;
+
 pub fn colour(index: usize) -> (u8, u8, u8) {
     PALETTE[index % PALETTE.len()]
 }
@@ -22,7 +25,7 @@ pub fn colour(index: usize) -> (u8, u8, u8) {
 /// A range around the finite `values` that is never empty.
 fn span(values: impl Iterator<Item = f64>, margin: f64) -> std::ops::Range<f64> {
     let (low, high) = values
-        .filter(|value| value.abs() < 1e150)
+        .filter(|value| value.abs() < LARGEST)
         .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
             (low.min(value), high.max(value))
         });
@@ -35,32 +38,33 @@ fn span(values: impl Iterator<Item = f64>, margin: f64) -> std::ops::Range<f64> 
     low - margin..high + margin
 }
 
-/// `curves` share `xs`. The axis titles are ours, not the user's.
-pub fn lines(
-    xs: &[f64],
-    curves: &[Vec<f64>],
-    [x_title, y_title]: [&str; 2],
-    from_zero: bool,
-) -> Result<String> {
-    let mut svg = String::new();
-    let mut draw = || -> std::result::Result<(), Box<dyn std::error::Error>> {
-        let area = SVGBackend::with_string(&mut svg, (560, 300)).into_drawing_area();
-        let ranges = (
-            span(xs.iter().copied(), 0.0),
-            span(
-                curves
-                    .iter()
-                    .flatten()
-                    .copied()
-                    .chain(from_zero.then_some(0.0)),
-                0.05,
-            ),
-        );
+/// Curves over one axis. The titles are ours, not the user's.
+pub struct Lines<'a> {
+    pub xs: &'a [f64],
+    pub curves: &'a [Vec<f64>],
+    pub x_title: &'a str,
+    pub y_title: &'a str,
+    pub from_zero: bool,
+}
+
+impl Lines<'_> {
+    pub fn to_svg(&self) -> Result<String> {
+        let mut svg = String::new();
+        self.draw(&mut svg)
+            .map_err(|cause| error!(Io, "a chart could not be drawn: {cause}"))?;
+        Ok(svg)
+    }
+
+    fn draw(&self, svg: &mut String) -> std::result::Result<(), Box<dyn std::error::Error>> {
+        let area = SVGBackend::with_string(svg, (560, 300)).into_drawing_area();
+        let x_range = span(self.xs.iter().copied(), 0.0);
+        let ys = self.curves.iter().flatten().copied();
+        let y_range = span(ys.chain(self.from_zero.then_some(0.0)), 0.05);
         let mut chart = ChartBuilder::on(&area)
             .margin(12)
             .x_label_area_size(40)
             .y_label_area_size(64)
-            .build_cartesian_2d(ranges.0, ranges.1)?;
+            .build_cartesian_2d(x_range, y_range)?;
         chart
             .configure_mesh()
             .x_labels(7)
@@ -68,23 +72,17 @@ pub fn lines(
             .max_light_lines(0)
             .bold_line_style(BLACK.mix(0.08))
             .label_style(("sans-serif", 15))
-            .x_desc(x_title)
-            .y_desc(y_title)
+            .x_desc(self.x_title)
+            .y_desc(self.y_title)
             .draw()?;
-        for (index, curve) in curves.iter().enumerate() {
+        let point_size = if self.xs.len() < 8 { 3 } else { 0 };
+        for (index, curve) in self.curves.iter().enumerate() {
             let (red, green, blue) = colour(index);
-            let points = xs
-                .iter()
-                .copied()
-                .zip(curve.iter().copied())
-                .filter(|(x, y)| x.is_finite() && y.abs() < 1e150);
-            chart.draw_series(
-                LineSeries::new(points, RGBColor(red, green, blue).stroke_width(2))
-                    .point_size(if xs.len() < 8 { 3 } else { 0 }),
-            )?;
+            let style = RGBColor(red, green, blue).stroke_width(2);
+            let points = self.xs.iter().copied().zip(curve.iter().copied());
+            let drawable = points.filter(|(x, y)| x.is_finite() && y.abs() < LARGEST);
+            chart.draw_series(LineSeries::new(drawable, style).point_size(point_size))?;
         }
         Ok(area.present()?)
-    };
-    draw().map_err(|cause| error!(Io, "a chart could not be drawn: {cause}"))?;
-    Ok(svg)
+    }
 }

@@ -1,12 +1,13 @@
 //! Histories and profiles: values between nodes by shape functions, and between steps linearly.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::shape::{Location, locate};
+use super::locate::{Location, locate};
 use crate::archive::{Archive, FieldId, StepRecord};
 use crate::error::{Result, bail, ensure};
 use crate::numeric::in_default_mode;
-use crate::series::{Array, Mesh, Place, Scalar};
+use crate::series::{Array, FieldKey, Mesh, Place, Scalar};
 
 /// Where to look.
 #[derive(Clone, Debug)]
@@ -21,14 +22,91 @@ pub enum Probe {
 pub struct Probed {
     /// `step`, `time`, `point`, `x`, `y`, `z`, `inside`, and each component of each field.
     pub columns: Vec<String>,
-    /// Nothing where a point is outside the mesh, or a field is absent.
-    pub rows: Vec<Vec<Option<f64>>>,
+    /// In order of time, and then of the points.
+    pub rows: Vec<ProbedRow>,
     /// The points that were outside the mesh at some step.
     pub outside: Vec<usize>,
 }
 
-/// Each point's position, and where that is in a mesh.
-type Placed = Vec<([f64; 3], Location)>;
+/// The values at one point and one time.
+#[derive(Clone, Debug)]
+pub struct ProbedRow {
+    /// The step's number, which has a fraction between two steps.
+    pub step: f64,
+    /// None where steps have no times.
+    pub time: Option<f64>,
+    /// Which of the probe's points this is, counted from zero.
+    pub point: usize,
+    /// Where the point is.
+    pub position: [f64; 3],
+    /// Whether the point is in the mesh.
+    pub is_inside: bool,
+    /// Each component of each field. None where the point is outside, or the field is absent.
+    pub values: Vec<Option<f64>>,
+}
+
+/// The names of the cells that come before a row's values.
+const LEADING_COLUMNS: [&str; 7] = ["step", "time", "point", "x", "y", "z", "inside"];
+
+impl ProbedRow {
+    /// A cell for each of [`Probed::columns`].
+    pub fn cells(&self) -> impl Iterator<Item = Option<f64>> {
+        let [x, y, z] = self.position.map(Some);
+        let point = Some(self.point as f64);
+        let inside = Some(f64::from(self.is_inside));
+        let leading = [Some(self.step), self.time, point, x, y, z, inside];
+        leading.into_iter().chain(self.values.iter().copied())
+    }
+
+    /// The row at `time`, which is `share` of the way to `after`.
+    fn towards(&self, after: &Self, share: f64, time: f64) -> Self {
+        let blend = |before: f64, after: f64| before + share * (after - before);
+        let pairs = self.values.iter().zip(&after.values);
+        let has_times = self.time.is_some() && after.time.is_some();
+        Self {
+            step: blend(self.step, after.step),
+            time: has_times.then_some(time),
+            point: self.point,
+            position: [0, 1, 2].map(|axis| blend(self.position[axis], after.position[axis])),
+            is_inside: self.is_inside && after.is_inside,
+            values: pairs
+                .map(|(&before, &after)| Some(blend(before?, after?)))
+                .collect(),
+        }
+    }
+}
+
+/// A point of a probe, and where that is in a mesh.
+struct Site {
+    position: [f64; 3],
+    location: Location,
+}
+
+impl Site {
+    /// One component of `array` here.
+    fn value(&self, array: &Array, key: &FieldKey, component: usize) -> Option<f64> {
+        let Location::Inside { cell, weights } = &self.location else {
+            return None;
+        };
+        let at = |tuple: usize| {
+            (tuple < array.tuples()).then(|| array.value(tuple * key.components + component))
+        };
+        if key.place == Place::Cell {
+            return at(*cell);
+        }
+        weights
+            .iter()
+            .filter(|(_, weight)| *weight > 0.0)
+            .map(|&(node, weight)| Some(weight * at(node as usize)?))
+            .sum()
+    }
+}
+
+/// A probe's sites in one mesh.
+struct Placed {
+    mesh: Arc<Mesh>,
+    sites: Vec<Site>,
+}
 
 struct Prober<'a> {
     archive: &'a Archive,
@@ -36,11 +114,11 @@ struct Prober<'a> {
     probe: &'a Probe,
     fields: Vec<FieldId>,
     /// The mesh last looked in.
-    placed: Option<(Arc<Mesh>, Placed)>,
+    placed: Option<Placed>,
 }
 
 impl Prober<'_> {
-    fn place(&self, mesh: &Mesh) -> Result<Placed> {
+    fn sites_in(&self, mesh: &Mesh) -> Result<Vec<Site>> {
         let positions = mesh.points().positions();
         match self.probe {
             &Probe::Node(node) => {
@@ -50,110 +128,112 @@ impl Prober<'_> {
                     "there is no node {node}: the mesh has {}, counted from 0",
                     positions.len()
                 );
-                Ok(vec![(
-                    positions[node],
-                    Location::Inside {
-                        cell: usize::MAX,
-                        weights: vec![(node as u32, 1.0)],
-                    },
-                )])
+                // Cell fields are refused for a node, so the cell is never read.
+                let location = Location::Inside {
+                    cell: usize::MAX,
+                    weights: vec![(node as u32, 1.0)],
+                };
+                Ok(vec![Site {
+                    position: positions[node],
+                    location,
+                }])
             }
-            Probe::Points(points) => Ok(points
-                .iter()
-                .copied()
-                .zip(locate(&mesh.cells(), &positions, points))
-                .collect()),
+            Probe::Points(points) => {
+                let locations = locate(&mesh.cells(), &positions, points);
+                let site = |(&position, location)| Site { position, location };
+                Ok(points.iter().zip(locations).map(site).collect())
+            }
         }
     }
 
     /// `arrays` has one for each of the fields, where it exists at this step.
-    fn rows(
+    fn at_step(
         &mut self,
         step: &StepRecord,
         arrays: &[Option<&Arc<Array>>],
-    ) -> Result<Vec<Vec<Option<f64>>>> {
+    ) -> Result<Vec<ProbedRow>> {
         let mesh = self.archive.mesh(self.track, step.number)?;
-        let placed = match self.placed.take() {
-            Some((known, placed)) if Arc::ptr_eq(&known, &mesh) => placed,
-            _ => self.place(&mesh)?,
+        let sites = match self.placed.take() {
+            Some(placed) if Arc::ptr_eq(&placed.mesh, &mesh) => placed.sites,
+            _ => self.sites_in(&mesh)?,
         };
         let mut rows = Vec::new();
-        for (index, (position, location)) in placed.iter().enumerate() {
-            let inside = match location {
-                Location::Unsupported(vtk_type) => bail!(
+        for (point, site) in sites.iter().enumerate() {
+            let position = site.position;
+            if let Location::Unsupported(vtk_type) = site.location {
+                bail!(
                     Input,
                     "the point {position:?} is at a cell of VTK type {vtk_type}, and only linear cells can be probed; use --node"
-                ),
-                Location::Inside { cell, weights } => Some((*cell, weights)),
-                Location::Outside => None,
-            };
-            let mut row: Vec<_> = [Some(step.number as f64), step.time, Some(index as f64)]
-                .into_iter()
-                .chain(position.map(Some))
-                .chain([Some(f64::from(inside.is_some()))])
-                .collect();
+                );
+            }
+            let mut values = Vec::new();
             for (&id, array) in self.fields.iter().zip(arrays) {
                 let key = self.archive.key(id);
-                let value = |tuple: usize, component: usize| {
-                    array
-                        .filter(|array| tuple < array.tuples())
-                        .map(|array| array.value(tuple * key.components + component))
-                };
-                row.extend((0..key.components).map(|component| {
-                    match inside? {
-                        (cell, _) if key.place == Place::Cell => value(cell, component),
-                        (_, weights) => weights
-                            .iter()
-                            .filter(|(_, weight)| *weight > 0.0)
-                            .map(|&(node, weight)| Some(weight * value(node as usize, component)?))
-                            .sum(),
-                    }
-                }));
+                for component in 0..key.components {
+                    values.push(array.and_then(|array| site.value(array, key, component)));
+                }
             }
-            rows.push(row);
+            rows.push(ProbedRow {
+                step: step.number as f64,
+                time: step.time,
+                point,
+                position,
+                is_inside: matches!(site.location, Location::Inside { .. }),
+                values,
+            });
         }
-        self.placed = Some((mesh, placed));
+        self.placed = Some(Placed { mesh, sites });
         Ok(rows)
     }
 
-    fn over(&mut self, steps: &[StepRecord]) -> Result<Vec<Vec<Option<f64>>>> {
-        let (archive, mut rows) = (self.archive, Vec::new());
-        let present = |step: &StepRecord| {
-            self.fields
-                .iter()
-                .copied()
-                .filter(|&id| archive.has_step(id, step.number))
-                .collect::<Vec<_>>()
+    fn over(&mut self, steps: &[StepRecord]) -> Result<Vec<ProbedRow>> {
+        let archive = self.archive;
+        let wanted = self.fields.clone();
+        let present_at = |step: &StepRecord| -> Vec<FieldId> {
+            let is_present = |&id: &FieldId| archive.has_step(id, step.number);
+            wanted.iter().copied().filter(is_present).collect()
         };
-        let stretches: Vec<_> = steps
-            .chunk_by(|a, b| present(a) == present(b))
-            .map(|steps| (present(&steps[0]), steps))
-            .collect();
-        for (fields, steps) in stretches {
-            let mut records = steps.iter();
-            archive.for_each_step(
-                &fields,
-                &steps.iter().map(|step| step.number).collect::<Vec<_>>(),
-                |_, arrays| {
-                    let arrays: Vec<_> = self
-                        .fields
-                        .iter()
-                        .map(|id| {
-                            fields
-                                .iter()
-                                .position(|other| other == id)
-                                .map(|at| &arrays[at])
-                        })
-                        .collect();
-                    rows.extend(self.rows(
-                        records.next().expect("there is a record for each number"),
-                        &arrays,
-                    )?);
-                    Ok(())
-                },
-            )?;
+        let mut rows = Vec::new();
+        for stretch in steps.chunk_by(|a, b| present_at(a) == present_at(b)) {
+            let present = present_at(&stretch[0]);
+            let numbers: Vec<_> = stretch.iter().map(|step| step.number).collect();
+            let mut records = stretch.iter();
+            archive.for_each_step(&present, &numbers, |_, arrays| {
+                let step = records.next().expect("there is a record for each number");
+                let array_of = |id: &FieldId| {
+                    let at = present.iter().position(|other| other == id)?;
+                    Some(&arrays[at])
+                };
+                let arrays: Vec<_> = wanted.iter().map(array_of).collect();
+                rows.extend(self.at_step(step, &arrays)?);
+                Ok(())
+            })?;
         }
         Ok(rows)
+    }
+
+    fn at_time(&mut self, steps: &[StepRecord], time: f64) -> Result<Vec<ProbedRow>> {
+        let clock = |at: usize| steps[at].time.unwrap_or(steps[at].number as f64);
+        let slack = 1e-9 * time.abs();
+        let next = (0..steps.len()).find(|&at| clock(at) >= time - slack);
+        match next {
+            Some(at) if clock(at) <= time + slack => self.over(&steps[at..=at]),
+            Some(at @ 1..) => {
+                let rows = self.over(&steps[at - 1..=at])?;
+                let share = (time - clock(at - 1)) / (clock(at) - clock(at - 1));
+                let (before, after) = rows.split_at(rows.len() / 2);
+                let pairs = before.iter().zip(after);
+                Ok(pairs
+                    .map(|(before, after)| before.towards(after, share, time))
+                    .collect())
+            }
+            _ => bail!(
+                Usage,
+                "the time {time} is outside the run, which goes from {} to {}",
+                clock(0),
+                clock(steps.len() - 1)
+            ),
+        }
     }
 }
 
@@ -176,101 +256,68 @@ fn tabulate(
     fields: &[FieldId],
     time: Option<f64>,
 ) -> Result<Probed> {
-    let can_probe = |id: &FieldId| {
-        archive.key(*id).scalar != Scalar::String
-            && (archive.key(*id).place == Place::Point
-                || (archive.key(*id).place == Place::Cell && matches!(probe, Probe::Points(_))))
+    let fields = choose_fields(archive, track, probe, fields)?;
+    let columns = column_names(archive, &fields);
+    let mut prober = Prober {
+        archive,
+        track,
+        probe,
+        fields,
+        placed: None,
     };
-    if let Some(&id) = fields.iter().find(|id| !can_probe(id)) {
-        bail!(
-            Usage,
-            "{} has no value at a {}",
-            archive.label(id),
-            if matches!(probe, Probe::Node(_)) {
-                "node"
-            } else {
-                "point"
-            }
-        );
-    }
-    let fields = if fields.is_empty() {
-        archive
-            .fields(track)
-            .filter(|id| can_probe(id) && archive.key(*id).scalar.is_float())
-            .collect()
-    } else {
-        fields.to_vec()
-    };
-    let mut columns =
-        Vec::from(["step", "time", "point", "x", "y", "z", "inside"].map(String::from));
-    for &id in &fields {
-        let (label, components) = (archive.label(id), archive.key(id).components);
-        columns.extend((0..components).map(|component| {
-            if components == 1 {
-                label.clone()
-            } else {
-                format!("{label}:{component}")
-            }
-        }));
-    }
-
-    let (steps, mut prober) = (
-        archive.steps(track),
-        Prober {
-            archive,
-            track,
-            probe,
-            fields,
-            placed: None,
-        },
-    );
-    let clock = |step: &StepRecord| step.time.unwrap_or(step.number as f64);
-    let rows = match time.map(|time| {
-        (
-            time,
-            steps
-                .iter()
-                .position(|step| clock(step) >= time - 1e-9 * time.abs()),
-        )
-    }) {
+    let steps = archive.steps(track);
+    let rows = match time {
+        Some(time) => prober.at_time(steps, time)?,
         None => prober.over(steps)?,
-        Some((time, Some(at))) if clock(&steps[at]) <= time + 1e-9 * time.abs() => {
-            prober.over(&steps[at..=at])?
-        }
-        Some((time, Some(at @ 1..))) => {
-            let (rows, share) = (
-                prober.over(&steps[at - 1..=at])?,
-                (time - clock(&steps[at - 1])) / (clock(&steps[at]) - clock(&steps[at - 1])),
-            );
-            let between = |(before, after): (&Vec<Option<f64>>, &Vec<Option<f64>>)| {
-                let mut row: Vec<_> = before
-                    .iter()
-                    .zip(after)
-                    .map(|(before, after)| Some((*before)? + share * ((*after)? - (*before)?)))
-                    .collect();
-                (row[1], row[6]) = (row[1].map(|_| time), row[6].map(f64::floor));
-                row
-            };
-            rows.iter()
-                .zip(&rows[rows.len() / 2..])
-                .map(between)
-                .collect()
-        }
-        Some((time, _)) => bail!(
-            Usage,
-            "the time {time} is outside the run, which goes from {} to {}",
-            clock(&steps[0]),
-            clock(&steps[steps.len() - 1])
-        ),
     };
-    let outside: std::collections::BTreeSet<_> = rows
+    let outside: BTreeSet<_> = rows
         .iter()
-        .filter(|row| row[6] == Some(0.0))
-        .filter_map(|row| Some(row[2]? as usize))
+        .filter(|row| !row.is_inside)
+        .map(|row| row.point)
         .collect();
     Ok(Probed {
         columns,
         rows,
         outside: outside.into_iter().collect(),
     })
+}
+
+fn choose_fields(
+    archive: &Archive,
+    track: usize,
+    probe: &Probe,
+    named: &[FieldId],
+) -> Result<Vec<FieldId>> {
+    let is_node = matches!(probe, Probe::Node(_));
+    let can_probe = |id: FieldId| {
+        let key = archive.key(id);
+        let has_value = key.place == Place::Point || (key.place == Place::Cell && !is_node);
+        has_value && key.scalar != Scalar::String
+    };
+    if named.is_empty() {
+        let is_usual = |&id: &FieldId| can_probe(id) && archive.key(id).scalar.is_float();
+        return Ok(archive.fields(track).filter(is_usual).collect());
+    }
+    let site = if is_node { "node" } else { "point" };
+    for &id in named {
+        ensure!(
+            can_probe(id),
+            Usage,
+            "{} has no value at a {site}",
+            archive.label(id)
+        );
+    }
+    Ok(named.to_vec())
+}
+
+fn column_names(archive: &Archive, fields: &[FieldId]) -> Vec<String> {
+    let mut columns = Vec::from(LEADING_COLUMNS.map(String::from));
+    for &id in fields {
+        let label = archive.label(id);
+        match archive.key(id).components {
+            1 => columns.push(label),
+            components => columns.extend((0..components).map(|at| format!("{label}:{at}"))),
+        }
+    }
+    columns
 }

@@ -1,4 +1,4 @@
-//! Shape functions of the linear cells, and finding the cell that a point is in.
+//! Shape functions of the linear cells.
 
 use parry3d_f64::math::{Matrix, Vector};
 
@@ -6,15 +6,13 @@ use crate::series::{CellKind, CellList};
 
 /// How far outside a cell, as a share of its size, a point still counts as on it. Single-precision
 /// coordinates put a point of the boundary that far off.
-const SLACK: f64 = 1e-5;
+pub const SLACK: f64 = 1e-5;
 
 /// Each corner's weight at the reference coordinates `at`.
 fn weights(kind: CellKind, at: Vector) -> Vec<f64> {
     let Vector { x: r, y: s, z: t } = at;
-    let (triangle, square) = (
-        [1.0 - r - s, r, s],
-        [(1.0 - r) * (1.0 - s), r * (1.0 - s), r * s, (1.0 - r) * s],
-    );
+    let triangle = [1.0 - r - s, r, s];
+    let square = [(1.0 - r) * (1.0 - s), r * (1.0 - s), r * s, (1.0 - r) * s];
     let extruded = |base: &[f64]| {
         [1.0 - t, t]
             .into_iter()
@@ -49,17 +47,18 @@ impl Cell {
     pub fn new(cells: &CellList, cell: usize, positions: &[[f64; 3]]) -> Option<Self> {
         let (vtk_type, nodes) = cells.get(cell);
         let (kind, nodes) = CellKind::of(vtk_type, nodes).filter(|(kind, _)| kind.corners() > 2)?;
+        let corners = nodes
+            .iter()
+            .map(|&node| Vector::from_array(positions[node as usize]))
+            .collect();
         Some(Self {
             kind,
-            corners: nodes
-                .iter()
-                .map(|&node| Vector::from_array(positions[node as usize]))
-                .collect(),
             nodes,
+            corners,
         })
     }
 
-    pub fn is_solid(&self) -> bool {
+    fn is_solid(&self) -> bool {
         !self.kind.faces().is_empty()
     }
 
@@ -85,23 +84,19 @@ impl Cell {
     /// A surface takes its normal, as long as the cell is wide, for a third direction.
     fn jacobian(&self, at: Vector) -> Matrix {
         let [r, s, t] = self.slopes(at).map(|slopes| self.blend(&slopes));
-        Matrix::from_cols(
-            r,
-            s,
-            if self.is_solid() {
-                t
-            } else {
-                r.cross(s) / r.cross(s).length().sqrt()
-            },
-        )
+        if self.is_solid() {
+            return Matrix::from_cols(r, s, t);
+        }
+        let normal = r.cross(s);
+        Matrix::from_cols(r, s, normal / normal.length().sqrt())
     }
 
     /// The reference coordinates of `point`, by Newton's method.
     fn invert(&self, point: Vector) -> Option<Vector> {
         let mut at = Vector::new(0.3, 0.3, if self.is_solid() { 0.3 } else { 0.0 });
         for _ in 0..30 {
-            let mut step = self.jacobian(at).inverse()
-                * (point - self.corners[0] - self.blend(&weights(self.kind, at)));
+            let miss = point - self.corners[0] - self.blend(&weights(self.kind, at));
+            let mut step = self.jacobian(at).inverse() * miss;
             let height = if self.is_solid() {
                 0.0
             } else {
@@ -123,80 +118,17 @@ impl Cell {
     pub fn weights_at(&self, point: Vector) -> Option<Vec<f64>> {
         let weights = weights(self.kind, self.invert(point)?);
         let total: f64 = weights.iter().map(|weight| weight.max(0.0)).sum();
-        weights.iter().all(|&weight| weight >= -SLACK).then(|| {
-            weights
-                .iter()
-                .map(|weight| weight.max(0.0) / total)
-                .collect()
-        })
+        let is_inside = weights.iter().all(|&weight| weight >= -SLACK);
+        let normalised = weights.iter().map(|weight| weight.max(0.0) / total);
+        is_inside.then(|| normalised.collect())
     }
 
     /// The gradient in space of each node's weight at `point`.
     pub fn gradients_at(&self, point: Vector) -> Option<Vec<Vector>> {
         let at = self.invert(point)?;
-        let (slopes, to_space) = (self.slopes(at), self.jacobian(at).inverse().transpose());
-        Some(
-            (0..self.nodes.len())
-                .map(|node| {
-                    to_space * Vector::new(slopes[0][node], slopes[1][node], slopes[2][node])
-                })
-                .collect(),
-        )
+        let [by_r, by_s, by_t] = self.slopes(at);
+        let to_space = self.jacobian(at).inverse().transpose();
+        let gradient = |node: usize| to_space * Vector::new(by_r[node], by_s[node], by_t[node]);
+        Some((0..self.nodes.len()).map(gradient).collect())
     }
-}
-
-/// Where a point is in a mesh.
-#[derive(Clone)]
-pub enum Location {
-    Outside,
-    /// Within the bounding box of a cell of this VTK type, which we have no shape functions for.
-    Unsupported(u8),
-    Inside {
-        cell: usize,
-        weights: Vec<(u32, f64)>,
-    },
-}
-
-/// One pass over the cells, trying each on the points within its bounding box.
-pub fn locate(cells: &CellList, positions: &[[f64; 3]], points: &[[f64; 3]]) -> Vec<Location> {
-    let mut by_x: Vec<_> = (0..points.len()).collect();
-    by_x.sort_by(|&a, &b| points[a][0].total_cmp(&points[b][0]));
-    let mut locations = vec![Location::Outside; points.len()];
-    for (index, (vtk_type, nodes)) in cells
-        .iter()
-        .enumerate()
-        .filter(|(_, (_, nodes))| nodes.len() > 2)
-    {
-        let (low, high) = nodes
-            .iter()
-            .map(|&node| Vector::from_array(positions[node as usize]))
-            .fold(
-                (Vector::INFINITY, Vector::NEG_INFINITY),
-                |(low, high), corner| (low.min(corner), high.max(corner)),
-            );
-        let margin = SLACK * low.distance(high);
-        for &at in by_x[by_x.partition_point(|&at| points[at][0] < low.x - margin)..]
-            .iter()
-            .take_while(|&&at| points[at][0] <= high.x + margin)
-        {
-            let point = Vector::from_array(points[at]);
-            if matches!(locations[at], Location::Inside { .. })
-                || point.cmplt(low - margin).any()
-                || point.cmpgt(high + margin).any()
-            {
-                continue;
-            }
-            let Some(cell) = Cell::new(cells, index, positions) else {
-                locations[at] = Location::Unsupported(vtk_type);
-                continue;
-            };
-            if let Some(weights) = cell.weights_at(point) {
-                locations[at] = Location::Inside {
-                    cell: index,
-                    weights: cell.nodes.into_iter().zip(weights).collect(),
-                };
-            }
-        }
-    }
-    locations
 }

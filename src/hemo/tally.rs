@@ -2,20 +2,27 @@
 
 use parry3d_f64::math::Vector;
 
-use super::boundary::Cap;
+use super::boundary::{Cap, Weight};
 use super::wall::{Wall, vector};
 use crate::error::{Result, ensure};
 use crate::series::Array;
 
+/// What turns the pressure, and the field that shear comes from, into true stresses.
+#[derive(Clone, Copy)]
+pub struct Factors {
+    pub pressure: f64,
+    pub shear: f64,
+}
+
 /// Fed by an archive or by the original files alike.
+#[derive(Clone)]
 pub struct Tally<'a> {
     caps: &'a [Cap],
     wall: Option<&'a Wall>,
     /// Each step's share of a time average.
     weights: &'a [f64],
     nodes: usize,
-    /// What the pressure and the shear are multiplied by.
-    factors: [f64; 2],
+    factors: Factors,
     /// Per cap and step. Flow is positive outward.
     pub flows: Vec<Vec<f64>>,
     pub pressures: Vec<Vec<f64>>,
@@ -30,12 +37,10 @@ impl<'a> Tally<'a> {
         wall: Option<&'a Wall>,
         weights: &'a [f64],
         nodes: usize,
-        factors: [f64; 2],
+        factors: Factors,
     ) -> Self {
-        let (waves, wall_nodes) = (
-            vec![Vec::new(); caps.len()],
-            wall.map_or(0, |wall| wall.nodes.len()),
-        );
+        let waves = vec![Vec::new(); caps.len()];
+        let wall_nodes = wall.map_or(0, |wall| wall.nodes.len());
         Self {
             caps,
             wall,
@@ -54,51 +59,43 @@ impl<'a> Tally<'a> {
     }
 
     /// The next step's velocity, pressure, and the field that shear comes from.
-    pub fn add(&mut self, [velocity, pressure, shear]: [&Array; 3]) -> Result<()> {
-        let fits = [(velocity, 3), (pressure, 1), (shear, 3)]
-            .iter()
-            .all(|(array, components)| {
-                (array.tuples(), array.components()) == (self.nodes, *components)
-            });
+    pub fn add(&mut self, velocity: &Array, pressure: &Array, shear: &Array) -> Result<()> {
+        let fits = |array: &Array, components: usize| {
+            array.tuples() == self.nodes && array.components() == components
+        };
         ensure!(
-            fits,
+            fits(velocity, 3) && fits(pressure, 1) && fits(shear, 3),
             Input,
             "velocity and shear need three components at every point, and pressure one"
         );
-        let weight = self.weights[self.flows[0].len()];
-        let [pressure_factor, shear_factor] = self.factors;
-        for ((cap, flows), pressures) in self
-            .caps
-            .iter()
-            .zip(&mut self.flows)
-            .zip(&mut self.pressures)
-        {
-            flows.push(
-                cap.weights
-                    .iter()
-                    .map(|&(node, _, area)| vector(velocity, node).dot(area))
-                    .sum(),
-            );
-            let force: f64 = cap
-                .weights
-                .iter()
-                .map(|&(node, area, _)| pressure.value(node as usize) * area)
-                .sum();
-            pressures.push(pressure_factor * force / cap.area);
+        let step = self.flows[0].len();
+        for (at, cap) in self.caps.iter().enumerate() {
+            let flow_at = |weight: &Weight| vector(velocity, weight.node).dot(weight.outward);
+            let force_at = |weight: &Weight| pressure.value(weight.node as usize) * weight.area;
+            let flow: f64 = cap.weights.iter().map(flow_at).sum();
+            let force: f64 = cap.weights.iter().map(force_at).sum();
+            self.flows[at].push(flow);
+            self.pressures[at].push(self.factors.pressure * force / cap.area);
         }
-        for ((shear, size), mean) in self
-            .wall
-            .iter()
-            .flat_map(|wall| wall.shear(shear))
-            .zip(&mut self.tawss)
-            .zip(&mut self.mean_shear)
-        {
-            *size += weight * shear_factor * shear.length();
-            *mean += weight * shear_factor * shear;
+        if let Some(wall) = self.wall {
+            let share = self.weights[step] * self.factors.shear;
+            for (node, shear) in wall.shear(shear).into_iter().enumerate() {
+                self.tawss[node] += share * shear.length();
+                self.mean_shear[node] += share * shear;
+            }
         }
         Ok(())
     }
 
+    pub fn mean_flow(&self, cap: usize) -> f64 {
+        self.average(&self.flows[cap])
+    }
+
+    pub fn mean_pressure(&self, cap: usize) -> f64 {
+        self.average(&self.pressures[cap])
+    }
+
+    /// The time average of a value at each step.
     pub fn average(&self, wave: &[f64]) -> f64 {
         wave.iter()
             .zip(self.weights)

@@ -20,6 +20,29 @@ struct Gauge {
     gradients: Vec<(u32, Vector)>,
 }
 
+impl Gauge {
+    fn new(
+        facet: &Facet,
+        cells: &CellList,
+        positions: &[[f64; 3]],
+        viscosity: f64,
+    ) -> Result<Self> {
+        let degenerate = || {
+            error!(
+                Input,
+                "cell {} is degenerate, so it has no velocity gradient", facet.cell
+            )
+        };
+        let cell = Cell::new(cells, facet.cell, positions).ok_or_else(degenerate)?;
+        let gradients = cell.gradients_at(facet.centre).ok_or_else(degenerate)?;
+        let scaled = gradients.into_iter().map(|gradient| gradient * viscosity);
+        Ok(Self {
+            normal: facet.area.normalize_or_zero(),
+            gradients: cell.nodes.into_iter().zip(scaled).collect(),
+        })
+    }
+}
+
 pub struct Wall {
     /// The mesh's index of each wall node, and its share of the area.
     pub nodes: Vec<u32>,
@@ -40,54 +63,30 @@ impl Wall {
         viscosity: Option<f64>,
     ) -> Result<Self> {
         let mut areas = BTreeMap::<u32, f64>::new();
-        facets.iter().for_each(|facet| {
-            facet
-                .nodes
-                .into_iter()
-                .for_each(|node| *areas.entry(node).or_default() += facet.area.length() / 3.0)
-        });
+        for facet in facets {
+            for node in facet.nodes {
+                *areas.entry(node).or_default() += facet.area.length() / 3.0;
+            }
+        }
         let (nodes, areas): (Vec<_>, Vec<_>) = areas.into_iter().unzip();
-        let gauge = |facet: &Facet, viscosity: f64| {
-            let cell = Cell::new(cells, facet.cell, positions);
-            let gradients = cell.and_then(|cell| {
-                Some(
-                    cell.nodes
-                        .iter()
-                        .copied()
-                        .zip(
-                            cell.gradients_at(facet.centre)?
-                                .into_iter()
-                                .map(|gradient| gradient * viscosity),
-                        )
-                        .collect(),
-                )
-            });
-            Ok(Gauge {
-                normal: facet.area.normalize_or_zero(),
-                gradients: gradients.ok_or_else(|| {
-                    error!(
-                        Input,
-                        "cell {} is degenerate, so it has no velocity gradient", facet.cell
-                    )
-                })?,
-            })
-        };
+        let wall_node = |node: u32| nodes.partition_point(|&other| other < node) as u32;
+        let triangles = facets
+            .iter()
+            .map(|facet| facet.nodes.map(wall_node))
+            .collect();
+        let triangle_areas = facets.iter().map(|facet| facet.area.length()).collect();
+        let mut gauges = Vec::new();
+        if let Some(viscosity) = viscosity {
+            for facet in facets {
+                gauges.push(Gauge::new(facet, cells, positions, viscosity)?);
+            }
+        }
         Ok(Self {
-            triangles: facets
-                .iter()
-                .map(|facet| {
-                    facet
-                        .nodes
-                        .map(|node| nodes.partition_point(|&other| other < node) as u32)
-                })
-                .collect(),
-            triangle_areas: facets.iter().map(|facet| facet.area.length()).collect(),
-            gauges: viscosity
-                .iter()
-                .flat_map(|&viscosity| facets.iter().map(move |facet| gauge(facet, viscosity)))
-                .collect::<Result<_>>()?,
             nodes,
             areas,
+            triangles,
+            triangle_areas,
+            gauges,
         })
     }
 
@@ -97,16 +96,12 @@ impl Wall {
         value: impl Fn(&Gauge) -> T,
     ) -> Vec<T> {
         let mut sums = vec![T::default(); self.nodes.len()];
-        for ((gauge, triangle), area) in self
-            .gauges
-            .iter()
-            .zip(&self.triangles)
-            .zip(&self.triangle_areas)
-        {
+        for (at, gauge) in self.gauges.iter().enumerate() {
             let value = value(gauge);
-            triangle.iter().for_each(|&node| {
-                sums[node as usize] += value * (area / 3.0 / self.areas[node as usize])
-            });
+            for node in self.triangles[at] {
+                let share = self.triangle_areas[at] / 3.0 / self.areas[node as usize];
+                sums[node as usize] += value * share;
+            }
         }
         sums
     }

@@ -60,10 +60,12 @@ fn every_linear_cell_reproduces_a_linear_field_and_nothing_outside() {
         ];
         let probed = probe(&archive, 0, &Probe::Points(points.clone()), &[], Some(0.5)).unwrap();
         assert!(
-            (0..2).all(|at| (probed.rows[at][7].unwrap() - value(points[at], 0.5)).abs() < 1e-8),
+            (0..2).all(
+                |at| (probed.rows[at].values[0].unwrap() - value(points[at], 0.5)).abs() < 1e-8
+            ),
             "{kind:?}"
         );
-        assert_eq!((probed.rows[2][7], probed.outside), (None, vec![2]));
+        assert_eq!((probed.rows[2].values[0], probed.outside), (None, vec![2]));
     }
 }
 

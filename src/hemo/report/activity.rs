@@ -27,8 +27,9 @@ impl Activity {
         };
         let mut weights = weights.iter();
         archive.for_each_step(&[fields.velocity, fields.pressure], numbers, |_, arrays| {
-            let (velocity, pressure, weight) =
-                (&arrays[0], &arrays[1], weights.next().unwrap_or(&0.0));
+            let velocity = &arrays[0];
+            let pressure = &arrays[1];
+            let weight = weights.next().unwrap_or(&0.0);
             ensure!(
                 velocity.tuples() == nodes,
                 Input,
@@ -72,11 +73,8 @@ impl Activity {
                 && CellKind::is_volume(vtk_type, nodes)
         };
         // A solid that is one cell thick has no cell to itself, and must show in the drop alone.
-        lowest_share
-            > if cells.iter().any(is_empty_volume) {
-                0.2
-            } else {
-                0.6
-            }
+        let has_empty_cell = cells.iter().any(is_empty_volume);
+        let threshold = if has_empty_cell { 0.2 } else { 0.6 };
+        lowest_share > threshold
     }
 }

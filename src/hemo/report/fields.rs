@@ -3,6 +3,7 @@
 use super::options::ReportOptions;
 use crate::archive::{Archive, FieldId};
 use crate::error::{Result, ensure, error};
+use crate::hemo::tally::Factors;
 use crate::series::Place;
 
 const VELOCITY: [&str; 2] = ["velocity", "u"];
@@ -23,9 +24,7 @@ pub struct Fields {
     pub velocity: FieldId,
     pub pressure: FieldId,
     pub stored_shear: Option<FieldId>,
-    /// What turns the pressure, and the field that shear comes from, into true stresses.
-    pub pressure_factor: f64,
-    pub shear_factor: f64,
+    pub factors: Factors,
     /// The names of the fields that the density multiplies.
     pub kinematic: Vec<String>,
 }
@@ -37,20 +36,19 @@ fn find(
     usual: &[&str],
 ) -> Result<Option<FieldId>> {
     let is_on_points = |id: &FieldId| archive.key(*id).place == Place::Point;
-    match named {
-        Some(name) => archive
-            .fields_named(Some(track), name)?
-            .into_iter()
-            .find(is_on_points)
-            .map(Some)
-            .ok_or_else(|| error!(Usage, "{name} is not on the mesh's points")),
-        None => Ok(usual.iter().find_map(|name| {
-            archive
-                .fields(track)
-                .filter(is_on_points)
-                .find(|&id| archive.key(id).name.eq_ignore_ascii_case(name))
-        })),
+    if let Some(name) = named {
+        let candidates = archive.fields_named(Some(track), name)?;
+        let found = candidates.into_iter().find(is_on_points);
+        ensure!(found.is_some(), Usage, "{name} is not on the mesh's points");
+        return Ok(found);
     }
+    let called = |name: &&str| {
+        archive
+            .fields(track)
+            .filter(is_on_points)
+            .find(|&id| archive.key(id).name.eq_ignore_ascii_case(name))
+    };
+    Ok(usual.iter().find_map(called))
 }
 
 /// The tracks that have a velocity on an unstructured mesh.
@@ -64,13 +62,13 @@ pub fn flow_tracks(archive: &Archive, options: &ReportOptions) -> impl Iterator<
 }
 
 fn choose_track(archive: &Archive, options: &ReportOptions) -> Result<usize> {
-    match (&options.track, archive.track_names().len()) {
-        (None, 2..) => match flow_tracks(archive, options).collect::<Vec<_>>()[..] {
-            [only] => Ok(only),
-            _ => archive.track(None),
-        },
-        (name, _) => archive.track(name.as_deref()),
+    if options.track.is_none() && archive.track_names().len() > 1 {
+        let candidates: Vec<_> = flow_tracks(archive, options).collect();
+        if let [only] = candidates[..] {
+            return Ok(only);
+        }
     }
+    archive.track(options.track.as_deref())
 }
 
 impl Fields {
@@ -108,15 +106,16 @@ impl Fields {
                 )
             })
         };
-        let pressure_factor = factor(pressure)?;
-        let shear_factor = stored_shear.map_or(Ok(1.0), factor)?;
+        let factors = Factors {
+            pressure: factor(pressure)?,
+            shear: stored_shear.map_or(Ok(1.0), factor)?,
+        };
         Ok(Self {
             track,
             velocity,
             pressure,
             stored_shear,
-            pressure_factor,
-            shear_factor,
+            factors,
             kinematic,
         })
     }

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::fields::Fields;
 use super::options::ReportOptions;
-use super::scrutiny::Verdict;
+use super::results::{CapReport, FieldErrors, Figure, Report, WallReport};
+use super::scrutiny::{TrueCap, Verdict};
 use super::units::{ShownUnits, Units};
-use crate::archive::{Archive, StepError, StepRecord, Summary};
+use crate::archive::{Archive, FieldId, StepRecord};
 use crate::error::{Result, error};
 use crate::hemo::boundary::Cap;
 use crate::hemo::tally::Tally;
@@ -21,69 +20,15 @@ const ARTERIAL_MMHG: std::ops::RangeInclusive<f64> = 20.0..=400.0;
 /// A cap with a smaller share of the inlet's pressure is where the pressure is measured from.
 const LEAST_FFR: f64 = 0.1;
 
-/// A number in the file's units.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Figure {
-    pub value: f64,
-    /// The most that it can differ from the original's, given the stored bounds.
-    pub worst_case: f64,
-    /// How much it does, if the originals were given.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub actual_error: Option<f64>,
+/// The bound at each step, as it applies to the figures.
+struct Bounds {
+    velocity: Vec<f64>,
+    pressure: Vec<f64>,
+    /// On the field that shear comes from.
+    shear: Vec<f64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct CapReport {
-    pub name: String,
-    pub area: f64,
-    /// Positive outward.
-    pub mean_flow: Figure,
-    pub mean_pressure: Figure,
-    /// From the inlet, and as a share of the inlet's. None for the inlet itself, or where left out.
-    pub pressure_drop: Option<Figure>,
-    pub ffr: Option<Figure>,
-    /// At each step.
-    pub flow: Vec<Figure>,
-    pub pressure: Vec<Figure>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct WallReport {
-    /// The stored field, or `velocity gradient`.
-    pub source: String,
-    pub area: f64,
-    /// By area.
-    pub mean_tawss: Figure,
-    pub largest_tawss: Figure,
-    pub mean_osi: Figure,
-    /// The wall's triangles, with the point arrays `TAWSS`, `TAWSS_worst_case` and `OSI`.
-    #[serde(skip)]
-    pub surface: Step,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Report {
-    pub track: String,
-    pub units: Option<Units>,
-    pub density: Option<f64>,
-    /// The steps that were averaged.
-    pub steps: Vec<i64>,
-    pub times: Option<Vec<f64>>,
-    pub inlet: Option<String>,
-    pub caps: Vec<CapReport>,
-    /// The net flow out, on average and at its largest. Its `worst_case` is all that compression can
-    /// have added; the rest is the solver's own.
-    pub mean_imbalance: Option<Figure>,
-    pub largest_imbalance: Option<Figure>,
-    pub wall: Option<WallReport>,
-    /// Sentences that say what was assumed, and which figures are left out and why.
-    pub notes: Vec<String>,
-    #[serde(skip)]
-    pub(crate) errors: Vec<(String, Vec<StepError>)>,
-    #[serde(skip)]
-    pub(crate) summary: Summary,
-}
-
+/// All that a report's figures are worked out from.
 pub struct Sources<'a> {
     pub archive: &'a Archive,
     pub fields: &'a Fields,
@@ -104,191 +49,208 @@ fn largest(values: &[f64]) -> f64 {
 }
 
 impl Sources<'_> {
-    fn figure(&self, worst_case: f64, value: impl Fn(&Tally) -> f64) -> Figure {
+    fn figure(&self, worst_case: f64, value_in: impl Fn(&Tally) -> f64) -> Figure {
+        let value = value_in(&self.decoded);
+        let original = self.original.as_ref().map(value_in);
         Figure {
-            value: value(&self.decoded),
+            value,
             worst_case,
-            actual_error: self
-                .original
-                .as_ref()
-                .map(|original| (value(&self.decoded) - value(original)).abs()),
+            actual_error: original.map(|original| (value - original).abs()),
         }
     }
 
-    /// How far the flow through a cap can be off, per unit of the bound on velocity.
-    fn exposure(&self, cap: &Cap) -> f64 {
-        cap.weights
-            .iter()
-            .map(|(_, _, area)| area.abs().element_sum())
-            .sum()
+    fn errors_of(&self, id: FieldId, numbers: &[i64]) -> Result<FieldErrors> {
+        let mut steps = self.archive.errors(id)?;
+        steps.retain(|error| numbers.binary_search(&error.number).is_ok());
+        Ok(FieldErrors {
+            label: self.archive.label(id),
+            steps,
+        })
+    }
+
+    /// The bounds at the steps `numbers`, and the errors of each field that is read.
+    fn bounds(&self, numbers: &[i64]) -> Result<(Bounds, Vec<FieldErrors>)> {
+        let fields = self.fields;
+        let velocity = self.errors_of(fields.velocity, numbers)?;
+        let pressure = self.errors_of(fields.pressure, numbers)?;
+        let stored_shear = fields
+            .stored_shear
+            .map(|id| self.errors_of(id, numbers))
+            .transpose()?;
+        let scaled = |errors: &FieldErrors, factor: f64| {
+            errors
+                .steps
+                .iter()
+                .map(|error| error.bound * factor)
+                .collect()
+        };
+        let bounds = Bounds {
+            velocity: scaled(&velocity, 1.0),
+            pressure: scaled(&pressure, fields.factors.pressure),
+            shear: scaled(
+                stored_shear.as_ref().unwrap_or(&velocity),
+                fields.factors.shear,
+            ),
+        };
+        let mut errors = vec![velocity, pressure];
+        errors.extend(stored_shear);
+        Ok((bounds, errors))
     }
 
     pub fn report(self, options: &ReportOptions) -> Result<Report> {
         let numbers: Vec<_> = self.steps.iter().map(|step| step.number).collect();
-        let mut errors = Vec::new();
-        for id in self.fields.all() {
-            let mut at_steps = self.archive.errors(id)?;
-            at_steps.retain(|error| numbers.binary_search(&error.number).is_ok());
-            errors.push((self.archive.label(id), at_steps));
-        }
-        let bounds = |field: usize, factor: f64| {
-            Vec::from_iter(errors[field].1.iter().map(|error| error.bound * factor))
-        };
-        let velocity = bounds(0, 1.0);
-        let pressure = bounds(1, self.fields.pressure_factor);
-        let shear = bounds(2, self.fields.shear_factor);
-        errors.truncate(2 + usize::from(self.fields.stored_shear.is_some()));
+        let (bounds, errors) = self.bounds(&numbers)?;
 
         let mut notes = vec![ShownUnits::of(options.units).statement.into()];
         notes.extend(self.density_note(options));
         notes.extend(self.verdict.notes.iter().cloned());
         let inlet = self.inlet(options)?;
-        let mut caps: Vec<_> = self
-            .verdict
-            .caps
-            .iter()
-            .map(|cap| self.cap(cap, inlet, &velocity, &pressure))
-            .collect();
-        if let Some(cause) = inlet.and_then(|(inlet, _)| self.why_no_ffr(*inlet, options.units)) {
-            caps.iter_mut().for_each(|cap| cap.ffr = None);
+        let cap_report = |cap| self.cap(cap, inlet, &bounds);
+        let mut caps: Vec<_> = self.verdict.caps.iter().map(cap_report).collect();
+        if let Some(cause) = inlet.and_then(|inlet| self.why_no_ffr(inlet, options.units)) {
+            for cap in &mut caps {
+                cap.ffr = None;
+            }
             notes.push(format!(
                 "FFR is left out: {cause}, so these are gauge pressures, or not an artery's."
             ));
         }
 
-        let exposure: f64 = self.caps.iter().map(|cap| self.exposure(cap)).sum();
-        let mean_imbalance = self.figure(exposure * self.decoded.average(&velocity), |tally| {
-            tally.average(&tally.imbalance())
-        });
-        let largest_imbalance = self.figure(exposure * largest(&velocity), |tally| {
-            largest(&tally.imbalance())
-        });
-        let source = self
-            .fields
-            .stored_shear
-            .map_or("velocity gradient".into(), |id| self.archive.label(id));
         let is_complete = self.verdict.is_complete;
-        let wall = self
-            .wall
-            .filter(|_| is_complete)
-            .map(|wall| self.wall(wall, source, self.decoded.average(&shear)));
+        let wall = match self.wall {
+            Some(wall) if is_complete => Some(self.wall(wall, &bounds)?),
+            _ => None,
+        };
         Ok(Report {
             track: self.archive.track_names()[self.fields.track].clone(),
             units: options.units,
             density: options.density,
             times: self.steps.iter().map(|step| step.time).collect(),
             steps: numbers,
-            inlet: inlet.map(|(_, name)| name.clone()),
+            inlet: inlet.map(|inlet| inlet.name.clone()),
             caps,
-            mean_imbalance: is_complete.then_some(mean_imbalance),
-            largest_imbalance: is_complete.then_some(largest_imbalance),
-            wall: wall.transpose()?,
+            mean_imbalance: is_complete.then(|| self.mean_imbalance(&bounds)),
+            largest_imbalance: is_complete.then(|| self.largest_imbalance(&bounds)),
+            wall,
             notes,
             errors,
             summary: self.archive.summary(),
         })
     }
 
+    fn total_exposure(&self) -> f64 {
+        self.caps.iter().map(Cap::exposure).sum()
+    }
+
+    fn mean_imbalance(&self, bounds: &Bounds) -> Figure {
+        let worst_case = self.total_exposure() * self.decoded.average(&bounds.velocity);
+        self.figure(worst_case, |tally| tally.average(&tally.imbalance()))
+    }
+
+    fn largest_imbalance(&self, bounds: &Bounds) -> Figure {
+        let worst_case = self.total_exposure() * largest(&bounds.velocity);
+        self.figure(worst_case, |tally| largest(&tally.imbalance()))
+    }
+
     fn density_note(&self, options: &ReportOptions) -> Option<String> {
-        Some(match (options.density?, &self.fields.kinematic[..]) {
-            (_, []) => "The density is not used: no field has one of OpenFOAM's names.".into(),
-            (density, names) => format!(
-                "The density, {density}, multiplies {}.",
-                names.join(" and ")
-            ),
-        })
+        let density = options.density?;
+        if self.fields.kinematic.is_empty() {
+            return Some("The density is not used: no field has one of OpenFOAM's names.".into());
+        }
+        let names = self.fields.kinematic.join(" and ");
+        Some(format!("The density, {density}, multiplies {names}."))
     }
 
     /// Where caps are left out, the inlet may be among them.
-    fn inlet(&self, options: &ReportOptions) -> Result<Option<&(usize, String)>> {
+    fn inlet(&self, options: &ReportOptions) -> Result<Option<&TrueCap>> {
         let caps = &self.verdict.caps;
-        let outflow = |(cap, _): &&(usize, String)| self.decoded.average(&self.decoded.flows[*cap]);
+        let outflow = |cap: &TrueCap| self.decoded.mean_flow(cap.patch);
         let Some(name) = &options.inlet else {
             let most_inflow = caps.iter().min_by(|a, b| outflow(a).total_cmp(&outflow(b)));
             return Ok(most_inflow.filter(|cap| self.verdict.is_complete || outflow(cap) < 0.0));
         };
-        let names = || Vec::from_iter(caps.iter().map(|(_, name)| name.as_str())).join(", ");
-        let named = caps.iter().find(|(_, other)| other == name);
-        named
-            .map(Some)
-            .ok_or_else(|| error!(Usage, "there is no cap {name:?}; the caps are: {}", names()))
+        if let Some(named) = caps.iter().find(|cap| cap.name == *name) {
+            return Ok(Some(named));
+        }
+        let names: Vec<_> = caps.iter().map(|cap| cap.name.as_str()).collect();
+        Err(error!(
+            Usage,
+            "there is no cap {name:?}; the caps are: {}",
+            names.join(", ")
+        ))
     }
 
     /// A ratio of pressures means nothing unless they are measured from the atmosphere's.
-    fn why_no_ffr(&self, inlet: usize, units: Option<Units>) -> Option<String> {
-        let mean = |cap: usize| self.decoded.average(&self.decoded.pressures[cap]);
-        let millimetres = units.map(|_| mean(inlet) * ShownUnits::of(units).pressure.factor);
-        if let Some(millimetres) =
-            millimetres.filter(|millimetres| !ARTERIAL_MMHG.contains(millimetres))
-        {
-            return Some(format!(
-                "the inlet is at {} mmHg",
-                significant(millimetres, 3)
-            ));
+    fn why_no_ffr(&self, inlet: &TrueCap, units: Option<Units>) -> Option<String> {
+        let at_inlet = self.decoded.mean_pressure(inlet.patch);
+        if units.is_some() {
+            let millimetres = at_inlet * ShownUnits::of(units).pressure.factor;
+            if !ARTERIAL_MMHG.contains(&millimetres) {
+                let shown = significant(millimetres, 3);
+                return Some(format!("the inlet is at {shown} mmHg"));
+            }
         }
         let is_clear_of_zero =
-            |&(cap, _): &(usize, String)| mean(cap) > LEAST_FFR * mean(inlet).abs();
-        let (_, name) = self
+            |cap: &TrueCap| self.decoded.mean_pressure(cap.patch) > LEAST_FFR * at_inlet.abs();
+        let low = self
             .verdict
             .caps
             .iter()
             .find(|cap| !is_clear_of_zero(cap))?;
-        Some(format!("the mean pressure on {name} is near or below zero"))
+        Some(format!(
+            "the mean pressure on {} is near or below zero",
+            low.name
+        ))
     }
 
-    /// `velocity` and `pressure` are the bounds at each step.
-    fn cap(
-        &self,
-        cap: &(usize, String),
-        inlet: Option<&(usize, String)>,
-        velocity: &[f64],
-        pressure: &[f64],
-    ) -> CapReport {
-        let at = cap.0;
-        let (exposure, slack) = (
-            self.exposure(&self.caps[at]),
-            self.decoded.average(pressure),
-        );
-        let mean = |tally: &Tally, cap: usize| tally.average(&tally.pressures[cap]);
-        let inlet = inlet.map(|&(inlet, _)| inlet).filter(|&inlet| inlet != at);
-        let ratio = |inlet: usize| {
-            let (here, there) = (
-                mean(&self.decoded, at).abs(),
-                mean(&self.decoded, inlet).abs(),
-            );
-            let worst_case = if there > slack {
-                slack * (1.0 + here / there) / (there - slack)
-            } else {
-                f64::INFINITY
-            };
-            self.figure(worst_case, |tally| mean(tally, at) / mean(tally, inlet))
+    /// `slack` is how far each of the two mean pressures can be off.
+    fn ffr(&self, patch: usize, inlet: usize, slack: f64) -> Figure {
+        let here = self.decoded.mean_pressure(patch).abs();
+        let there = self.decoded.mean_pressure(inlet).abs();
+        let worst_case = if there > slack {
+            slack * (1.0 + here / there) / (there - slack)
+        } else {
+            f64::INFINITY
         };
+        self.figure(worst_case, |tally| {
+            tally.mean_pressure(patch) / tally.mean_pressure(inlet)
+        })
+    }
+
+    fn cap(&self, cap: &TrueCap, inlet: Option<&TrueCap>, bounds: &Bounds) -> CapReport {
+        let patch = cap.patch;
+        let exposure = self.caps[patch].exposure();
+        let flow_slack = exposure * self.decoded.average(&bounds.velocity);
+        let pressure_slack = self.decoded.average(&bounds.pressure);
+        let inlet = inlet
+            .map(|inlet| inlet.patch)
+            .filter(|&inlet| inlet != patch);
+        let drop_from = |inlet: usize| {
+            self.figure(2.0 * pressure_slack, |tally| {
+                tally.mean_pressure(inlet) - tally.mean_pressure(patch)
+            })
+        };
+        let flow_at = |step: usize| {
+            self.figure(exposure * bounds.velocity[step], |tally| {
+                tally.flows[patch][step]
+            })
+        };
+        let pressure_at =
+            |step: usize| self.figure(bounds.pressure[step], |tally| tally.pressures[patch][step]);
         CapReport {
-            name: cap.1.clone(),
-            area: self.caps[at].area,
-            mean_flow: self.figure(exposure * self.decoded.average(velocity), |tally| {
-                tally.average(&tally.flows[at])
-            }),
-            mean_pressure: self.figure(slack, |tally| mean(tally, at)),
-            pressure_drop: inlet.map(|inlet| {
-                self.figure(2.0 * slack, |tally| mean(tally, inlet) - mean(tally, at))
-            }),
-            ffr: inlet.map(ratio),
-            flow: velocity
-                .iter()
-                .enumerate()
-                .map(|(step, bound)| self.figure(exposure * bound, |tally| tally.flows[at][step]))
-                .collect(),
-            pressure: pressure
-                .iter()
-                .enumerate()
-                .map(|(step, &bound)| self.figure(bound, |tally| tally.pressures[at][step]))
-                .collect(),
+            name: cap.name.clone(),
+            area: self.caps[patch].area,
+            mean_flow: self.figure(flow_slack, |tally| tally.mean_flow(patch)),
+            mean_pressure: self.figure(pressure_slack, |tally| tally.mean_pressure(patch)),
+            pressure_drop: inlet.map(drop_from),
+            ffr: inlet.map(|inlet| self.ffr(patch, inlet, pressure_slack)),
+            flow: (0..bounds.velocity.len()).map(flow_at).collect(),
+            pressure: (0..bounds.pressure.len()).map(pressure_at).collect(),
         }
     }
 
-    /// `bound` is the time average of the bound on the field that shear comes from.
-    fn wall(&self, wall: &Wall, source: String, bound: f64) -> Result<WallReport> {
+    fn wall(&self, wall: &Wall, bounds: &Bounds) -> Result<WallReport> {
+        let bound = self.decoded.average(&bounds.shear);
         let area: f64 = wall.areas.iter().sum();
         let by_area = |values: &[f64]| {
             values
@@ -315,30 +277,28 @@ impl Sources<'_> {
                 }
             })
             .collect();
-        let positions: Vec<_> = wall
-            .nodes
-            .iter()
-            .map(|&node| self.positions[node as usize])
-            .collect();
-        let mut surface = Step::new(
-            0,
-            None,
-            Arc::new(Mesh::polydata(&positions, "Polys", &wall.triangles)?),
-        );
-        for (name, values) in [
-            ("TAWSS", &self.decoded.tawss),
-            ("TAWSS_worst_case", &slack),
-            ("OSI", &self.decoded.osi()),
-        ] {
-            surface = surface.with(name, Place::Point, Array::new(1, values)?);
-        }
+        let source = match self.fields.stored_shear {
+            Some(id) => self.archive.label(id),
+            None => "velocity gradient".into(),
+        };
         Ok(WallReport {
             source,
             area,
             mean_tawss: self.figure(by_area(&slack), |tally| by_area(&tally.tawss)),
             largest_tawss: self.figure(largest(&slack), |tally| largest(&tally.tawss)),
             mean_osi: self.figure(by_area(&osi_slack), |tally| by_area(&tally.osi())),
-            surface,
+            surface: self.wall_surface(wall, &slack)?,
         })
+    }
+
+    /// `slack` is how far TAWSS can be off at each node.
+    fn wall_surface(&self, wall: &Wall, slack: &[f64]) -> Result<Step> {
+        let position = |&node: &u32| self.positions[node as usize];
+        let positions: Vec<_> = wall.nodes.iter().map(position).collect();
+        let mesh = Mesh::polydata(&positions, "Polys", &wall.triangles)?;
+        Ok(Step::new(0, None, Arc::new(mesh))
+            .with("TAWSS", Place::Point, Array::new(1, &self.decoded.tawss)?)
+            .with("TAWSS_worst_case", Place::Point, Array::new(1, slack)?)
+            .with("OSI", Place::Point, Array::new(1, &self.decoded.osi())?))
     }
 }

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use super::units::Units;
+use crate::error::{Result, ensure};
 use crate::hemo::interval::Interval;
 
+/// What a caller can choose about a report.
 #[derive(Clone, Debug, Default)]
 pub struct ReportOptions {
     /// By default, the only track with a velocity on volume cells.
@@ -17,6 +19,7 @@ pub struct ReportOptions {
     pub units: Option<Units>,
     /// In the file's units. Fields with OpenFOAM's names need it, and are multiplied by it.
     pub density: Option<f64>,
+    /// The steps to average over.
     pub interval: Interval,
     /// Seconds per solver step, for steps that have no time.
     pub dt: Option<f64>,
@@ -24,8 +27,24 @@ pub struct ReportOptions {
     pub inlet: Option<String>,
     /// Dynamic, in the file's units. Used where no wall shear stress is stored.
     pub viscosity: Option<f64>,
-    /// Field names, where they are not the usual ones.
+    /// The velocity field's name, if it is not a usual one.
     pub velocity: Option<String>,
+    /// The pressure field's name, likewise.
     pub pressure: Option<String>,
+    /// The wall shear stress field's name, likewise.
     pub wss: Option<String>,
+}
+
+impl ReportOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        let mut given = [self.viscosity, self.density, self.dt]
+            .into_iter()
+            .flatten();
+        ensure!(
+            given.all(|x| x > 0.0 && x.is_finite()),
+            Usage,
+            "the viscosity, the density and the time per step must be above zero"
+        );
+        Ok(())
+    }
 }

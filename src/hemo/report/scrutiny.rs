@@ -27,9 +27,15 @@ pub struct Evidence<'a> {
     pub has_solid: bool,
 }
 
+/// A patch that is an inlet or outlet.
+pub struct TrueCap {
+    /// Its index among the boundary's caps.
+    pub patch: usize,
+    pub name: String,
+}
+
 pub struct Verdict {
-    /// Each true cap's index among the patches, and its name.
-    pub caps: Vec<(usize, String)>,
+    pub caps: Vec<TrueCap>,
     /// Whether the caps and the wall are all the boundary of all the fluid.
     pub is_complete: bool,
     pub notes: Vec<String>,
@@ -45,33 +51,46 @@ enum Kind {
 
 /// The time average of the size of the net flow.
 fn traffic(tally: &Tally, patch: usize) -> f64 {
-    tally.average(
-        &tally.flows[patch]
-            .iter()
-            .map(|flow| flow.abs())
-            .collect::<Vec<_>>(),
-    )
+    let sizes: Vec<_> = tally.flows[patch].iter().map(|flow| flow.abs()).collect();
+    tally.average(&sizes)
 }
 
 fn kind_of(patch: &Cap, traffic: f64, evidence: &Evidence) -> Kind {
-    let nodes = || patch.weights.iter().map(|&(node, ..)| node);
-    let facing: Vector = patch.weights.iter().map(|&(_, _, area)| area).sum();
-    let speed =
-        |&(node, area, _): &(u32, f64, Vector)| evidence.activity.speeds[node as usize] * area;
-    let stirring: f64 = patch.weights.iter().map(speed).sum();
+    let Activity { speeds, pressures } = evidence.activity;
+    let facing: Vector = patch.weights.iter().map(|weight| weight.outward).sum();
+    let stirring: f64 = patch
+        .weights
+        .iter()
+        .map(|weight| speeds[weight.node as usize] * weight.area)
+        .sum();
     let is_opening =
         facing.length() > LEAST_FLATNESS * patch.area && traffic > LEAST_THROUGH_FLOW * stirring;
-    if nodes().any(|node| evidence.shared.contains(&node)) {
+    if patch.nodes().any(|node| evidence.shared.contains(&node)) {
         Kind::Cut
-    } else if evidence.has_solid
-        && nodes().any(|node| evidence.activity.pressures[node as usize] == 0.0)
-    {
+    } else if evidence.has_solid && patch.nodes().any(|node| pressures[node as usize] == 0.0) {
         Kind::Solid
     } else if patch.name.is_some() || is_opening {
         Kind::Cap
     } else {
         Kind::NoOpening
     }
+}
+
+/// Caps that have no face file are numbered from 1.
+fn named(patches: &[Cap], chosen: Vec<usize>) -> Vec<TrueCap> {
+    let mut unnamed = 0;
+    let mut caps = Vec::new();
+    for patch in chosen {
+        let name = match &patches[patch].name {
+            Some(name) => name.clone(),
+            None => {
+                unnamed += 1;
+                format!("cap{unnamed}")
+            }
+        };
+        caps.push(TrueCap { patch, name });
+    }
+    caps
 }
 
 pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict {
@@ -83,7 +102,8 @@ pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict
     let total_traffic =
         |patches: &[usize]| patches.iter().map(|&at| traffic(tally, at)).sum::<f64>();
 
-    let (caps, strays) = (having(Kind::Cap), having(Kind::NoOpening));
+    let caps = having(Kind::Cap);
+    let strays = having(Kind::NoOpening);
     let wall_area: f64 = boundary.wall.iter().map(|facet| facet.area.length()).sum();
     let stray_area: f64 = strays.iter().map(|&at| patches[at].area).sum();
     let are_slits = total_traffic(&strays) <= SLIT_FLOW * total_traffic(&caps)
@@ -117,18 +137,8 @@ pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict
         ));
     }
 
-    let mut numbers = 1..;
-    let mut name = |patch: &Cap| {
-        patch
-            .name
-            .clone()
-            .unwrap_or_else(|| format!("cap{}", numbers.next().unwrap_or(0)))
-    };
     Verdict {
-        caps: caps
-            .into_iter()
-            .map(|at| (at, name(&patches[at])))
-            .collect(),
+        caps: named(patches, caps),
         is_complete,
         notes,
     }

@@ -1,0 +1,215 @@
+//! The sequence that leads from an archive to its report.
+
+use std::collections::{HashMap, HashSet};
+
+use super::activity::Activity;
+use super::fields::{Fields, flow_tracks};
+use super::figures::Sources;
+use super::options::ReportOptions;
+use super::originals::Wanted;
+use super::results::Report;
+use super::scrutiny::{self, Evidence};
+use crate::archive::{Archive, Face, StepRecord};
+use crate::error::{Result, bail, ensure};
+use crate::hemo::boundary::{Boundary, Cap};
+use crate::hemo::interval;
+use crate::hemo::tally::Tally;
+use crate::hemo::wall::Wall;
+use crate::numeric::in_default_mode;
+use crate::series::{CellKind, CellList, Mesh};
+
+/// Works out the report for one track of an archive.
+pub fn report(archive: &Archive, options: &ReportOptions) -> Result<Report> {
+    in_default_mode(|| work_out(archive, options))
+}
+
+fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
+    options.check()?;
+    let fields = Fields::choose(archive, options)?;
+    let steps = choose_steps(archive, &fields, options)?;
+    let numbers: Vec<_> = steps.iter().map(|step| step.number).collect();
+    let weights = interval::weights(&steps);
+    let mesh = archive.mesh(fields.track, numbers[0])?;
+    ensure!(
+        !archive.moves(fields.track),
+        Input,
+        "the mesh moves, and a report needs one that stands still"
+    );
+    let cells = mesh.cells();
+    let positions = mesh.points().positions();
+    ensure_linear(&cells)?;
+
+    let activity = Activity::measure(archive, &fields, positions.len(), &numbers, &weights)?;
+    let is_still = activity.still_nodes();
+    let faces = faces(archive, fields.track, numbers[0], options)?;
+    let boundary = Boundary::new(&cells, &positions, &faces, &is_still)?;
+    let viscosity = options.viscosity.filter(|_| fields.stored_shear.is_none());
+    let has_shear = fields.stored_shear.is_some() || viscosity.is_some();
+    let wall = has_shear
+        .then(|| Wall::new(&boundary.wall, &cells, &positions, viscosity))
+        .transpose()?;
+
+    let empty = Tally::new(
+        &boundary.caps,
+        wall.as_ref(),
+        &weights,
+        positions.len(),
+        fields.factors,
+    );
+    let decoded = tally_archive(archive, &fields, &numbers, &empty)?;
+    let original = tally_originals(archive, &fields, &mesh, &numbers, &empty, options)?;
+
+    let on_caps = boundary.caps.iter().flat_map(Cap::nodes);
+    let moving = on_caps.filter(|&node| !is_still[node as usize]);
+    let shared = nodes_of_other_pieces(
+        archive,
+        fields.track,
+        numbers[0],
+        &positions,
+        moving,
+        options,
+    )?;
+    let evidence = Evidence {
+        activity: &activity,
+        shared: &shared,
+        has_solid: activity.shows_a_solid(&cells),
+    };
+    let sources = Sources {
+        archive,
+        fields: &fields,
+        steps,
+        verdict: scrutiny::judge(&boundary, &decoded, &evidence),
+        caps: &boundary.caps,
+        wall: wall.as_ref(),
+        positions: &positions,
+        is_still: &is_still,
+        decoded,
+        original,
+    };
+    sources.report(options)
+}
+
+fn tally_archive<'a>(
+    archive: &Archive,
+    fields: &Fields,
+    numbers: &[i64],
+    empty: &Tally<'a>,
+) -> Result<Tally<'a>> {
+    let mut tally = empty.clone();
+    archive.for_each_step(&fields.all(), numbers, |_, arrays| {
+        tally.add(&arrays[0], &arrays[1], &arrays[2])
+    })?;
+    Ok(tally)
+}
+
+/// None unless the originals were given.
+fn tally_originals<'a>(
+    archive: &Archive,
+    fields: &Fields,
+    mesh: &Mesh,
+    numbers: &[i64],
+    empty: &Tally<'a>,
+    options: &ReportOptions,
+) -> Result<Option<Tally<'a>>> {
+    if options.against.is_empty() {
+        return Ok(None);
+    }
+    let names = fields.all().map(|id| archive.key(id).name.as_str());
+    let wanted = Wanted {
+        mesh,
+        names,
+        numbers,
+    };
+    wanted.tally(&options.against, empty).map(Some)
+}
+
+fn choose_steps(
+    archive: &Archive,
+    fields: &Fields,
+    options: &ReportOptions,
+) -> Result<Vec<StepRecord>> {
+    // svPost leaves derived fields out of the initial step.
+    let is_whole = |step: &&StepRecord| {
+        fields
+            .all()
+            .iter()
+            .all(|&id| archive.has_step(id, step.number))
+    };
+    let timed = |step: &StepRecord| StepRecord {
+        time: step.time.or(options.dt.map(|dt| dt * step.number as f64)),
+        ..*step
+    };
+    let all = archive.steps(fields.track);
+    let usable: Vec<_> = all.iter().filter(is_whole).map(timed).collect();
+    options.interval.select(&usable)
+}
+
+fn ensure_linear(cells: &CellList) -> Result<()> {
+    for (vtk_type, nodes) in cells.iter() {
+        if nodes.len() > 2 && CellKind::of(vtk_type, nodes).is_none() {
+            bail!(
+                Input,
+                "a report needs linear cells, but there are some of VTK type {vtk_type}"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn faces(
+    archive: &Archive,
+    track: usize,
+    number: i64,
+    options: &ReportOptions,
+) -> Result<Vec<Face>> {
+    let Some(folder) = &options.faces else {
+        return Ok(archive.faces(track).to_vec());
+    };
+    let ids = archive
+        .fields_named(Some(track), "GlobalNodeID")
+        .unwrap_or_default();
+    Face::load_all(folder, &archive.step_with(track, number, &ids)?)
+}
+
+/// Those of `nodes` that another volume with a velocity has too, at the same step.
+fn nodes_of_other_pieces(
+    archive: &Archive,
+    track: usize,
+    number: i64,
+    positions: &[[f64; 3]],
+    nodes: impl Iterator<Item = u32>,
+    options: &ReportOptions,
+) -> Result<HashSet<u32>> {
+    // Adding zero makes -0 and 0 the same key.
+    let key = |position: &[f64; 3]| position.map(|x| (x + 0.0).to_bits());
+    let nodes: HashMap<_, _> = nodes
+        .map(|node| (key(&positions[node as usize]), node))
+        .collect();
+    let is_present = |other: usize| {
+        archive
+            .steps(other)
+            .iter()
+            .any(|step| step.number == number)
+    };
+    let mut shared = HashSet::new();
+    for other in flow_tracks(archive, options).filter(|&other| other != track && is_present(other))
+    {
+        let mesh = archive.mesh(other, number)?;
+        let their_positions = mesh.points().positions();
+        // The same mesh is another run, not another piece.
+        if their_positions == positions {
+            continue;
+        }
+        let has_volume = mesh
+            .cells()
+            .iter()
+            .any(|(vtk_type, nodes)| CellKind::is_volume(vtk_type, nodes));
+        if has_volume {
+            let in_both = their_positions
+                .iter()
+                .filter_map(|position| nodes.get(&key(position)));
+            shared.extend(in_both);
+        }
+    }
+    Ok(shared)
+}
