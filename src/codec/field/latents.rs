@@ -1,4 +1,7 @@
 //! Quantises the error of a forecast, and range codes the resulting latent.
+//!
+//! The constants are frozen. See "Latents" in `spec/field.md`, and for the bins "At the start of a
+//! visit" and "For each component".
 
 use crate::codec::range_coder::{BitModel, Coder, NumberModel};
 use crate::numeric::elementary::{exp2, nearest_integer, rough_log2};
@@ -10,8 +13,23 @@ const PER_OCTAVE: usize = 5;
 const UNIT_CLASS: usize = 30;
 /// From this class on, a magnitude's low bits are left unmodelled, one more per octave.
 const FIRST_SHIFTED: usize = UNIT_CLASS + 3 * PER_OCTAVE;
+/// Those classes all share the models of one more octave.
+const MODELLED_CLASSES: usize = FIRST_SHIFTED + PER_OCTAVE;
+const LARGEST_CLASS: f32 = 160.0;
+/// Magnitudes are coded in unary up to this, and the rest as a number.
 const UNARY_LIMIT: usize = 16;
 const LARGEST_LATENT: u64 = 1 << 26;
+/// How much wider than the others the zero bin is, where the bound leaves room.
+const ZERO_BIN_GAIN: f32 = 1.6;
+
+/// How many bits of evidence the starting odds are worth: those of a magnitude above zero, and those
+/// of each further bin.
+const FIRST_EVIDENCE: u32 = 48;
+const LATER_EVIDENCE: u32 = 12;
+/// Real errors have heavier tails than the logistic, so its odds have floors.
+const FIRST_FLOOR_GAIN: f32 = 0.125;
+const LATER_FLOOR_PER_BIN: f32 = 0.03;
+const LATER_CEILING: f32 = 0.9;
 
 /// Latent 0 stands for errors up to `zero`. Each further one covers twice `half_width` more.
 #[derive(Clone, Copy)]
@@ -20,12 +38,19 @@ pub struct Bins {
     pub half_width: Lanes,
 }
 
+/// The error that a latent stands for.
+pub struct Restored {
+    /// The middle of its bin, which is within the bound wherever the value lies.
+    pub middle: Lanes,
+    /// A point nearer zero where the value most likely lies, which is better to predict from.
+    pub likely: Lanes,
+}
+
 impl Bins {
-    /// The zero bin is wider than the others where the bound leaves room.
     #[inline(always)]
     pub fn new(half_width: Lanes) -> Self {
         Self {
-            zero: (half_width * 1.6).at_most(1.0),
+            zero: (half_width * ZERO_BIN_GAIN).at_most(1.0),
             half_width,
         }
     }
@@ -33,37 +58,40 @@ impl Bins {
     /// The latent for each `error`; zero for NaN.
     #[inline(always)]
     pub fn quantise(self, error: Lanes) -> Lanes {
-        let magnitude = ((error.abs() - self.zero) / (self.half_width * 2.0))
+        let bins_beyond_zero = (error.abs() - self.zero) / (self.half_width * 2.0);
+        let magnitude = bins_beyond_zero
             .map(f32::ceil)
             .at_least(0.0)
             .at_most(LARGEST_LATENT as f32);
         magnitude.zip(error, f32::copysign)
     }
 
-    /// The middle of each latent's bin, which is within the bound wherever the value lies; and a
-    /// point nearer zero where it most likely lies, which is better to predict from.
     #[inline(always)]
-    pub fn restore(self, latents: Lanes, deviation: Lanes) -> (Lanes, Lanes) {
-        let middle = self
-            .zero
-            .plus_product(latents.abs() * 2.0 - 1.0, self.half_width);
-        let likely = middle
-            - self.half_width * self.half_width / self.half_width.plus_product(deviation, 2.0);
-        let signed = |size: Lanes| {
-            size.zip(
-                latents,
-                #[inline(always)]
-                |size, latent| {
-                    if latent == 0.0 {
-                        0.0
-                    } else {
-                        size.copysign(latent)
-                    }
-                },
-            )
-        };
-        (signed(middle), signed(likely))
+    pub fn restore(self, latents: Lanes, deviation: Lanes) -> Restored {
+        let half_widths = latents.abs() * 2.0 - 1.0;
+        let middle = self.zero.plus_product(half_widths, self.half_width);
+        let pull = self.half_width * self.half_width / self.half_width.plus_product(deviation, 2.0);
+        Restored {
+            middle: with_sign_of(latents, middle),
+            likely: with_sign_of(latents, middle - pull),
+        }
     }
+}
+
+/// Zero where the latent is.
+#[inline(always)]
+fn with_sign_of(latents: Lanes, size: Lanes) -> Lanes {
+    size.zip(
+        latents,
+        #[inline(always)]
+        |size, latent| {
+            if latent == 0.0 {
+                0.0
+            } else {
+                size.copysign(latent)
+            }
+        },
+    )
 }
 
 pub struct LatentModels {
@@ -73,33 +101,36 @@ pub struct LatentModels {
 }
 
 impl Default for LatentModels {
-    /// Models start from a logistic distribution, so that short windows need not pay to learn them.
     fn default() -> Self {
-        let class = |class: usize| {
-            let deviation = exp2((class as f32 - UNIT_CLASS as f32) / PER_OCTAVE as f32);
-            let (first, width) = if class < FIRST_SHIFTED {
-                (1.0, 2.0)
-            } else {
-                (3.0, 4.0)
-            };
-            let beyond =
-                |bins: usize| 2.0 / (1.0 + exp2(2.0 * (first + width * bins as f32) / deviation));
-            std::array::from_fn(|bins| match bins {
-                0 => BitModel::expecting(
-                    beyond(0).max(deviation * deviation * 0.125 * beyond(0).sqrt().sqrt().sqrt()),
-                    48,
-                ),
-                _ => BitModel::expecting(
-                    (beyond(bins) / beyond(bins - 1)).clamp(0.03 * bins as f32, 0.9),
-                    12,
-                ),
-            })
-        };
         Self {
-            more: (0..FIRST_SHIFTED + PER_OCTAVE).map(class).collect(),
+            more: (0..MODELLED_CLASSES).map(starting_models).collect(),
             overflow: NumberModel::default(),
         }
     }
+}
+
+/// Models start from a logistic distribution, so that short windows need not pay to learn them.
+fn starting_models(class: usize) -> [BitModel; UNARY_LIMIT] {
+    let deviation = exp2((class as f32 - UNIT_CLASS as f32) / PER_OCTAVE as f32);
+    // With a low bit unmodelled, each bin here is two of the quantiser's.
+    let is_shifted = class >= FIRST_SHIFTED;
+    let first_edge = if is_shifted { 3.0 } else { 1.0 };
+    let width = if is_shifted { 4.0 } else { 2.0 };
+    let beyond = |bins: usize| {
+        let edge = first_edge + width * bins as f32;
+        2.0 / (1.0 + exp2(2.0 * edge / deviation))
+    };
+    std::array::from_fn(|bins| {
+        if bins == 0 {
+            let eighth_root = beyond(0).sqrt().sqrt().sqrt();
+            let floor = deviation * deviation * FIRST_FLOOR_GAIN * eighth_root;
+            BitModel::expecting(beyond(0).max(floor), FIRST_EVIDENCE)
+        } else {
+            let chance = beyond(bins) / beyond(bins - 1);
+            let floor = LATER_FLOOR_PER_BIN * bins as f32;
+            BitModel::expecting(chance.clamp(floor, LATER_CEILING), LATER_EVIDENCE)
+        }
+    })
 }
 
 impl LatentModels {
@@ -113,44 +144,51 @@ impl LatentModels {
         deviation: Lanes,
         latents: Lanes,
     ) -> Lanes {
+        let octaves = (deviation / bins.zero).map(rough_log2);
         let classes = Lanes::from(UNIT_CLASS as f32)
-            .plus_product((deviation / bins.zero).map(rough_log2), PER_OCTAVE as f32)
+            .plus_product(octaves, PER_OCTAVE as f32)
             .at_least(0.0)
-            .at_most(160.0);
+            .at_most(LARGEST_CLASS);
         let mut coded = Lanes::ZERO;
         for lane in 0..count.min(LANES) {
-            let mut class = nearest_integer(classes[lane]) as usize;
-            let mut shift = 0;
-            if class >= FIRST_SHIFTED {
-                shift = (class - FIRST_SHIFTED) / PER_OCTAVE + 1;
-                class -= (shift - 1) * PER_OCTAVE;
-            }
-            let magnitude = if C::ENCODES {
+            let class = nearest_integer(classes[lane]) as usize;
+            let wanted = if C::ENCODES {
                 u64::from(latents[lane].abs() as u32)
             } else {
                 0
             };
-            let (models, wanted) = (&mut self.more[class], magnitude >> shift);
-            let mut high = 0;
-            while high < UNARY_LIMIT as u64 && coder.bit(&mut models[high as usize], wanted > high)
-            {
-                high += 1;
-            }
-            if high == 0 && shift == 0 {
-                continue;
-            }
-            if high == UNARY_LIMIT as u64 {
-                high += coder
-                    .number(&mut self.overflow, wanted.wrapping_sub(high))
-                    .min(LARGEST_LATENT);
-            }
-            let magnitude =
-                (high << shift | coder.even_bits(shift as u32, magnitude)).min(LARGEST_LATENT);
+            let magnitude = self.code_magnitude(coder, class, wanted);
             if magnitude > 0 {
                 let sign = coder.even_bits(1, u64::from(latents[lane] < 0.0)) as u32;
-                coded[lane] = f32::from_bits((magnitude as i32 as f32).to_bits() | sign << 31);
+                let unsigned = magnitude as i32 as f32;
+                coded[lane] = f32::from_bits(unsigned.to_bits() | sign << 31);
             }
         }
         coded
+    }
+
+    #[inline(always)]
+    fn code_magnitude(&mut self, coder: &mut impl Coder, mut class: usize, magnitude: u64) -> u64 {
+        let mut shift = 0;
+        if class >= FIRST_SHIFTED {
+            shift = (class - FIRST_SHIFTED) / PER_OCTAVE + 1;
+            class -= (shift - 1) * PER_OCTAVE;
+        }
+        let models = &mut self.more[class];
+        let wanted = magnitude >> shift;
+        let mut high = 0;
+        while high < UNARY_LIMIT as u64 && coder.bit(&mut models[high as usize], wanted > high) {
+            high += 1;
+        }
+        // By far the commonest case.
+        if high == 0 && shift == 0 {
+            return 0;
+        }
+        if high == UNARY_LIMIT as u64 {
+            let excess = coder.number(&mut self.overflow, wanted.wrapping_sub(high));
+            high += excess.min(LARGEST_LATENT);
+        }
+        let low = coder.even_bits(shift as u32, magnitude);
+        (high << shift | low).min(LARGEST_LATENT)
     }
 }

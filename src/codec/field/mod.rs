@@ -10,7 +10,9 @@
 mod base;
 mod blocks;
 mod draft;
+mod features;
 mod frame;
+mod histories;
 mod kriging;
 mod latents;
 mod layout;
@@ -20,12 +22,14 @@ mod order;
 mod patches;
 mod predictor;
 mod regression;
+mod sampler;
 mod schedule;
 mod segment;
 mod stencils;
 mod tuning;
 mod unit;
 mod walk;
+mod zigzag;
 
 pub use base::{Base, CoordinateMap, RecentOutputs};
 pub use draft::{Draft, Encoded};

@@ -1,7 +1,19 @@
 //! Recursive least squares, with which each node learns how its stencil errs as its window goes on.
+//!
+//! The constants are frozen. See "At the start of a node" and "For each component" in
+//! `spec/field.md`.
 
 use super::Tuning;
 use crate::numeric::Lanes;
+
+/// The weight of a stencil starts with this many times the tuning's prior for its variance.
+const PRIOR_GAIN: f32 = 4.0;
+/// That of a neighbour starts with the same, divided by its place plus this.
+const PLACE_OFFSET: usize = 4;
+const LARGEST_PREDICTION: f32 = 1e7;
+const LARGEST_DOUBT: f32 = 1e14;
+/// Never quite certain, so that rounding cannot make the covariance negative.
+const DOUBT_MARGIN: f32 = 1.001;
 
 pub struct Regression {
     priors: Vec<f32>,
@@ -18,11 +30,12 @@ pub struct Regression {
 impl Regression {
     pub fn new(tuning: &Tuning) -> Self {
         // Other stencils are likelier to help than single neighbours, and near ones than far ones.
-        let stencils = std::iter::repeat_n(tuning.prior * 4.0, tuning.kernels.len() - 1);
-        let priors: Vec<_> = stencils
-            .chain((0..tuning.tracked).map(|place| tuning.prior * 4.0 / (place + 4) as f32))
-            .collect();
-        let (size, zeros) = (priors.len(), |count: usize| vec![Lanes::ZERO; count]);
+        let prior = tuning.prior * PRIOR_GAIN;
+        let stencils = std::iter::repeat_n(prior, tuning.kernels.len() - 1);
+        let neighbours = (0..tuning.tracked).map(|place| prior / (place + PLACE_OFFSET) as f32);
+        let priors: Vec<_> = stencils.chain(neighbours).collect();
+        let size = priors.len();
+        let zeros = |count: usize| vec![Lanes::ZERO; count];
         Self {
             priors,
             weights: zeros(size),
@@ -38,7 +51,8 @@ impl Regression {
         self.weights.fill(Lanes::ZERO);
         self.covariance.fill(Lanes::ZERO);
         for (row, &prior) in self.priors.iter().enumerate() {
-            self.covariance[row * (row + 3) / 2] = prior.into();
+            let diagonal = row * (row + 3) / 2;
+            self.covariance[diagonal] = prior.into();
         }
     }
 
@@ -57,22 +71,21 @@ impl Regression {
             }
             self.gains[i] = gain;
         }
-        let (mut prediction, mut doubt) = (Lanes::ZERO, Lanes::ZERO);
+        let mut prediction = Lanes::ZERO;
+        let mut doubt = Lanes::ZERO;
         for ((&input, &weight), &gain) in inputs.iter().zip(&self.weights).zip(&self.gains) {
             prediction = prediction.plus_product(input, weight);
             doubt = doubt.plus_product(input, gain);
         }
-        (self.prediction, self.doubt) = (prediction.within(1e7), doubt.abs().at_most(1e14));
+        self.prediction = prediction.within(LARGEST_PREDICTION);
+        self.doubt = doubt.abs().at_most(LARGEST_DOUBT);
     }
 
     /// Learns that the latest prediction should have been `target`, give or take `noise` in variance.
     #[inline(always)]
     pub fn learn(&mut self, target: Lanes, noise: Lanes) {
-        // Never quite certain, so that rounding cannot make the covariance negative.
-        let (error, rate) = (
-            target - self.prediction,
-            Lanes::ONE / noise.plus_product(self.doubt, 1.001),
-        );
+        let error = target - self.prediction;
+        let rate = Lanes::ONE / noise.plus_product(self.doubt, DOUBT_MARGIN);
         let mut rest = &mut self.covariance[..];
         for (i, (weight, &gain)) in self.weights.iter_mut().zip(&self.gains).enumerate() {
             let row;

@@ -2,6 +2,8 @@
 //!
 //! Every eighth step comes first, then those halfway between, and so on. Interpolating like this
 //! takes a fifth fewer bytes than going forward in time.
+//!
+//! The constants are frozen. See "A window's schedule" in `spec/field.md`.
 
 use super::Tuning;
 use crate::numeric::Lanes;
@@ -9,6 +11,20 @@ use crate::numeric::elementary::{exp, rough_log2};
 
 pub const TAPS: usize = 4;
 const COARSEST_STRIDE: usize = 8;
+/// The rougher and the smoother filter: each one's length in main lengths, and its nugget.
+const ROUGHER_LENGTH: f32 = 0.5;
+const ROUGHER_NUGGET: f32 = 0.1;
+const SMOOTHER_LENGTH: f32 = 3.0;
+const SMOOTHER_NUGGET: f32 = 1e-5;
+/// The most that a tap is scaled, up or down, to the unit of the step that it predicts.
+const LARGEST_CONVERSION: f64 = 8.0;
+/// The gap of the first visit, which has no taps.
+const FIRST_GAP: f32 = 3.0;
+/// These bring the gap and the progress into the range that a network likes.
+const GAP_GAIN: f32 = 0.25;
+const GAP_OFFSET: f32 = 0.5;
+const PROGRESS_GAIN: f32 = 0.375;
+const PROGRESS_OFFSET: f32 = 1.5;
 
 pub type Filter = [f32; TAPS];
 
@@ -21,8 +37,9 @@ pub struct Visit {
     /// How a rougher and a smoother filter differ from the main one.
     pub rougher: Filter,
     pub smoother: Filter,
-    /// The steps on either side at this level, then the adjacent ones, mirrored at the ends.
-    pub around: [usize; 4],
+    /// The steps on either side at this level, and the adjacent ones. Both are mirrored at the ends.
+    pub peers: [usize; 2],
+    pub adjacent: [usize; 2],
     /// How much more an error matters here than at a step that nothing is predicted from.
     pub importance: f32,
     /// For the context network: how far the taps are, and how far the window has got.
@@ -31,6 +48,11 @@ pub struct Visit {
 }
 
 impl Visit {
+    #[inline(always)]
+    pub fn nearest_taps(&self) -> [usize; 2] {
+        [self.taps[0], self.taps[1]]
+    }
+
     #[inline(always)]
     pub fn apply(&self, filter: &Filter, history: &[Lanes]) -> Lanes {
         let mut sum = Lanes::ZERO;
@@ -49,77 +71,97 @@ impl Visit {
 
 /// `units` holds each step's scale, which the filters convert between.
 pub fn plan(units: &[f64], tuning: &Tuning) -> Vec<Visit> {
-    let stride = |step: usize| 1 << (step | COARSEST_STRIDE).trailing_zeros();
     let mut order: Vec<usize> = (0..units.len()).collect();
-    order.sort_by_key(|&step| std::cmp::Reverse::<usize>(stride(step)));
-    let visit = |(done, &step): (usize, &usize)| {
-        let mut earlier = order[..done].to_vec();
-        earlier.sort_by_key(|&other| (other.abs_diff(step), other));
-        earlier.truncate(TAPS);
-        let taps: [usize; TAPS] =
-            std::array::from_fn(|k| *earlier.get(k).or(earlier.first()).unwrap_or(&step));
-        let stride: usize = stride(step);
-        let length = tuning.time_length * (stride as f32).sqrt();
-        let main = kriging_filter(step, &earlier, length, tuning.time_nugget);
-        let converted = |filter: Filter, less: Filter| {
-            std::array::from_fn(|k| {
-                (filter[k] - less[k]) * (units[taps[k]] / units[step]).clamp(0.125, 8.0) as f32
-            })
-        };
-        let beside = |distance: isize| {
-            [distance, -distance]
-                .into_iter()
-                .filter_map(|distance| step.checked_add_signed(distance))
-                .find(|&other| other < units.len())
-                .unwrap_or(step)
-        };
-        let peers = COARSEST_STRIDE.min(2 * stride) as isize;
-        let is_one_sided = earlier.iter().all(|&other| other < step);
-        Visit {
-            step,
-            taps,
-            main: converted(main, [0.0; TAPS]),
-            rougher: converted(kriging_filter(step, &earlier, length * 0.5, 0.1), main),
-            smoother: converted(kriging_filter(step, &earlier, length * 3.0, 1e-5), main),
-            around: [-peers, peers, -1, 1].map(beside),
-            importance: (stride.min(units.len()) - 1) as f32 * tuning.step_gain + 1.0,
-            gap: if done == 0 {
-                3.0
-            } else {
-                (2 * stride.ilog2() + u32::from(is_one_sided)) as f32 * 0.25 - 0.5
-            },
-            progress: rough_log2(done as f32 + 1.0) * 0.375 - 1.5,
-        }
+    order.sort_by_key(|&step| std::cmp::Reverse(stride_of(step)));
+    (0..order.len())
+        .map(|done| plan_visit(order[done], &order[..done], units, tuning))
+        .collect()
+}
+
+/// The largest power of two that divides `step`, up to [`COARSEST_STRIDE`].
+fn stride_of(step: usize) -> usize {
+    1 << (step | COARSEST_STRIDE).trailing_zeros()
+}
+
+fn plan_visit(step: usize, visited: &[usize], units: &[f64], tuning: &Tuning) -> Visit {
+    let mut nearest = visited.to_vec();
+    nearest.sort_by_key(|&other| (other.abs_diff(step), other));
+    nearest.truncate(TAPS);
+    let filler = nearest.first().copied().unwrap_or(step);
+    let mut taps = [filler; TAPS];
+    taps[..nearest.len()].copy_from_slice(&nearest);
+
+    let stride = stride_of(step);
+    let length = tuning.time_length * (stride as f32).sqrt();
+    let main = kriging_filter(step, &nearest, length, tuning.time_nugget);
+    let rougher = kriging_filter(step, &nearest, length * ROUGHER_LENGTH, ROUGHER_NUGGET);
+    let smoother = kriging_filter(step, &nearest, length * SMOOTHER_LENGTH, SMOOTHER_NUGGET);
+    let conversions = taps.map(|tap| {
+        let ratio = units[tap] / units[step];
+        ratio.clamp(1.0 / LARGEST_CONVERSION, LARGEST_CONVERSION) as f32
+    });
+    let converted = |filter: Filter, less: Filter| {
+        std::array::from_fn(|k| (filter[k] - less[k]) * conversions[k])
     };
-    order.iter().enumerate().map(visit).collect()
+
+    let steps = units.len();
+    let done = visited.len();
+    Visit {
+        step,
+        taps,
+        main: converted(main, [0.0; TAPS]),
+        rougher: converted(rougher, main),
+        smoother: converted(smoother, main),
+        peers: either_side(step, COARSEST_STRIDE.min(2 * stride), steps),
+        adjacent: either_side(step, 1, steps),
+        importance: (stride.min(steps) - 1) as f32 * tuning.step_gain + 1.0,
+        gap: gap(step, &nearest),
+        progress: rough_log2(done as f32 + 1.0) * PROGRESS_GAIN - PROGRESS_OFFSET,
+    }
+}
+
+/// The steps `distance` before and after `step`. One that is outside the window gives way to the
+/// other, or else to `step`.
+fn either_side(step: usize, distance: usize, steps: usize) -> [usize; 2] {
+    let before = step.checked_sub(distance);
+    let after = Some(step + distance).filter(|&after| after < steps);
+    [before.or(after), after.or(before)].map(|side| side.unwrap_or(step))
+}
+
+fn gap(step: usize, taps: &[usize]) -> f32 {
+    if taps.is_empty() {
+        return FIRST_GAP;
+    }
+    let is_one_sided = taps.iter().all(|&tap| tap < step);
+    let half_octaves = 2 * stride_of(step).ilog2() + u32::from(is_one_sided);
+    half_octaves as f32 * GAP_GAIN - GAP_OFFSET
 }
 
 /// Simple kriging in time, by Gauss–Jordan elimination.
 fn kriging_filter(step: usize, taps: &[usize], length: f32, nugget: f32) -> Filter {
     let covariance = |a: usize, b: usize| {
         let r = a.abs_diff(b) as f32 / length;
-        f64::from((1.0 + r + r * r / 3.0) * exp(-r)) + if a == b { f64::from(nugget) } else { 0.0 }
+        let matern = (1.0 + r + r * r / 3.0) * exp(-r);
+        let noise = if a == b { nugget } else { 0.0 };
+        f64::from(matern) + f64::from(noise)
     };
-    let mut rows: Vec<Vec<f64>> = taps
-        .iter()
-        .map(|&a| {
-            taps.iter()
-                .chain([&step])
-                .map(|&b| covariance(a, b))
-                .collect()
-        })
-        .collect();
+    let equation = |&tap: &usize| {
+        let columns = taps.iter().chain([&step]);
+        columns.map(|&other| covariance(tap, other)).collect()
+    };
+    let mut rows: Vec<Vec<f64>> = taps.iter().map(equation).collect();
     for i in 0..taps.len() {
         let pivot = rows[i].clone();
         for (_, row) in rows.iter_mut().enumerate().filter(|(j, _)| *j != i) {
             let factor = row[i] / pivot[i];
-            row.iter_mut()
-                .zip(&pivot)
-                .for_each(|(entry, above)| *entry -= factor * above);
+            for (entry, above) in row.iter_mut().zip(&pivot) {
+                *entry -= factor * above;
+            }
         }
     }
-    std::array::from_fn(|i| {
-        rows.get(i)
-            .map_or(0.0, |row| (row[taps.len()] / row[i]) as f32)
-    })
+    let mut filter = [0.0; TAPS];
+    for (i, row) in rows.iter().enumerate() {
+        filter[i] = (row[taps.len()] / row[i]) as f32;
+    }
+    filter
 }

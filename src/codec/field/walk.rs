@@ -1,63 +1,28 @@
 //! The one pass over a window's nodes and steps, which encoder and decoder share.
+//!
+//! The constants are frozen. See "The walk" in `spec/field.md`, whose sections the comments name.
 
-use super::frame::{SCALED_LIMIT, Scale};
+use super::frame::Scale;
+use super::histories::Histories;
 use super::latents::{Bins, LatentModels};
-use super::neighbourhood::{Histories, Neighbourhood};
-use super::predictor::{CANDIDATES, CONTEXT_INPUTS, Forecast, Predictor, zigzag};
-use super::{Layout, Tuning, schedule};
+use super::neighbourhood::Neighbourhood;
+use super::order::Batch;
+use super::predictor::Predictor;
+pub use super::sampler::{SAMPLE_WIDTH, Sampler};
+use super::schedule::{self, Visit};
+use super::stencils::Stencil;
+use super::zigzag::smooth;
+use super::{Layout, Tuning};
 use crate::codec::range_coder::Coder;
 use crate::net::Network;
 use crate::numeric::{Lanes, vectorised};
 
-/// A row of training data: the features, the candidates, a zero, the value, and its floor.
-pub const SAMPLE_WIDTH: usize = CONTEXT_INPUTS + CANDIDATES + 3;
-
-/// Collects what the context network saw, and what it should have said, for a share of the values.
-pub struct Sampler {
-    pub rows: Vec<f32>,
-    /// In 2³².
-    chance: u32,
-    random: u32,
-}
-
-impl Sampler {
-    pub fn new(share: f64, seed: u32) -> Self {
-        Self {
-            rows: Vec::new(),
-            chance: (share * f64::from(u32::MAX)) as u32,
-            random: seed,
-        }
-    }
-
-    #[inline(always)]
-    fn draws(&mut self) -> bool {
-        self.random = self
-            .random
-            .wrapping_mul(1_664_525)
-            .wrapping_add(1_013_904_223);
-        self.random <= self.chance
-    }
-
-    fn record(&mut self, forecast: &Forecast, target: Lanes, half_width: Lanes, count: usize) {
-        for lane in (0..count).filter(|&lane| !target[lane].is_nan()) {
-            let scale = forecast.scale[lane];
-            self.rows
-                .extend(forecast.features.iter().map(|feature| feature[lane]));
-            self.rows.extend(
-                forecast
-                    .candidates
-                    .iter()
-                    .map(|candidate| candidate[lane] / scale),
-            );
-            // Errors far inside the zero bin cost nothing, and should not draw the network.
-            self.rows.extend([
-                0.0,
-                ((target[lane] - forecast.plain[lane]) / scale).clamp(-1e3, 1e3),
-                (0.1 * half_width[lane] / scale).powi(2),
-            ]);
-        }
-    }
-}
+/// Half the narrowest bin, as a share of the bound ("At the start of a visit").
+const LEAST_HALF_WIDTH: f32 = 0.2;
+/// A reference's blur is this share of the deviation, which counts up to this share of half a bin
+/// ("For each component").
+const BLUR_SHARE: f32 = 0.5;
+const BLUR_LIMIT: f32 = 0.6;
 
 pub struct Walk<'a> {
     pub layout: &'a Layout,
@@ -76,108 +41,193 @@ impl Walk<'_> {
         &self,
         coder: &mut C,
         values: &mut Histories,
-        mut sampler: Option<&mut Sampler>,
+        sampler: Option<&mut Sampler>,
     ) {
-        let (components, steps, coded) = (
-            values.components,
-            values.steps,
-            self.layout.order.nodes.len(),
-        );
-        let visits = schedule::plan(
-            &self
-                .scales
-                .iter()
-                .map(|scale| scale.unit)
-                .collect::<Vec<_>>(),
-            self.tuning,
-        );
-        let limits = |(component, scale): (usize, &Scale)| match scale.limits(component) {
-            [low, high] if self.is_remainder => [low - high, high - low],
-            limits => limits,
-        };
-        let limits: Vec<_> = (0..components)
-            .flat_map(|component| self.scales.iter().map(move |scale| (component, scale)))
-            .map(limits)
-            .collect();
-        let (mut references, mut surprises) = (
-            Histories::zeros(coded + 1, components, steps),
-            Histories::zeros(coded + 1, components, steps),
-        );
-        let mut near = Neighbourhood::new(self.tuning, components, steps);
-        let mut predictor = Predictor::new(self.tuning, self.context, components, steps);
-        let mut models = LatentModels::default();
-        let [mut signal, mut reference, mut doubt] =
-            [(); 3].map(|()| vec![Lanes::ZERO; components * steps]);
-        let mut ripple = vec![Lanes::ZERO; steps];
+        let units: Vec<_> = self.scales.iter().map(|scale| scale.unit).collect();
+        let visits = schedule::plan(&units, self.tuning);
+        let mut walker = Walker::new(self, values.components, values.steps, sampler);
+        let batches = &self.layout.order.batches;
         vectorised(
             #[inline(always)]
             || {
-                for (batch, stencil) in self.layout.order.batches.iter().zip(&self.layout.stencils)
-                {
-                    let (first, count) = (batch.ranks.start, batch.ranks.len());
-                    near.gather(batch, stencil, &references, &surprises, coded);
-                    predictor.start_batch(&near, stencil);
+                for (batch, stencil) in batches.iter().zip(&self.layout.stencils) {
+                    walker.start_batch(batch, stencil);
                     if C::ENCODES {
-                        values.load(
-                            &std::array::from_fn(|lane| first + lane.min(count - 1)),
-                            &mut signal,
-                        );
+                        walker.load_targets(batch, values);
                     }
-                    let (importance, calm) = (
-                        Lanes::ONE.plus_product(stencil.influence, self.tuning.node_gain),
-                        calm(&near),
-                    );
-                    for visit in &visits {
-                        // Precision pays where many are predicted from this value and little else disturbs them.
-                        let half_width = Lanes::ONE
-                            / Lanes::ONE
-                                .plus_product(importance * visit.importance - 1.0, calm)
-                                .sqrt();
-                        let bins = Bins::new(half_width.at_least(0.2));
-                        predictor.start_step(&near, visit);
-                        for component in 0..components {
-                            let at = component * steps + visit.step;
-                            let drawn = sampler.as_deref_mut().and_then(
-                                #[inline(always)]
-                                |sampler| sampler.draws().then_some(sampler),
-                            );
-                            predictor.predict(&near, visit, component, drawn.is_some());
-                            let forecast = &mut predictor.forecast;
-                            forecast.mean =
-                                forecast.mean.at_least(limits[at][0]).at_most(limits[at][1]);
-                            if let Some(sampler) = drawn {
-                                sampler.record(forecast, signal[at], bins.half_width, count);
-                            }
-                            let latents = if C::ENCODES {
-                                bins.quantise(signal[at] - forecast.mean)
-                            } else {
-                                Lanes::ZERO
-                            };
-                            let (middle, likely) = bins.restore(
-                                models.code(coder, count, bins, forecast.deviation, latents),
-                                forecast.deviation,
-                            );
-                            (signal[at], reference[at]) =
-                                (forecast.mean + middle, forecast.mean + likely);
-                            doubt[at] = forecast.deviation.at_most(bins.half_width * 0.6) * 0.5;
-                            predictor.learn(&near, visit, component, likely, bins.half_width);
-                        }
-                    }
-                    for (reference, doubt) in reference
-                        .chunks_exact_mut(steps)
-                        .zip(doubt.chunks_exact(steps))
-                    {
-                        smooth(reference, doubt, &mut ripple);
-                    }
-                    values.store(first, count, &signal);
-                    references.store(first, count, &reference);
-                    surprises.store(first, count, &predictor.surprises);
+                    walker.code_batch(coder, batch, stencil, &visits);
+                    walker.finish_batch(batch, values);
                     if coder.exhausted() {
                         return;
                     }
                 }
             },
         );
+    }
+
+    /// The least and greatest forecast, as `[component][step]`.
+    fn limits(&self, components: usize) -> Vec<[f32; 2]> {
+        let mut limits = Vec::with_capacity(components * self.scales.len());
+        for component in 0..components {
+            for scale in self.scales {
+                let [low, high] = scale.limits(component);
+                if self.is_remainder {
+                    limits.push([low - high, high - low]);
+                } else {
+                    limits.push([low, high]);
+                }
+            }
+        }
+        limits
+    }
+}
+
+/// A walk under way.
+struct Walker<'a> {
+    components: usize,
+    steps: usize,
+    /// The number of coded nodes.
+    coded: usize,
+    node_gain: f32,
+    limits: Vec<[f32; 2]>,
+    /// Of the finished nodes, by rank. One more, all zero, stands for every anchor.
+    references: Histories,
+    surprises: Histories,
+    near: Neighbourhood,
+    predictor: Predictor<'a>,
+    models: LatentModels,
+    sampler: Option<&'a mut Sampler>,
+    /// The batch's signals, as `[component][step]`: what the decoder will see, what later nodes are
+    /// predicted from, and how unsure that is. An encoder's `value` starts as the targets.
+    value: Vec<Lanes>,
+    reference: Vec<Lanes>,
+    blur: Vec<Lanes>,
+    /// Scratch space for one history.
+    ripple: Vec<Lanes>,
+}
+
+impl<'a> Walker<'a> {
+    fn new(
+        walk: &Walk<'a>,
+        components: usize,
+        steps: usize,
+        sampler: Option<&'a mut Sampler>,
+    ) -> Self {
+        let coded = walk.layout.order.nodes.len();
+        let signal = vec![Lanes::ZERO; components * steps];
+        Self {
+            components,
+            steps,
+            coded,
+            node_gain: walk.tuning.node_gain,
+            limits: walk.limits(components),
+            references: Histories::zeros(coded + 1, components, steps),
+            surprises: Histories::zeros(coded + 1, components, steps),
+            near: Neighbourhood::new(walk.tuning, components, steps),
+            predictor: Predictor::new(walk.tuning, walk.context, components, steps),
+            models: LatentModels::default(),
+            sampler,
+            value: signal.clone(),
+            reference: signal.clone(),
+            blur: signal,
+            ripple: vec![Lanes::ZERO; steps],
+        }
+    }
+
+    #[inline(always)]
+    fn start_batch(&mut self, batch: &Batch, stencil: &Stencil) {
+        self.near.gather(
+            batch,
+            stencil,
+            &self.references,
+            &self.surprises,
+            self.coded,
+        );
+        self.predictor.start_batch(&self.near, stencil);
+    }
+
+    /// Spare lanes repeat the batch's last node.
+    #[inline(always)]
+    fn load_targets(&mut self, batch: &Batch, targets: &Histories) {
+        let last_lane = batch.ranks.len() - 1;
+        let ranks = std::array::from_fn(|lane| batch.ranks.start + lane.min(last_lane));
+        targets.load(&ranks, &mut self.value);
+    }
+
+    #[inline(always)]
+    fn code_batch<C: Coder>(
+        &mut self,
+        coder: &mut C,
+        batch: &Batch,
+        stencil: &Stencil,
+        visits: &[Visit],
+    ) {
+        let count = batch.ranks.len();
+        let node_importance = Lanes::ONE.plus_product(stencil.influence, self.node_gain);
+        let calm = calm(&self.near);
+        for visit in visits {
+            let bins = choose_bins(node_importance * visit.importance, calm);
+            self.predictor.start_step(&self.near, visit);
+            for component in 0..self.components {
+                self.code_value(coder, count, visit, component, bins);
+            }
+        }
+    }
+
+    /// Codes one component at one step, for the `count` nodes of the batch.
+    #[inline(always)]
+    fn code_value<C: Coder>(
+        &mut self,
+        coder: &mut C,
+        count: usize,
+        visit: &Visit,
+        component: usize,
+        bins: Bins,
+    ) {
+        let at = component * self.steps + visit.step;
+        let is_drawn = match &mut self.sampler {
+            Some(sampler) => sampler.draws(),
+            None => false,
+        };
+        self.predictor
+            .predict(&self.near, visit, component, is_drawn);
+        let forecast = &mut self.predictor.forecast;
+        let [low, high] = self.limits[at];
+        forecast.mean = forecast.mean.at_least(low).at_most(high);
+        if is_drawn && let Some(sampler) = &mut self.sampler {
+            sampler.record(forecast, self.value[at], bins.half_width, count);
+        }
+
+        let wanted = if C::ENCODES {
+            bins.quantise(self.value[at] - forecast.mean)
+        } else {
+            Lanes::ZERO
+        };
+        let latents = self
+            .models
+            .code(coder, count, bins, forecast.deviation, wanted);
+        let error = bins.restore(latents, forecast.deviation);
+        self.value[at] = forecast.mean + error.middle;
+        self.reference[at] = forecast.mean + error.likely;
+        self.blur[at] = forecast.deviation.at_most(bins.half_width * BLUR_LIMIT) * BLUR_SHARE;
+        self.predictor
+            .learn(&self.near, visit, component, error.likely, bins.half_width);
+    }
+
+    /// Smooths the batch's references before others are predicted from them, and stores its histories.
+    #[inline(always)]
+    fn finish_batch(&mut self, batch: &Batch, values: &mut Histories) {
+        let references = self.reference.chunks_exact_mut(self.steps);
+        let blurs = self.blur.chunks_exact(self.steps);
+        for (reference, blur) in references.zip(blurs) {
+            smooth(reference, blur, &mut self.ripple);
+        }
+        let first = batch.ranks.start;
+        let count = batch.ranks.len();
+        values.store(first, count, &self.value);
+        self.references.store(first, count, &self.reference);
+        self.surprises
+            .store(first, count, &self.predictor.surprises);
     }
 }
 
@@ -192,13 +242,10 @@ fn calm(near: &Neighbourhood) -> Lanes {
     Lanes::ONE / Lanes::ONE.plus_product(activity, activity)
 }
 
-/// Takes out zigzags small enough to be quantisation noise, before others are predicted from them.
+/// Precision pays where many are predicted from a value and little else disturbs them.
 #[inline(always)]
-fn smooth(history: &mut [Lanes], doubt: &[Lanes], ripple: &mut [Lanes]) {
-    zigzag(history, ripple);
-    for ((value, &doubt), &ripple) in history.iter_mut().zip(doubt).zip(&*ripple) {
-        let variance = doubt * doubt;
-        *value = (*value - ripple * variance / variance.plus_product(ripple, ripple))
-            .within(SCALED_LIMIT);
-    }
+fn choose_bins(importance: Lanes, calm: Lanes) -> Bins {
+    let precision = Lanes::ONE.plus_product(importance - 1.0, calm);
+    let half_width = Lanes::ONE / precision.sqrt();
+    Bins::new(half_width.at_least(LEAST_HALF_WIDTH))
 }
