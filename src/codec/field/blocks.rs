@@ -1,4 +1,6 @@
 //! Cuts a mesh into spatial blocks, and finds the nodes that need no coding.
+//!
+//! The cut and the roles' numbers are frozen. See "Blocks and roles" in `spec/field.md`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,7 +16,7 @@ use crate::series::Array;
 pub const CODED: u8 = 0;
 pub const ZERO: u8 = 1;
 const FIRST_TWIN: u8 = 2;
-/// Each twin is compared with at most this many nodes.
+/// Each twin is compared with at most this many nodes. Only an encoder looks, so it may change.
 const MOST_ORIGINALS: usize = 16;
 
 /// Halves `nodes` along its widest axis `splits` times over. Each block lists its nodes ascending.
@@ -23,29 +25,12 @@ pub fn split(positions: &[Position], mut nodes: Vec<u32>, splits: u32) -> Vec<Ve
         nodes.sort_unstable();
         return vec![nodes];
     }
-    let extent = |axis: usize| {
-        let (low, high) = nodes
-            .iter()
-            .map(|&node| positions[node as usize][axis])
-            .fold((f32::MAX, f32::MIN), |(low, high), x| {
-                (low.min(x), high.max(x))
-            });
-        high - low
-    };
-    let extents = [0, 1, 2].map(extent);
-    let axis = (0..3).fold(0, |widest, axis| {
-        if extents[axis] > extents[widest] {
-            axis
-        } else {
-            widest
-        }
-    });
+    let axis = widest_axis(positions, &nodes);
+    let coordinate = |node: u32| positions[node as usize][axis];
     let half = nodes.len() / 2;
     if half > 0 {
         nodes.select_nth_unstable_by(half, |&a, &b| {
-            positions[a as usize][axis]
-                .total_cmp(&positions[b as usize][axis])
-                .then(a.cmp(&b))
+            coordinate(a).total_cmp(&coordinate(b)).then(a.cmp(&b))
         });
     }
     let upper = nodes.split_off(half);
@@ -57,47 +42,67 @@ pub fn split(positions: &[Position], mut nodes: Vec<u32>, splits: u32) -> Vec<Ve
     blocks
 }
 
+/// The first, on a tie.
+fn widest_axis(positions: &[Position], nodes: &[u32]) -> usize {
+    let extents = [0, 1, 2].map(|axis| {
+        let mut low = f32::MAX;
+        let mut high = f32::MIN;
+        for &node in nodes {
+            low = low.min(positions[node as usize][axis]);
+            high = high.max(positions[node as usize][axis]);
+        }
+        high - low
+    });
+    let mut widest = 0;
+    for axis in 1..3 {
+        if extents[axis] > extents[widest] {
+            widest = axis;
+        }
+    }
+    widest
+}
+
 fn key(position: Position) -> [u32; 3] {
     position.map(f32::to_bits)
 }
 
 /// Every node's role, over all of `steps`.
 pub fn roles(positions: &[Position], blocks: &[Vec<u32>], steps: &[Arc<Array>]) -> Vec<u8> {
+    let find = |block: &Vec<u32>| block_roles(positions, block, steps);
+    let by_block: Vec<_> = blocks.par_iter().map(find).collect();
+    let mut roles = vec![CODED; positions.len()];
+    for (block, found) in blocks.iter().zip(by_block) {
+        for (&node, role) in block.iter().zip(found) {
+            roles[node as usize] = role;
+        }
+    }
+    roles
+}
+
+/// The role of each node of `block`.
+fn block_roles(positions: &[Position], block: &[u32], steps: &[Arc<Array>]) -> Vec<u8> {
     let components = steps[0].components();
     let is_zero = |node: usize| {
         steps.iter().all(|step| {
             (0..components).all(|component| step.value(node * components + component) == 0.0)
         })
     };
-    let block_roles = |block: &Vec<u32>| {
-        let mut originals = HashMap::<_, Vec<usize>>::with_capacity(block.len());
-        let role = |&node: &u32| {
-            let node = node as usize;
-            if is_zero(node) {
-                return ZERO;
-            }
-            let originals = originals.entry(key(positions[node])).or_default();
-            let twin = originals.iter().take(MOST_ORIGINALS).position(|&other| {
-                steps
-                    .iter()
-                    .all(|step| step.tuple(other) == step.tuple(node))
-            });
-            originals.extend(twin.is_none().then_some(node));
-            twin.map_or(CODED, |k| FIRST_TWIN + k as u8)
-        };
-        block.iter().map(role).collect::<Vec<_>>()
+    let are_equal = |a: usize, b: usize| steps.iter().all(|step| step.tuple(a) == step.tuple(b));
+    let mut originals = HashMap::<_, Vec<usize>>::with_capacity(block.len());
+    let role = |&node: &u32| {
+        let node = node as usize;
+        if is_zero(node) {
+            return ZERO;
+        }
+        let originals = originals.entry(key(positions[node])).or_default();
+        let mut compared = originals.iter().take(MOST_ORIGINALS);
+        if let Some(k) = compared.position(|&other| are_equal(other, node)) {
+            return FIRST_TWIN + k as u8;
+        }
+        originals.push(node);
+        CODED
     };
-    let mut roles = vec![CODED; positions.len()];
-    for (block, found) in blocks
-        .iter()
-        .zip(blocks.par_iter().map(block_roles).collect::<Vec<_>>())
-    {
-        block
-            .iter()
-            .zip(found)
-            .for_each(|(&node, role)| roles[node as usize] = role);
-    }
-    roles
+    block.iter().map(role).collect()
 }
 
 /// For each node of `block`: which of its coded nodes, counted from zero, has its values. None for

@@ -3,10 +3,20 @@
 //! The field is taken for a Gaussian process with the Matérn kernel f(r) = (1 + r + r²/3)e⁻ʳ.
 //! Working in differences from the nearest neighbour makes the weights sum to one, and keeps the
 //! system well enough conditioned for `f32`.
+//!
+//! The constants and the order of the arithmetic are frozen. See "Stencils" in `spec/field.md`.
 
 use bincode::{Decode, Encode};
 
+use super::MAX_NEIGHBOURS;
 use crate::numeric::{Lanes, elementary::exp};
+
+/// A matrix's exponential is approached by squaring this many times.
+const SQUARINGS: u32 = 5;
+/// A floor under the sum of the distances to the neighbours, which may all lie on the node.
+const LEAST_TOTAL_DISTANCE: f32 = 1e-12;
+/// Holds the weights of a system that is close to singular.
+const WEIGHT_LIMIT: f32 = 4.0;
 
 /// A symmetric 3×3 matrix per lane.
 pub type Matrix = [[Lanes; 3]; 3];
@@ -40,6 +50,11 @@ fn dot(a: &[Lanes], b: &[Lanes]) -> Lanes {
 }
 
 #[inline(always)]
+fn difference(a: &[Lanes; 3], b: &[Lanes; 3]) -> [Lanes; 3] {
+    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
+}
+
+#[inline(always)]
 fn square(symmetric: &Matrix) -> Matrix {
     let mut product = *symmetric;
     for (row, a) in product.iter_mut().zip(symmetric) {
@@ -53,13 +68,14 @@ fn square(symmetric: &Matrix) -> Matrix {
 /// exp(power × logarithm), as (I + X/32)³².
 #[inline(always)]
 fn exponential(logarithm: &Matrix, power: f32) -> Matrix {
+    let step = power / (1 << SQUARINGS) as f32;
     let mut matrix = *logarithm;
     for (i, row) in matrix.iter_mut().enumerate() {
         for (j, entry) in row.iter_mut().enumerate() {
-            *entry = *entry * (power / 32.0) + f32::from(i == j);
+            *entry = *entry * step + f32::from(i == j);
         }
     }
-    for _ in 0..5 {
+    for _ in 0..SQUARINGS {
         matrix = square(&matrix);
     }
     matrix
@@ -71,7 +87,8 @@ fn inverse_square(matrix: &Matrix) -> Matrix {
     let mut adjugate = *matrix;
     for (i, row) in adjugate.iter_mut().enumerate() {
         for (j, entry) in row.iter_mut().enumerate() {
-            let (a, b) = (&matrix[(i + 1) % 3], &matrix[(i + 2) % 3]);
+            let a = &matrix[(i + 1) % 3];
+            let b = &matrix[(i + 2) % 3];
             *entry = a[(j + 1) % 3] * b[(j + 2) % 3] - a[(j + 2) % 3] * b[(j + 1) % 3];
         }
     }
@@ -81,6 +98,42 @@ fn inverse_square(matrix: &Matrix) -> Matrix {
         *entry = *entry / (determinant * determinant);
     }
     square
+}
+
+/// The neighbours and, after them, the node, in correlation lengths from the node.
+struct Points {
+    /// As the metric sees them.
+    stretched: [[Lanes; 3]; MAX_NEIGHBOURS + 1],
+    plain: [[Lanes; 3]; MAX_NEIGHBOURS + 1],
+}
+
+impl Points {
+    const AT_NODE: Self = Self {
+        stretched: [[Lanes::ZERO; 3]; MAX_NEIGHBOURS + 1],
+        plain: [[Lanes::ZERO; 3]; MAX_NEIGHBOURS + 1],
+    };
+
+    /// Moves the neighbours to their `offsets`. `length` is in mean distances to them.
+    #[inline(always)]
+    fn place(&mut self, offsets: &[[Lanes; 3]], stretch: &Matrix, length: f32) {
+        let mut total = Lanes::ZERO;
+        for (point, offset) in self.stretched.iter_mut().zip(offsets) {
+            *point = [
+                dot(&stretch[0], offset),
+                dot(&stretch[1], offset),
+                dot(&stretch[2], offset),
+            ];
+            total += dot(point, point).sqrt();
+        }
+        let scale =
+            Lanes::from(offsets.len() as f32 / length) / total.at_least(LEAST_TOTAL_DISTANCE);
+        for (k, offset) in offsets.iter().enumerate() {
+            for (axis, &coordinate) in offset.iter().enumerate() {
+                self.stretched[k][axis] = self.stretched[k][axis] * scale;
+                self.plain[k][axis] = coordinate * scale;
+            }
+        }
+    }
 }
 
 /// Scratch space for the solves.
@@ -123,7 +176,7 @@ impl Solver {
                 for (entry, &factor) in row.iter_mut().zip(&factor[i * size..][..i]) {
                     *entry = entry.plus_product(-weight, factor);
                 }
-                let weight = weight.within(4.0);
+                let weight = weight.within(WEIGHT_LIMIT);
                 weights[(d + i) * d + to] = weight;
                 weights[i % d * d + to] += -weight;
             }
@@ -139,28 +192,11 @@ impl Solver {
         self.covariance.resize(size * size, Lanes::ZERO);
         let stretch = exponential(metric, kernel.anisotropy * 0.5);
         let spread = inverse_square(&stretch);
-        let mut stretched = [[Lanes::ZERO; 3]; super::MAX_NEIGHBOURS + 1];
-        let mut plain = stretched;
-        let mut total = Lanes::ZERO;
-        for (point, offset) in stretched.iter_mut().zip(offsets) {
-            *point = [
-                dot(&stretch[0], offset),
-                dot(&stretch[1], offset),
-                dot(&stretch[2], offset),
-            ];
-            total += dot(point, point).sqrt();
-        }
-        let scale = Lanes::from(offsets.len() as f32 / kernel.length) / total.at_least(1e-12);
-        for (k, offset) in offsets.iter().enumerate() {
-            for axis in 0..3 {
-                stretched[k][axis] = stretched[k][axis] * scale;
-                plain[k][axis] = offset[axis] * scale;
-            }
-        }
+        let mut points = Points::AT_NODE;
+        points.place(offsets, &stretch, kernel.length);
         for i in 0..=offsets.len() {
             for j in 0..=i {
-                let (a, b) = (&stretched[i], &stretched[j]);
-                let apart = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
+                let apart = difference(&points.stretched[i], &points.stretched[j]);
                 let squared = dot(&apart, &apart);
                 let r = squared.sqrt();
                 let decay = (-r).map(exp);
@@ -173,13 +209,12 @@ impl Solver {
                 // With g = −f′/2r, the kernel (f − r²g) M⁻¹ + g x xᵀ has no divergence.
                 let g = (r + 1.0) * decay * (kernel.solenoidal / 6.0);
                 let across = matern.plus_product(-squared, g);
-                let (a, b) = (&plain[i], &plain[j]);
-                let apart = [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
+                let apart = difference(&points.plain[i], &points.plain[j]);
                 for p in 0..3 {
                     for q in 0..3 {
                         let entry = (across * spread[p][q]).plus_product(apart[p] * apart[q], g);
-                        self.covariance[(3 * i + p) * size + 3 * j + q] =
-                            entry + if p == q { noise } else { 0.0 };
+                        let noise = if p == q { noise } else { 0.0 };
+                        self.covariance[(3 * i + p) * size + 3 * j + q] = entry + noise;
                     }
                 }
             }
@@ -189,15 +224,19 @@ impl Solver {
     /// The covariance of each point's difference from the nearest neighbour.
     #[inline(always)]
     fn take_differences(&mut self, d: usize, neighbours: usize) {
-        let (size, stride) = (neighbours * d, (neighbours + 1) * d);
+        let size = neighbours * d;
+        let stride = size + d;
         self.system.resize(size * size, Lanes::ZERO);
         let covariance = &self.covariance;
         for i in 0..size {
-            let (row, p) = (&covariance[(d + i) * stride..], i % d);
+            let row = &covariance[(d + i) * stride..];
+            let p = i % d;
             let mut q = 0;
             for j in 0..=i {
-                self.system[i * size + j] = (row[d + j] - row[q])
-                    - (covariance[(d + j) * stride + p] - covariance[p * stride + q]);
+                let of_point = row[d + j] - row[q];
+                let of_nearest = covariance[(d + j) * stride + p] - covariance[p * stride + q];
+                self.system[i * size + j] = of_point - of_nearest;
+                // This is `j % d`, without the division.
                 q = if q + 1 == d { 0 } else { q + 1 };
             }
         }

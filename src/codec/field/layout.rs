@@ -32,24 +32,17 @@ impl Layout {
                 .filter(move |&node| roles[node as usize] == role)
         };
         let coded: Vec<_> = having(CODED).collect();
-        let anchors: Vec<_> = having(ZERO)
-            .filter(|_| tuning.anchored)
-            .map(|node| positions[node as usize])
-            .collect();
-        let order = Order::new(
-            &coded
-                .iter()
-                .map(|&node| positions[node as usize])
-                .collect::<Vec<_>>(),
-            &anchors,
-            tuning.neighbours,
-        );
+        let position = |node: u32| positions[node as usize];
+        let coded_positions: Vec<_> = coded.iter().copied().map(position).collect();
+        let anchors = if tuning.anchored {
+            having(ZERO).map(position).collect()
+        } else {
+            Vec::new()
+        };
+        let order = Order::new(&coded_positions, &anchors, tuning.neighbours);
+        let nodes = order.nodes.iter().map(|&index| coded[index as usize]);
         Self {
-            nodes: order
-                .nodes
-                .iter()
-                .map(|&index| coded[index as usize])
-                .collect(),
+            nodes: nodes.collect(),
             order,
             ..Self::default()
         }
@@ -62,11 +55,9 @@ impl Layout {
     /// Turns `sources`, which count coded nodes in the block's order, into ranks.
     pub(super) fn assign(&mut self, sources: Vec<Option<u32>>) {
         let mut ranks = vec![0; self.order.nodes.len()];
-        self.order
-            .nodes
-            .iter()
-            .zip(0..)
-            .for_each(|(&index, rank)| ranks[index as usize] = rank);
+        for (&index, rank) in self.order.nodes.iter().zip(0..) {
+            ranks[index as usize] = rank;
+        }
         self.ranks = sources
             .into_iter()
             .map(|source| source.map(|index| ranks[index as usize]))
@@ -75,10 +66,11 @@ impl Layout {
 
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
-        let lanes: usize = self
+        let weights: usize = self
             .stencils
             .first()
             .map_or(0, |stencil| stencil.weights.iter().map(Vec::len).sum());
-        self.nodes.len() * 4 * (lanes + super::MAX_NEIGHBOURS) + self.ranks.len() * 8
+        let per_node = weights * size_of::<f32>() + super::MAX_NEIGHBOURS * size_of::<u32>();
+        self.nodes.len() * per_node + self.ranks.len() * size_of::<Option<u32>>()
     }
 }

@@ -1,14 +1,20 @@
 //! What the walk knows of each node before it sees a value: neighbours, weights and precision.
+//!
+//! The constants are frozen. See "Stencils" in `spec/field.md`.
 
 use rayon::prelude::*;
 
 use super::kriging::{Kernel, Matrix, Solver};
-use super::order::Order;
+use super::order::{Batch, Order};
 use crate::net::{Evaluator, Network};
 use crate::numeric::{Lanes, vectorised};
 
 /// The largest entry of a metric's logarithm.
 const METRIC_LIMIT: f32 = 5.0;
+const LEAST_VARIANCE: f32 = 1e-6;
+const LARGEST_VARIANCE: f32 = 16.0;
+/// A floor under the sum of a stencil's squared weights, by which its influence is divided.
+const LEAST_TOTAL: f32 = 1e-3;
 
 /// The stencils of one batch of nodes.
 pub struct Stencil {
@@ -21,53 +27,79 @@ pub struct Stencil {
 }
 
 pub fn solve(order: &Order, kernels: &[Kernel], metric: Option<&Network>) -> Vec<Stencil> {
-    let mut stencils: Vec<_> = order
-        .batches
-        .par_iter()
-        .map_init(
-            || (Solver::default(), metric.map(Evaluator::new)),
-            |(solver, metric), batch| {
-                let mut positions = [Lanes::ZERO; 3];
-                for (lane, position) in order.positions[batch.ranks.clone()].iter().enumerate() {
-                    (0..3).for_each(|axis| positions[axis][lane] = position[axis]);
-                }
-                let outputs = metric
-                    .as_mut()
-                    .map_or(&[Lanes::ZERO; 5][..], |metric| metric.run(&positions));
-                let [a, b, c, d, e] =
-                    [0, 1, 2, 3, 4].map(|entry| outputs[entry].within(METRIC_LIMIT));
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        let metric: Matrix = [[a, c, d], [c, b, e], [d, e, -(a + b)]];
-                        let mut offsets = vec![[Lanes::ZERO; 3]; batch.neighbours.len()];
-                        for (offset, neighbours) in offsets.iter_mut().zip(&batch.neighbours) {
-                            for (axis, offset) in offset.iter_mut().enumerate() {
-                                *offset = Lanes::from_fn(
-                                    #[inline(always)]
-                                    |lane| order.positions[neighbours[lane] as usize][axis],
-                                ) - positions[axis];
-                            }
-                        }
-                        let mut stencil = Stencil {
-                            weights: vec![Vec::new(); kernels.len()],
-                            variance: Lanes::ZERO,
-                            influence: Lanes::ZERO,
-                        };
-                        for (kernel, weights) in kernels.iter().zip(&mut stencil.weights).rev() {
-                            stencil.variance = solver
-                                .solve(kernel, &offsets, &metric, weights)
-                                .at_least(1e-6)
-                                .at_most(16.0);
-                        }
-                        stencil
-                    },
-                )
+    let scratch = || (Solver::default(), metric.map(Evaluator::new));
+    let batches = order.batches.par_iter();
+    let stencils = batches.map_init(scratch, |(solver, network), batch| {
+        let positions = positions_of(order, batch);
+        let metric = metric_at(network.as_mut(), &positions);
+        vectorised(
+            #[inline(always)]
+            || {
+                let offsets = neighbour_offsets(order, batch, &positions);
+                solve_batch(solver, kernels, &offsets, &metric)
             },
         )
-        .collect();
+    });
+    let mut stencils: Vec<_> = stencils.collect();
     spread_influence(order, kernels[0].coupled(), &mut stencils);
     stencils
+}
+
+fn positions_of(order: &Order, batch: &Batch) -> [Lanes; 3] {
+    let mut axes = [Lanes::ZERO; 3];
+    for (lane, position) in order.positions[batch.ranks.clone()].iter().enumerate() {
+        for (axis, &coordinate) in axes.iter_mut().zip(position) {
+            axis[lane] = coordinate;
+        }
+    }
+    axes
+}
+
+/// The logarithm of the metric: symmetric, and with no trace, so that it keeps volumes.
+fn metric_at(network: Option<&mut Evaluator>, positions: &[Lanes; 3]) -> Matrix {
+    let outputs = match network {
+        Some(network) => network.run(positions),
+        None => &[Lanes::ZERO; 5],
+    };
+    let [xx, yy, xy, xz, yz] = std::array::from_fn(|entry| outputs[entry].within(METRIC_LIMIT));
+    [[xx, xy, xz], [xy, yy, yz], [xz, yz, -(xx + yy)]]
+}
+
+/// Where each neighbour lies from its node.
+#[inline(always)]
+fn neighbour_offsets(order: &Order, batch: &Batch, positions: &[Lanes; 3]) -> Vec<[Lanes; 3]> {
+    let mut offsets = vec![[Lanes::ZERO; 3]; batch.neighbours.len()];
+    for (offset, neighbours) in offsets.iter_mut().zip(&batch.neighbours) {
+        for (axis, offset) in offset.iter_mut().enumerate() {
+            let coordinates = Lanes::from_fn(
+                #[inline(always)]
+                |lane| order.positions[neighbours[lane] as usize][axis],
+            );
+            *offset = coordinates - positions[axis];
+        }
+    }
+    offsets
+}
+
+/// A stencil that as yet has no influence.
+#[inline(always)]
+fn solve_batch(
+    solver: &mut Solver,
+    kernels: &[Kernel],
+    offsets: &[[Lanes; 3]],
+    metric: &Matrix,
+) -> Stencil {
+    let mut stencil = Stencil {
+        weights: vec![Vec::new(); kernels.len()],
+        variance: Lanes::ZERO,
+        influence: Lanes::ZERO,
+    };
+    // Backwards, so that the first kernel's variance is the one that stays.
+    for (kernel, weights) in kernels.iter().zip(&mut stencil.weights).rev() {
+        let variance = solver.solve(kernel, offsets, metric, weights);
+        stencil.variance = variance.at_least(LEAST_VARIANCE).at_most(LARGEST_VARIANCE);
+    }
+    stencil
 }
 
 /// Passes each node's influence back to its neighbours, in proportion to their weights.
@@ -78,14 +110,13 @@ fn spread_influence(order: &Order, coupled: usize, stencils: &mut [Stencil]) {
         let mut shares = Vec::with_capacity(batch.neighbours.len());
         let mut total = Lanes::ZERO;
         for block in stencil.weights[0].chunks(coupled * coupled) {
-            let trace = block
-                .iter()
-                .step_by(coupled + 1)
-                .fold(Lanes::ZERO, |sum, &weight| sum + weight);
-            shares.push(trace * trace);
-            total += trace * trace;
+            let diagonal = block.iter().step_by(coupled + 1);
+            let trace = diagonal.fold(Lanes::ZERO, |sum, &weight| sum + weight);
+            let share = trace * trace;
+            shares.push(share);
+            total += share;
         }
-        let passed = (stencil.influence + 1.0) / total.at_least(1e-3);
+        let passed = (stencil.influence + 1.0) / total.at_least(LEAST_TOTAL);
         for (neighbours, share) in batch.neighbours.iter().zip(shares) {
             for lane in 0..batch.ranks.len() {
                 influence[neighbours[lane] as usize] += share[lane] * passed[lane];
