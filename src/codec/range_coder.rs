@@ -1,5 +1,24 @@
 //! An adaptive binary range coder. Encoder and decoder share one trait, so that each model is
 //! written once for both directions.
+//!
+//! Every constant is frozen. See "The range coder" in `spec/arithmetic.md`.
+
+/// A chance is a whole number of parts in [`CERTAIN`].
+const CHANCE_BITS: u32 = 16;
+pub const CERTAIN: u32 = 1 << CHANCE_BITS;
+const EVEN: u32 = CERTAIN / 2;
+/// A model keeps this many bits below those of its chance, so that small updates add up.
+const FINE_BITS: u32 = 15;
+/// How many bits of evidence a model's even start is worth.
+const FIRST_EVIDENCE: u32 = 2;
+/// Past this many bits a model forgets at a steady rate.
+const MEMORY: u32 = 1023;
+/// The greatest bit length of a number.
+const LONGEST: usize = 64;
+/// A number's bits are modelled while those before them come to less than this.
+const PREFIXES: usize = 4;
+/// A range under this takes in another byte.
+const LEAST_RANGE: u32 = 1 << 24;
 
 /// The chance that a bit is one, and how much evidence stands behind it.
 #[derive(Clone, Copy)]
@@ -9,14 +28,11 @@ pub struct BitModel {
     seen: u32,
 }
 
-/// Past this many bits a model forgets at a steady rate.
-const MEMORY: u32 = 1023;
-
 impl Default for BitModel {
     fn default() -> Self {
         Self {
-            one: 1 << 30,
-            seen: 2,
+            one: (EVEN << FINE_BITS) as i32,
+            seen: FIRST_EVIDENCE,
         }
     }
 }
@@ -24,21 +40,23 @@ impl Default for BitModel {
 impl BitModel {
     /// A model that starts at `chance`, held as firmly as if it had seen `seen` bits.
     pub fn expecting(chance: f32, seen: u32) -> Self {
+        let parts = (chance * CERTAIN as f32) as i32;
         Self {
-            one: ((chance * 65536.0) as i32).clamp(1, 65535) << 15,
+            one: parts.clamp(1, CERTAIN as i32 - 1) << FINE_BITS,
             seen,
         }
     }
 
     #[inline(always)]
     fn chance(self) -> u32 {
-        (self.one >> 15) as u32 | 1
+        (self.one >> FINE_BITS) as u32 | 1
     }
 
     #[inline(always)]
     fn learn(&mut self, bit: bool) {
         let target = if bit { i32::MAX } else { 0 };
-        self.one += (target - self.one) >> (self.seen | 1).ilog2();
+        let slowness = (self.seen | 1).ilog2();
+        self.one += (target - self.one) >> slowness;
         self.seen += u32::from(self.seen <= MEMORY);
     }
 }
@@ -46,15 +64,15 @@ impl BitModel {
 /// Models for a whole number of any size: its bit length in unary, then its two leading bits.
 #[derive(Clone)]
 pub struct NumberModel {
-    longer: [BitModel; 64],
-    leading: [[BitModel; 4]; 65],
+    longer: [BitModel; LONGEST],
+    leading: [[BitModel; PREFIXES]; LONGEST + 1],
 }
 
 impl Default for NumberModel {
     fn default() -> Self {
         Self {
-            longer: [BitModel::default(); 64],
-            leading: [[BitModel::default(); 4]; 65],
+            longer: [BitModel::default(); LONGEST],
+            leading: [[BitModel::default(); PREFIXES]; LONGEST + 1],
         }
     }
 }
@@ -63,7 +81,7 @@ impl Default for NumberModel {
 pub trait Coder {
     const ENCODES: bool;
 
-    /// Codes a bit that is one with `chance` in 65536.
+    /// Codes a bit that is one with `chance` in [`CERTAIN`].
     fn code(&mut self, chance: u32, bit: bool) -> bool;
 
     /// Whether the stream ended before its reader did.
@@ -83,33 +101,39 @@ pub trait Coder {
     fn even_bits(&mut self, count: u32, value: u64) -> u64 {
         let mut coded = 0;
         for place in (0..count).rev() {
-            coded = coded << 1 | u64::from(self.code(1 << 15, value >> place & 1 == 1));
+            let bit = self.code(EVEN, value >> place & 1 == 1);
+            coded = coded << 1 | u64::from(bit);
         }
         coded
     }
 
     fn number(&mut self, model: &mut NumberModel, value: u64) -> u64 {
         let mut length = 0;
-        while length < 64 && self.bit(&mut model.longer[length as usize], value >> length != 0) {
+        while length < LONGEST as u32
+            && self.bit(&mut model.longer[length as usize], value >> length != 0)
+        {
             length += 1;
         }
         if length == 0 {
             return 0;
         }
-        let (mut coded, mut left) = (1, length - 1);
-        while left > 0 && coded < 4 {
+        let leading = &mut model.leading[length as usize];
+        let mut coded = 1;
+        let mut left = length - 1;
+        while left > 0 && coded < PREFIXES as u64 {
             left -= 1;
-            let bit = self.bit(
-                &mut model.leading[length as usize][coded as usize],
-                value >> left & 1 == 1,
-            );
+            let bit = self.bit(&mut leading[coded as usize], value >> left & 1 == 1);
             coded = coded << 1 | u64::from(bit);
         }
         coded << left | self.even_bits(left, value)
     }
 }
 
-const TOP: u32 = 1 << 24;
+/// The upper part of `range`, which stands for a one.
+#[inline(always)]
+fn part_for_one(range: u32, chance: u32) -> u32 {
+    ((u64::from(range) * u64::from(chance)) >> CHANCE_BITS) as u32
+}
 
 pub struct Encoder {
     low: u32,
@@ -148,16 +172,15 @@ impl Coder for Encoder {
 
     #[inline(always)]
     fn code(&mut self, chance: u32, bit: bool) -> bool {
-        let split = ((u64::from(self.range) * u64::from(chance)) >> 16) as u32;
-        let carried;
-        (self.low, carried) = self
-            .low
-            .overflowing_add(if bit { self.range - split } else { 0 });
-        self.range = if bit { split } else { self.range - split };
+        let split = part_for_one(self.range, chance);
+        let zero_range = self.range - split;
+        let (low, carried) = self.low.overflowing_add(if bit { zero_range } else { 0 });
+        self.low = low;
+        self.range = if bit { split } else { zero_range };
         if carried {
             self.carry();
         }
-        while self.range < TOP {
+        while self.range < LEAST_RANGE {
             self.bytes.push((self.low >> 24) as u8);
             self.low <<= 8;
             self.range <<= 8;
@@ -192,14 +215,14 @@ impl Coder for Decoder<'_> {
 
     #[inline(always)]
     fn code(&mut self, chance: u32, _: bool) -> bool {
-        let split = ((u64::from(self.range) * u64::from(chance)) >> 16) as u32;
+        let split = part_for_one(self.range, chance);
         let zero_range = self.range - split;
         let bit = self.offset >= zero_range;
         self.offset -= if bit { zero_range } else { 0 };
         self.range = if bit { split } else { zero_range };
-        while self.range < TOP {
-            self.offset =
-                self.offset << 8 | u32::from(self.bytes.get(self.at).copied().unwrap_or(0));
+        while self.range < LEAST_RANGE {
+            let byte = self.bytes.get(self.at).copied().unwrap_or(0);
+            self.offset = self.offset << 8 | u32::from(byte);
             self.at += 1;
             self.range <<= 8;
         }
@@ -221,15 +244,17 @@ mod tests {
             .map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (i % 64))
             .chain([u64::MAX])
             .collect();
-        let (mut encoder, mut model) = (Encoder::default(), NumberModel::default());
-        values
-            .iter()
-            .for_each(|&value| assert_eq!(encoder.number(&mut model, value), value));
+        let mut encoder = Encoder::default();
+        let mut model = NumberModel::default();
+        for &value in &values {
+            assert_eq!(encoder.number(&mut model, value), value);
+        }
         let bytes = encoder.finish();
-        let (mut decoder, mut model) = (Decoder::new(&bytes), NumberModel::default());
-        values
-            .iter()
-            .for_each(|&value| assert_eq!(decoder.number(&mut model, 0), value));
+        let mut decoder = Decoder::new(&bytes);
+        let mut model = NumberModel::default();
+        for &value in &values {
+            assert_eq!(decoder.number(&mut model, 0), value);
+        }
         assert!(!decoder.exhausted());
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Signs, exponents and the length of the mantissa's error are range coded. The bits below that
 //! are noise, and go unmodelled into a stream of their own.
+//!
+//! The predictors and the constants are frozen. See "Predicted floats" in `spec/exact.md`.
 
 use crate::codec::range_coder::{BitModel, Coder, Decoder, Encoder, NumberModel};
 use crate::error::{Result, ensure};
@@ -10,8 +12,30 @@ use crate::record;
 use crate::series::Scalar;
 
 const PREDICTORS: usize = 6;
+/// A predictor's cost at a value's own place counts this many times that at the tuple before.
+const OWN_COST_WEIGHT: usize = 3;
+/// The least cost chooses among this many sets of models, in steps of [`COST_PER_CONTEXT`].
+const CONTEXTS: usize = 16;
+const COST_PER_CONTEXT: usize = 12;
+/// The bit length of a mantissa's error is coded in this many bits, and held to [`LONGEST_ERROR`].
+const LENGTH_BITS: u32 = 6;
+const LENGTHS: usize = 1 << LENGTH_BITS;
+const LONGEST_ERROR: u32 = 54;
 /// However well values are predicted, the streams hold a byte for this many.
 const MOST_VALUES_PER_BYTE: usize = 1 << 12;
+
+/// What each predictor has cost lately at one place, in bits.
+type Costs = [u8; PREDICTORS];
+
+#[inline(always)]
+fn low_bits(count: u32) -> u64 {
+    (1 << count) - 1
+}
+
+#[inline(always)]
+fn bit_length(value: u64) -> u32 {
+    u64::BITS - value.leading_zeros()
+}
 
 /// A stream of plain bits, lowest first.
 #[derive(Default)]
@@ -21,13 +45,18 @@ struct PlainBits {
 }
 
 impl PlainBits {
+    /// Bytes added at a time. Not frozen.
+    const GROWTH: usize = 4096;
+
     /// Writes or reads the low `count` bits of `value`, at most 56.
     #[inline(always)]
     fn code<C: Coder>(&mut self, count: u32, value: u64) -> u64 {
-        let (byte, shift, mask) = (self.at / 8, self.at % 8, (1 << count) - 1);
+        let byte = self.at / 8;
+        let shift = self.at % 8;
+        let mask = low_bits(count);
         self.at += count as usize;
         if self.bytes.len() < byte + 8 {
-            self.bytes.resize(byte + 4096, 0);
+            self.bytes.resize(byte + Self::GROWTH, 0);
         }
         let word = &mut self.bytes[byte..].as_chunks_mut::<8>().0[0];
         if C::ENCODES {
@@ -35,6 +64,14 @@ impl PlainBits {
         }
         u64::from_le_bytes(*word) >> shift & mask
     }
+}
+
+/// A float taken apart.
+struct Parts {
+    is_negative: bool,
+    exponent: i64,
+    /// Without its padding.
+    mantissa: i64,
 }
 
 /// The shape of the values.
@@ -51,27 +88,33 @@ struct Layout {
 }
 
 impl Layout {
+    #[inline(always)]
     fn mantissa_bits(self) -> u32 {
         if self.is_double { 52 } else { 23 }
     }
 
-    /// Sign, exponent, and mantissa without its padding.
     #[inline(always)]
-    fn split(self, bits: u64) -> (bool, i64, i64) {
-        let (mantissa, exponent) = if self.is_double { (52, 11) } else { (23, 8) };
-        (
-            bits >> (mantissa + exponent) != 0,
-            (bits >> mantissa & ((1 << exponent) - 1)) as i64,
-            ((bits & ((1 << mantissa) - 1)) >> self.padding) as i64,
-        )
+    fn exponent_bits(self) -> u32 {
+        if self.is_double { 11 } else { 8 }
     }
 
     #[inline(always)]
-    fn join(self, negative: bool, exponent: i64, mantissa: i64) -> u64 {
-        let (mantissa_bits, exponent_bits) = if self.is_double { (52, 11) } else { (23, 8) };
-        (u64::from(negative) << exponent_bits | exponent as u64 & ((1 << exponent_bits) - 1))
-            << mantissa_bits
-            | (mantissa as u64) << self.padding & ((1 << mantissa_bits) - 1)
+    fn split(self, bits: u64) -> Parts {
+        let head = bits >> self.mantissa_bits();
+        let mantissa = bits & low_bits(self.mantissa_bits());
+        Parts {
+            is_negative: head >> self.exponent_bits() != 0,
+            exponent: (head & low_bits(self.exponent_bits())) as i64,
+            mantissa: (mantissa >> self.padding) as i64,
+        }
+    }
+
+    #[inline(always)]
+    fn join(self, parts: Parts) -> u64 {
+        let exponent = parts.exponent as u64 & low_bits(self.exponent_bits());
+        let head = u64::from(parts.is_negative) << self.exponent_bits() | exponent;
+        let mantissa = (parts.mantissa as u64) << self.padding & low_bits(self.mantissa_bits());
+        head << self.mantissa_bits() | mantissa
     }
 
     /// As a number to predict from. NaN and infinities count as zero.
@@ -109,7 +152,10 @@ fn partners(step: &[u64], layout: Layout) -> Vec<usize> {
     // A list in order of magnitude, from which values leave from the last to the first.
     let mut links = vec![[None; 2]; step.len()];
     for pair in sorted.windows(2) {
-        (links[pair[0].1][1], links[pair[1].1][0]) = (Some(pair[1].1), Some(pair[0].1));
+        let (_, below) = pair[0];
+        let (_, above) = pair[1];
+        links[below][1] = Some(above);
+        links[above][0] = Some(below);
     }
     let mut partners = vec![0; step.len()];
     for at in (1..step.len()).rev() {
@@ -119,10 +165,137 @@ fn partners(step: &[u64], layout: Layout) -> Vec<usize> {
             .chain(above)
             .min_by_key(|&other| size(other).abs_diff(size(at)))
             .unwrap_or(0);
-        below.into_iter().for_each(|below| links[below][1] = above);
-        above.into_iter().for_each(|above| links[above][0] = below);
+        if let Some(below) = below {
+            links[below][1] = above;
+        }
+        if let Some(above) = above {
+            links[above][0] = below;
+        }
     }
     partners
+}
+
+struct Predictions {
+    /// As bits of the values' own type.
+    bits: [u64; PREDICTORS],
+    /// Which are zero, of the values in the tuple before and in the step before.
+    zero_context: usize,
+}
+
+/// Predicts the value that follows `earlier`. Its partner, if it has one, is `partner_distance` back.
+#[inline(always)]
+fn predict(earlier: &[u64], partner_distance: Option<usize>, layout: Layout) -> Predictions {
+    let back = |distance: usize| {
+        let at = earlier.len().checked_sub(distance);
+        at.map_or(0.0, |at| layout.number(earlier[at]))
+    };
+    let beside = back(layout.components);
+    let before = back(layout.length);
+    let diagonal = back(layout.length.saturating_add(layout.components));
+    let trend = before - back(2 * layout.length);
+    let parallel = before + (beside - diagonal);
+    let (mirrored, growth) = match partner_distance {
+        Some(distance) => {
+            let now = back(distance);
+            let then = back(distance + layout.length);
+            let had_same_sign = (then < 0.0) == (before < 0.0);
+            let mirrored = if had_same_sign { now } else { -now };
+            (mirrored, now / then)
+        }
+        None => (parallel, beside / diagonal),
+    };
+    let predictions = [
+        beside,
+        before,
+        before + trend,
+        parallel,
+        mirrored,
+        before * growth,
+    ];
+    Predictions {
+        bits: predictions.map(|prediction| layout.bits(prediction)),
+        zero_context: usize::from(beside == 0.0) + 2 * usize::from(before == 0.0),
+    }
+}
+
+/// The first predictor with the least cost, and the context that its cost gives.
+#[inline(always)]
+fn cheapest(own: Costs, near: Costs) -> (usize, usize) {
+    let cost = |k: usize| OWN_COST_WEIGHT * usize::from(own[k]) + usize::from(near[k]);
+    let (least, best) = (0..PREDICTORS)
+        .map(|k| (cost(k), k))
+        .min()
+        .unwrap_or_default();
+    (best, (least / COST_PER_CONTEXT).min(CONTEXTS - 1))
+}
+
+/// The models of one context, for how a value that is not zero differs from its prediction.
+#[derive(Clone)]
+struct ErrorModels {
+    sign: BitModel,
+    exponent: NumberModel,
+    /// A binary tree with its root at 1.
+    length: [BitModel; LENGTHS],
+}
+
+impl ErrorModels {
+    fn new() -> Self {
+        Self {
+            sign: BitModel::default(),
+            exponent: NumberModel::default(),
+            length: [BitModel::default(); LENGTHS],
+        }
+    }
+
+    #[inline(always)]
+    fn code<C: Coder>(
+        &mut self,
+        coder: &mut C,
+        plain: &mut PlainBits,
+        layout: Layout,
+        prediction: u64,
+        value: u64,
+    ) -> u64 {
+        let wanted = layout.split(value);
+        let expected = layout.split(prediction);
+        let is_flipped = coder.bit(&mut self.sign, wanted.is_negative != expected.is_negative);
+        let rise = fold_sign(wanted.exponent - expected.exponent);
+        let rise = unfold_sign(coder.number(&mut self.exponent, rise));
+        let mantissa = if is_flipped || rise != 0 {
+            let width = layout.mantissa_bits() - layout.padding;
+            plain.code::<C>(width, wanted.mantissa as u64) as i64
+        } else {
+            let error = wanted.mantissa - expected.mantissa;
+            expected.mantissa + self.code_mantissa_error(coder, plain, error)
+        };
+        layout.join(Parts {
+            is_negative: expected.is_negative != is_flipped,
+            exponent: expected.exponent.wrapping_add(rise),
+            mantissa,
+        })
+    }
+
+    #[inline(always)]
+    fn code_mantissa_error<C: Coder>(
+        &mut self,
+        coder: &mut C,
+        plain: &mut PlainBits,
+        error: i64,
+    ) -> i64 {
+        let folded = fold_sign(error);
+        let mut node = 1;
+        for place in (0..LENGTH_BITS).rev() {
+            let wanted = bit_length(folded) >> place & 1 == 1;
+            let bit = coder.bit(&mut self.length[node], wanted);
+            node = 2 * node + usize::from(bit);
+        }
+        let length = ((node - LENGTHS) as u32).min(LONGEST_ERROR);
+        // The leading one follows from the length.
+        match length.checked_sub(1) {
+            Some(below) => unfold_sign(1 << below | plain.code::<C>(below, folded)),
+            None => 0,
+        }
+    }
 }
 
 /// Codes `count` values: those in `values` when encoding, and into it when decoding.
@@ -136,112 +309,34 @@ fn code<C: Coder>(
     let Layout {
         components, length, ..
     } = layout;
-    let width = layout.mantissa_bits() - layout.padding;
-    let (mut zeros, mut signs, mut exponents) = (
-        [BitModel::default(); 4],
-        [BitModel::default(); 16],
-        vec![NumberModel::default(); 16],
-    );
-    let mut lengths = vec![[BitModel::default(); 64]; 16];
-    // For each place in a step: what every predictor has cost there lately, in bits.
-    let mut costs: Vec<[u8; PREDICTORS]> = Vec::new();
-    let (mut place, mut partner_of) = (0, Vec::new());
+    let mut zeros = [BitModel::default(); 4];
+    let mut errors = vec![ErrorModels::new(); CONTEXTS];
+    // For each place in a step.
+    let mut costs: Vec<Costs> = Vec::new();
+    let mut partner_of = Vec::new();
+    let mut place = 0;
     for at in 0..count {
         if layout.is_matched && place == 0 && (at / length).is_power_of_two() {
             partner_of = partners(&values[at - length..at], layout);
         }
         if at < length {
-            costs.push(
-                costs
-                    .get(at.wrapping_sub(components))
-                    .copied()
-                    .unwrap_or_default(),
-            );
+            let inherited = costs.get(at.wrapping_sub(components));
+            costs.push(inherited.copied().unwrap_or_default());
         }
-        let back = |distance: usize| {
-            at.checked_sub(distance)
-                .map_or(0.0, |earlier| layout.number(values[earlier]))
-        };
-        let (beside, before, diagonal) = (
-            back(components),
-            back(length),
-            back(length.saturating_add(components)),
-        );
-        let trend = before - back(2 * length);
-        let (mirrored, scaled) = match partner_of.get(place).filter(|_| place > 0) {
-            Some(&partner) => {
-                let (now, then) = (back(place - partner), back(place - partner + length));
-                (
-                    if (then < 0.0) == (before < 0.0) {
-                        now
-                    } else {
-                        -now
-                    },
-                    before * (now / then),
-                )
-            }
-            None => (before + (beside - diagonal), before * (beside / diagonal)),
-        };
-        let predictions = [
-            beside,
-            before,
-            before + trend,
-            before + (beside - diagonal),
-            mirrored,
-            scaled,
-        ]
-        .map(|prediction| layout.bits(prediction));
-        let (own, near) = (
-            costs[place],
-            costs[place.checked_sub(components).unwrap_or(place)],
-        );
-        let (cost, best) = (0..PREDICTORS)
-            .map(|k| (3 * usize::from(own[k]) + usize::from(near[k]), k))
-            .min()
-            .unwrap_or_default();
-        let context = (cost / 12).min(15);
+        let partner = partner_of.get(place).filter(|_| place > 0);
+        let partner_distance = partner.map(|partner| place - partner);
+        let predictions = predict(&values[..at], partner_distance, layout);
+        let near = place.checked_sub(components).unwrap_or(place);
+        let (best, context) = cheapest(costs[place], costs[near]);
 
         let value = if C::ENCODES { values[at] } else { 0 };
+        let is_zero = coder.bit(&mut zeros[predictions.zero_context], value == 0);
         let mut coded = 0;
-        if !coder.bit(
-            &mut zeros[usize::from(beside == 0.0) + 2 * usize::from(before == 0.0)],
-            value == 0,
-        ) {
-            let (negative, exponent, mantissa) = layout.split(value);
-            let (expected_negative, expected_exponent, expected_mantissa) =
-                layout.split(predictions[best]);
-            let flipped = coder.bit(&mut signs[context], negative != expected_negative);
-            let rise = unfold_sign(coder.number(
-                &mut exponents[context],
-                fold_sign(exponent - expected_exponent),
-            ));
-            let mantissa = if flipped || rise != 0 {
-                plain.code::<C>(width, mantissa as u64) as i64
-            } else {
-                let error = fold_sign(mantissa - expected_mantissa);
-                let mut node = 1;
-                for bit in (0..6).rev() {
-                    node = 2 * node
-                        + usize::from(coder.bit(
-                            &mut lengths[context][node],
-                            (64 - error.leading_zeros()) >> bit & 1 == 1,
-                        ));
-                }
-                let below = (node as u32 - 64).min(54).checked_sub(1);
-                expected_mantissa
-                    + below.map_or(0, |below| {
-                        unfold_sign(1 << below | plain.code::<C>(below, error))
-                    })
-            };
-            coded = layout.join(
-                expected_negative != flipped,
-                expected_exponent.wrapping_add(rise),
-                mantissa,
-            );
-            for (cost, prediction) in costs[place].iter_mut().zip(predictions) {
-                *cost = (*cost
-                    + (64 - (coded.abs_diff(prediction) >> layout.padding).leading_zeros()) as u8)
-                    / 2;
+        if !is_zero {
+            coded = errors[context].code(coder, plain, layout, predictions.bits[best], value);
+            for (cost, prediction) in costs[place].iter_mut().zip(predictions.bits) {
+                let error = coded.abs_diff(prediction) >> layout.padding;
+                *cost = (*cost + bit_length(error) as u8) / 2;
             }
         }
         if !C::ENCODES {
@@ -262,15 +357,11 @@ pub fn encode(
     length: usize,
     is_matched: bool,
 ) -> Vec<u8> {
-    let mut values: Vec<u64> = bytes
-        .chunks(scalar.size())
-        .map(|value| {
-            value
-                .iter()
-                .rev()
-                .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-        })
-        .collect();
+    let little_endian = |value: &[u8]| {
+        let highest_first = value.iter().rev();
+        highest_first.fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    };
+    let mut values: Vec<u64> = bytes.chunks(scalar.size()).map(little_endian).collect();
     let mut layout = Layout {
         is_double: scalar == Scalar::Float64,
         components,
@@ -282,11 +373,12 @@ pub fn encode(
         .iter()
         .fold(1 << layout.mantissa_bits(), |all, value| all | value)
         .trailing_zeros();
-    let (mut coder, mut plain, count) = (Encoder::default(), PlainBits::default(), values.len());
+    let mut coder = Encoder::default();
+    let mut plain = PlainBits::default();
+    let count = values.len();
     code(&mut coder, &mut plain, layout, &mut values, count);
-    plain
-        .bytes
-        .resize(plain.at.div_ceil(8).max(count / MOST_VALUES_PER_BYTE), 0);
+    let plain_size = plain.at.div_ceil(8).max(count / MOST_VALUES_PER_BYTE);
+    plain.bytes.resize(plain_size, 0);
     record::to_bytes(&(layout.padding as u8, coder.finish(), plain.bytes))
 }
 
@@ -314,13 +406,9 @@ pub fn decode(
         "a chunk of exact arrays claims more than it holds"
     );
     let mut values = Vec::new();
-    code(
-        &mut Decoder::new(&modelled),
-        &mut PlainBits { bytes, at: 0 },
-        layout,
-        &mut values,
-        count,
-    );
+    let mut coder = Decoder::new(&modelled);
+    let mut plain = PlainBits { bytes, at: 0 };
+    code(&mut coder, &mut plain, layout, &mut values, count);
     Ok(if layout.is_double {
         bytemuck::cast_slice(&values).to_vec()
     } else {

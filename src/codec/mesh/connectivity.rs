@@ -3,21 +3,51 @@
 //! A cell names its most recently used point, the anchor, by how long ago that was. Each other
 //! point is then picked from those near the anchor, with odds learnt from how close a candidate is
 //! and from the edges that it already shares with the cell.
+//!
+//! Every constant is frozen. See "Geometric connectivity" in `spec/exact.md`.
 
 use rayon::prelude::*;
 
-use crate::codec::range_coder::{Coder, Decoder, Encoder, NumberModel};
+use crate::codec::range_coder::{CERTAIN, Coder, Decoder, Encoder, NumberModel};
 use crate::error::{Result, ensure, error};
 use crate::numeric::elementary::at_most;
 use crate::numeric::{
     KdTree, Neighbour, Position, fold_sign, squared_distance, unfold_sign, vectorised,
 };
 
+/// A point starts with links to this many, and gains more until it has [`MOST_CANDIDATES`].
 const NEAREST: usize = 14;
 const MOST_CANDIDATES: usize = 40;
 const MOST_CELL_POINTS: i64 = 32;
-/// Kinds of candidate: [points picked 3][edges shared 4][distance 8][detail 8].
-const CONTEXTS: usize = 3 * 4 * 8 * 8;
+/// A link stops counting cells at this.
+const MOST_LINK_CELLS: u32 = 8;
+/// Keeps divisors above zero.
+const TINY: f32 = 1e-30;
+
+/// A candidate's kind is made of: how many points the cell has so far, how many of those it shares
+/// no cell with, how far it is from them, and a detail. Each is held to this many values.
+const STAGES: usize = 3;
+const STRANGERS: usize = 4;
+const DISTANCES: usize = 8;
+const DETAILS: usize = 8;
+/// After these come the kinds for picking no candidate, one per stage.
+const CANDIDATE_KINDS: usize = STAGES * STRANGERS * DISTANCES * DETAILS;
+/// The distance that is given to the farthest of the anchor's [`NEAREST`] points.
+const DISTANCE_AT_REACH: f32 = 4.0;
+
+/// The odds learn from this many cells, and then from one in [`LEARN_EVERY`], which is evidence enough.
+const FIRST_CELLS: usize = 4096;
+const LEARN_EVERY: usize = 8;
+/// In cells. Odds are also refreshed at every power of two.
+const REFRESH_EVERY: usize = 512;
+/// A kind that was picked more often than this forgets half of its past.
+const MEMORY: f32 = 512.0;
+/// No choice is given less, in parts of [`CERTAIN`].
+const LEAST_CHANCE: u32 = 16;
+
+/// The model for an age follows from the bit length of the last one, in steps of this many bits.
+const BITS_PER_AGE_MODEL: usize = 4;
+const AGE_MODELS: usize = 9;
 
 /// A point near another, and how many cells they have shared so far.
 #[derive(Clone, Copy)]
@@ -43,9 +73,16 @@ struct Odds {
 }
 
 impl Odds {
+    const EVEN: Self = Self {
+        picked: 1.0,
+        offered: 1.0,
+        weight: 1.0,
+    };
+
     fn refresh(&mut self) {
-        if self.picked > 512.0 {
-            (self.picked, self.offered) = (self.picked * 0.5, self.offered * 0.5);
+        if self.picked > MEMORY {
+            self.picked *= 0.5;
+            self.offered *= 0.5;
         }
         self.weight = self.picked / self.offered;
     }
@@ -54,30 +91,78 @@ impl Odds {
 struct Candidate {
     point: u32,
     position: Position,
+    /// How many cells it has shared with the anchor.
     with_anchor: u32,
     /// The squared distance to the farthest of the cell's points.
     farthest: f32,
 }
 
+impl Candidate {
+    /// How many cells it shares with the anchor. With a `face`, half of the values go to which side
+    /// of that it lies on.
+    #[inline(always)]
+    fn detail(&self, face: Option<Plane>) -> usize {
+        let cells = self.with_anchor as usize;
+        let Some(face) = face else {
+            return cells.min(DETAILS - 1);
+        };
+        let per_side = DETAILS / 2;
+        cells.div_ceil(2).min(per_side - 1) + per_side * usize::from(face.faces(self.position))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Plane {
+    origin: Position,
+    normal: Position,
+}
+
+impl Plane {
+    fn through([a, b, c]: [Position; 3]) -> Self {
+        let u = [0, 1, 2].map(|axis| b[axis] - a[axis]);
+        let v = [0, 1, 2].map(|axis| c[axis] - a[axis]);
+        let normal = [
+            u[1] * v[2] - u[2] * v[1],
+            u[2] * v[0] - u[0] * v[2],
+            u[0] * v[1] - u[1] * v[0],
+        ];
+        Self { origin: a, normal }
+    }
+
+    #[inline(always)]
+    fn faces(self, position: Position) -> bool {
+        let [x, y, z] =
+            [0, 1, 2].map(|axis| (position[axis] - self.origin[axis]) * self.normal[axis]);
+        x + y + z > 0.0
+    }
+}
+
+#[derive(Default)]
+struct Numbers {
+    age: [NumberModel; AGE_MODELS],
+    /// The anchor's slot in its cell.
+    slot: NumberModel,
+    /// An anchor that no cell has used yet.
+    fresh: NumberModel,
+    /// A point that is no candidate: among the links of the latest one, or else anywhere.
+    link: NumberModel,
+    far: NumberModel,
+}
+
 struct Model {
     points: Vec<Point>,
     links: Vec<Vec<Link>>,
-    /// Per point: 4 over the squared distance to its farthest neighbour.
+    /// Per point: [`DISTANCE_AT_REACH`] over the squared distance to its farthest neighbour.
     scales: Vec<f32>,
     odds: Vec<Odds>,
     candidates: Vec<Candidate>,
     /// Per candidate point: how many of the cell's points it already shares a cell with.
     shared: Vec<u8>,
-    numbers: Vec<NumberModel>,
+    numbers: Box<Numbers>,
     is_learning: bool,
+    last_age: u64,
+    last_anchor: u32,
 }
-
-/// Indices into [`Model::numbers`]. Ages have a model for each fourth of the last one's bit length.
-const AGE: usize = 0;
-const SLOT: usize = 9;
-const FRESH: usize = 10;
-const LINK: usize = 11;
-const FAR: usize = 12;
 
 pub fn can_code(list: &[i64], offsets: &[i64], points: usize) -> bool {
     let sizes_fit = std::iter::once(&0)
@@ -107,52 +192,26 @@ impl Model {
                     cells: 0,
                 })
                 .collect();
-            (
-                links,
-                4.0 / (nearest[nearest.len() - 1].squared_distance() + 1e-30),
-            )
+            let reach = nearest[nearest.len() - 1].squared_distance();
+            (links, DISTANCE_AT_REACH / (reach + TINY))
         };
         let (links, scales) = positions.par_iter().map(near).unzip();
+        let unused = |&position: &Position| Point {
+            position,
+            last_use: 0,
+        };
         Self {
-            points: positions
-                .iter()
-                .map(|&position| Point {
-                    position,
-                    last_use: 0,
-                })
-                .collect(),
+            points: positions.iter().map(unused).collect(),
             links,
             scales,
-            odds: vec![
-                Odds {
-                    picked: 1.0,
-                    offered: 1.0,
-                    weight: 1.0
-                };
-                CONTEXTS + 3
-            ],
+            odds: vec![Odds::EVEN; CANDIDATE_KINDS + STAGES],
             candidates: Vec::new(),
             shared: vec![0; positions.len()],
-            numbers: vec![NumberModel::default(); FAR + 1],
+            numbers: Box::default(),
             is_learning: true,
+            last_age: 0,
+            last_anchor: 0,
         }
-    }
-
-    /// A point by its distance in the numbering from `origin`.
-    fn literal(
-        &mut self,
-        coder: &mut impl Coder,
-        model: usize,
-        origin: u32,
-        point: u32,
-    ) -> Option<u32> {
-        let distance = unfold_sign(coder.number(
-            &mut self.numbers[model],
-            fold_sign(i64::from(point) - i64::from(origin)),
-        ));
-        u32::try_from(distance.checked_add(origin.into())?)
-            .ok()
-            .filter(|&point| (point as usize) < self.points.len())
     }
 
     /// Lists the points near the anchor, less those that would have been the anchor themselves.
@@ -190,67 +249,66 @@ impl Model {
         }
     }
 
-    /// Picks a candidate, or none. With `side`, a tetrahedron's last point is judged by which side
+    /// Picks a candidate, or none. With `face`, a tetrahedron's last point is judged by which side
     /// of the other three it lies on.
     fn pick<C: Coder>(
         &mut self,
         coder: &mut C,
         joined: usize,
         anchor: u32,
-        side: Option<(Position, Position)>,
+        face: Option<Plane>,
         point: u32,
     ) -> Option<u32> {
-        let stage = joined.min(3) - 1;
+        let stage = joined.min(STAGES) - 1;
         let scale = self.scales[anchor as usize];
         let count = self.candidates.len();
-        let (mut contexts, mut sums) = ([0; MOST_CANDIDATES + 1], [0.0; MOST_CANDIDATES + 2]);
-        contexts[count] = CONTEXTS + stage;
-        for (context, candidate) in contexts.iter_mut().zip(&self.candidates) {
-            let detail = match side {
-                Some((origin, normal)) => {
-                    let [x, y, z] = [0, 1, 2]
-                        .map(|axis| (candidate.position[axis] - origin[axis]) * normal[axis]);
-                    candidate.with_anchor.div_ceil(2).min(3) + 4 * u32::from(x + y + z > 0.0)
-                }
-                None => candidate.with_anchor.min(7),
-            };
-            let distance = usize::from(at_most(candidate.farthest * scale, 7.0) as u8);
-            *context = ((stage * 4
-                + (joined.saturating_sub(self.shared[candidate.point as usize].into())).min(3))
-                * 8
-                + distance)
-                * 8
-                + detail as usize;
+        let mut kinds = [0; MOST_CANDIDATES + 1];
+        for (kind, candidate) in kinds.iter_mut().zip(&self.candidates) {
+            let shared = usize::from(self.shared[candidate.point as usize]);
+            let strangers = joined.saturating_sub(shared).min(STRANGERS - 1);
+            let distance = at_most(candidate.farthest * scale, (DISTANCES - 1) as f32) as u8;
+            let coarse = (stage * STRANGERS + strangers) * DISTANCES + usize::from(distance);
+            *kind = coarse * DETAILS + candidate.detail(face);
         }
-        for (at, &context) in contexts[..=count].iter().enumerate() {
-            sums[at + 1] = sums[at] + self.odds[context].weight;
-        }
+        kinds[count] = CANDIDATE_KINDS + stage;
         let wanted = if C::ENCODES {
-            self.candidates
-                .iter()
-                .position(|candidate| candidate.point == point)
-                .unwrap_or(count)
+            let is_wanted = |candidate: &Candidate| candidate.point == point;
+            self.candidates.iter().position(is_wanted).unwrap_or(count)
         } else {
             0
         };
-        let (mut low, mut high) = (0, count + 1);
+        let choice = self.choose(coder, &kinds[..=count], wanted);
+        (choice < count).then(|| self.candidates.swap_remove(choice).point)
+    }
+
+    /// Codes one of several choices of these `kinds`, by halving their range.
+    #[inline(always)]
+    fn choose(&mut self, coder: &mut impl Coder, kinds: &[usize], wanted: usize) -> usize {
+        let mut sums = [0.0; MOST_CANDIDATES + 2];
+        for (at, &kind) in kinds.iter().enumerate() {
+            sums[at + 1] = sums[at] + self.odds[kind].weight;
+        }
+        let mut low = 0;
+        let mut high = kinds.len();
         while high - low > 1 {
             let middle = (low + high) / 2;
-            let chance = (sums[high] - sums[middle]) / (sums[high] - sums[low] + 1e-30) * 65536.0;
-            *if coder.code((chance as u32).clamp(16, 65520), wanted >= middle) {
-                &mut low
+            let upper_share = (sums[high] - sums[middle]) / (sums[high] - sums[low] + TINY);
+            let chance = (upper_share * CERTAIN as f32) as u32;
+            let chance = chance.clamp(LEAST_CHANCE, CERTAIN - LEAST_CHANCE);
+            if coder.code(chance, wanted >= middle) {
+                low = middle;
             } else {
-                &mut high
-            } = middle;
+                high = middle;
+            }
         }
         if self.is_learning {
-            let share = 1.0 / sums[count + 1];
-            contexts[..=count]
-                .iter()
-                .for_each(|&context| self.odds[context].offered += share);
-            self.odds[contexts[low]].picked += 1.0;
+            let share = 1.0 / sums[kinds.len()];
+            for &kind in kinds {
+                self.odds[kind].offered += share;
+            }
+            self.odds[kinds[low]].picked += 1.0;
         }
-        (low < count).then(|| self.candidates.swap_remove(low).point)
+        low
     }
 
     fn remember(&mut self, cell: &[u32], start: usize) {
@@ -259,7 +317,9 @@ impl Model {
             let links = &mut self.links[point as usize];
             for &other in cell.iter().filter(|&&other| other != point) {
                 match links.iter().position(|link| link.point == other) {
-                    Some(at) => links[at].cells = links[at].cells.saturating_add(1).min(8),
+                    Some(at) => {
+                        links[at].cells = links[at].cells.saturating_add(1).min(MOST_LINK_CELLS)
+                    }
                     None if links.len() < MOST_CANDIDATES => links.push(Link {
                         point: other,
                         cells: 1,
@@ -272,21 +332,9 @@ impl Model {
 
     /// The plane through a tetrahedron's other three points, facing so that a cell of positive
     /// volume has the missing one on the same side whichever slot that is.
-    fn side(&self, cell: &[u32], missing: usize) -> (Position, Position) {
-        let [a, b, c] = [[1, 3, 2], [0, 2, 3], [0, 3, 1], [0, 1, 2]][missing]
-            .map(|slot| self.points[cell[slot] as usize].position);
-        let (u, v) = (
-            [0, 1, 2].map(|axis| b[axis] - a[axis]),
-            [0, 1, 2].map(|axis| c[axis] - a[axis]),
-        );
-        (
-            a,
-            [
-                u[1] * v[2] - u[2] * v[1],
-                u[2] * v[0] - u[0] * v[2],
-                u[0] * v[1] - u[1] * v[0],
-            ],
-        )
+    fn face(&self, cell: &[u32], missing: usize) -> Plane {
+        let slots = [[1, 3, 2], [0, 2, 3], [0, 3, 1], [0, 1, 2]][missing];
+        Plane::through(slots.map(|slot| self.points[cell[slot] as usize].position))
     }
 
     /// Codes the cells in `list` when encoding, and appends them to it when decoding.
@@ -296,54 +344,85 @@ impl Model {
         list: &mut Vec<u32>,
         offsets: &[i64],
     ) -> Option<()> {
-        let (mut start, mut last_age, mut last_anchor) = (0, 0u64, 0);
+        let mut start = 0;
         for (index, &end) in offsets.iter().enumerate() {
-            // After the first cells, every eighth is evidence enough.
-            self.is_learning = index < 4096 || index % 8 == 0;
-            if index.is_power_of_two() || index % 512 == 0 {
+            self.is_learning = index < FIRST_CELLS || index % LEARN_EVERY == 0;
+            if index.is_power_of_two() || index % REFRESH_EVERY == 0 {
                 self.odds.iter_mut().for_each(Odds::refresh);
             }
-            let size = end
-                .checked_sub(start as i64)
-                .filter(|size| (1..=MOST_CELL_POINTS).contains(size) && !coder.exhausted())?
-                as usize;
-            list.resize(list.len().max(start + size), 0);
-            let (earlier, cell) = list[..start + size].split_at_mut(start);
-            let uses = cell.iter().map(|&point| {
-                self.points
-                    .get(point as usize)
-                    .map_or(0, |point| point.last_use)
-            });
-            let (last_use, slot) = uses.zip(0..size).max().unwrap_or_default();
-            let age = if last_use == 0 {
-                0
-            } else {
-                (start + 1).saturating_sub(last_use as usize) as u64
-            };
-            last_age = coder.number(
-                &mut self.numbers
-                    [AGE + (64 - last_age.leading_zeros() as usize).div_ceil(4).min(8)],
-                age,
-            );
-            let anchor = match last_age {
-                0 => self.literal(coder, FRESH, last_anchor, cell[slot])?,
-                age => earlier[start.checked_sub(age as usize)?],
-            };
-            let anchor_slot = coder.number(&mut self.numbers[SLOT], slot as u64) as usize;
-            *cell.get_mut(anchor_slot)? = anchor;
-            self.offer(anchor);
-            let mut latest = anchor;
-            for (joined, slot) in (1..).zip((0..size).filter(|&slot| slot != anchor_slot)) {
-                self.join(latest);
-                let side = (size == 4 && joined == 3).then(|| self.side(cell, slot));
-                latest = match self.pick(coder, joined, anchor, side, cell[slot]) {
-                    Some(point) => point,
-                    None => self.far_point(coder, latest, cell[slot])?,
-                };
-                cell[slot] = latest;
+            let size = end.checked_sub(start as i64)?;
+            if !(1..=MOST_CELL_POINTS).contains(&size) || coder.exhausted() {
+                return None;
             }
+            let end = start + size as usize;
+            list.resize(list.len().max(end), 0);
+            let (earlier, cell) = list[..end].split_at_mut(start);
+            let anchor_slot = self.code_anchor(coder, earlier, cell)?;
+            self.code_others(coder, cell, anchor_slot)?;
             self.remember(cell, start);
-            (start, last_anchor) = (start + size, anchor);
+            start = end;
+        }
+        Some(())
+    }
+
+    /// Codes the anchor of `cell`, which follows `earlier` in the list, and returns its slot.
+    fn code_anchor(
+        &mut self,
+        coder: &mut impl Coder,
+        earlier: &[u32],
+        cell: &mut [u32],
+    ) -> Option<usize> {
+        let last_use = |&point: &u32| {
+            self.points
+                .get(point as usize)
+                .map_or(0, |point| point.last_use)
+        };
+        let uses = cell.iter().map(last_use);
+        let (newest, slot) = uses.zip(0..cell.len()).max().unwrap_or_default();
+        let age = match newest {
+            0 => 0,
+            _ => (earlier.len() + 1).saturating_sub(newest as usize) as u64,
+        };
+        let last_length = (u64::BITS - self.last_age.leading_zeros()) as usize;
+        let model = last_length.div_ceil(BITS_PER_AGE_MODEL).min(AGE_MODELS - 1);
+        let age = coder.number(&mut self.numbers.age[model], age);
+        let anchor = match age {
+            0 => literal(
+                coder,
+                &mut self.numbers.fresh,
+                self.last_anchor,
+                cell[slot],
+                self.points.len(),
+            )?,
+            _ => earlier[earlier.len().checked_sub(age as usize)?],
+        };
+        let slot = coder.number(&mut self.numbers.slot, slot as u64) as usize;
+        *cell.get_mut(slot)? = anchor;
+        self.last_age = age;
+        self.last_anchor = anchor;
+        Some(slot)
+    }
+
+    /// Codes the points of `cell` other than its anchor.
+    fn code_others(
+        &mut self,
+        coder: &mut impl Coder,
+        cell: &mut [u32],
+        anchor_slot: usize,
+    ) -> Option<()> {
+        let anchor = cell[anchor_slot];
+        self.offer(anchor);
+        let mut latest = anchor;
+        let slots = (0..cell.len()).filter(|&slot| slot != anchor_slot);
+        for (joined, slot) in (1..).zip(slots) {
+            self.join(latest);
+            let ends_tetrahedron = cell.len() == 4 && joined == 3;
+            let face = ends_tetrahedron.then(|| self.face(cell, slot));
+            latest = match self.pick(coder, joined, anchor, face, cell[slot]) {
+                Some(point) => point,
+                None => self.far_point(coder, latest, cell[slot])?,
+            };
+            cell[slot] = latest;
         }
         Some(())
     }
@@ -356,22 +435,39 @@ impl Model {
             .iter()
             .position(|link| link.point == point)
             .map_or(0, |place| place + 1);
-        match coder.number(&mut self.numbers[LINK], place as u64) {
-            0 => self.literal(coder, FAR, latest, point),
+        match coder.number(&mut self.numbers.link, place as u64) {
+            0 => literal(
+                coder,
+                &mut self.numbers.far,
+                latest,
+                point,
+                self.points.len(),
+            ),
             place => links.get(place as usize - 1).map(|link| link.point),
         }
     }
 }
 
+/// One of `count` points, by its distance in the numbering from `origin`.
+fn literal(
+    coder: &mut impl Coder,
+    model: &mut NumberModel,
+    origin: u32,
+    point: u32,
+    count: usize,
+) -> Option<u32> {
+    let wanted = fold_sign(i64::from(point) - i64::from(origin));
+    let distance = unfold_sign(coder.number(model, wanted));
+    let point = u32::try_from(distance.checked_add(origin.into())?).ok()?;
+    ((point as usize) < count).then_some(point)
+}
+
 /// The list must be one that [`can_code`] accepts.
 pub fn encode(list: &[i64], offsets: &[i64], positions: &[Position]) -> Vec<u8> {
+    let mut list = list.iter().map(|&point| point as u32).collect();
     let mut coder = Encoder::default();
     Model::new(positions)
-        .code(
-            &mut coder,
-            &mut list.iter().map(|&point| point as u32).collect(),
-            offsets,
-        )
+        .code(&mut coder, &mut list, offsets)
         .expect("the cells were checked");
     coder.finish()
 }
