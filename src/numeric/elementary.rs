@@ -1,11 +1,39 @@
 //! Our own `sin`, `exp` and `log`: the standard library's differ between platforms.
+//!
+//! The series and the limits are frozen. See "Elementary functions" in `spec/arithmetic.md`.
 
-use std::f32::consts::{FRAC_1_PI, LOG2_E};
+use std::f32::consts::{FRAC_1_PI, LN_2, LOG2_E, PI};
 
 /// Adding and then subtracting this rounds to a whole number, which the sum's low bits also hold.
 const ROUNDER: f32 = 12_582_912.0;
 const ONE_BITS: i32 = 127 << 23;
 const MANTISSA_STEPS: f32 = (1 << 23) as f32;
+
+/// Under 2²², so that [`nearest_integer`] holds.
+const MOST_HALF_TURNS: f32 = 4e6;
+/// So that the product of two results of [`exp2`] stays normal.
+const LARGEST_EXPONENT: f32 = 60.0;
+const LARGEST_EXPONENT_F64: f64 = 1000.0;
+/// sin(πx) / x as a polynomial in x², and 2ˣ as one in x, both for |x| ≤ ½.
+const SINE_SERIES: [f32; 6] = [
+    -0.007_370_431,
+    0.082_145_885,
+    -0.599_264_5,
+    2.550_164,
+    -5.167_712_7,
+    PI,
+];
+const EXP2_SERIES: [f32; 7] = [
+    0.000_154_035_3,
+    0.001_333_355_8,
+    0.009_618_129,
+    0.055_504_11,
+    0.240_226_5,
+    LN_2,
+    1.0,
+];
+/// The last power in the Taylor series of [`exp2_f64`].
+const TERMS_F64: i32 = 12;
 
 #[inline(always)]
 pub fn at_least(x: f32, floor: f32) -> f32 {
@@ -36,19 +64,12 @@ fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
 /// sin(π × `half_turns`), to 2 × 10⁻⁷.
 #[inline(always)]
 fn sin_pi(half_turns: f32) -> f32 {
-    let half_turns = at_most(at_least(half_turns, -4e6), 4e6);
+    let half_turns = at_most(at_least(half_turns, -MOST_HALF_TURNS), MOST_HALF_TURNS);
     let whole = nearest_integer(half_turns);
     let x = half_turns - whole as f32;
-    let series = [
-        -0.007_370_431,
-        0.082_145_885,
-        -0.599_264_5,
-        2.550_164,
-        -5.167_712_7,
-        std::f32::consts::PI,
-    ];
-    let sine = x * polynomial(x * x, series);
-    f32::from_bits(sine.to_bits() ^ ((whole as u32) << 31))
+    let sine = x * polynomial(x * x, SINE_SERIES);
+    let sign_if_odd = (whole as u32) << 31;
+    f32::from_bits(sine.to_bits() ^ sign_if_odd)
 }
 
 #[inline(always)]
@@ -61,21 +82,13 @@ pub fn cos(x: f32) -> f32 {
     sin_pi(x.mul_add(FRAC_1_PI, 0.5))
 }
 
-/// 2ˣ, with `x` held to ±60 so that products of two results stay normal.
+/// 2ˣ, with `x` held to ±60.
 #[inline(always)]
 pub fn exp2(x: f32) -> f32 {
-    let x = at_most(at_least(x, -60.0), 60.0);
+    let x = at_most(at_least(x, -LARGEST_EXPONENT), LARGEST_EXPONENT);
     let whole = nearest_integer(x);
-    let series = [
-        0.000_154_035_3,
-        0.001_333_355_8,
-        0.009_618_129,
-        0.055_504_11,
-        0.240_226_5,
-        std::f32::consts::LN_2,
-        1.0,
-    ];
-    polynomial(x - whole as f32, series) * f32::from_bits(((whole << 23) + ONE_BITS) as u32)
+    let power = f32::from_bits(((whole << 23) + ONE_BITS) as u32);
+    polynomial(x - whole as f32, EXP2_SERIES) * power
 }
 
 #[inline(always)]
@@ -102,13 +115,14 @@ pub fn rough_log2(x: f32) -> f32 {
 /// 2ˣ in double precision, for `x` in ±1000.
 #[inline(always)]
 pub fn exp2_f64(x: f64) -> f64 {
-    let x = x.clamp(-1000.0, 1000.0);
+    let x = x.clamp(-LARGEST_EXPONENT_F64, LARGEST_EXPONENT_F64);
     let whole = x.round_ties_even();
     let y = (x - whole) * std::f64::consts::LN_2;
-    let series = (1..=12)
+    let series = (1..=TERMS_F64)
         .rev()
         .fold(1.0, |sum, k| 1.0 + sum * y * (1.0 / f64::from(k)));
-    series * f64::from_bits(((whole as i64 + 1023) as u64) << 52)
+    let power = f64::from_bits(((whole as i64 + 1023) as u64) << 52);
+    series * power
 }
 
 #[cfg(test)]

@@ -1,5 +1,8 @@
 //! Exact nearest neighbours and farthest-point order, with ties broken by index.
+//!
+//! The results are frozen ("The cube" in `spec/arithmetic.md`), but the shape of the tree is not.
 
+use super::elementary::{at_least, at_most};
 use super::{LANES, Lanes, vectorised};
 
 pub type Position = [f32; 3];
@@ -43,7 +46,6 @@ struct Branch {
 impl Branch {
     #[inline(always)]
     fn squared_distance(&self, to: Position) -> f32 {
-        use super::elementary::{at_least, at_most};
         let nearest = |axis: usize| at_most(at_least(to[axis], self.low[axis]), self.high[axis]);
         squared_distance([nearest(0), nearest(1), nearest(2)], to)
     }
@@ -66,6 +68,101 @@ impl Leaf {
         ];
         x * x + y * y + z * z
     }
+
+    /// Merges its points with an index under `limit` into `nearest`. `free` is the first unused place
+    /// of that, or else its last.
+    #[inline(always)]
+    fn offer(&self, to: Position, limit: u32, nearest: &mut [Neighbour], free: &mut usize) {
+        let last = nearest.len() - 1;
+        let distances = self.squared_distances(to);
+        let reach = nearest[last].squared_distance().to_bits();
+        let mut close = 0u32;
+        for lane in 0..LANES {
+            let is_close = (distances[lane].to_bits() <= reach) & (self.indices[lane] < limit);
+            close |= u32::from(is_close) << lane;
+        }
+        while close != 0 {
+            let lane = close.trailing_zeros() as usize % LANES;
+            close &= close - 1;
+            let candidate = Neighbour::new(distances[lane], self.indices[lane]);
+            if candidate < nearest[last] {
+                let mut slot = *free;
+                while slot > 0 && candidate < nearest[slot - 1] {
+                    nearest[slot] = nearest[slot - 1];
+                    slot -= 1;
+                }
+                nearest[slot] = candidate;
+                *free = last.min(*free + 1);
+            }
+        }
+    }
+
+    /// Its points' gaps before any point is taken.
+    fn first_gaps(&self) -> [u32; LANES] {
+        self.indices
+            .map(|index| if index == u32::MAX { TAKEN } else { BOUNDLESS })
+    }
+
+    /// Narrows its points' `gaps` for the point `taken`, at `position`, and returns the widest left.
+    #[inline(always)]
+    fn narrow(&self, gaps: &mut [u32; LANES], taken: u32, position: Position) -> Widest {
+        let distances = self.squared_distances(position);
+        let mut widest = 0;
+        for lane in 0..LANES {
+            let index = self.indices[lane];
+            let new_gap = if index == taken {
+                TAKEN
+            } else {
+                gap(distances[lane])
+            };
+            gaps[lane] = gaps[lane].min(new_gap);
+            widest = widest.max(Widest::new(gaps[lane], index).0);
+        }
+        Widest(widest)
+    }
+}
+
+/// A squared distance to the points taken so far, as an integer above [`TAKEN`].
+#[inline(always)]
+fn gap(squared_distance: f32) -> u32 {
+    squared_distance.to_bits() + 1
+}
+
+/// The gap of a point that is taken itself, and that of every point before any is.
+const TAKEN: u32 = 0;
+const BOUNDLESS: u32 = i32::MAX as u32;
+
+/// A gap and its point, packed so that the greatest is the widest, and on a tie the first.
+#[derive(Clone, Copy)]
+struct Widest(u64);
+
+impl Widest {
+    #[inline(always)]
+    fn new(gap: u32, index: u32) -> Self {
+        Self(u64::from(gap) << 32 | u64::from(!index))
+    }
+
+    #[inline(always)]
+    fn gap(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    #[inline(always)]
+    fn index(self) -> u32 {
+        !(self.0 as u32)
+    }
+
+    #[inline(always)]
+    fn or(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+}
+
+/// A branch that is yet to be searched.
+#[derive(Clone, Copy)]
+struct Pending {
+    best_possible: Neighbour,
+    at: usize,
 }
 
 /// A complete binary tree: the root is branch 1, and branch `b` has children `2b` and `2b + 1`.
@@ -74,6 +171,7 @@ pub struct KdTree {
     leaves: Vec<Leaf>,
 }
 
+const ROOT: usize = 1;
 /// More than the depth of any tree over `u32` indices.
 const STACK: usize = 32;
 
@@ -89,10 +187,8 @@ impl KdTree {
             branches: vec![Branch::default(); 2 * leaves],
             leaves: vec![empty; leaves],
         };
-        tree.build(
-            1,
-            &mut positions.iter().copied().zip(0..).collect::<Vec<_>>(),
-        );
+        let mut points: Vec<_> = positions.iter().copied().zip(0..).collect();
+        tree.build(ROOT, &mut points);
         tree
     }
 
@@ -135,115 +231,74 @@ impl KdTree {
     pub fn nearest(&self, to: Position, limit: u32, nearest: &mut [Neighbour]) {
         nearest.fill(Neighbour::NONE);
         let last = nearest.len() - 1;
-        let mut found = 0;
-        let mut stack = [(Neighbour(0), 1usize); STACK];
+        let mut free = 0;
+        let root = Pending {
+            best_possible: Neighbour(0),
+            at: ROOT,
+        };
+        let mut stack = [root; STACK];
         let mut depth = 1;
         while depth > 0 {
             depth -= 1;
-            let (best_possible, at) = stack[depth];
+            let Pending { best_possible, at } = stack[depth];
             if best_possible >= nearest[last] || best_possible.index() >= limit {
                 continue;
             }
-            let Some(leaf) = at.checked_sub(self.leaves.len()) else {
-                let [left, right] = [&self.branches[2 * at], &self.branches[2 * at + 1]];
-                let left = (
-                    Neighbour::new(left.squared_distance(to), left.lowest_index),
-                    2 * at,
-                );
-                let right = (
-                    Neighbour::new(right.squared_distance(to), right.lowest_index),
-                    2 * at + 1,
-                );
-                (stack[depth], stack[depth + 1]) = if left.0 < right.0 {
-                    (right, left)
-                } else {
-                    (left, right)
-                };
-                depth += 2;
+            if let Some(leaf) = at.checked_sub(self.leaves.len()) {
+                self.leaves[leaf].offer(to, limit, nearest, &mut free);
                 continue;
+            }
+            let left = self.pending(2 * at, to);
+            let right = self.pending(2 * at + 1, to);
+            let (nearer, farther) = if left.best_possible < right.best_possible {
+                (left, right)
+            } else {
+                (right, left)
             };
-            let leaf = &self.leaves[leaf];
-            let distances = leaf.squared_distances(to);
-            let reach = (nearest[last].0 >> 32) as u32;
-            let mut close = 0u32;
-            for lane in 0..LANES {
-                close |=
-                    u32::from((distances[lane].to_bits() <= reach) & (leaf.indices[lane] < limit))
-                        << lane;
-            }
-            while close != 0 {
-                let lane = close.trailing_zeros() as usize % LANES;
-                close &= close - 1;
-                let candidate = Neighbour::new(distances[lane], leaf.indices[lane]);
-                if candidate < nearest[last] {
-                    let mut slot = found;
-                    while slot > 0 && candidate < nearest[slot - 1] {
-                        nearest[slot] = nearest[slot - 1];
-                        slot -= 1;
-                    }
-                    nearest[slot] = candidate;
-                    found = last.min(found + 1);
-                }
-            }
+            stack[depth] = farther;
+            stack[depth + 1] = nearer;
+            depth += 2;
         }
+    }
+
+    #[inline(always)]
+    fn pending(&self, at: usize, to: Position) -> Pending {
+        let branch = &self.branches[at];
+        let best_possible = Neighbour::new(branch.squared_distance(to), branch.lowest_index);
+        Pending { best_possible, at }
     }
 
     /// Point 0, then again and again the point farthest from all those before it.
     pub fn farthest_point_order(&self, positions: &[Position]) -> Vec<u32> {
-        // A gap is the bits of a squared distance plus one; zero marks a point that is taken.
-        let untaken = |leaf: &Leaf| {
-            leaf.indices.map(|index| {
-                if index == u32::MAX {
-                    0
-                } else {
-                    i32::MAX as u32
-                }
-            })
-        };
-        let mut gaps: Vec<_> = self.leaves.iter().map(untaken).collect();
-        let mut widest = vec![u64::MAX; self.branches.len()];
+        let mut gaps: Vec<_> = self.leaves.iter().map(Leaf::first_gaps).collect();
+        let mut widest = vec![Widest::new(u32::MAX, 0); self.branches.len()];
         let mut order = Vec::with_capacity(positions.len());
         let mut visited = Vec::<usize>::new();
         vectorised(
             #[inline(always)]
             || {
                 while order.len() < positions.len() {
-                    let taken = !(widest[1] as u32);
+                    let taken = widest[ROOT].index();
                     order.push(taken);
                     let position = positions[taken as usize];
                     visited.clear();
-                    visited.push(1);
+                    visited.push(ROOT);
                     let mut next = 0;
                     while let Some(&at) = visited.get(next) {
                         next += 1;
-                        let Some(leaf) = at.checked_sub(self.leaves.len()) else {
-                            for child in [2 * at, 2 * at + 1] {
-                                let distance =
-                                    self.branches[child].squared_distance(position).to_bits();
-                                if distance + 1 < (widest[child] >> 32) as u32
-                                    || !(widest[child] as u32) == taken
-                                {
-                                    visited.push(child);
-                                }
-                            }
+                        if let Some(leaf) = at.checked_sub(self.leaves.len()) {
+                            widest[at] = self.leaves[leaf].narrow(&mut gaps[leaf], taken, position);
                             continue;
-                        };
-                        let (gaps, leaf) = (&mut gaps[leaf], &self.leaves[leaf]);
-                        let distances = leaf.squared_distances(position);
-                        let mut best = 0;
-                        for lane in 0..LANES {
-                            let index = leaf.indices[lane];
-                            gaps[lane] = gaps[lane].min(if index == taken {
-                                0
-                            } else {
-                                distances[lane].to_bits() + 1
-                            });
-                            best = best.max(u64::from(gaps[lane]) << 32 | u64::from(!index));
                         }
-                        widest[at] = best;
+                        for child in [2 * at, 2 * at + 1] {
+                            let least_gap = gap(self.branches[child].squared_distance(position));
+                            if least_gap < widest[child].gap() || widest[child].index() == taken {
+                                visited.push(child);
+                            }
+                        }
                     }
                     for &at in visited.iter().rev().filter(|&&at| at < self.leaves.len()) {
-                        widest[at] = widest[2 * at].max(widest[2 * at + 1]);
+                        widest[at] = widest[2 * at].or(widest[2 * at + 1]);
                     }
                 }
             },

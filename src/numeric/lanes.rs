@@ -74,10 +74,9 @@ impl Lanes {
     #[inline(always)]
     pub fn transpose(rows: &[Self; LANES], columns: &mut [Self]) {
         #[cfg(target_arch = "x86_64")]
-        if let (Ok(columns), Some(simd)) = (
-            <&mut [Self; LANES]>::try_from(&mut *columns),
-            super::simd::avx2(),
-        ) {
+        if let Ok(columns) = <&mut [Self; LANES]>::try_from(&mut *columns)
+            && let Some(simd) = super::simd::avx2()
+        {
             return super::simd::transpose(simd, rows, columns);
         }
         for (index, column) in columns.iter_mut().enumerate() {

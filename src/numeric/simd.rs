@@ -53,10 +53,8 @@ pub(super) fn transpose(
 ) {
     use std::arch::x86_64::__m256;
     let avx = simd.avx;
-    let (rows, columns): (&[__m256], &mut [__m256]) = (
-        bytemuck::cast_slice(rows),
-        bytemuck::cast_slice_mut(columns),
-    );
+    let rows: &[__m256] = bytemuck::cast_slice(rows);
+    let columns: &mut [__m256] = bytemuck::cast_slice_mut(columns);
     for (top, left) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
         let mut quarters = [[avx._mm256_setzero_ps(); 4]; 2];
         for (half, quarter) in quarters.iter_mut().enumerate() {
@@ -67,10 +65,8 @@ pub(super) fn transpose(
                 rows[first + 4],
                 rows[first + 6],
             ];
-            let (low, high) = (
-                [avx._mm256_unpacklo_ps(a, b), avx._mm256_unpacklo_ps(c, d)],
-                [avx._mm256_unpackhi_ps(a, b), avx._mm256_unpackhi_ps(c, d)],
-            );
+            let low = [avx._mm256_unpacklo_ps(a, b), avx._mm256_unpacklo_ps(c, d)];
+            let high = [avx._mm256_unpackhi_ps(a, b), avx._mm256_unpackhi_ps(c, d)];
             *quarter = [
                 avx._mm256_shuffle_ps::<0x44>(low[0], low[1]),
                 avx._mm256_shuffle_ps::<0xee>(low[0], low[1]),
