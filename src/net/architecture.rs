@@ -1,12 +1,19 @@
 //! The networks themselves.
+//!
+//! The operations of each family, and their order, are frozen. See "Forward passes" in
+//! `spec/networks.md`.
 
 use std::f32::consts::{FRAC_PI_2, SQRT_2};
 
 use bincode::{Decode, Encode};
 
+use super::hash_grid::MOST_AXES;
 use super::{Activation, HashGrid, Operations, Start};
 use crate::error::{Result, ensure};
 use crate::limits::{MAX_NETWORK_LAYERS, MAX_NETWORK_WIDTH, MAX_WEIGHTS};
+
+const MOST_FREQUENCIES: usize = 255;
+const MOST_OCTAVES: u8 = 20;
 
 /// How one coordinate is spread into features in front of a perceptron.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -60,11 +67,8 @@ impl Architecture {
     /// Fails if the architecture is beyond the limits.
     pub fn weight_count(&self) -> Result<usize> {
         self.validate()?;
-        let count = super::initialiser::walk(self, None)
-            .matrices
-            .iter()
-            .map(|shape| shape.rows * shape.columns)
-            .sum();
+        let shapes = super::initialiser::walk(self, None).matrices;
+        let count = shapes.iter().map(|shape| shape.rows * shape.columns).sum();
         ensure!(
             count <= MAX_WEIGHTS,
             Usage,
@@ -98,16 +102,18 @@ impl Architecture {
             Family::Perceptron(_) => {}
             Family::Encoded(encodings) => {
                 let is_sound = |encoding: &Encoding| match encoding {
-                    Encoding::Cosines(frequencies) => (1..=255).contains(&frequencies.len()),
-                    Encoding::Octaves(count) => (1..=20).contains(count),
+                    Encoding::Cosines(frequencies) => {
+                        (1..=MOST_FREQUENCIES).contains(&frequencies.len())
+                    }
+                    Encoding::Octaves(count) => (1..=MOST_OCTAVES).contains(count),
                     Encoding::Repeated(count) | Encoding::Linear(count) => *count > 0,
                 };
                 ensure!(
-                    self.inputs <= 4
+                    self.inputs <= MOST_AXES
                         && encodings.len() == self.inputs
                         && encodings.iter().all(is_sound),
                     Usage,
-                    "an encoding needs 1 to 255 frequencies, or 1 to 20 octaves"
+                    "an encoding needs 1 to {MOST_FREQUENCIES} frequencies, or 1 to {MOST_OCTAVES} octaves"
                 );
             }
             Family::Filters { .. } => {
@@ -138,12 +144,8 @@ impl Architecture {
         };
         let mut z = features;
         for (layer, &width) in self.hidden.iter().enumerate() {
-            z = ops.layer(
-                &z,
-                width,
-                activation,
-                if layer == 0 { first } else { later },
-            );
+            let start = if layer == 0 { first } else { later };
+            z = ops.layer(&z, width, activation, start);
         }
         ops.layer(&z, self.outputs, Activation::Linear, last)
     }
@@ -191,12 +193,10 @@ fn encode<O: Operations>(ops: &mut O, x: &O::Rows, encodings: &[Encoding]) -> O:
             Encoding::Repeated(count) => {
                 parts.extend(std::iter::repeat_n(coordinate, (*count).into()))
             }
-            Encoding::Linear(count) => parts.push(ops.layer(
-                &coordinate,
-                (*count).into(),
-                Activation::Linear,
-                Start::Linear,
-            )),
+            Encoding::Linear(count) => {
+                let outputs = usize::from(*count);
+                parts.push(ops.layer(&coordinate, outputs, Activation::Linear, Start::Linear));
+            }
         }
     }
     ops.concatenate(&parts)

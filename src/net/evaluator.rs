@@ -1,7 +1,10 @@
 //! Runs a network on the CPU, with the same bits on every machine.
+//!
+//! The order of the arithmetic is frozen. See "Operations" in `spec/networks.md`.
 
 use std::ops::Range;
 
+use super::hash_grid::{Level, MOST_AXES};
 use super::{Activation, HashGrid, Matrix, Network, Operations, Start};
 use crate::numeric::elementary::{exp, sin};
 use crate::numeric::{LANES, Lanes, vectorised};
@@ -13,6 +16,15 @@ pub struct Evaluator<'a> {
     /// Every value of the current pass, one column after another.
     arena: Vec<Lanes>,
     used: usize,
+}
+
+/// Room in the arena for the result of an operation.
+struct Room<'a> {
+    /// The values so far.
+    earlier: &'a [Lanes],
+    y: &'a mut [Lanes],
+    /// Where `y` is.
+    range: Range<usize>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -29,25 +41,25 @@ impl<'a> Evaluator<'a> {
         let outputs = vectorised(
             #[inline(always)]
             || {
-                (self.next_matrix, self.used) = (0, 0);
-                let (_, columns, x) = self.allocate(inputs.len());
-                columns.copy_from_slice(inputs);
-                self.network.architecture.forward(self, &x)
+                self.next_matrix = 0;
+                self.used = 0;
+                let Room { y, range, .. } = self.allocate(inputs.len());
+                y.copy_from_slice(inputs);
+                self.network.architecture.forward(self, &range)
             },
         );
         &self.arena[outputs]
     }
 
-    /// The values so far, room for `columns` more, and where that room is.
     #[inline(always)]
-    fn allocate(&mut self, columns: usize) -> (&[Lanes], &mut [Lanes], Range<usize>) {
+    fn allocate(&mut self, columns: usize) -> Room<'_> {
         let range = self.used..self.used + columns;
         self.used = range.end;
         if self.arena.len() < range.end {
             self.arena.resize(range.end, Lanes::ZERO);
         }
-        let (earlier, room) = self.arena[..range.end].split_at_mut(range.start);
-        (earlier, room, range)
+        let (earlier, y) = self.arena[..range.end].split_at_mut(range.start);
+        Room { earlier, y, range }
     }
 
     #[inline(always)]
@@ -68,17 +80,16 @@ impl Operations for Evaluator<'_> {
         activation: Activation,
         _: Start,
     ) -> Range<usize> {
-        let (weights, biases) = (&self.take().values, &self.take().values);
-        let (earlier, y, range) = self.allocate(outputs);
+        let weights = &self.take().values;
+        let biases = &self.take().values;
+        let Room { earlier, y, range } = self.allocate(outputs);
         let x = &earlier[x.clone()];
         let row = |output: usize| &weights[output * x.len()..][..x.len()];
         // Four outputs at a time keep the multipliers busy.
         let (fours, rest) = y.as_chunks_mut::<4>();
         for (first, four) in (0..).step_by(4).zip(fours) {
-            let (rows, bias) = (
-                [row(first), row(first + 1), row(first + 2), row(first + 3)],
-                &biases[first..first + 4],
-            );
+            let rows = [row(first), row(first + 1), row(first + 2), row(first + 3)];
+            let bias = &biases[first..first + 4];
             let mut sums = [
                 Lanes::from(bias[0]),
                 Lanes::from(bias[1]),
@@ -105,13 +116,11 @@ impl Operations for Evaluator<'_> {
 
     #[inline(always)]
     fn envelope(&mut self, x: &Range<usize>, outputs: usize) -> Range<usize> {
-        let (centres, sharpness) = (self.take(), self.take());
-        let (earlier, y, range) = self.allocate(outputs);
-        for ((y, centre), gamma) in y
-            .iter_mut()
-            .zip(centres.values.chunks(x.len()))
-            .zip(&sharpness.values)
-        {
+        let centres = self.take();
+        let sharpness = self.take();
+        let Room { earlier, y, range } = self.allocate(outputs);
+        let centres = centres.values.chunks(x.len());
+        for ((y, centre), gamma) in y.iter_mut().zip(centres).zip(&sharpness.values) {
             let mut squared = Lanes::ZERO;
             for (&input, &mu) in earlier[x.clone()].iter().zip(centre) {
                 squared = squared.plus_product(input - mu, input - mu);
@@ -124,43 +133,10 @@ impl Operations for Evaluator<'_> {
     #[inline(always)]
     fn hash_features(&mut self, x: &Range<usize>, grid: &HashGrid) -> Range<usize> {
         let table = &self.take().values;
-        let (earlier, y, range) = self.allocate(grid.resolutions.len() * grid.features);
+        let Room { earlier, y, range } = self.allocate(grid.resolutions.len() * grid.features);
         y.fill(Lanes::ZERO);
         for (level, features) in grid.levels(x.len()).iter().zip(y.chunks_mut(grid.features)) {
-            let resolution = level.resolution as f32;
-            let (mut base, mut fractions) = ([0; LANES], [Lanes::ZERO; 4]);
-            for (axis, &input) in earlier[x.clone()].iter().enumerate() {
-                let scaled = (input.within(1.0) + 1.0) * (resolution * 0.5);
-                let cell = scaled.map(f32::floor).at_most(resolution - 1.0);
-                fractions[axis] = scaled - cell;
-                for (base, cell) in base.iter_mut().zip(cell.0) {
-                    *base += cell as u32 * level.strides[axis];
-                }
-            }
-            for corner in 0..1 << x.len() {
-                let (mut weight, mut offset) = (Lanes::ONE, 0);
-                for (axis, &fraction) in fractions[..x.len()].iter().enumerate() {
-                    let is_far = corner >> axis & 1 == 1;
-                    weight = weight
-                        * if is_far {
-                            fraction
-                        } else {
-                            Lanes::ONE - fraction
-                        };
-                    offset += u32::from(is_far) * level.strides[axis];
-                }
-                for (index, feature) in features.iter_mut().enumerate() {
-                    let entries = Lanes::from_fn(
-                        #[inline(always)]
-                        |lane| {
-                            table[(level.first + ((base[lane] + offset) & level.mask)) as usize
-                                * grid.features
-                                + index]
-                        },
-                    );
-                    *feature = feature.plus_product(weight, entries);
-                }
-            }
+            interpolate(level, table, &earlier[x.clone()], features);
         }
         range
     }
@@ -173,7 +149,7 @@ impl Operations for Evaluator<'_> {
         phase: f32,
         gain: f32,
     ) -> Range<usize> {
-        let (earlier, y, range) = self.allocate(frequencies.len());
+        let Room { earlier, y, range } = self.allocate(frequencies.len());
         for (y, &frequency) in y.iter_mut().zip(frequencies) {
             *y = Lanes::from(phase)
                 .plus_product(earlier[x.start], frequency)
@@ -185,12 +161,9 @@ impl Operations for Evaluator<'_> {
 
     #[inline(always)]
     fn multiply(&mut self, a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
-        let (earlier, y, range) = self.allocate(a.len());
-        for ((y, &a), &b) in y
-            .iter_mut()
-            .zip(&earlier[a.clone()])
-            .zip(&earlier[b.clone()])
-        {
+        let Room { earlier, y, range } = self.allocate(a.len());
+        let factors = earlier[a.clone()].iter().zip(&earlier[b.clone()]);
+        for (y, (&a, &b)) in y.iter_mut().zip(factors) {
             *y = a * b;
         }
         range
@@ -201,10 +174,52 @@ impl Operations for Evaluator<'_> {
     }
 
     fn concatenate(&mut self, parts: &[Range<usize>]) -> Range<usize> {
-        let (earlier, y, range) = self.allocate(parts.iter().map(Range::len).sum());
-        y.iter_mut()
-            .zip(parts.iter().flat_map(Range::clone))
-            .for_each(|(y, from)| *y = earlier[from]);
+        let Room { earlier, y, range } = self.allocate(parts.iter().map(Range::len).sum());
+        let sources = parts.iter().flat_map(Range::clone);
+        for (y, from) in y.iter_mut().zip(sources) {
+            *y = earlier[from];
+        }
         range
+    }
+}
+
+/// Adds to `features` those of one level at `x`, from the corners of the cell around it.
+#[inline(always)]
+fn interpolate(level: &Level, table: &[f32], x: &[Lanes], features: &mut [Lanes]) {
+    let resolution = level.resolution as f32;
+    let mut base = [0; LANES];
+    let mut fractions = [Lanes::ZERO; MOST_AXES];
+    for (axis, &input) in x.iter().enumerate() {
+        let scaled = (input.within(1.0) + 1.0) * (resolution * 0.5);
+        let cell = scaled.map(f32::floor).at_most(resolution - 1.0);
+        fractions[axis] = scaled - cell;
+        for (base, cell) in base.iter_mut().zip(cell.0) {
+            *base += cell as u32 * level.strides[axis];
+        }
+    }
+    let width = features.len();
+    for corner in 0..1 << x.len() {
+        let mut weight = Lanes::ONE;
+        let mut offset = 0;
+        for (axis, &fraction) in fractions[..x.len()].iter().enumerate() {
+            let is_far = corner >> axis & 1 == 1;
+            let share = if is_far {
+                fraction
+            } else {
+                Lanes::ONE - fraction
+            };
+            weight = weight * share;
+            offset += u32::from(is_far) * level.strides[axis];
+        }
+        for (index, feature) in features.iter_mut().enumerate() {
+            let entries = Lanes::from_fn(
+                #[inline(always)]
+                |lane| {
+                    let entry = level.first + ((base[lane] + offset) & level.mask);
+                    table[entry as usize * width + index]
+                },
+            );
+            *feature = feature.plus_product(weight, entries);
+        }
     }
 }

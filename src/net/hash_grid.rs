@@ -4,6 +4,13 @@ use bincode::{Decode, Encode};
 
 use crate::error::{Result, ensure};
 
+/// Space and time.
+pub(super) const MOST_AXES: usize = 4;
+const MOST_LEVELS: usize = 32;
+const MOST_FEATURES: usize = 8;
+const MOST_TABLE_BITS: u8 = 20;
+const FINEST_RESOLUTION: u32 = 512;
+
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub struct HashGrid {
     /// Cells along each axis, per level.
@@ -16,15 +23,15 @@ pub struct HashGrid {
 /// A grid vertex has the entry `first + (Σ coordinate × stride & mask)`.
 pub struct Level {
     pub resolution: u32,
-    pub strides: [u32; 4],
+    pub strides: [u32; MOST_AXES],
     pub mask: u32,
     pub first: u32,
     pub entries: u32,
 }
 
 /// Multipliers for the levels too large to store whole. They are cut to the table's size, so that
-/// no sum overflows the signed integers of a GPU.
-const MULTIPLIERS: [u32; 4] = [1, 2_654_435_761, 805_459_861, 3_674_653_429];
+/// no sum overflows the signed integers of a GPU. Frozen: see "Operations" in `spec/networks.md`.
+const MULTIPLIERS: [u32; MOST_AXES] = [1, 2_654_435_761, 805_459_861, 3_674_653_429];
 
 impl HashGrid {
     /// `levels` resolutions in geometric progression.
@@ -35,30 +42,31 @@ impl HashGrid {
         features: usize,
         table_bits: u8,
     ) -> Self {
-        let growth =
-            (f64::from(finest) / f64::from(coarsest)).powf(1.0 / (levels.max(2) - 1) as f64);
+        let span = f64::from(finest) / f64::from(coarsest);
+        let growth = span.powf(1.0 / (levels.max(2) - 1) as f64);
+        let resolution =
+            |level: usize| (f64::from(coarsest) * growth.powi(level as i32)).round() as u32;
         Self {
-            resolutions: (0..levels)
-                .map(|level| (f64::from(coarsest) * growth.powi(level as i32)).round() as u32)
-                .collect(),
+            resolutions: (0..levels).map(resolution).collect(),
             features,
             table_bits,
         }
     }
 
     pub(super) fn validate(&self, inputs: usize) -> Result<()> {
-        let is_sound = inputs <= 4
-            && (1..=32).contains(&self.resolutions.len())
-            && (1..=8).contains(&self.features)
-            && (1..=20).contains(&self.table_bits)
+        let is_sound = inputs <= MOST_AXES
+            && (1..=MOST_LEVELS).contains(&self.resolutions.len())
+            && (1..=MOST_FEATURES).contains(&self.features)
+            && (1..=MOST_TABLE_BITS).contains(&self.table_bits)
             && self
                 .resolutions
                 .iter()
-                .all(|resolution| (1..=512).contains(resolution));
+                .all(|resolution| (1..=FINEST_RESOLUTION).contains(resolution));
         ensure!(
             is_sound,
             Usage,
-            "a hash encoding may have up to 32 levels, 8 features, 20 table bits and a resolution of 512"
+            "a hash encoding may have up to {MOST_LEVELS} levels, {MOST_FEATURES} features, \
+             {MOST_TABLE_BITS} table bits and a resolution of {FINEST_RESOLUTION}"
         );
         Ok(())
     }

@@ -108,7 +108,7 @@ impl Operations for Initialiser {
         start: Start,
     ) -> usize {
         let n = inputs as f32;
-        let (weight, bias) = match start {
+        let (weight_limit, bias_limit) = match start {
             Start::Zero => (0.0, 0.0),
             Start::Xavier => ((6.0 / (n + outputs as f32)).sqrt(), 0.0),
             Start::FirstSine => (1.0 / n, 1.0 / n),
@@ -116,19 +116,20 @@ impl Operations for Initialiser {
             Start::Linear | Start::Mixing => (1.0 / n.sqrt(), 1.0 / n.sqrt()),
             Start::Filter(scale) => (scale / n.sqrt(), PI),
         };
-        let paces = match start {
+        let [weight_pace, bias_pace] = match start {
             Start::Filter(_) => [Pace::FREQUENCY, Pace::PHASE],
             Start::Mixing => [Pace::MIXING; 2],
             Start::Sine(omega) if activation != Activation::Linear => {
-                [Pace {
+                let pace = Pace {
                     omega: omega.abs(),
                     ..Pace::PLAIN
-                }; 2]
+                };
+                [pace; 2]
             }
             _ => [Pace::PLAIN; 2],
         };
-        self.uniform(outputs, inputs, weight, paces[0]);
-        self.uniform(1, outputs, bias, paces[1]);
+        self.uniform(outputs, inputs, weight_limit, weight_pace);
+        self.uniform(1, outputs, bias_limit, bias_pace);
         outputs
     }
 
