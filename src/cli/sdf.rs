@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nrf::sdf::{Anatomy, AnatomySummary, FitOptions, Sampling, SurfaceError};
+use nrf::sdf::{Anatomy, AnatomySummary, FitOptions, Repairs, Sampling, SurfaceError};
 use nrf::{Array, DeviceChoice, Mesh, Model, Place, Result, Settings, Step, table};
 
 use super::print::{self, count, number};
@@ -65,6 +65,34 @@ pub struct Fit {
     settings: Settings,
 }
 
+enum SurfaceFormat {
+    Vtp,
+    Stl,
+}
+
+impl SurfaceFormat {
+    fn of(output: &Destination) -> Result<Self> {
+        match output.kind(&["vtp", "stl"])? {
+            "stl" => Ok(Self::Stl),
+            _ => Ok(Self::Vtp),
+        }
+    }
+}
+
+enum PointsFormat {
+    Csv,
+    Vtp,
+}
+
+impl PointsFormat {
+    fn of(output: &Destination) -> Result<Self> {
+        match output.kind(&["csv", "vtp"])? {
+            "csv" => Ok(Self::Csv),
+            _ => Ok(Self::Vtp),
+        }
+    }
+}
+
 pub(super) fn run(command: Command) -> Result<()> {
     match command {
         Command::Fit(arguments) => fit(*arguments),
@@ -73,115 +101,100 @@ pub(super) fn run(command: Command) -> Result<()> {
             output,
             grid,
             salvage,
-        } => {
-            let is_stl = output.kind(&["vtp", "stl"])? == "stl";
-            let surface = Anatomy::open(&archive, salvage)?.surface(grid)?;
-            output.write(
-                &if is_stl {
-                    surface.to_stl()?
-                } else {
-                    surface.to_vtp()?
-                },
-                &[&archive],
-            )?;
-            print::line(format_args!(
-                "Wrote {} triangles to {}",
-                count(surface.triangles.len() as u64),
-                output.path.display()
-            ))
-        }
+        } => mesh(&archive, &output, grid, salvage),
         Command::Query {
             archive,
             points,
             output,
-        } => output.write(
-            &query(&archive, &points, output.kind(&["csv", "vtp"])?)?,
-            &[&archive, &points],
-        ),
+        } => query(&archive, &points, &output),
     }
 }
 
-fn query(archive: &Path, points: &Path, kind: &str) -> Result<Vec<u8>> {
-    let points = table::read_points(points)?;
-    let distances = Anatomy::open(archive, false)?.distances(&points);
-    if kind == "csv" {
-        return table::to_csv(
-            &["x", "y", "z", "distance"],
-            points
-                .iter()
-                .zip(distances)
-                .map(|(&[x, y, z], distance)| [x, y, z, distance].map(Some)),
-        );
-    }
-    let mesh = Mesh::polydata(
-        &points,
-        "Verts",
-        &(0..points.len() as u32)
-            .map(|point| [point])
-            .collect::<Vec<_>>(),
-    )?;
-    nrf::encode_step(&Step::new(0, None, Arc::new(mesh)).with(
-        "distance",
-        Place::Point,
-        Array::new(1, &distances)?,
+fn mesh(archive: &Path, output: &Destination, grid: Option<usize>, salvage: bool) -> Result<()> {
+    let format = SurfaceFormat::of(output)?;
+    let surface = Anatomy::open(archive, salvage)?.surface(grid)?;
+    let bytes = match format {
+        SurfaceFormat::Vtp => surface.to_vtp()?,
+        SurfaceFormat::Stl => surface.to_stl()?,
+    };
+    output.write(&bytes, &[archive])?;
+    print::line(format_args!(
+        "Wrote {} triangles to {}",
+        count(surface.triangles.len() as u64),
+        output.path.display()
     ))
+}
+
+fn query(archive: &Path, points_file: &Path, output: &Destination) -> Result<()> {
+    let format = PointsFormat::of(output)?;
+    let points = table::read_points(points_file)?;
+    let distances = Anatomy::open(archive, false)?.distances(&points);
+    let bytes = match format {
+        PointsFormat::Csv => distances_csv(&points, &distances)?,
+        PointsFormat::Vtp => distances_vtp(&points, &distances)?,
+    };
+    output.write(&bytes, &[archive, points_file])
+}
+
+fn distances_csv(points: &[[f64; 3]], distances: &[f64]) -> Result<Vec<u8>> {
+    let rows = points
+        .iter()
+        .zip(distances)
+        .map(|(&[x, y, z], &distance)| [x, y, z, distance].map(Some));
+    table::to_csv(&["x", "y", "z", "distance"], rows)
+}
+
+fn distances_vtp(points: &[[f64; 3]], distances: &[f64]) -> Result<Vec<u8>> {
+    let vertices: Vec<_> = (0..points.len() as u32).map(|point| [point]).collect();
+    let mesh = Mesh::polydata(points, "Verts", &vertices)?;
+    let distances = Array::new(1, distances)?;
+    let step = Step::new(0, None, Arc::new(mesh)).with("distance", Place::Point, distances);
+    nrf::encode_step(&step)
 }
 
 fn fit(arguments: Fit) -> Result<()> {
     super::require_training()?;
-    let Fit {
-        surface,
-        output,
-        model,
-        tolerance,
-        sampling,
-        grid,
-        device,
-        seed,
-        json,
-        settings,
-    } = arguments;
-    let options = |observer| FitOptions {
-        model,
-        settings,
-        sampling,
-        tolerance,
-        grid,
-        device,
-        seed,
-        overwrite: output.force,
-        observer: Some(observer),
-    };
+    let output = &arguments.output;
     let fitted = progress::while_training(|observer| {
-        nrf::sdf::fit(&surface, &output.path, &options(observer))
+        let options = FitOptions {
+            model: arguments.model,
+            settings: arguments.settings,
+            sampling: arguments.sampling,
+            tolerance: arguments.tolerance,
+            grid: arguments.grid,
+            device: arguments.device,
+            seed: arguments.seed,
+            overwrite: output.force,
+            observer: Some(observer),
+        };
+        nrf::sdf::fit(&arguments.surface, &output.path, &options)
     })?;
-    if fitted.repairs.closed_openings > 0 {
-        print::note(format_args!(
-            "Closed {} open end(s) with flat caps.",
-            fitted.repairs.closed_openings
-        ));
-    }
-    if fitted.repairs.flipped_triangles > 0 {
-        print::note(format_args!(
-            "Turned {} triangle(s) to face outward.",
-            fitted.repairs.flipped_triangles
-        ));
-    }
-    if json {
+    note_repairs(fitted.repairs);
+    if arguments.json {
         return print::json(&fitted);
     }
     show(&fitted.summary)?;
     print::line(format_args!("Trained on the {}.", fitted.device))
 }
 
+fn note_repairs(repairs: Repairs) {
+    let closed = repairs.closed_openings;
+    if closed > 0 {
+        print::note(format_args!("Closed {closed} open end(s) with flat caps."));
+    }
+    let flipped = repairs.flipped_triangles;
+    if flipped > 0 {
+        print::note(format_args!(
+            "Turned {flipped} triangle(s) to face outward."
+        ));
+    }
+}
+
 pub fn show_error(error: &SurfaceError) -> Result<()> {
-    let [mean, maximum, lost, stray] = [
-        error.mean,
-        error.maximum,
-        error.from_original,
-        error.from_extracted,
-    ]
-    .map(number);
+    let mean = number(error.mean);
+    let maximum = number(error.maximum);
+    let lost = number(error.from_original);
+    let stray = number(error.from_extracted);
     print::line(format_args!(
         "Distance in the file's units: mean {mean}, maximum {maximum} (from the original {lost}, from the extracted surface {stray})"
     ))

@@ -4,81 +4,17 @@ use std::path::Path;
 
 use bincode::{Decode, Encode};
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::measure::{Distances, compare};
-use super::{Surface, SurfaceError, extract};
+use super::extract::{check_grid, zero_level};
+use super::frame::Frame;
+use super::measure::{Distances, SurfaceError, compare};
+use super::surface::Surface;
 use crate::archive::{ArchiveKind, ModelFile};
-use crate::codec::Cube;
 use crate::disk::Input;
 use crate::error::{Context, Result, ensure};
 use crate::net::Network;
 use crate::numeric::in_default_mode;
 use crate::train::Model;
-
-/// The network's output is the distance in radii times this, which suits its starting weights.
-pub const GAIN: f64 = 4.0;
-pub const GRID_CELLS: std::ops::RangeInclusive<usize> = 8..=4096;
-
-/// The box in which the network was trained, with a margin around the surface.
-#[derive(Clone, Copy, Debug, Encode, Decode)]
-pub struct Frame {
-    pub cube: Cube,
-    pub low: [f64; 3],
-    pub high: [f64; 3],
-}
-
-impl Frame {
-    pub fn around(surface: &Surface) -> Self {
-        let tight = Cube::around(&surface.vertices);
-        let cube = Cube {
-            reach: tight.reach.map(|reach| reach + 0.05 * tight.radius()),
-            ..tight
-        };
-        Self {
-            cube,
-            low: [0, 1, 2].map(|axis| cube.centre[axis] - cube.reach[axis]),
-            high: [0, 1, 2].map(|axis| cube.centre[axis] + cube.reach[axis]),
-        }
-    }
-
-    /// Outside the box, the distance at the nearest point of the box plus the way there.
-    pub fn distances(&self, network: &Network, points: &[[f64; 3]]) -> Vec<f64> {
-        let inside = |point: &[f64; 3]| {
-            [0, 1, 2].map(|axis| point[axis].max(self.low[axis]).min(self.high[axis]))
-        };
-        let outputs = network.predict(
-            &points
-                .iter()
-                .flat_map(|point| self.cube.enter(inside(point)))
-                .collect::<Vec<_>>(),
-        );
-        let beyond = |point: &[f64; 3]| {
-            inside(point)
-                .iter()
-                .zip(point)
-                .map(|(a, b)| (a - b) * (a - b))
-                .sum::<f64>()
-                .sqrt()
-        };
-        points
-            .iter()
-            .zip(outputs)
-            .map(|(point, output)| f64::from(output) * (self.cube.radius() / GAIN) + beyond(point))
-            .collect()
-    }
-
-    /// Names the network's values on a small lattice.
-    pub fn fingerprint(&self, network: &Network) -> u64 {
-        let points: Vec<_> = (0..512)
-            .map(|i| {
-                self.cube
-                    .leave([i % 8, i / 8 % 8, i / 64].map(|k| k as f32 * 0.25 - 0.875))
-            })
-            .collect();
-        xxh3_64(bytemuck::cast_slice(&self.distances(network, &points)))
-    }
-}
 
 #[derive(Clone, Debug, Encode, Decode)]
 pub struct Details {
@@ -98,12 +34,18 @@ pub struct Anatomy {
     weight_bytes: u64,
 }
 
+/// What an archive of an anatomy holds.
 #[derive(Clone, Debug, Serialize)]
 pub struct AnatomySummary {
+    /// The kind of network, such as `siren`.
     pub model: String,
+    /// The units in each hidden layer.
     pub hidden_layers: Vec<usize>,
+    /// The archive's size.
     pub bytes: crate::Bytes,
+    /// Cells along the longest side, in the grid that the error was measured on.
     pub grid: usize,
+    /// As measured when the network was fitted.
     pub error: SurfaceError,
     /// The corners of the box that the network covers.
     pub bounds: [[f64; 3]; 2],
@@ -123,10 +65,11 @@ impl Anatomy {
         let (stored, details, total_bytes): (_, Details, _) =
             ModelFile::read(input, ArchiveKind::Anatomy, salvage)?;
         let network = stored.load()?;
-        let fits = (network.architecture.inputs, network.architecture.outputs) == (3, 1)
-            && details.frame.cube.radius().is_normal();
+        let has_shape = network.architecture.inputs == 3 && network.architecture.outputs == 1;
+        let frame = details.frame;
+        let has_size = frame.cube.radius().is_normal();
         ensure!(
-            fits && details.frame.fingerprint(&network) == details.fingerprint,
+            has_shape && has_size && frame.fingerprint(&network) == details.fingerprint,
             Archive,
             "the network's values do not match their hash"
         );
@@ -138,6 +81,7 @@ impl Anatomy {
         })
     }
 
+    /// The signed distance at each point. Far from the surface it is approximate.
     pub fn distances(&self, points: &[[f64; 3]]) -> Vec<f64> {
         in_default_mode(|| self.details.frame.distances(&self.network, points))
     }
@@ -146,32 +90,23 @@ impl Anatomy {
     /// grid that the recorded error holds for.
     pub fn surface(&self, grid: Option<usize>) -> Result<Surface> {
         let grid = grid.unwrap_or(self.details.grid);
-        ensure!(
-            GRID_CELLS.contains(&grid),
-            Usage,
-            "the grid must have {} to {} cells",
-            GRID_CELLS.start(),
-            GRID_CELLS.end()
-        );
-        Ok(in_default_mode(|| {
-            extract::zero_level(&self.details.frame, &self.network, grid)
-        }))
+        check_grid(grid)?;
+        let surface = in_default_mode(|| zero_level(&self.details.frame, &self.network, grid));
+        Ok(surface)
     }
 
     /// Measures the error afresh against the surface in a file.
     pub fn measure(&self, original: &Path) -> Result<SurfaceError> {
         in_default_mode(|| {
             let (original, _) = Surface::read(original)?.mended().in_file(original)?;
-            Ok(compare(
-                &original,
-                &Distances::new(&original, false)?,
-                &self.surface(None)?,
-                f64::INFINITY,
-            )?
-            .0)
+            let to_original = Distances::unsigned(&original)?;
+            let extracted = self.surface(None)?;
+            let comparison = compare(&original, &to_original, &extracted, f64::INFINITY)?;
+            Ok(comparison.error)
         })
     }
 
+    /// The network, its size and its recorded error.
     pub fn summary(&self) -> AnatomySummary {
         let Details {
             model,

@@ -6,7 +6,7 @@ use parry3d_f64::query::PointQuery;
 use parry3d_f64::shape::{TriMesh, TriMeshFlags};
 use rayon::prelude::*;
 
-use super::Surface;
+use super::surface::Surface;
 use crate::codec::Cube;
 use crate::error::{Result, error};
 
@@ -15,6 +15,7 @@ use crate::error::{Result, error};
 pub struct SurfaceError {
     /// By area, over both surfaces.
     pub mean: f64,
+    /// The larger of the two below.
     pub maximum: f64,
     /// The farthest that the original strays from the extracted surface: a lost branch shows here.
     pub from_original: f64,
@@ -30,27 +31,28 @@ pub struct Distances {
 }
 
 impl Distances {
-    /// Signs need a closed, outward-facing surface.
-    pub fn new(surface: &Surface, signed: bool) -> Result<Self> {
+    /// Negative inside, which needs a closed, outward-facing surface.
+    pub fn signed(surface: &Surface) -> Result<Self> {
+        Self::new(surface, TriMeshFlags::ORIENTED)
+    }
+
+    pub fn unsigned(surface: &Surface) -> Result<Self> {
+        Self::new(surface, TriMeshFlags::empty())
+    }
+
+    fn new(surface: &Surface, flags: TriMeshFlags) -> Result<Self> {
         let cube = Cube::around(&surface.vertices);
-        let (centre, radius) = (Vector::from_array(cube.centre), cube.radius());
+        let centre = Vector::from_array(cube.centre);
+        let radius = cube.radius();
         let vertices = surface
             .vertices
             .iter()
             .map(|&vertex| (Vector::from_array(vertex) - centre) / radius)
             .collect();
-        let mesh = TriMesh::with_flags(
-            vertices,
-            surface.triangles.clone(),
-            if signed {
-                TriMeshFlags::ORIENTED
-            } else {
-                TriMeshFlags::empty()
-            },
-        );
+        let mesh = TriMesh::with_flags(vertices, surface.triangles.clone(), flags)
+            .map_err(|_| error!(Training, "the network has no surface; train it for longer"))?;
         Ok(Self {
-            mesh: mesh
-                .map_err(|_| error!(Training, "the network has no surface; train it for longer"))?,
+            mesh,
             centre,
             radius,
         })
@@ -60,66 +62,74 @@ impl Distances {
     pub fn to(&self, point: Vector) -> f64 {
         let point = (point - self.centre) / self.radius;
         let projection = self.mesh.project_local_point(point, false);
-        projection.point.distance(point)
-            * self.radius
-            * if projection.is_inside { -1.0 } else { 1.0 }
+        let sign = if projection.is_inside { -1.0 } else { 1.0 };
+        projection.point.distance(point) * self.radius * sign
     }
 }
 
-/// Each vertex and triangle centre of `from`, with its share of the area and its distance to `to`.
-fn one_way(from: &Surface, to: &Distances) -> Vec<(Vector, f64, f64)> {
-    let centres = from.triangles.par_iter().map(|&triangle| {
-        (
-            from.corners(triangle).into_iter().sum::<Vector>() / 3.0,
-            from.area_vector(triangle).length(),
-        )
-    });
-    let vertices = from
-        .vertices
-        .par_iter()
-        .map(|&vertex| (Vector::from_array(vertex), 0.0));
-    centres
-        .chain(vertices)
-        .map(|(point, area)| (point, area, to.to(point).abs()))
-        .collect()
+/// How far a point of one surface is from the other.
+struct Gap {
+    point: Vector,
+    /// Its weight in the mean.
+    area: f64,
+    distance: f64,
 }
 
-/// The error, and the places where it is over half its maximum or over `notable`.
+/// The gaps at each triangle centre and vertex of `from`.
+fn gaps(from: &Surface, to: &Distances) -> Vec<Gap> {
+    let gap = |point: Vector, area: f64| Gap {
+        point,
+        area,
+        distance: to.to(point).abs(),
+    };
+    let at_centres = from
+        .triangles
+        .par_iter()
+        .map(|&triangle| gap(from.centre_of(triangle), from.area_of(triangle)));
+    let at_vertices = from
+        .vertices
+        .par_iter()
+        .map(|&vertex| gap(Vector::from_array(vertex), 0.0));
+    at_centres.chain(at_vertices).collect()
+}
+
+fn widest(gaps: &[Gap]) -> f64 {
+    gaps.iter().map(|gap| gap.distance).fold(0.0, f64::max)
+}
+
+pub struct Comparison {
+    pub error: SurfaceError,
+    /// The places where the distance is over half its maximum, or is notable.
+    pub worst: Vec<Vector>,
+}
+
 pub fn compare(
     original: &Surface,
     to_original: &Distances,
     extracted: &Surface,
     notable: f64,
-) -> Result<(SurfaceError, Vec<Vector>)> {
-    let ways = [
-        one_way(original, &Distances::new(extracted, false)?),
-        one_way(extracted, to_original),
-    ];
-    let [from_original, from_extracted] = ways.each_ref().map(|way| {
-        way.iter()
-            .map(|(.., distance)| *distance)
-            .fold(0.0, f64::max)
-    });
-    let (area, sum) = ways
-        .iter()
-        .flatten()
-        .fold((0.0, 0.0), |(total, sum), (_, area, distance)| {
-            (total + area, sum + area * distance)
-        });
-    let maximum = from_original.max(from_extracted);
-    let worst = ways
-        .iter()
-        .flatten()
-        .filter(|(.., distance)| *distance > notable.min(maximum / 2.0))
-        .map(|(point, ..)| *point)
+) -> Result<Comparison> {
+    let of_original = gaps(original, &Distances::unsigned(extracted)?);
+    let of_extracted = gaps(extracted, to_original);
+    let all = || of_original.iter().chain(&of_extracted);
+    let mut area = 0.0;
+    let mut integral = 0.0;
+    for gap in all() {
+        area += gap.area;
+        integral += gap.area * gap.distance;
+    }
+    let from_original = widest(&of_original);
+    let from_extracted = widest(&of_extracted);
+    let error = SurfaceError {
+        mean: integral / area,
+        maximum: from_original.max(from_extracted),
+        from_original,
+        from_extracted,
+    };
+    let threshold = notable.min(error.maximum / 2.0);
+    let worst = all()
+        .filter(|gap| gap.distance > threshold)
+        .map(|gap| gap.point)
         .collect();
-    Ok((
-        SurfaceError {
-            mean: sum / area,
-            maximum,
-            from_original,
-            from_extracted,
-        },
-        worst,
-    ))
+    Ok(Comparison { error, worst })
 }

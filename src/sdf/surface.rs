@@ -6,12 +6,15 @@ use std::sync::Arc;
 use parry3d_f64::math::Vector;
 
 use crate::error::{Context, Result, error};
-use crate::series::{Mesh, Step};
+use crate::series::{Mesh, Step, fan};
 use crate::vtk::{encode_step, extension, read_step};
 
+/// A surface of triangles.
 #[derive(Clone, Debug, Default)]
 pub struct Surface {
+    /// Positions, in the file's units.
     pub vertices: Vec<[f64; 3]>,
+    /// Indices into `vertices`, anticlockwise from outside.
     pub triangles: Vec<[u32; 3]>,
 }
 
@@ -19,23 +22,28 @@ impl Surface {
     /// Reads an `.stl`, the polygons of a VTK file, or else the boundary of its volume cells.
     pub fn read(path: &Path) -> Result<Self> {
         if extension(path) == "stl" {
-            let bytes = std::fs::read(path).in_file(path)?;
-            let mesh = stl_io::read_stl(&mut std::io::Cursor::new(bytes))
-                .map_err(|cause| error!(Input, "malformed STL: {cause}"))
-                .in_file(path)?;
-            return Ok(Self {
-                vertices: mesh
-                    .vertices
-                    .iter()
-                    .map(|vertex| vertex.0.map(f64::from))
-                    .collect(),
-                triangles: mesh
-                    .faces
-                    .iter()
-                    .map(|face| face.vertices.map(|vertex| vertex as u32))
-                    .collect(),
-            });
+            Self::read_stl(path).in_file(path)
+        } else {
+            Self::read_vtk(path)
         }
+    }
+
+    fn read_stl(path: &Path) -> Result<Self> {
+        let mut file = std::io::Cursor::new(std::fs::read(path)?);
+        let mesh =
+            stl_io::read_stl(&mut file).map_err(|cause| error!(Input, "malformed STL: {cause}"))?;
+        let vertices = mesh.vertices.iter().map(|vertex| vertex.0.map(f64::from));
+        let triangles = mesh
+            .faces
+            .iter()
+            .map(|face| face.vertices.map(|vertex| vertex as u32));
+        Ok(Self {
+            vertices: vertices.collect(),
+            triangles: triangles.collect(),
+        })
+    }
+
+    fn read_vtk(path: &Path) -> Result<Self> {
         let mesh = read_step(path)?.mesh;
         let cells = mesh.cells();
         let boundary: Vec<_> = cells
@@ -51,10 +59,7 @@ impl Surface {
         };
         Ok(Self {
             vertices: mesh.points().positions(),
-            triangles: polygons
-                .iter()
-                .flat_map(|polygon| crate::series::fan(polygon))
-                .collect(),
+            triangles: polygons.iter().flat_map(|polygon| fan(polygon)).collect(),
         })
     }
 
@@ -68,15 +73,28 @@ impl Surface {
         (b - a).cross(c - a) * 0.5
     }
 
+    pub(super) fn area_of(&self, triangle: [u32; 3]) -> f64 {
+        self.area_vector(triangle).length()
+    }
+
+    pub(super) fn centre_of(&self, triangle: [u32; 3]) -> Vector {
+        self.corners(triangle).into_iter().sum::<Vector>() / 3.0
+    }
+
+    /// The area of each triangle.
+    pub(super) fn areas(&self) -> impl Iterator<Item = f64> {
+        self.triangles
+            .iter()
+            .map(|&triangle| self.area_of(triangle))
+    }
+
     /// The signed volume of the cone from the first vertex to `triangles`.
     pub(super) fn volume_under(&self, triangles: impl Iterator<Item = [u32; 3]>) -> f64 {
-        triangles
-            .map(|triangle| {
-                self.area_vector(triangle)
-                    .dot(self.corners(triangle)[0] - Vector::from_array(self.vertices[0]))
-                    / 3.0
-            })
-            .sum()
+        let cone = |triangle: [u32; 3]| {
+            let from_apex = self.corners(triangle)[0] - Vector::from_array(self.vertices[0]);
+            self.area_vector(triangle).dot(from_apex) / 3.0
+        };
+        triangles.map(cone).sum()
     }
 
     /// The volume that a closed surface encloses. Negative if it faces inward.
@@ -84,18 +102,18 @@ impl Surface {
         self.volume_under(self.triangles.iter().copied())
     }
 
-    pub fn to_step(&self) -> Result<Step> {
-        Ok(Step::new(
-            0,
-            None,
-            Arc::new(Mesh::polydata(&self.vertices, "Polys", &self.triangles)?),
-        ))
+    /// The surface as a step with no arrays.
+    fn to_step(&self) -> Result<Step> {
+        let mesh = Mesh::polydata(&self.vertices, "Polys", &self.triangles)?;
+        Ok(Step::new(0, None, Arc::new(mesh)))
     }
 
+    /// The bytes of a `.vtp` file.
     pub fn to_vtp(&self) -> Result<Vec<u8>> {
         encode_step(&self.to_step()?)
     }
 
+    /// The bytes of a binary `.stl` file, which has single precision.
     pub fn to_stl(&self) -> Result<Vec<u8>> {
         let single = |vector: Vector| stl_io::Vector::new(vector.to_array().map(|x| x as f32));
         let facet = |&triangle: &[u32; 3]| stl_io::Triangle {
