@@ -1,6 +1,6 @@
 //! The 28 inputs of the network. All are geometry: none needs a pressure, a flow or a solve.
 
-use super::Tree;
+use super::tree::Tree;
 
 pub const FEATURES: usize = 28;
 /// What a tree is checked on before the network is trusted with it.
@@ -28,11 +28,8 @@ impl<const N: usize> Worst<N> {
                 .and_then(|throat| tree.throats[throat])
                 .map_or(0.0, |stenosis| stenosis.severity)
         };
-        if let Some(place) = self
-            .0
-            .iter()
-            .position(|&other| severity(other) < severity(Some(at)))
-        {
+        let is_milder = |&other: &Option<usize>| severity(other) < severity(Some(at));
+        if let Some(place) = self.0.iter().position(is_milder) {
             self.0[place..].rotate_right(1);
             self.0[place] = Some(at);
         }
@@ -41,18 +38,13 @@ impl<const N: usize> Worst<N> {
 
     /// Severity, length, and share of the flow, of each; zeros where there is none.
     fn describe(self, tree: &Tree) -> impl Iterator<Item = f64> {
-        self.0.into_iter().flat_map(move |throat| {
-            throat.and_then(|at| Some((at, tree.throats[at]?))).map_or(
-                [0.0; 3],
-                |(at, stenosis)| {
-                    [
-                        stenosis.severity,
-                        stenosis.length,
-                        tree.demand[at] / tree.demand[0],
-                    ]
-                },
-            )
-        })
+        let describe = |at: usize| {
+            let stenosis = tree.throats[at]?;
+            Some([stenosis.severity, stenosis.length, tree.flow_share(at)])
+        };
+        self.0
+            .into_iter()
+            .flat_map(move |throat| throat.and_then(describe).unwrap_or([0.0; 3]))
     }
 }
 
@@ -65,18 +57,15 @@ impl Tree {
     /// The child that carries the main path on: by reference radius, and by the number and the
     /// length of the branches behind it.
     fn main_children(&self) -> Vec<Option<usize>> {
-        let mut behind = vec![(0.0, 0.0); self.nodes.len()];
+        let mut outlets = vec![0.0; self.nodes.len()];
+        let mut lengths = vec![0.0; self.nodes.len()];
         for (at, node) in self.nodes.iter().enumerate().skip(1).rev() {
-            behind[at] = (
-                behind[at].0 + f64::from(self.children[at].is_empty()),
-                behind[at].1 + node.length,
-            );
-            behind[node.parent] = (
-                behind[node.parent].0 + behind[at].0,
-                behind[node.parent].1 + behind[at].1,
-            );
+            outlets[at] += f64::from(self.is_outlet(at));
+            lengths[at] += node.length;
+            outlets[node.parent] += outlets[at];
+            lengths[node.parent] += lengths[at];
         }
-        let score = |at: usize| self.reference[at].powi(3) * (behind[at].0 * behind[at].1).sqrt();
+        let score = |at: usize| self.reference[at].powi(3) * (outlets[at] * lengths[at]).sqrt();
         self.children
             .iter()
             .map(|children| {
@@ -92,73 +81,84 @@ impl Tree {
     fn over_outlets(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut means = vec![0.0; self.nodes.len()];
         for at in (0..means.len()).rev() {
-            means[at] = if self.children[at].is_empty() {
-                value(at)
-            } else {
-                self.children[at]
-                    .iter()
-                    .map(|&child| means[child] * self.demand[child])
-                    .sum::<f64>()
-                    / self.demand[at]
-            };
+            if self.is_outlet(at) {
+                means[at] = value(at);
+                continue;
+            }
+            let weighted = |&child: &usize| means[child] * self.demand[child];
+            let sum: f64 = self.children[at].iter().map(weighted).sum();
+            means[at] = sum / self.demand[at];
         }
         means
     }
 
-    /// A row for every node.
+    /// For each node, the worst stenoses on the way from the inlet.
+    fn worst_upstream(&self) -> Vec<Worst<3>> {
+        let mut worst = vec![Worst([None; 3]); self.nodes.len()];
+        for at in 1..worst.len() {
+            worst[at] = worst[self.nodes[at].parent].with(self, at);
+        }
+        worst
+    }
+
+    /// For each node, the worst stenoses on the main path after it.
+    fn worst_downstream(&self) -> Vec<Worst<2>> {
+        let mut worst = vec![Worst([None; 2]); self.nodes.len()];
+        for (at, main) in self.main_children().into_iter().enumerate().rev() {
+            if let Some(main) = main {
+                worst[at] = worst[main].with(self, main);
+            }
+        }
+        worst
+    }
+
+    /// A row for every node. Stored models depend on the order within a row.
     pub(super) fn features(&self) -> Vec<[f32; FEATURES]> {
-        let count = self.nodes.len();
         let slender = |at: usize| self.demand[at] * self.slenderness(at) / SLENDER;
         let constricted = |at: usize| self.demand[at].powi(2) * self.constriction(at) / CONSTRICTED;
-        let (distance, slender_sum, constricted_sum) = (
-            self.along_paths(|at| self.nodes[at].length),
-            self.along_paths(slender),
-            self.along_paths(constricted),
-        );
+        let distance = self.along_paths(|at| self.nodes[at].length);
+        let slender_sum = self.along_paths(slender);
+        let constricted_sum = self.along_paths(constricted);
+
         // How diseased the whole way to the outlets is. Flow past any narrowing depends on it.
-        let burdens = [
-            self.over_outlets(|at| saturated(slender_sum[at])),
-            self.over_outlets(|at| saturated(constricted_sum[at].sqrt())),
-            self.over_outlets(|at| saturated(slender_sum[at] + constricted_sum[at])),
-        ];
+        let slender_burden = self.over_outlets(|at| saturated(slender_sum[at]));
+        let constricted_burden = self.over_outlets(|at| saturated(constricted_sum[at].sqrt()));
+        let whole_burden = self.over_outlets(|at| saturated(slender_sum[at] + constricted_sum[at]));
         let relieved = |index: &dyn Fn(usize) -> f64, burden: &[f64], power: i32| {
             self.along_paths(|at| index(at) * (1.0 - burden[at]).powi(power))
         };
-        let mixed = [
-            relieved(&slender, &burdens[2], 1),
-            relieved(&constricted, &burdens[2], 2),
-            relieved(&slender, &burdens[1], 1),
-            relieved(&constricted, &burdens[1], 2),
+        let path_sums = [
+            slender_sum,
+            constricted_sum,
+            relieved(&slender, &whole_burden, 1),
+            relieved(&constricted, &whole_burden, 2),
+            relieved(&slender, &constricted_burden, 1),
+            relieved(&constricted, &constricted_burden, 2),
         ];
 
-        let mut upstream = vec![Worst([None; 3]); count];
-        (1..count).for_each(|at| upstream[at] = upstream[self.nodes[at].parent].with(self, at));
-        let mut downstream = vec![Worst([None; 2]); count];
-        for (at, main) in self.main_children().into_iter().enumerate().rev() {
-            downstream[at] = main.map_or(downstream[at], |main| downstream[main].with(self, main));
-        }
+        let upstream = self.worst_upstream();
+        let downstream = self.worst_downstream();
         let row = |at: usize| {
             let local = [
                 self.nodes[at].radius,
                 self.reference[at],
-                self.demand[at] / self.demand[0],
+                self.flow_share(at),
                 distance[at],
             ];
-            let sums = [slender_sum[at], constricted_sum[at]]
-                .into_iter()
-                .chain(mixed.iter().map(|sums| sums[at]))
-                .map(saturated);
+            let sums = path_sums.iter().map(|sums| saturated(sums[at]));
+            let burdens = [slender_burden[at], constricted_burden[at], whole_burden[at]];
             let mut values = local
                 .into_iter()
                 .chain(upstream[at].describe(self))
                 .chain(downstream[at].describe(self))
                 .chain(sums)
-                .chain(burdens.iter().map(|burden| burden[at]));
+                .chain(burdens);
             [(); FEATURES].map(|()| values.next().expect("there are 28 features") as f32)
         };
-        (0..count).map(row).collect()
+        (0..self.nodes.len()).map(row).collect()
     }
 
+    /// In the order of [`MEASURES`].
     pub(super) fn measures(&self) -> [f64; MEASURES.len()] {
         let radii = || self.nodes.iter().map(|node| node.radius);
         let longest = self
@@ -171,16 +171,12 @@ impl Tree {
             .flatten()
             .map(|stenosis| stenosis.severity)
             .fold(0.0, f64::max);
-        [
-            self.nodes[0].radius,
-            radii().fold(0.0, f64::max),
-            radii().fold(f64::INFINITY, f64::min),
-            longest,
-            self.children
-                .iter()
-                .filter(|children| children.is_empty())
-                .count() as f64,
-            worst,
-        ]
+        let inlet = self.nodes[0].radius;
+        let largest = radii().fold(0.0, f64::max);
+        let smallest = radii().fold(f64::INFINITY, f64::min);
+        let outlets = (0..self.nodes.len())
+            .filter(|&at| self.is_outlet(at))
+            .count();
+        [inlet, largest, smallest, longest, outlets as f64, worst]
     }
 }

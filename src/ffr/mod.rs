@@ -4,6 +4,7 @@
 
 mod centreline;
 mod features;
+mod merge;
 mod model;
 mod physics;
 mod synthetic;
@@ -11,8 +12,6 @@ mod training;
 mod tree;
 
 pub use centreline::Centreline;
-pub use model::{Agreement, FfrModel, FfrSummary};
+pub use model::{Agreement, DISCLAIMER, FfrModel, FfrSummary};
 pub use training::{TrainOptions, train};
 pub use tree::{Node, Tree};
-
-pub const DISCLAIMER: &str = "For research only. It has not been validated on patients.";

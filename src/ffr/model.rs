@@ -5,21 +5,27 @@ use std::path::Path;
 use bincode::{Decode, Encode};
 use serde::Serialize;
 
-use super::Tree;
 use super::features::{FEATURES, MEASURES};
+use super::tree::Tree;
 use crate::archive::{ArchiveKind, ModelFile};
 use crate::disk::Input;
 use crate::error::{Context, Result, ensure};
 use crate::net::Network;
 use crate::numeric::in_default_mode;
 
+/// What must be shown with every estimate.
+pub const DISCLAIMER: &str = "For research only. It has not been validated on patients.";
+
 /// How the network agrees with the physics model.
 #[derive(Clone, Copy, Debug, Default, Encode, Decode, Serialize)]
 pub struct Agreement {
+    /// How many nodes were compared.
     pub points: usize,
+    /// Pearson's coefficient.
     pub correlation: f64,
     /// The mean of the network's answer less the physics model's.
     pub bias: f64,
+    /// That of the same difference.
     pub standard_deviation: f64,
 }
 
@@ -29,12 +35,11 @@ impl Agreement {
         let mean = |value: &dyn Fn(f64, f64) -> f64| {
             pairs.iter().map(|&(x, y)| value(x, y)).sum::<f64>() / pairs.len() as f64
         };
-        let (mean_x, mean_y) = (mean(&|x, _| x), mean(&|_, y| y));
-        let [xx, yy, xy] = [
-            mean(&|x, _| (x - mean_x).powi(2)),
-            mean(&|_, y| (y - mean_y).powi(2)),
-            mean(&|x, y| (x - mean_x) * (y - mean_y)),
-        ];
+        let mean_x = mean(&|x, _| x);
+        let mean_y = mean(&|_, y| y);
+        let xx = mean(&|x, _| (x - mean_x).powi(2));
+        let yy = mean(&|_, y| (y - mean_y).powi(2));
+        let xy = mean(&|x, y| (x - mean_x) * (y - mean_y));
         Self {
             points: pairs.len(),
             correlation: xy / (xx * yy).sqrt(),
@@ -57,21 +62,27 @@ pub(super) struct Details {
     pub agreement: [Agreement; 2],
 }
 
+/// A trained network that estimates FFR from the geometry of a [`Tree`].
 pub struct FfrModel {
     pub(super) network: Network,
     pub(super) details: Details,
     pub(super) bytes: crate::Bytes,
 }
 
+/// What an archive of an FFR model holds.
 #[derive(Clone, Debug, Serialize)]
 pub struct FfrSummary {
+    /// The archive's size.
     pub bytes: crate::Bytes,
+    /// How many synthetic trees were made, including those held out.
     pub trees: usize,
     /// On unseen synthetic trees, with the stored weights.
     pub all_points: Agreement,
     /// The same where the physics model gives 0.7 to 0.9.
     pub grey_zone: Agreement,
+    /// The name of each measure that a tree is checked on, with its lowest and highest value.
     pub ranges: Vec<(&'static str, [f64; 2])>,
+    /// Always [`DISCLAIMER`].
     pub disclaimer: &'static str,
 }
 
@@ -82,6 +93,7 @@ pub(super) fn standardised(row: &[f32], moments: &Moments) -> impl Iterator<Item
 }
 
 impl FfrModel {
+    /// Reads a model that [`train`](super::train) wrote.
     pub fn open(path: &Path) -> Result<Self> {
         in_default_mode(|| Input::open(path).and_then(Self::parse).in_file(path))
     }
@@ -89,7 +101,7 @@ impl FfrModel {
     pub(crate) fn parse(input: Input) -> Result<Self> {
         let (stored, details, total) = ModelFile::read(input, ArchiveKind::Ffr, false)?;
         ensure!(
-            (stored.architecture.inputs, stored.architecture.outputs) == (FEATURES, 1),
+            stored.architecture.inputs == FEATURES && stored.architecture.outputs == 1,
             Archive,
             "the network has the wrong shape"
         );
@@ -107,11 +119,9 @@ impl FfrModel {
 
     /// FFR at every node. Fails for a tree unlike those that the network was trained on.
     pub fn predict(&self, tree: &Tree) -> Result<Vec<f64>> {
-        for ((name, value), [low, high]) in MEASURES
-            .iter()
-            .zip(tree.measures())
-            .zip(self.details.ranges)
-        {
+        for (at, value) in tree.measures().into_iter().enumerate() {
+            let name = MEASURES[at];
+            let [low, high] = self.details.ranges[at];
             ensure!(
                 (low..=high).contains(&value),
                 Input,
@@ -136,6 +146,7 @@ impl FfrModel {
             .collect()
     }
 
+    /// Its size, its accuracy, and the trees that it may be used on.
     pub fn summary(&self) -> FfrSummary {
         let Details {
             trees,
@@ -149,7 +160,7 @@ impl FfrModel {
             all_points,
             grey_zone,
             ranges: MEASURES.into_iter().zip(ranges).collect(),
-            disclaimer: super::DISCLAIMER,
+            disclaimer: DISCLAIMER,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::Tree;
+use super::tree::Tree;
 
 const VISCOSITY: f64 = 0.04;
 const DENSITY: f64 = 1.06;
@@ -13,47 +13,68 @@ const FLOW_PER_CUBED_RADIUS: f64 = 700.0;
 /// Young and Tsai's coefficient for the loss where a jet expands.
 const EXPANSION: f64 = 1.52;
 
+/// The pressure that an edge loses to a flow q is `viscous` q + `expansion` q².
+struct Edge {
+    viscous: f64,
+    expansion: f64,
+}
+
+/// The flow into an edge, as `slope` × the pressure upstream + `offset`.
+#[derive(Clone, Copy, Default)]
+struct Inflow {
+    slope: f64,
+    offset: f64,
+}
+
 impl Tree {
+    fn edge(&self, at: usize) -> Edge {
+        Edge {
+            viscous: 8.0 * VISCOSITY / PI * self.slenderness(at),
+            expansion: EXPANSION * DENSITY / (2.0 * PI * PI) * self.constriction(at),
+        }
+    }
+
+    /// The sweep from the outlets up, with each edge replaced by its tangent at `flows`.
+    fn inflows(&self, edges: &[Edge], flows: &[f64]) -> Vec<Inflow> {
+        let mut inflows = vec![Inflow::default(); edges.len()];
+        for at in (1..edges.len()).rev() {
+            let mut onward = Inflow::default();
+            if self.is_outlet(at) {
+                onward.slope = FLOW_PER_CUBED_RADIUS * self.demand[at] / AORTIC_PRESSURE;
+            }
+            for &child in &self.children[at] {
+                onward.slope += inflows[child].slope;
+                onward.offset += inflows[child].offset;
+            }
+            let Edge { viscous, expansion } = edges[at];
+            let flow = flows[at];
+            let divisor = 1.0 + onward.slope * (viscous + 2.0 * expansion * flow);
+            inflows[at] = Inflow {
+                slope: onward.slope / divisor,
+                offset: (onward.offset + onward.slope * expansion * flow * flow) / divisor,
+            };
+        }
+        inflows
+    }
+
     /// Pressure over aortic pressure at every node.
     ///
     /// Each edge loses R q + K q², and each outlet drains through a resistance. Newton's method
     /// replaces the edges by their tangents, and a tree of those is solved by one sweep each way.
     pub fn physics_ffr(&self) -> Vec<f64> {
         let count = self.nodes.len();
-        let viscous: Vec<_> = (0..count)
-            .map(|at| 8.0 * VISCOSITY / PI * self.slenderness(at))
-            .collect();
-        let expansion: Vec<_> = (0..count)
-            .map(|at| EXPANSION * DENSITY / (2.0 * PI * PI) * self.constriction(at))
-            .collect();
-        let (mut flows, mut pressures) = (vec![0.0; count], vec![AORTIC_PRESSURE; count]);
+        let edges: Vec<_> = (0..count).map(|at| self.edge(at)).collect();
+        let mut flows = vec![0.0; count];
+        let mut pressures = vec![AORTIC_PRESSURE; count];
         for _ in 0..100 {
-            // The flow into each edge as slope × upstream pressure + offset.
-            let mut inflows = vec![(0.0, 0.0); count];
-            for at in (1..count).rev() {
-                let outlet = if self.children[at].is_empty() {
-                    FLOW_PER_CUBED_RADIUS * self.demand[at] / AORTIC_PRESSURE
-                } else {
-                    0.0
-                };
-                let (slope, offset) = self.children[at]
-                    .iter()
-                    .fold((outlet, 0.0), |(slope, offset), &child| {
-                        (slope + inflows[child].0, offset + inflows[child].1)
-                    });
-                let divisor = 1.0 + slope * (viscous[at] + 2.0 * expansion[at] * flows[at]);
-                inflows[at] = (
-                    slope / divisor,
-                    (offset + slope * expansion[at] * flows[at] * flows[at]) / divisor,
-                );
-            }
+            let inflows = self.inflows(&edges, &flows);
             let mut change = 0.0f64;
             for at in 1..count {
+                let Edge { viscous, expansion } = edges[at];
                 let upstream = pressures[self.nodes[at].parent];
-                let flow = inflows[at].0 * upstream + inflows[at].1;
-                pressures[at] = upstream
-                    - viscous[at] * flow
-                    - expansion[at] * flows[at] * (2.0 * flow - flows[at]);
+                let flow = inflows[at].slope * upstream + inflows[at].offset;
+                let jet_loss = expansion * flows[at] * (2.0 * flow - flows[at]);
+                pressures[at] = upstream - viscous * flow - jet_loss;
                 change = change.max((flow - flows[at]).abs() / flow);
                 flows[at] = flow;
             }
@@ -71,7 +92,7 @@ impl Tree {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ffr::Node;
+    use crate::ffr::tree::Node;
 
     fn tube(radius: impl Fn(usize) -> f64) -> Tree {
         Tree::new(

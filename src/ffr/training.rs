@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::features::FEATURES;
-use super::model::{Details, Moments, standardised};
-use super::{Agreement, FfrModel, Tree};
+use super::features::{FEATURES, MEASURES};
+use super::model::{Agreement, Details, FfrModel, Moments, standardised};
+use super::tree::Tree;
 use crate::archive::{ArchiveKind, Event, ModelFile};
 use crate::error::{Result, ensure};
 use crate::net::{Activation, Architecture, Matrix, Network};
@@ -18,15 +18,25 @@ const HIDDEN: [usize; 4] = [256, 64, 16, 4];
 /// Neighbouring points say nearly the same, so only some of each tree are trained on.
 const POINTS_PER_TREE: usize = 24;
 const AUTOENCODER_ROWS: usize = 20_000;
+/// A row to train on has the features, and then FFR.
+const ROW_WIDTH: usize = FEATURES + 1;
+/// Where an error can change a decision to treat.
+const GREY_ZONE: std::ops::RangeInclusive<f64> = 0.7..=0.9;
 
+/// What a caller can choose about training.
 #[derive(Clone)]
 pub struct TrainOptions {
     /// Five sixths are trained on, and the rest judge the result.
     pub trees: usize,
+    /// Training steps.
     pub iterations: usize,
+    /// For the trees and for training.
     pub seed: u64,
+    /// Where to train.
     pub device: DeviceChoice,
+    /// Whether to replace an output that exists.
     pub overwrite: bool,
+    /// Is told how training goes.
     pub observer: Option<Arc<dyn Fn(Event) + Send + Sync>>,
 }
 
@@ -43,11 +53,41 @@ impl Default for TrainOptions {
     }
 }
 
-fn descent(iterations: usize, rate: f64) -> Plan {
+impl TrainOptions {
+    fn tree(&self, index: usize) -> Tree {
+        let first_seed = self.seed.wrapping_mul(1 << 32);
+        Tree::synthetic(first_seed.wrapping_add(index as u64))
+    }
+
+    /// The trees before this index are trained on.
+    fn first_held_out(&self) -> usize {
+        self.trees * 5 / 6
+    }
+}
+
+fn descent(iterations: usize) -> Plan {
     Plan {
         optimiser: Optimiser::Momentum(0.97),
-        ..Plan::new(Loss::MeanSquared, iterations, 128, rate)
+        ..Plan::new(Loss::MeanSquared, iterations, 128, 0.05)
     }
+}
+
+/// With the identity in place of its decoder, an autoencoder gives its `units` hidden values.
+fn encoder_of(mut autoencoder: Network, units: usize) -> Network {
+    let is_diagonal = |at: usize| at.is_multiple_of(units + 1);
+    let identity = (0..units * units).map(|at| f32::from(is_diagonal(at)));
+    autoencoder.architecture.outputs = units;
+    autoencoder.matrices[2] = Matrix {
+        rows: units,
+        columns: units,
+        values: identity.collect(),
+    };
+    autoencoder.matrices[3] = Matrix {
+        rows: 1,
+        columns: units,
+        values: vec![0.0; units],
+    };
+    autoencoder
 }
 
 /// Trains each hidden layer to reproduce the one before it, and starts `network` from those.
@@ -75,28 +115,11 @@ fn pretrain(
             width: 2 * width,
             values: inputs.chunks(width).flat_map(|row| row.repeat(2)).collect(),
         };
-        trainer.fit(
-            &mut autoencoder,
-            &pairs,
-            &descent(options.iterations.div_ceil(100), 0.05),
-            &|_, _| {},
-        )?;
+        let plan = descent(options.iterations.div_ceil(100));
+        trainer.fit(&mut autoencoder, &pairs, &plan, &|_, _| {})?;
         network.matrices[2 * layer..][..2].clone_from_slice(&autoencoder.matrices[..2]);
-        // With the identity in place of its decoder, it gives the next layer's inputs.
-        autoencoder.architecture.outputs = units;
-        autoencoder.matrices[2] = Matrix {
-            rows: units,
-            columns: units,
-            values: (0..units * units)
-                .map(|at| f32::from(at % (units + 1) == 0))
-                .collect(),
-        };
-        autoencoder.matrices[3] = Matrix {
-            rows: 1,
-            columns: units,
-            values: vec![0.0; units],
-        };
-        (inputs, width) = (autoencoder.predict(&inputs), units);
+        inputs = encoder_of(autoencoder, units).predict(&inputs);
+        width = units;
     }
     Ok(())
 }
@@ -110,106 +133,112 @@ fn train_and_write(output: &Path, options: &TrainOptions) -> Result<(FfrModel, S
     ensure!(options.trees >= 12, Usage, "at least 12 trees are needed");
     let file = ModelFile::create(output, options.overwrite, &[])?;
     let trainer = Trainer::new(options.device, true)?;
-    let tree = |index: usize| {
-        Tree::synthetic(
-            options
-                .seed
-                .wrapping_mul(1 << 32)
-                .wrapping_add(index as u64),
-        )
-    };
-    let training = options.trees * 5 / 6;
-    let label = |index: usize| {
-        let tree = tree(index);
-        let (features, ffr) = (tree.features(), tree.physics_ffr());
-        let picks = (0..POINTS_PER_TREE)
-            .map(|pick| (pick * ffr.len() + index * 7 % ffr.len()) / POINTS_PER_TREE);
-        (
-            picks
-                .flat_map(|at| features[at].into_iter().chain([ffr[at] as f32]))
-                .collect::<Vec<_>>(),
-            tree.measures(),
-        )
-    };
-    let (rows, measures): (Vec<_>, Vec<_>) = (0..training).into_par_iter().map(label).unzip();
-    let values = rows.concat();
-    let moments: Moments = std::array::from_fn(|column| {
-        let mean = |of: &dyn Fn(f64) -> f64| {
-            values[column..]
-                .iter()
-                .step_by(FEATURES + 1)
-                .map(|&value| of(value.into()))
-                .sum::<f64>()
-                / (training * POINTS_PER_TREE) as f64
-        };
-        let centre = mean(&|value| value);
-        [
-            centre as f32,
-            mean(&|value| (value - centre).powi(2)).sqrt().max(1e-6) as f32,
-        ]
-    });
-    let ranges = std::array::from_fn(|at| {
-        measures
-            .iter()
-            .fold([f64::INFINITY, 0.0], |[low, high], measures| {
-                [low.min(measures[at]), high.max(measures[at])]
-            })
-    });
-    let samples = Samples {
-        width: FEATURES + 1,
-        values: values
-            .chunks(FEATURES + 1)
-            .flat_map(|row| standardised(row, &moments))
-            .collect(),
-    }
-    .shuffled(options.seed);
+    let data = TrainingData::generate(options);
 
-    let mut network = Network::random(
-        Architecture::perceptron(Activation::Sigmoid, FEATURES, &HIDDEN, 1),
-        options.seed,
-    )?;
-    pretrain(&mut network, &samples, &trainer, options)?;
+    let architecture = Architecture::perceptron(Activation::Sigmoid, FEATURES, &HIDDEN, 1);
+    let mut network = Network::random(architecture, options.seed)?;
+    pretrain(&mut network, &data.samples, &trainer, options)?;
+    let iterations = options.iterations;
     let observer = |iteration, loss| {
-        options.observer.iter().for_each(|observer| {
+        if let Some(observer) = &options.observer {
             observer(Event::Loss {
                 iteration,
-                iterations: options.iterations,
+                iterations,
                 loss,
-            })
-        })
+            });
+        }
     };
-    trainer.fit(
-        &mut network,
-        &samples,
-        &descent(options.iterations, 0.05),
-        &observer,
-    )?;
+    trainer.fit(&mut network, &data.samples, &descent(iterations), &observer)?;
 
     let stored = network.store(None);
+    let details = Details {
+        moments: data.moments,
+        ranges: data.ranges,
+        trees: options.trees,
+        agreement: Default::default(),
+    };
     let mut model = FfrModel {
         network: stored.load()?,
-        details: Details {
-            moments,
-            ranges,
-            trees: options.trees,
-            agreement: Default::default(),
-        },
+        details,
         bytes: Default::default(),
     };
-    let judge = |index: usize| {
-        let tree = tree(index);
-        model
-            .predict_anyway(&tree)
-            .into_iter()
-            .zip(tree.physics_ffr())
-    };
-    let mut pairs: Vec<_> = (training..options.trees)
-        .into_par_iter()
-        .flat_map_iter(judge)
-        .collect();
-    model.details.agreement[0] = Agreement::of(&pairs);
-    pairs.retain(|(_, physics)| (0.7..=0.9).contains(physics));
-    model.details.agreement[1] = Agreement::of(&pairs);
+    model.details.agreement = judge(&model, options);
     file.write(ArchiveKind::Ffr, stored, &model.details)?;
     Ok((FfrModel::open(output)?, trainer.device_name()))
+}
+
+/// On the trees held out: at all their points, and in the grey zone.
+fn judge(model: &FfrModel, options: &TrainOptions) -> [Agreement; 2] {
+    let answers = |index: usize| {
+        let tree = options.tree(index);
+        let predicted = model.predict_anyway(&tree);
+        predicted.into_iter().zip(tree.physics_ffr())
+    };
+    let held_out = options.first_held_out()..options.trees;
+    let mut pairs: Vec<_> = held_out.into_par_iter().flat_map_iter(answers).collect();
+    let all_points = Agreement::of(&pairs);
+    pairs.retain(|(_, physics)| GREY_ZONE.contains(physics));
+    [all_points, Agreement::of(&pairs)]
+}
+
+struct TrainingData {
+    /// Standardised and shuffled.
+    samples: Samples,
+    moments: Moments,
+    ranges: [[f64; 2]; MEASURES.len()],
+}
+
+impl TrainingData {
+    fn generate(options: &TrainOptions) -> Self {
+        let label = |index: usize| {
+            let tree = options.tree(index);
+            (labelled_rows(&tree, index), tree.measures())
+        };
+        let indices = 0..options.first_held_out();
+        let (rows, measures): (Vec<_>, Vec<_>) = indices.into_par_iter().map(label).unzip();
+        let values = rows.concat();
+        let moments: Moments = std::array::from_fn(|column| moments_of(&values, column));
+        let ranges = std::array::from_fn(|at| {
+            let of_each_tree = || measures.iter().map(|measures| measures[at]);
+            let low = of_each_tree().fold(f64::INFINITY, f64::min);
+            let high = of_each_tree().fold(0.0, f64::max);
+            [low, high]
+        });
+        let samples = Samples {
+            width: ROW_WIDTH,
+            values: values
+                .chunks(ROW_WIDTH)
+                .flat_map(|row| standardised(row, &moments))
+                .collect(),
+        };
+        Self {
+            samples: samples.shuffled(options.seed),
+            moments,
+            ranges,
+        }
+    }
+}
+
+/// Rows for evenly spaced nodes, which start at a different place for each `index`.
+fn labelled_rows(tree: &Tree, index: usize) -> Vec<f32> {
+    let features = tree.features();
+    let ffr = tree.physics_ffr();
+    let shift = index * 7 % ffr.len();
+    let mut rows = Vec::with_capacity(POINTS_PER_TREE * ROW_WIDTH);
+    for pick in 0..POINTS_PER_TREE {
+        let at = (pick * ffr.len() + shift) / POINTS_PER_TREE;
+        rows.extend(features[at]);
+        rows.push(ffr[at] as f32);
+    }
+    rows
+}
+
+/// The mean and standard deviation of a column of `rows`.
+fn moments_of(rows: &[f32], column: usize) -> [f32; 2] {
+    let values = || rows.chunks(ROW_WIDTH).map(|row| f64::from(row[column]));
+    let count = (rows.len() / ROW_WIDTH) as f64;
+    let mean = values().sum::<f64>() / count;
+    let variance = values().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+    let deviation = variance.sqrt().max(1e-6);
+    [mean as f32, deviation as f32]
 }

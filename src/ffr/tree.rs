@@ -5,12 +5,14 @@ use crate::error::{Result, ensure};
 /// Narrower than this share of the reference radius is a stenosis.
 const NARROWED: f64 = 0.97;
 
+/// A point of a centreline.
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
     /// An earlier node; the inlet, node 0, is its own parent.
     pub parent: usize,
     /// The distance from the parent.
     pub length: f64,
+    /// That of the lumen.
     pub radius: f64,
 }
 
@@ -22,6 +24,7 @@ pub(super) struct Stenosis {
     pub length: f64,
 }
 
+/// A coronary tree with one inlet. Lengths are in centimetres.
 pub struct Tree {
     pub(super) nodes: Vec<Node>,
     pub(super) children: Vec<Vec<usize>>,
@@ -34,42 +37,54 @@ pub struct Tree {
     pub(super) throats: Vec<Option<Stenosis>>,
 }
 
-impl Tree {
-    pub fn new(nodes: Vec<Node>) -> Result<Self> {
+fn check(nodes: &[Node]) -> Result<()> {
+    ensure!(
+        nodes.len() > 1,
+        Input,
+        "a centreline needs at least two points"
+    );
+    for (at, node) in nodes.iter().enumerate() {
         ensure!(
-            nodes.len() > 1,
+            node.parent < at.max(1) && node.length >= 0.0 && node.length.is_finite(),
             Input,
-            "a centreline needs at least two points"
+            "point {at} does not follow an earlier one"
         );
-        for (at, node) in nodes.iter().enumerate() {
-            ensure!(
-                node.parent < at.max(1) && node.length >= 0.0 && node.length.is_finite(),
-                Input,
-                "point {at} does not follow an earlier one"
-            );
-            ensure!(
-                node.radius > 0.0 && node.radius.is_finite(),
-                Input,
-                "a radius is {}, but must be above zero",
-                node.radius
-            );
-        }
+        ensure!(
+            node.radius > 0.0 && node.radius.is_finite(),
+            Input,
+            "a radius is {}, but must be above zero",
+            node.radius
+        );
+    }
+    Ok(())
+}
+
+/// A vessel only tapers, so a dip between wider places is disease.
+fn reference_radii(nodes: &[Node]) -> Vec<f64> {
+    let mut widest_before: Vec<_> = nodes.iter().map(|node| node.radius).collect();
+    let mut widest_after = widest_before.clone();
+    for (at, node) in nodes.iter().enumerate().skip(1) {
+        widest_before[at] = node.radius.max(widest_before[node.parent]);
+    }
+    for (at, node) in nodes.iter().enumerate().rev() {
+        widest_after[node.parent] = widest_after[node.parent].max(widest_after[at]);
+    }
+    widest_before
+        .iter()
+        .zip(widest_after)
+        .map(|(before, after)| before.min(after))
+        .collect()
+}
+
+impl Tree {
+    /// Fails unless there are two nodes or more, each after its parent and with a radius.
+    pub fn new(nodes: Vec<Node>) -> Result<Self> {
+        check(&nodes)?;
         let mut children = vec![Vec::new(); nodes.len()];
-        let (mut widest_before, mut widest_after): (Vec<_>, Vec<_>) =
-            nodes.iter().map(|node| (node.radius, node.radius)).unzip();
         for (at, node) in nodes.iter().enumerate().skip(1) {
             children[node.parent].push(at);
-            widest_before[at] = node.radius.max(widest_before[node.parent]);
         }
-        for (at, node) in nodes.iter().enumerate().rev() {
-            widest_after[node.parent] = widest_after[node.parent].max(widest_after[at]);
-        }
-        // A vessel only tapers, so a dip between wider places is disease.
-        let reference: Vec<_> = widest_before
-            .iter()
-            .zip(widest_after)
-            .map(|(before, after)| before.min(after))
-            .collect();
+        let reference = reference_radii(&nodes);
         let mut demand = vec![0.0; nodes.len()];
         for at in (0..nodes.len()).rev() {
             demand[at] = if children[at].is_empty() {
@@ -89,6 +104,15 @@ impl Tree {
         Ok(tree)
     }
 
+    pub(super) fn is_outlet(&self, at: usize) -> bool {
+        self.children[at].is_empty()
+    }
+
+    /// The node's share of the healthy flow into the tree.
+    pub(super) fn flow_share(&self, at: usize) -> f64 {
+        self.demand[at] / self.demand[0]
+    }
+
     fn severity(&self, at: usize) -> f64 {
         1.0 - self.nodes[at].radius / self.reference[at]
     }
@@ -102,32 +126,32 @@ impl Tree {
         }
     }
 
+    fn is_narrow(&self, at: usize) -> bool {
+        self.severity(at) > 1.0 - NARROWED
+    }
+
+    fn starts_stenosis(&self, at: usize) -> bool {
+        let parent = self.nodes[at].parent;
+        let continues_one = self.is_narrow(parent) && self.onward(parent).is_some();
+        self.is_narrow(at) && !continues_one
+    }
+
     fn find_stenoses(&mut self) {
-        let is_narrow = |at: usize| self.severity(at) > 1.0 - NARROWED;
-        let starts = (1..self.nodes.len()).filter(|&at| {
-            is_narrow(at)
-                && !(is_narrow(self.nodes[at].parent)
-                    && self.onward(self.nodes[at].parent).is_some())
-        });
-        let stenosis = |start: usize| {
-            let run = || {
-                std::iter::successors(Some(start), |&at| {
-                    self.onward(at).filter(|&next| is_narrow(next))
-                })
-            };
-            let throat = run()
+        for start in 1..self.nodes.len() {
+            if !self.starts_stenosis(start) {
+                continue;
+            }
+            let next = |&at: &usize| self.onward(at).filter(|&next| self.is_narrow(next));
+            let stretch: Vec<_> = std::iter::successors(Some(start), next).collect();
+            let throat = stretch
+                .iter()
+                .copied()
                 .max_by(|&a, &b| self.severity(a).total_cmp(&self.severity(b)))
                 .unwrap_or(start);
-            (
-                throat,
-                Stenosis {
-                    severity: self.severity(throat),
-                    length: run().map(|at| self.nodes[at].length).sum(),
-                },
-            )
-        };
-        for (throat, stenosis) in starts.map(stenosis).collect::<Vec<_>>() {
-            self.throats[throat] = Some(stenosis);
+            self.throats[throat] = Some(Stenosis {
+                severity: self.severity(throat),
+                length: stretch.iter().map(|&at| self.nodes[at].length).sum(),
+            });
         }
     }
 
@@ -153,7 +177,9 @@ impl Tree {
     /// The sum of `value` from the inlet to each node.
     pub(super) fn along_paths(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut sums = vec![0.0; self.nodes.len()];
-        (1..sums.len()).for_each(|at| sums[at] = sums[self.nodes[at].parent] + value(at));
+        for at in 1..sums.len() {
+            sums[at] = sums[self.nodes[at].parent] + value(at);
+        }
         sums
     }
 }
