@@ -63,7 +63,8 @@ class Archive(Mapping[str, Field]):
 
     def to_vtk(self, position: int, fields: Iterable[str] | None = None) -> Any:
         """A VTK dataset of one step, with `fields` or all that it has. Datasets share their mesh."""
-        from ._datasets import CELL_SHAPE_ARRAYS, with_arrays
+        # These need VTK, which is optional.
+        from ._datasets import CELL_SHAPE_ARRAYS, PlacedArray, with_arrays
         from ._geometry import build
 
         number = int(self.steps[position])
@@ -73,8 +74,12 @@ class Archive(Mapping[str, Field]):
         wanted = [field for field in wanted if number in field.steps]
         if self._geometry is None or self._native.moves():
             self._geometry = build(self._native.shape(number))
-        arrays = zip(wanted, self._native.read([field._label for field in wanted], number), strict=True)
-        return with_arrays(self._geometry, [(field.name, field.place, field._typed(data)) for field, data in arrays])
+        labels = [field._label for field in wanted]
+        raw = self._native.read(labels, number)
+        arrays = [
+            PlacedArray(field.name, field.place, field._typed(data)) for field, data in zip(wanted, raw, strict=True)
+        ]
+        return with_arrays(self._geometry, arrays)
 
     def to_pyvista(self, position: int, fields: Iterable[str] | None = None) -> Any:
         import pyvista
