@@ -30,24 +30,15 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
     let numbers: Vec<_> = steps.iter().map(|step| step.number).collect();
     let weights = interval::weights(&steps);
     let mesh = archive.mesh(fields.track, numbers[0])?;
-    ensure!(
-        !archive.moves(fields.track),
-        Input,
-        "the mesh moves, and a report needs one that stands still"
-    );
     let cells = mesh.cells();
     let positions = mesh.points().positions();
-    ensure_linear(&cells)?;
+    ensure_suitable(archive, fields.track, &cells)?;
 
     let activity = Activity::measure(archive, &fields, positions.len(), &numbers, &weights)?;
     let is_still = activity.still_nodes();
     let faces = faces(archive, fields.track, numbers[0], options)?;
     let boundary = Boundary::new(&cells, &positions, &faces, &is_still)?;
-    let viscosity = options.viscosity.filter(|_| fields.stored_shear.is_none());
-    let has_shear = fields.stored_shear.is_some() || viscosity.is_some();
-    let wall = has_shear
-        .then(|| Wall::new(&boundary.wall, &cells, &positions, viscosity))
-        .transpose()?;
+    let wall = wall(&boundary, &cells, &positions, &fields, options)?;
 
     let empty = Tally::new(
         &boundary.caps,
@@ -87,6 +78,22 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
         original,
     };
     sources.report(options)
+}
+
+/// None unless shear is stored, or can be worked out with a viscosity.
+fn wall(
+    boundary: &Boundary,
+    cells: &CellList,
+    positions: &[[f64; 3]],
+    fields: &Fields,
+    options: &ReportOptions,
+) -> Result<Option<Wall>> {
+    let viscosity = match (fields.stored_shear, options.viscosity) {
+        (Some(_), _) => None,
+        (None, Some(viscosity)) => Some(viscosity),
+        (None, None) => return Ok(None),
+    };
+    Wall::new(&boundary.wall, cells, positions, viscosity).map(Some)
 }
 
 fn tally_archive<'a>(
@@ -144,7 +151,12 @@ fn choose_steps(
     options.interval.select(&usable)
 }
 
-fn ensure_linear(cells: &CellList) -> Result<()> {
+fn ensure_suitable(archive: &Archive, track: usize, cells: &CellList) -> Result<()> {
+    ensure!(
+        !archive.moves(track),
+        Input,
+        "the mesh moves, and a report needs one that stands still"
+    );
     for (vtk_type, nodes) in cells.iter() {
         if nodes.len() > 2 && CellKind::of(vtk_type, nodes).is_none() {
             bail!(
