@@ -15,6 +15,8 @@ use crate::numeric::vectorised;
 
 /// Values that are worth a task of their own.
 const TASK_VALUES: usize = 1 << 15;
+/// Narrow rows would not fill a vector, so they are taken at least this many values at once.
+const RUN_VALUES: usize = 256;
 
 #[derive(Debug)]
 struct BiasedActivation;
@@ -32,6 +34,44 @@ fn task_size(columns: usize) -> usize {
     TASK_VALUES.next_multiple_of(columns)
 }
 
+/// Multiplies `gradient` by `slopes`, and returns the sum of each of its columns.
+fn scale_and_sum(gradient: &mut [f32], slopes: &[f32], columns: usize) -> Vec<f32> {
+    let mut sums = vec![0.0; columns];
+    vectorised(
+        #[inline(always)]
+        || {
+            let rows = gradient.chunks_exact_mut(columns);
+            for (row, slopes) in rows.zip(slopes.chunks_exact(columns)) {
+                for ((value, slope), sum) in row.iter_mut().zip(slopes).zip(&mut sums) {
+                    *value *= slope;
+                    *sum += *value;
+                }
+            }
+        },
+    );
+    sums
+}
+
+/// Adds `bias` to each row of `values` and activates it. Returns the slope at every value.
+fn activate_rows(values: &mut [f32], bias: &[f32], activation: Activation) -> Vec<f32> {
+    let mut slopes = vec![0.0; values.len()];
+    let size = task_size(bias.len());
+    let tasks = values.par_chunks_mut(size).zip(slopes.par_chunks_mut(size));
+    tasks.for_each(|(values, slopes)| {
+        let biases = bias.repeat(RUN_VALUES.div_ceil(bias.len()));
+        vectorised(
+            #[inline(always)]
+            || {
+                let runs = values.chunks_mut(biases.len());
+                for (rows, slopes) in runs.zip(slopes.chunks_mut(biases.len())) {
+                    activation.apply_with_slopes(rows, &biases, slopes);
+                }
+            },
+        );
+    });
+    slopes
+}
+
 impl Backward<Flex, 2> for BiasedActivation {
     /// The activation's slope at every value.
     type State = std::sync::Arc<Vec<f32>>;
@@ -44,32 +84,13 @@ impl Backward<Flex, 2> for BiasedActivation {
             .par_chunks_mut(task_size(columns))
             .zip(ops.state.par_chunks(task_size(columns)));
         let sums: Vec<_> = tasks
-            .map(|(values, slopes)| {
-                let mut sums = vec![0.0; columns];
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for (row, slopes) in values
-                            .chunks_exact_mut(columns)
-                            .zip(slopes.chunks_exact(columns))
-                        {
-                            for ((value, slope), sum) in row.iter_mut().zip(slopes).zip(&mut sums) {
-                                *value *= slope;
-                                *sum += *value;
-                            }
-                        }
-                    },
-                );
-                sums
-            })
+            .map(|(values, slopes)| scale_and_sum(values, slopes, columns))
             .collect();
         let bias: Vec<f32> = (0..columns)
             .map(|column| sums.iter().map(|sums| sums[column]).sum())
             .collect();
-        for (parent, gradient) in ops.parents.into_iter().zip([
-            gradient,
-            FlexTensor::from_data(TensorData::new(bias, [1, columns])),
-        ]) {
+        let of_bias = FlexTensor::from_data(TensorData::new(bias, [1, columns]));
+        for (parent, gradient) in ops.parents.into_iter().zip([gradient, of_bias]) {
             if let Some(parent) = parent {
                 grads.register::<Flex>(parent.id, gradient);
             }
@@ -89,30 +110,9 @@ pub fn activate(x: Tensor<2>, bias: Tensor<2>, activation: Activation) -> Tensor
         .prepare::<NoCheckpointing>([x.node(), bias_on_cpu.node()])
         .compute_bound()
         .stateful();
-    let (mut y, bias) = (
-        owned(x.into_primitive()),
-        owned(bias_on_cpu.into_primitive()),
-    );
-    let (values, bias) = (y.storage_mut::<f32>(), bias.storage::<f32>());
-    let mut slopes = vec![0.0; values.len()];
-    values
-        .par_chunks_mut(task_size(bias.len()))
-        .zip(slopes.par_chunks_mut(task_size(bias.len())))
-        .for_each(|(values, slopes)| {
-            // Narrow rows would not fill a vector, so take several at once.
-            let biases = bias.repeat(256usize.div_ceil(bias.len()));
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (rows, slopes) in values
-                        .chunks_mut(biases.len())
-                        .zip(slopes.chunks_mut(biases.len()))
-                    {
-                        activation.apply_with_slopes(rows, &biases, slopes);
-                    }
-                },
-            );
-        });
+    let mut y = owned(x.into_primitive());
+    let bias = owned(bias_on_cpu.into_primitive());
+    let slopes = activate_rows(y.storage_mut::<f32>(), bias.storage::<f32>(), activation);
     Tensor::from_primitive::<Autodiff<Flex>>(match preparation {
         OpsKind::Tracked(tracked) => tracked.finish(slopes.into(), y),
         OpsKind::UnTracked(untracked) => untracked.finish(y),

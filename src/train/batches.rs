@@ -7,6 +7,8 @@ use super::tensors::upload;
 
 /// Values per uploaded tensor, well under the size of buffer that any adapter allows.
 const SHARD_VALUES: usize = 1 << 24;
+/// A prime, by which the first row of a pass moves on with each epoch.
+const EPOCH_SHIFT: usize = 7919;
 
 #[derive(Clone)]
 pub struct Batch {
@@ -43,16 +45,16 @@ pub struct Batches {
 
 impl Batches {
     pub fn new(samples: &Samples, inputs: usize, device: &Device) -> Self {
-        let shard_rows = samples
-            .rows()
-            .div_ceil(samples.values.len().div_ceil(SHARD_VALUES));
+        let shard_count = samples.values.len().div_ceil(SHARD_VALUES);
+        let shard_rows = samples.rows().div_ceil(shard_count);
         let shard = |values: &[f32]| {
+            let rows = values.len() / samples.width;
             let part = |columns: std::ops::Range<usize>| {
-                let mut part = Vec::with_capacity(values.len() / samples.width * columns.len());
-                values
-                    .chunks(samples.width)
-                    .for_each(|row| part.extend_from_slice(&row[columns.clone()]));
-                upload(part, values.len() / samples.width, device)
+                let mut part = Vec::with_capacity(rows * columns.len());
+                for row in values.chunks(samples.width) {
+                    part.extend_from_slice(&row[columns.clone()]);
+                }
+                upload(part, rows, device)
             };
             Batch {
                 inputs: part(0..inputs),
@@ -80,7 +82,7 @@ impl Batches {
             self.shard = (self.shard + 1) % self.shards.len();
             self.epoch += usize::from(self.shard == 0);
             // Every other pass cuts the batches in new places.
-            self.row = self.epoch % 2 * (self.epoch * 7919 % size);
+            self.row = self.epoch % 2 * (self.epoch * EPOCH_SHIFT % size);
         }
         shard.narrow(start, size)
     }

@@ -5,13 +5,13 @@ use burn::optim::{AdamConfig, Optimizer, SgdConfig};
 use burn::tensor::{Device, Tensor};
 use rayon::prelude::*;
 
-use super::batches::Batches;
+use super::batches::{Batch, Batches};
 use super::gradient::Backpropagation;
 use super::parameter::Parameter;
 use super::tensors::{Constants, failure};
 use super::{LossObserver, Optimiser, Plan, Samples};
-use crate::error::{Result, ensure, error};
-use crate::net::Network;
+use crate::error::{Error, Result, ensure, error};
+use crate::net::{Architecture, Network};
 
 const REPORT_EVERY: usize = 50;
 /// burn runs most operations on one core, so the CPU takes a batch in parts of this many rows, side
@@ -19,6 +19,11 @@ const REPORT_EVERY: usize = 50;
 const PART_ROWS: usize = 512;
 /// Each part holds a gradient as large as the network.
 const MOST_PARTS: usize = 8;
+const ADAM_BETA_2: f32 = 0.99;
+const ADAM_EPSILON: f32 = 1e-12;
+/// Training has diverged if the loss is this many times the first: on the way, and at the end.
+const PASSING_GROWTH: f32 = 1e6;
+const FINAL_GROWTH: f32 = 10.0;
 
 pub struct Descent<'a> {
     pub device: &'a Device,
@@ -43,23 +48,18 @@ fn map_each<T: Send, R: Send>(
 impl Descent<'_> {
     pub fn fit(&self, network: &Network, samples: &Samples) -> Result<Network> {
         match self.plan.optimiser {
-            Optimiser::Adam => self.descend(
-                &AdamConfig::new()
-                    .with_beta_2(0.99)
-                    .with_epsilon(1e-12)
-                    .build(),
-                network,
-                samples,
-            ),
+            Optimiser::Adam => {
+                let adam = AdamConfig::new()
+                    .with_beta_2(ADAM_BETA_2)
+                    .with_epsilon(ADAM_EPSILON);
+                self.descend(&adam.build(), network, samples)
+            }
             Optimiser::Momentum(momentum) => {
                 let momentum = MomentumConfig::new()
                     .with_momentum(momentum)
                     .with_dampening(0.0);
-                self.descend(
-                    &SgdConfig::new().with_momentum(Some(momentum)).build(),
-                    network,
-                    samples,
-                )
+                let sgd = SgdConfig::new().with_momentum(Some(momentum));
+                self.descend(&sgd.build(), network, samples)
             }
         }
     }
@@ -70,104 +70,124 @@ impl Descent<'_> {
         network: &Network,
         samples: &Samples,
     ) -> Result<Network> {
-        let (plan, architecture) = (self.plan, &network.architecture);
-        let diverged = |done: usize| {
-            error!(
-                Training,
-                "training diverged within {done} iterations; lower the learning rate from {}",
-                plan.learning_rate
-            )
-        };
-        let mut batches = Batches::new(
-            samples,
-            architecture.inputs,
-            &self.device.clone().autodiff(),
-        );
-        let mut parameters: Vec<Parameter<O>> = (network.matrices.iter().zip(architecture.paces()))
+        let plan = self.plan;
+        let architecture = &network.architecture;
+        let tracked_device = self.device.clone().autodiff();
+        let mut batches = Batches::new(samples, architecture.inputs, &tracked_device);
+        let paced = network.matrices.iter().zip(architecture.paces());
+        let mut parameters: Vec<Parameter<O>> = paced
             .map(|(matrix, pace)| Parameter::new(matrix, pace, plan.weight_bits, self.device))
             .collect();
-        let parts = if self.is_cpu {
-            (plan.batch.min(samples.rows()) / PART_ROWS).clamp(1, MOST_PARTS)
-        } else {
-            1
-        };
-        let mut workers: Vec<_> = (0..parts)
-            .map(|_| Backpropagation {
-                architecture,
-                loss: plan.loss,
-                is_cpu: self.is_cpu,
-                constants: Constants::default(),
-            })
-            .collect();
-        let (mut losses, mut first_loss) = (Vec::new(), None);
+        let mut workers = self.workers(architecture, samples);
+        let parts = workers.len();
+        let mut losses = Vec::new();
+        let mut first_loss = None;
         for iteration in 0..plan.iterations {
-            let (batch, matrices) = (
-                batches.next(plan.batch),
-                Vec::from_iter(parameters.iter().map(Parameter::rounded)),
-            );
-            let results = map_each(
-                workers.iter_mut().enumerate().collect(),
-                parts > 1,
-                |(index, worker)| {
-                    let part = batch.part(index, parts);
-                    let share = part.rows() as f32 / batch.rows() as f32;
-                    worker.run(&matrices, part, share)
-                },
-            );
-            drop(matrices);
-            let mut steps: Vec<_> = parameters
-                .iter_mut()
-                .map(|parameter| (parameter, Vec::new()))
-                .collect();
-            for (loss, gradients) in results {
-                losses.push(loss);
-                steps
-                    .iter_mut()
-                    .zip(gradients)
-                    .for_each(|((_, all), gradient)| all.push(gradient));
-            }
-            map_each(steps, parts > 1, |(parameter, gradients)| {
-                let gradient = gradients
-                    .into_iter()
-                    .reduce(Tensor::add)
-                    .expect("a batch has a part");
+            let batch = batches.next(plan.batch);
+            let gradients = backpropagate(&mut workers, &parameters, &batch, &mut losses);
+            let steps: Vec<_> = parameters.iter_mut().zip(gradients).collect();
+            map_each(steps, parts > 1, |(parameter, of_parts)| {
+                let gradient = of_parts.into_iter().reduce(Tensor::add);
+                let gradient = gradient.expect("a batch has a part");
                 parameter.step(optimiser, gradient, plan, iteration);
             });
 
             let done = iteration + 1;
             if done == 1 || done % REPORT_EVERY == 0 || done == plan.iterations {
                 let mean = Tensor::cat(std::mem::take(&mut losses), 0).mean();
-                let mean = mean.try_into_scalar::<f32>().map_err(failure)? * parts as f32;
-                let first: f32 = *first_loss.get_or_insert(mean);
-                let allowed =
-                    first.abs().max(1.0) * if done == plan.iterations { 10.0 } else { 1e6 };
-                if mean.is_nan() || mean > allowed {
-                    return Err(diverged(done));
-                }
-                (self.observer)(done, mean);
+                let loss = mean.try_into_scalar::<f32>().map_err(failure)? * parts as f32;
+                self.report(done, loss, *first_loss.get_or_insert(loss))?;
             }
         }
+        let matrices = parameters.into_iter().map(Parameter::into_matrix);
         let trained = Network {
             architecture: architecture.clone(),
-            matrices: parameters
-                .into_iter()
-                .map(Parameter::into_matrix)
-                .collect::<Result<_>>()?,
+            matrices: matrices.collect::<Result<_>>()?,
         };
         ensure!(
             trained.is_finite(),
             Training,
             "{}",
-            diverged(plan.iterations)
+            self.diverged(plan.iterations)
         );
         Ok(trained)
     }
+
+    /// One for each part of a batch.
+    fn workers<'n>(
+        &self,
+        architecture: &'n Architecture,
+        samples: &Samples,
+    ) -> Vec<Backpropagation<'n>> {
+        let rows = self.plan.batch.min(samples.rows());
+        let parts = if self.is_cpu {
+            (rows / PART_ROWS).clamp(1, MOST_PARTS)
+        } else {
+            1
+        };
+        let worker = |_| Backpropagation {
+            architecture,
+            loss: self.plan.loss,
+            is_cpu: self.is_cpu,
+            constants: Constants::default(),
+        };
+        (0..parts).map(worker).collect()
+    }
+
+    /// Tells the observer the loss after `done` iterations, unless it shows that training has diverged.
+    fn report(&self, done: usize, loss: f32, first_loss: f32) -> Result<()> {
+        let growth = if done == self.plan.iterations {
+            FINAL_GROWTH
+        } else {
+            PASSING_GROWTH
+        };
+        let allowed = first_loss.abs().max(1.0) * growth;
+        if loss.is_nan() || loss > allowed {
+            return Err(self.diverged(done));
+        }
+        (self.observer)(done, loss);
+        Ok(())
+    }
+
+    fn diverged(&self, done: usize) -> Error {
+        error!(
+            Training,
+            "training diverged within {done} iterations; lower the learning rate from {}",
+            self.plan.learning_rate
+        )
+    }
+}
+
+/// The gradients on `batch`, as `[parameter][part]`. Adds the loss of each part to `losses`.
+fn backpropagate<O: Optimizer>(
+    workers: &mut [Backpropagation],
+    parameters: &[Parameter<O>],
+    batch: &Batch,
+    losses: &mut Vec<Tensor<1>>,
+) -> Vec<Vec<Tensor<2>>> {
+    // These are gone again before the step, so that it can work in place.
+    let matrices: Vec<_> = parameters.iter().map(Parameter::rounded).collect();
+    let parts = workers.len();
+    let workers: Vec<_> = workers.iter_mut().enumerate().collect();
+    let results = map_each(workers, parts > 1, |(index, worker)| {
+        let part = batch.part(index, parts);
+        let share = part.rows() as f32 / batch.rows() as f32;
+        worker.run(&matrices, part, share)
+    });
+    let mut by_parameter = vec![Vec::new(); parameters.len()];
+    for (loss, gradients) in results {
+        losses.push(loss);
+        for (of_parts, gradient) in by_parameter.iter_mut().zip(gradients) {
+            of_parts.push(gradient);
+        }
+    }
+    by_parameter
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::net::{Activation, Architecture};
+    use crate::net::Activation;
     use crate::train::Loss;
 
     fn small_problem(rows: usize) -> (Network, Samples) {

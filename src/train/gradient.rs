@@ -9,6 +9,8 @@ use crate::net::Architecture;
 
 /// The degrees of freedom of [`Loss::StudentT`].
 const FREEDOM: f32 = 6.0;
+/// Keeps one over the square of a scale finite.
+const LARGEST_LOG_PRECISION: f32 = 30.0;
 
 fn mean_loss(kind: Loss, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
     let width = outputs.dims()[1];
@@ -16,15 +18,20 @@ fn mean_loss(kind: Loss, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
     match kind {
         Loss::MeanSquared => (outputs - targets).square().mean(),
         Loss::WeightedHuber(knee) => {
-            (((outputs - column(0)).square() + knee * knee).sqrt() * column(1)).mean()
+            let error = outputs - column(0);
+            let distance = (error.square() + knee * knee).sqrt();
+            let weight = column(1);
+            (distance * weight).mean()
         }
         Loss::StudentT => {
-            let error =
-                (outputs.clone() * targets.clone().narrow(1, 0, width)).sum_dim(1) - column(width);
+            let prediction = (outputs.clone() * targets.clone().narrow(1, 0, width)).sum_dim(1);
+            let error = prediction - column(width);
             let log_scale = outputs.narrow(1, width - 1, 1) * std::f32::consts::LN_2;
-            let standardised = (error.square() + column(width + 1))
-                * (log_scale.clone() * -2.0).clamp_max(30.0).exp();
-            (log_scale + (standardised / FREEDOM + 1.0).log() * (0.5 * (FREEDOM + 1.0))).mean()
+            let floored = error.square() + column(width + 1);
+            let log_precision = (log_scale.clone() * -2.0).clamp_max(LARGEST_LOG_PRECISION);
+            let standardised = floored * log_precision.exp();
+            let misfit = (standardised / FREEDOM + 1.0).log() * (0.5 * (FREEDOM + 1.0));
+            (log_scale + misfit).mean()
         }
     }
 }
@@ -55,11 +62,8 @@ impl Backpropagation<'_> {
             is_cpu: self.is_cpu,
             lookup: None,
         };
-        let loss = mean_loss(
-            self.loss,
-            self.architecture.forward(&mut operations, &part.inputs),
-            part.targets,
-        ) * share;
+        let outputs = self.architecture.forward(&mut operations, &part.inputs);
+        let loss = mean_loss(self.loss, outputs, part.targets) * share;
         let mut gradients = loss.backward();
         let mut of_table = operations.lookup.and_then(|lookup| {
             let of_entries = lookup.entries.grad_remove(&mut gradients)?;

@@ -15,14 +15,24 @@ pub struct Parameter<O: Optimizer> {
     /// Of the weights after each iteration that the plan averages.
     mean: Option<Tensor<2>>,
     pace: Pace,
-    /// The spacing that it will be stored at, and the largest multiple of that.
-    grid: Option<(f32, f32)>,
+    grid: Option<Grid>,
+}
+
+/// The values that a matrix will be stored at.
+#[derive(Clone, Copy)]
+struct Grid {
+    spacing: f32,
+    /// The largest multiple of the spacing.
+    levels: f32,
 }
 
 impl<O: Optimizer> Parameter<O> {
     pub fn new(matrix: &Matrix, pace: Pace, weight_bits: Option<u8>, device: &Device) -> Self {
         let levels = weight_bits.map(|bits| ((1 << (bits - 1)) - 1) as f32);
-        let grid = matrix.spacing(weight_bits).zip(levels);
+        let grid = matrix
+            .spacing(weight_bits)
+            .zip(levels)
+            .map(|(spacing, levels)| Grid { spacing, levels });
         Self {
             weights: Some(upload_matrix(matrix, device)),
             state: None,
@@ -36,7 +46,9 @@ impl<O: Optimizer> Parameter<O> {
     pub fn rounded(&self) -> Tensor<2> {
         let weights = self.weights.clone().expect("no step is under way");
         match self.grid {
-            Some((spacing, levels)) => (weights / spacing).round().clamp(-levels, levels) * spacing,
+            Some(Grid { spacing, levels }) => {
+                (weights / spacing).round().clamp(-levels, levels) * spacing
+            }
             None => weights,
         }
     }
@@ -59,7 +71,8 @@ impl<O: Optimizer> Parameter<O> {
             let mean = self.mean.take().unwrap_or_else(|| moved.clone());
             self.mean = Some(mean.clone() + (moved.clone() - mean) / averaged as f32);
         }
-        (self.weights, self.state) = (Some(moved), state);
+        self.weights = Some(moved);
+        self.state = state;
     }
 
     pub fn into_matrix(mut self) -> Result<Matrix> {

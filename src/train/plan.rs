@@ -4,6 +4,8 @@ use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 
 /// At a constant rate, the last of this many equal parts of a run is averaged.
 const AVERAGED_PART: usize = 20;
+/// A decaying rate warms up over about the first of this many equal parts of a run.
+const WARM_UP_PART: f64 = 50.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Loss {
@@ -54,13 +56,13 @@ impl Plan {
     }
 
     pub fn rate_at(&self, iteration: usize) -> f64 {
+        if !self.decays {
+            return self.learning_rate;
+        }
         let progress = (iteration as f64 + 0.5) / self.iterations as f64;
-        self.learning_rate
-            * if self.decays {
-                (progress * 50.0).min(1.0 - progress)
-            } else {
-                1.0
-            }
+        let rising = progress * WARM_UP_PART;
+        let falling = 1.0 - progress;
+        self.learning_rate * rising.min(falling)
     }
 
     /// A constant rate leaves the weights jittering, so the mean of the last iterations is kept. This
@@ -93,9 +95,9 @@ impl Samples {
         let mut order: Vec<_> = (0..self.rows() as u32).collect();
         order.shuffle(&mut StdRng::seed_from_u64(seed));
         let mut values = Vec::with_capacity(self.values.len());
-        order.iter().for_each(|&row| {
-            values.extend_from_slice(&self.values[row as usize * self.width..][..self.width])
-        });
+        for row in order {
+            values.extend_from_slice(&self.values[row as usize * self.width..][..self.width]);
+        }
         Self { values, ..self }
     }
 }

@@ -98,18 +98,86 @@ impl TensorOperations<'_> {
     fn take_row(&mut self) -> Tensor<2> {
         self.take().reshape([1, -1])
     }
+
+    /// The corners of the cell around each row of `x`, at every level of `grid`.
+    fn corners(&mut self, x: Tensor<2>, grid: &HashGrid) -> Corners {
+        let [rows, inputs] = x.dims();
+        let levels = grid.levels(inputs);
+        let count = levels.len();
+        let mut per_level = |value: &dyn Fn(usize) -> u32| {
+            let values = (0..count).map(|level| value(level) as f32);
+            self.constants.get(&x, count, values).unsqueeze::<3>()
+        };
+        let resolution = per_level(&|level| levels[level].resolution);
+        let mut corners = None;
+        for axis in 0..inputs {
+            let stride = per_level(&|level| levels[level].strides[axis]).int();
+            let shifted = x.clone().narrow(1, axis, 1).clamp(-1.0, 1.0) + 1.0;
+            let scaled = shifted.reshape([1, 1, rows]) * (resolution.clone() * 0.5);
+            let last_cell = (resolution.clone() - 1.0).expand([1, count, rows]);
+            let cell = scaled.clone().floor().min_pair(last_cell);
+            let fraction = scaled - cell.clone();
+            let first_index = cell.int() * stride.clone();
+            let near = Corners {
+                weights: 1.0 - fraction.clone(),
+                indices: first_index.clone(),
+            };
+            let far = Corners {
+                weights: fraction,
+                indices: first_index + stride,
+            };
+            let near = near.combined(corners.as_ref());
+            let far = far.combined(corners.as_ref());
+            corners = Some(Corners {
+                weights: Tensor::cat(vec![near.weights, far.weights], 0),
+                indices: Tensor::cat(vec![near.indices, far.indices], 0),
+            });
+        }
+        let Corners { weights, indices } = corners.expect("a network has inputs");
+        // Sizes, unlike their sums, are exact in `f32`.
+        let size_before = |level: usize| {
+            level
+                .checked_sub(1)
+                .map_or(0, |before| levels[before].entries)
+        };
+        let first = per_level(&size_before).int().cumsum(1);
+        let indices = indices.bitwise_and_scalar(levels[0].mask as i32) + first;
+        Corners { weights, indices }
+    }
+}
+
+/// Vertices of a hash grid, as `[corner, level, row]`, so that every operation runs along whole rows.
+struct Corners {
+    weights: Tensor<3>,
+    indices: Tensor<3, Int>,
+}
+
+impl Corners {
+    /// One side along an axis, with each of the corners along the `earlier` axes.
+    fn combined(self, earlier: Option<&Self>) -> Self {
+        match earlier {
+            Some(earlier) => Self {
+                weights: earlier.weights.clone() * self.weights,
+                indices: earlier.indices.clone() + self.indices,
+            },
+            None => self,
+        }
+    }
 }
 
 impl Operations for TensorOperations<'_> {
     type Rows = Tensor<2>;
 
     fn layer(&mut self, x: &Tensor<2>, _: usize, activation: Activation, _: Start) -> Tensor<2> {
-        activate(x.clone().matmul(self.take()), self.take_row(), activation)
+        let weighted = x.clone().matmul(self.take());
+        let bias = self.take_row();
+        activate(weighted, bias, activation)
     }
 
     /// Expands the square, so that the work on the whole batch is one matrix product.
     fn envelope(&mut self, x: &Tensor<2>, _: usize) -> Tensor<2> {
-        let (centres, sharpness) = (self.take(), self.take_row().abs());
+        let centres = self.take();
+        let sharpness = self.take_row().abs();
         let lifted = Tensor::cat(vec![x.clone(), x.clone().square().sum_dim(1)], 1);
         let weights = Tensor::cat(
             vec![
@@ -118,58 +186,16 @@ impl Operations for TensorOperations<'_> {
             ],
             0,
         );
-        activate(
-            lifted.matmul(weights),
-            centres.square().sum_dim(0) * sharpness * -0.5,
-            Activation::Exp,
-        )
+        let weighted = lifted.matmul(weights);
+        let bias = centres.square().sum_dim(0) * sharpness * -0.5;
+        activate(weighted, bias, Activation::Exp)
     }
 
-    /// Works on `[corner, level, row]`, so that every operation runs along whole rows.
     fn hash_features(&mut self, x: &Tensor<2>, grid: &HashGrid) -> Tensor<2> {
         let [rows, inputs] = x.dims();
-        let levels = grid.levels(inputs);
-        let count = levels.len();
-        let plain = x.clone().inner();
-        let mut per_level = |value: &dyn Fn(usize) -> u32| {
-            self.constants
-                .get(&plain, count, (0..count).map(|level| value(level) as f32))
-                .unsqueeze::<3>()
-        };
-        let resolution = per_level(&|level| levels[level].resolution);
-        let mut corners: Option<(Tensor<3>, Tensor<3, Int>)> = None;
-        for axis in 0..inputs {
-            let stride = per_level(&|level| levels[level].strides[axis]).int();
-            let scaled = (plain.clone().narrow(1, axis, 1).clamp(-1.0, 1.0) + 1.0)
-                .reshape([1, 1, rows])
-                * (resolution.clone() * 0.5);
-            let cell = scaled
-                .clone()
-                .floor()
-                .min_pair((resolution.clone() - 1.0).expand([1, count, rows]));
-            let (far, near) = (scaled - cell.clone(), cell.int() * stride.clone());
-            let sides =
-                [(1.0 - far.clone(), near.clone()), (far, near + stride)].map(|(weight, index)| {
-                    match &corners {
-                        Some((weights, indices)) => {
-                            (weights.clone() * weight, indices.clone() + index)
-                        }
-                        None => (weight, index),
-                    }
-                });
-            let (weights, indices) = sides.into_iter().unzip();
-            corners = Some((Tensor::cat(weights, 0), Tensor::cat(indices, 0)));
-        }
-        let (weights, indices) = corners.expect("a network has inputs");
-        // Sizes, unlike their sums, are exact in `f32`.
-        let first = per_level(&|level| {
-            level
-                .checked_sub(1)
-                .map_or(0, |before| levels[before].entries)
-        })
-        .int()
-        .cumsum(1);
-        let indices = (indices.bitwise_and_scalar(levels[0].mask as i32) + first).flatten(0, 2);
+        let count = grid.resolutions.len();
+        let Corners { weights, indices } = self.corners(x.clone().inner(), grid);
+        let indices = indices.flatten(0, 2);
         let weights = Tensor::from_inner(weights.reshape([1, 1 << inputs, count * rows]));
         let table = self.take();
         let entries = if self.is_cpu {
@@ -192,12 +218,9 @@ impl Operations for TensorOperations<'_> {
 
     fn waves(&mut self, x: &Tensor<2>, frequencies: &[f32], phase: f32, gain: f32) -> Tensor<2> {
         let phases = self.constants.get(x, 1, frequencies.iter().map(|_| phase));
-        activate(
-            x.clone()
-                .matmul(self.constants.get(x, 1, frequencies.iter().copied())),
-            phases,
-            Activation::Sine(1.0),
-        ) * gain
+        let frequencies = self.constants.get(x, 1, frequencies.iter().copied());
+        let angles = x.clone().matmul(frequencies);
+        activate(angles, phases, Activation::Sine(1.0)) * gain
     }
 
     fn multiply(&mut self, a: &Tensor<2>, b: &Tensor<2>) -> Tensor<2> {
