@@ -1,6 +1,7 @@
 //! Gives meaning to the elements of a `.vtu`, `.vtp`, `.vti`, `.vtr` or `.vts` file.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::payload::{Binary, Compressor, Declared, Encoded, Spelling, is_padding};
 use super::trailer;
@@ -21,6 +22,10 @@ const DATASETS: [&str; 5] = [
     "StructuredGrid",
 ];
 
+/// How much white space may come before the `_` that opens appended data, and after it.
+const MOST_PADDING: u64 = 4096;
+
+/// The numbers in the attribute `name`, or `default` if it is absent or blank.
 fn numbers<T: std::str::FromStr, const N: usize>(
     node: &Node,
     name: &str,
@@ -67,31 +72,22 @@ struct Appended {
 
 impl Appended {
     fn locate(tree: &Tree, input: &Input) -> Result<Option<Self>> {
-        let Some((node, after_tag)) = &tree.appended else {
+        let Some(tag) = &tree.appended else {
             return Ok(None);
         };
-        let end = trailer::appended_end(input, *after_tag)?;
-        let start = after_tag
-            + memchr::memchr(b'_', &input.read(*after_tag..after_tag + 4096)?)
-                .map_or(0, |underscore| underscore as u64 + 1);
-        let mut offsets: Vec<u64> = tree
-            .nodes
-            .iter()
-            .filter(|node| is_array(node))
-            .filter_map(|node| node.attribute("offset")?.trim().parse().ok())
-            .collect();
-        let length = end.saturating_sub(start);
-        offsets.retain(|&offset| offset < length);
-        offsets.sort_unstable();
-        offsets.push(length);
-        let is_all_used = offsets[0] <= 4096 && is_padding(&input.read(start..start + offsets[0])?);
+        let end = trailer::appended_end(input, tag.content_start)?;
+        let start = data_start(input, tag.content_start)?;
+        let offsets = array_offsets(&tree.nodes, end.saturating_sub(start));
+
+        let unused = offsets[0];
+        let is_all_used = unused <= MOST_PADDING && is_padding(&input.read(start..start + unused)?);
         ensure!(
             is_all_used,
             Input,
-            "its appended data starts with {} bytes that belong to no array",
-            offsets[0]
+            "its appended data starts with {unused} bytes that belong to no array"
         );
-        let spelling = if node.attribute("encoding") == Some("raw") {
+
+        let spelling = if tag.is_raw {
             Spelling::Raw
         } else {
             Spelling::Base64
@@ -104,16 +100,35 @@ impl Appended {
         }))
     }
 
-    fn range(&self, offset: u64) -> Result<std::ops::Range<u64>> {
-        let next = self
-            .offsets
-            .get(self.offsets.partition_point(|&other| other <= offset))
-            .or(self.offsets.last());
-        let end = next
-            .filter(|&&end| end >= offset)
-            .ok_or_else(|| error!(Input, "its offset lies beyond the end of the file"))?;
-        Ok(self.start + offset..self.start + end)
+    /// Where in the file the array at `offset` lies. It ends where the next one starts.
+    fn range(&self, offset: u64) -> Result<Range<u64>> {
+        let next_index = self.offsets.partition_point(|&other| other <= offset);
+        let next_offset = self.offsets.get(next_index).or(self.offsets.last());
+        match next_offset {
+            Some(&end) if end >= offset => Ok(self.start + offset..self.start + end),
+            _ => bail!(Input, "its offset lies beyond the end of the file"),
+        }
     }
+}
+
+/// Offsets count from after the `_` that opens appended data.
+fn data_start(input: &Input, content_start: u64) -> Result<u64> {
+    let opening = input.read(content_start..content_start + MOST_PADDING)?;
+    let skipped = memchr::memchr(b'_', &opening).map_or(0, |underscore| underscore + 1);
+    Ok(content_start + skipped as u64)
+}
+
+/// The sorted offsets of the arrays within `length` bytes of appended data, and then `length`.
+fn array_offsets(nodes: &[Node], length: u64) -> Vec<u64> {
+    let mut offsets: Vec<u64> = nodes
+        .iter()
+        .filter(|node| is_array(node))
+        .filter_map(|node| node.attribute("offset")?.trim().parse().ok())
+        .filter(|&offset| offset < length)
+        .collect();
+    offsets.sort_unstable();
+    offsets.push(length);
+    offsets
 }
 
 fn declare_piece(node: &Node, dataset: &Node) -> Result<Piece> {
@@ -175,152 +190,208 @@ fn role(
 pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
     let mut tree = parse_tree(input)?;
     let appended = Appended::locate(&tree, input)?;
+
+    // We end our own files with appended data, so comments from after the root go before it.
+    let end = appended.as_ref().map_or(tree.end, |appended| appended.end);
+    let mut comments = std::mem::take(&mut tree.asides);
+    comments.extend(trailer::comments(input, end, appended.is_some())?);
+
     let root = tree
         .nodes
         .iter()
         .position(|node| node.tag == "VTKFile")
         .unwrap_or(0);
-    let end = appended.as_ref().map_or(tree.end, |appended| appended.end);
-    // We end our own files with appended data, so comments from after the root go before it.
-    let mut nodes = std::mem::take(&mut tree.asides);
-    nodes.extend(trailer::comments(input, end, appended.is_some())?);
-    let kind = tree.nodes[root].attribute("type").unwrap_or_default();
+    let dataset = dataset_element(&tree.nodes, root)?.clone();
+    let binary = take_binary(&mut tree.nodes[root])?;
+
+    let mut builder = Builder {
+        dataset,
+        binary,
+        appended,
+        nodes: comments,
+        pieces: vec![Piece::default()],
+        has_piece: false,
+        ancestors: Vec::new(),
+        taken: HashSet::new(),
+        cached_range_depth: None,
+    };
+    for (node, text) in tree.nodes.into_iter().zip(tree.texts) {
+        builder.add(node, text)?;
+    }
+    let outline = Outline {
+        format: Format::Xml,
+        nodes: builder.nodes,
+    };
+    Ok((outline, builder.pieces))
+}
+
+/// The child of the root that is named for the file's type.
+fn dataset_element(nodes: &[Node], root: usize) -> Result<&Node> {
+    let kind = nodes[root].attribute("type").unwrap_or_default();
     ensure!(
         DATASETS.contains(&kind),
         Input,
         "the VTK type {kind:?} is not supported"
     );
-    let dataset = tree
-        .nodes
+    nodes
         .iter()
         .find(|node| node.depth == 1 && node.tag == kind)
-        .ok_or_else(|| error!(Input, "it has no <{kind}> element"))?
-        .clone();
-    let binary = take_binary(&mut tree.nodes[root])?;
+        .ok_or_else(|| error!(Input, "it has no <{kind}> element"))
+}
 
-    // Field data may come before the first piece, and is kept with it.
-    let mut pieces = vec![Piece::default()];
-    let mut has_piece = false;
-    let (mut ancestors, mut taken) = (Vec::<String>::new(), HashSet::new());
-    let mut dropped_depth = None;
-    for (mut node, text) in tree.nodes.into_iter().zip(tree.texts) {
-        // VTK caches ranges here. They would go stale, and it recomputes them.
-        let is_range = node.tag == "InformationKey"
-            && node
-                .attribute("name")
-                .is_some_and(|name| name.starts_with("L2_NORM_"));
-        dropped_depth = dropped_depth
-            .filter(|&depth| node.depth > depth)
-            .or(is_range.then_some(node.depth));
-        ensure!(
-            dropped_depth.is_none() || is_range || node.tag == "Value",
-            Input,
-            "<{}> is out of place",
-            node.tag
-        );
-        if dropped_depth.is_some() {
-            continue;
+/// Takes a file's elements in order, and makes its outline and its pieces.
+struct Builder {
+    dataset: Node,
+    binary: Binary,
+    appended: Option<Appended>,
+    nodes: Vec<Node>,
+    /// Starts with a stand-in, which holds the field data that comes before the first piece.
+    pieces: Vec<Piece>,
+    has_piece: bool,
+    /// The tags of the elements around the current one, outermost first.
+    ancestors: Vec<String>,
+    /// The geometry that the current piece already has.
+    taken: HashSet<Role>,
+    /// The depth of the cached range that we are inside, if any.
+    cached_range_depth: Option<u8>,
+}
+
+impl Builder {
+    fn add(&mut self, mut node: Node, text: Vec<Range<u64>>) -> Result<()> {
+        if self.skips_as_cached_range(&node)? {
+            return Ok(());
         }
-        ancestors.truncate(node.depth.into());
+        self.ancestors.truncate(node.depth.into());
         if node.tag == "Piece" {
-            let arrays = if has_piece {
-                Vec::new()
-            } else {
-                pieces.pop().unwrap_or_default().arrays
-            };
-            pieces.push(Piece {
-                arrays,
-                ..declare_piece(&node, &dataset)?
-            });
-            has_piece = true;
-            taken.clear();
+            self.start_piece(&node)?;
         } else if is_array(&node) {
-            let name = node.attribute("Name").unwrap_or_default().to_owned();
-            let index = if ancestors.iter().any(|tag| tag == "Piece") {
-                pieces.len() - 1
-            } else {
-                0
-            };
-            let mut encoded = take_encoding(&mut node, text, appended.as_ref(), binary)
-                .within(|| format!("array {name}"))?;
-            let role = role(
-                ancestors.last().map_or("", String::as_str),
-                &name,
-                encoded.scalar,
-                encoded.components,
-                &mut taken,
-            );
-            let Piece { points, cells, .. } = pieces[index];
-            encoded.declared = match &role {
-                Role::Data(key) if key.place == Place::Point => Declared::Tuples(points),
-                Role::Data(key) if key.place == Place::Cell => Declared::Tuples(cells),
-                Role::Data(_) => encoded.declared,
-                Role::Points | Role::Axis(_) => Declared::Tuples(points),
-                Role::Topology(..) => Declared::Nodes(points.saturating_add(cells)),
-            };
-            node.slot = Some(Slot {
-                piece: index as u32,
-                role,
-                step: None,
-            });
-            pieces[index]
-                .arrays
-                .push((nodes.len(), Payload::Encoded(encoded)));
+            self.add_array(&mut node, text)?;
         }
         // We encode arrays anew, so the data of any other element would be lost.
+        let holds_data = matches!(node.attribute("format"), Some("appended" | "binary"));
         ensure!(
-            !matches!(node.attribute("format"), Some("appended" | "binary")),
+            !holds_data,
             Input,
             "<{}> holds data but is not an array",
             node.tag
         );
-        ancestors.push(node.tag.clone());
-        nodes.push(node);
+        self.ancestors.push(node.tag.clone());
+        self.nodes.push(node);
+        Ok(())
     }
-    Ok((
-        Outline {
-            format: Format::Xml,
-            nodes,
-        },
-        pieces,
-    ))
+
+    /// VTK caches the ranges of arrays in the file. They would go stale, and it recomputes them.
+    fn skips_as_cached_range(&mut self, node: &Node) -> Result<bool> {
+        let name = node.attribute("name").unwrap_or_default();
+        let is_range = node.tag == "InformationKey" && name.starts_with("L2_NORM_");
+        let is_inside = self
+            .cached_range_depth
+            .is_some_and(|depth| node.depth > depth);
+        if is_inside {
+            ensure!(
+                is_range || node.tag == "Value",
+                Input,
+                "<{}> is out of place",
+                node.tag
+            );
+        } else {
+            self.cached_range_depth = is_range.then_some(node.depth);
+        }
+        Ok(is_inside || is_range)
+    }
+
+    fn start_piece(&mut self, node: &Node) -> Result<()> {
+        let mut piece = declare_piece(node, &self.dataset)?;
+        if !self.has_piece {
+            let stand_in = self.pieces.pop().unwrap_or_default();
+            piece.arrays = stand_in.arrays;
+        }
+        self.pieces.push(piece);
+        self.has_piece = true;
+        self.taken.clear();
+        Ok(())
+    }
+
+    /// Gives `node` its slot, and its piece the array. `node` must be the next in the outline.
+    fn add_array(&mut self, node: &mut Node, text: Vec<Range<u64>>) -> Result<()> {
+        let name = node.attribute("Name").unwrap_or_default().to_owned();
+        let mut encoded = take_encoding(node, text, self.appended.as_ref(), self.binary)
+            .within(|| format!("array {name}"))?;
+        let parent = self.ancestors.last().map_or("", String::as_str);
+        let role = role(
+            parent,
+            &name,
+            encoded.scalar,
+            encoded.components,
+            &mut self.taken,
+        );
+
+        // Field data outside any piece is kept with the first.
+        let is_in_piece = self.ancestors.iter().any(|tag| tag == "Piece");
+        let index = if is_in_piece {
+            self.pieces.len() - 1
+        } else {
+            0
+        };
+        let piece = &mut self.pieces[index];
+        let Piece { points, cells, .. } = *piece;
+        encoded.declared = match &role {
+            Role::Data(key) if key.place == Place::Point => Declared::Tuples(points),
+            Role::Data(key) if key.place == Place::Cell => Declared::Tuples(cells),
+            Role::Data(_) => encoded.declared,
+            Role::Points | Role::Axis(_) => Declared::Tuples(points),
+            Role::Topology(..) => Declared::Nodes(points.saturating_add(cells)),
+        };
+        piece
+            .arrays
+            .push((self.nodes.len(), Payload::Encoded(encoded)));
+        node.slot = Some(Slot {
+            piece: index as u32,
+            role,
+            step: None,
+        });
+        Ok(())
+    }
 }
 
 /// Takes the attributes that describe the encoding off an array's element.
 fn take_encoding(
     node: &mut Node,
-    text: Vec<std::ops::Range<u64>>,
+    text: Vec<Range<u64>>,
     appended: Option<&Appended>,
     binary: Binary,
 ) -> Result<Encoded> {
+    const UNDECLARED: usize = usize::MAX;
     let name = node.attribute("type").unwrap_or_default();
     let scalar = Scalar::ALL
         .into_iter()
         .find(|scalar| scalar.to_string() == name)
         .ok_or_else(|| error!(Input, "the type {name:?} is not supported"))?;
-    let (spelling, ranges) = match (node.remove("format").as_deref(), appended) {
-        (Some("appended"), Some(appended)) => (
-            appended.spelling,
-            vec![appended.range(count(node, "offset", 0)? as u64)?],
-        ),
-        (Some("appended"), None) => {
-            bail!(Input, "it is appended, but the file has no appended data")
+    let (spelling, ranges) = match node.remove("format").as_deref() {
+        Some("appended") => {
+            let Some(appended) = appended else {
+                bail!(Input, "it is appended, but the file has no appended data");
+            };
+            let offset = count(node, "offset", 0)? as u64;
+            (appended.spelling, vec![appended.range(offset)?])
         }
-        (Some("binary"), _) => (Spelling::Base64, text),
-        (Some("ascii") | None, _) => (Spelling::Ascii, text),
-        (Some(other), _) => bail!(Input, "the format {other:?} is not supported"),
+        Some("binary") => (Spelling::Base64, text),
+        Some("ascii") | None => (Spelling::Ascii, text),
+        Some(other) => bail!(Input, "the format {other:?} is not supported"),
     };
     node.attributes
         .retain(|(name, _)| !matches!(name.as_str(), "offset" | "RangeMin" | "RangeMax"));
+    let components = count(node, "NumberOfComponents", 1)?.max(1);
+    let declared = match count(node, "NumberOfTuples", UNDECLARED)? {
+        UNDECLARED => Declared::Nodes(0),
+        tuples => Declared::Tuples(tuples),
+    };
     Ok(Encoded {
         ranges,
         spelling,
         binary,
         scalar,
-        components: count(node, "NumberOfComponents", 1)?.max(1),
-        declared: match count(node, "NumberOfTuples", usize::MAX)? {
-            usize::MAX => Declared::Nodes(0),
-            tuples => Declared::Tuples(tuples),
-        },
+        components,
+        declared,
     })
 }

@@ -1,5 +1,6 @@
 //! The values of one XML array, in any of VTK's encodings.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
 
@@ -11,6 +12,13 @@ use crate::disk::Input;
 use crate::error::{Error, Result, ensure, error};
 use crate::series::{Array, Scalar};
 use crate::vtk::numbers::{pack_bits, parse_into, unpack_bits};
+
+/// A compressed array's header has the number of blocks, the size of a full one and the size of the
+/// last, and then the compressed size of each.
+const FIXED_HEADER_WORDS: usize = 3;
+/// Fewer blocks than this are not worth a thread.
+const BLOCKS_PER_JOB: usize = 4;
+const LZMA_MEMORY_LIMIT: u64 = 1 << 29;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spelling {
@@ -84,18 +92,14 @@ impl Encoded {
     }
 
     pub fn fingerprint(&self, input: &Input, hash: &mut Xxh3) -> Result<()> {
-        hash.update(
-            format!(
-                "{:?}",
-                (self.spelling, self.binary, self.scalar, self.components)
-            )
-            .as_bytes(),
-        );
+        let encoding = (self.spelling, self.binary, self.scalar, self.components);
+        hash.update(format!("{encoding:?}").as_bytes());
         // In pieces that stay in the cache.
         const PIECE: u64 = 1 << 17;
         for range in &self.ranges {
             for start in range.clone().step_by(PIECE as usize) {
-                hash.update(&input.read(start..range.end.min(start + PIECE))?);
+                let end = range.end.min(start + PIECE);
+                hash.update(&input.read(start..end)?);
             }
         }
         Ok(())
@@ -108,11 +112,10 @@ impl Encoded {
         const USUAL_RATIO: usize = 32;
         const HARMLESS_BYTES: usize = 4 << 20;
         let declared_bytes = match self.declared {
-            Declared::Tuples(tuples) if self.scalar != Scalar::String => tuples.saturating_mul(
-                self.components
-                    .saturating_mul(self.scalar.size())
-                    .min(NODE_BYTES),
-            ),
+            Declared::Tuples(tuples) if self.scalar != Scalar::String => {
+                let tuple_bytes = self.components.saturating_mul(self.scalar.size());
+                tuples.saturating_mul(tuple_bytes.min(NODE_BYTES))
+            }
             Declared::Tuples(nodes) | Declared::Nodes(nodes) => nodes.saturating_mul(NODE_BYTES),
         };
         declared_bytes.saturating_add(encoded_bytes * USUAL_RATIO + HARMLESS_BYTES)
@@ -120,15 +123,11 @@ impl Encoded {
 
     pub fn decode(&self, encoded: &[u8]) -> Result<Array> {
         let most_bytes = self.most_bytes(encoded.len());
-        let mut bytes = Vec::new();
-        match self.spelling {
-            Spelling::Ascii => encoded
-                .split(u8::is_ascii_whitespace)
-                .filter(|word| !word.is_empty())
-                .try_for_each(|word| parse_into(&mut bytes, self.scalar, word))?,
-            Spelling::Base64 => bytes = self.binary.unframe(&from_base64(encoded)?, most_bytes)?,
-            Spelling::Raw => bytes = self.binary.unframe(encoded, most_bytes)?,
-        }
+        let mut bytes = match self.spelling {
+            Spelling::Ascii => from_ascii(encoded, self.scalar)?,
+            Spelling::Base64 => self.binary.unframe(&from_base64(encoded)?, most_bytes)?,
+            Spelling::Raw => self.binary.unframe(encoded, most_bytes)?,
+        };
         let is_binary = self.spelling != Spelling::Ascii;
         if is_binary && self.scalar == Scalar::Bit {
             let count = match self.declared {
@@ -145,37 +144,60 @@ impl Encoded {
     }
 }
 
+fn from_ascii(text: &[u8], scalar: Scalar) -> Result<Vec<u8>> {
+    let words = text
+        .split(u8::is_ascii_whitespace)
+        .filter(|word| !word.is_empty());
+    let mut bytes = Vec::new();
+    for word in words {
+        parse_into(&mut bytes, scalar, word)?;
+    }
+    Ok(bytes)
+}
+
 /// Some writers encode header and data as one text, others as two in a row, each padded.
 fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
     // A second document after the first ends with the same tags.
     if memchr::memchr(b'<', text).is_some() {
         return Err(extra_bytes());
     }
-    let mut text = std::borrow::Cow::Borrowed(text.trim_ascii());
+    let mut text = Cow::Borrowed(text.trim_ascii());
     if memchr::memchr3(b'\n', b' ', b'\r', &text).is_some() {
         text.to_mut().retain(|byte| !byte.is_ascii_whitespace());
     }
     let mut bytes = Vec::with_capacity(text.len() / 4 * 3);
     let mut rest = &text[..];
     while !rest.is_empty() {
-        let end = memchr::memchr(b'=', rest)
-            .map_or(rest.len(), |padding| rest.len().min(padding / 4 * 4 + 4));
-        if base64_simd::STANDARD
-            .decode_append(&rest[..end], &mut bytes)
-            .is_err()
-        {
-            // Some encoders leave stray bits in the last character, or no padding.
-            bytes.extend(
-                base64_simd::forgiving_decode_to_vec(&rest[..end])
-                    .map_err(|_| error!(Input, "its base64 data is damaged or cut off"))?,
-            );
-        }
+        // A text ends with the group of four characters that holds its padding.
+        let end = match memchr::memchr(b'=', rest) {
+            Some(padding) => rest.len().min(padding / 4 * 4 + 4),
+            None => rest.len(),
+        };
+        append_base64(&mut bytes, &rest[..end])?;
         rest = &rest[end..];
     }
     Ok(bytes)
 }
 
+fn append_base64(bytes: &mut Vec<u8>, text: &[u8]) -> Result<()> {
+    if base64_simd::STANDARD.decode_append(text, bytes).is_ok() {
+        return Ok(());
+    }
+    // Some encoders leave stray bits in the last character, or no padding.
+    let decoded = base64_simd::forgiving_decode_to_vec(text)
+        .map_err(|_| error!(Input, "its base64 data is damaged or cut off"))?;
+    bytes.extend(decoded);
+    Ok(())
+}
+
+/// One block of a compressed array.
+struct Block<'a> {
+    packed: &'a [u8],
+    unpacked_size: usize,
+}
+
 impl Binary {
+    /// The number at `index` in the header that opens `bytes`.
     fn word(&self, bytes: &[u8], index: usize) -> Result<usize> {
         let word = bytes
             .chunks_exact(self.header_bytes)
@@ -194,46 +216,79 @@ impl Binary {
         if bytes.is_empty() {
             return Ok(Vec::new());
         }
-        let first = self.word(bytes, 0)?;
-        let Some(compressor) = self.compressor.filter(|_| first > 0) else {
-            let (values, rest) = bytes[self.header_bytes..]
-                .split_at_checked(first)
-                .ok_or_else(cut_off)?;
-            // An empty compressed array still has the sizes of its blocks.
-            let unused_header = if self.compressor.is_some() {
-                2 * self.header_bytes
-            } else {
-                0
-            };
-            ensure_used_up(rest.get(unused_header..).unwrap_or_default())?;
-            return Ok(values.to_vec());
+        // Of blocks if the array is compressed, and else of bytes.
+        let count = self.word(bytes, 0)?;
+        match self.compressor {
+            Some(compressor) if count > 0 => {
+                let blocks = self.split_blocks(bytes, count, compressor)?;
+                compressor.unpack_all(&blocks, most_bytes)
+            }
+            _ => self.plain_values(bytes, count),
+        }
+    }
+
+    /// The `length` bytes of an array that is empty or not compressed.
+    fn plain_values(&self, bytes: &[u8], length: usize) -> Result<Vec<u8>> {
+        let after_header = &bytes[self.header_bytes..];
+        let (values, rest) = after_header.split_at_checked(length).ok_or_else(cut_off)?;
+        // An empty compressed array still has the sizes of its blocks.
+        let unused_header = if self.compressor.is_some() {
+            (FIXED_HEADER_WORDS - 1) * self.header_bytes
+        } else {
+            0
         };
-        let (count, full, last) = (first, self.word(bytes, 1)?, self.word(bytes, 2)?);
-        let mut rest = bytes
-            .get(count.saturating_add(3).saturating_mul(self.header_bytes)..)
-            .ok_or_else(cut_off)?;
+        ensure_used_up(rest.get(unused_header..).unwrap_or_default())?;
+        Ok(values.to_vec())
+    }
+
+    fn split_blocks<'a>(
+        &self,
+        bytes: &'a [u8],
+        count: usize,
+        compressor: Compressor,
+    ) -> Result<Vec<Block<'a>>> {
+        let full_size = self.word(bytes, 1)?;
+        let last_size = self.word(bytes, 2)?;
+        let header_words = count.saturating_add(FIXED_HEADER_WORDS);
+        let header_end = header_words.saturating_mul(self.header_bytes);
+        let mut rest = bytes.get(header_end..).ok_or_else(cut_off)?;
         let mut blocks = Vec::new();
         for index in 0..count {
-            let block = rest
-                .split_off(..self.word(bytes, 3 + index)?)
-                .ok_or_else(cut_off)?;
-            let size = if index + 1 == count && last > 0 {
-                last
-            } else {
-                full
-            };
+            let packed_size = self.word(bytes, FIXED_HEADER_WORDS + index)?;
+            let packed = rest.split_off(..packed_size).ok_or_else(cut_off)?;
             // Some writers give an empty array one empty block, of nominally full size.
-            if !block.is_empty() {
-                ensure!(
-                    size / compressor.best_ratio() <= block.len(),
-                    Input,
-                    "a compressed block claims {size} bytes, more than it can hold"
-                );
-                blocks.push((block, size));
+            if packed.is_empty() {
+                continue;
             }
+            let is_partial = index + 1 == count && last_size > 0;
+            let unpacked_size = if is_partial { last_size } else { full_size };
+            ensure!(
+                unpacked_size / compressor.best_ratio() <= packed.len(),
+                Input,
+                "a compressed block claims {unpacked_size} bytes, more than it can hold"
+            );
+            blocks.push(Block {
+                packed,
+                unpacked_size,
+            });
         }
         ensure_used_up(rest)?;
-        let total: usize = blocks.iter().map(|(_, size)| size).sum();
+        Ok(blocks)
+    }
+}
+
+impl Compressor {
+    /// The most bytes that one compressed byte can stand for.
+    fn best_ratio(self) -> usize {
+        match self {
+            Self::Zlib => 1032,
+            Self::Lz4 => 256,
+            Self::Lzma => 8192,
+        }
+    }
+
+    fn unpack_all(self, blocks: &[Block], most_bytes: usize) -> Result<Vec<u8>> {
+        let total: usize = blocks.iter().map(|block| block.unpacked_size).sum();
         ensure!(
             total <= most_bytes,
             Input,
@@ -244,27 +299,20 @@ impl Binary {
         let mut free = &mut values[..];
         let jobs: Vec<_> = blocks
             .iter()
-            .filter_map(|&(block, size)| Some((block, free.split_off_mut(..size)?)))
+            .filter_map(|block| {
+                let out = free.split_off_mut(..block.unpacked_size)?;
+                Some((block.packed, out))
+            })
             .collect();
         let intact = jobs
             .into_par_iter()
-            .with_min_len(4)
-            .map_init(libdeflater::Decompressor::new, |zlib, (block, out)| {
-                compressor.unpack(zlib, block, out)
+            .with_min_len(BLOCKS_PER_JOB)
+            .map_init(libdeflater::Decompressor::new, |zlib, (packed, out)| {
+                self.unpack(zlib, packed, out)
             })
             .all(|intact| intact);
-        ensure!(intact, Input, "its {compressor:?} data is damaged");
+        ensure!(intact, Input, "its {self:?} data is damaged");
         Ok(values)
-    }
-}
-
-impl Compressor {
-    fn best_ratio(self) -> usize {
-        match self {
-            Self::Zlib => 1032,
-            Self::Lz4 => 256,
-            Self::Lzma => 8192,
-        }
     }
 
     /// Whether `block` filled `out` exactly.
@@ -277,47 +325,56 @@ impl Compressor {
             Self::Lz4 => {
                 lz4_flex::block::decompress_into(block, out).is_ok_and(|written| written == size)
             }
-            Self::Lzma => {
-                liblzma::stream::Stream::new_stream_decoder(1 << 29, 0).is_ok_and(|stream| {
-                    let mut decoder = liblzma::bufread::XzDecoder::new_stream(block, stream);
-                    decoder.read_exact(out).is_ok()
-                        && decoder.read(&mut [0]).is_ok_and(|more| more == 0)
-                })
-            }
+            Self::Lzma => unpack_lzma(block, out),
         }
     }
+}
+
+fn unpack_lzma(block: &[u8], out: &mut [u8]) -> bool {
+    let Ok(stream) = liblzma::stream::Stream::new_stream_decoder(LZMA_MEMORY_LIMIT, 0) else {
+        return false;
+    };
+    let mut decoder = liblzma::bufread::XzDecoder::new_stream(block, stream);
+    if decoder.read_exact(out).is_err() {
+        return false;
+    }
+    decoder.read(&mut [0]).is_ok_and(|more| more == 0)
 }
 
 /// An array as we write it: zlib blocks under a little-endian UInt32 header, in base64.
 /// One that will be written many times is worth a `thorough` search for matches.
 pub fn encode_payload(array: &Array, thorough: bool) -> Vec<u8> {
     const BLOCK: usize = 1 << 17;
+    const THOROUGH_LEVEL: i32 = 6;
+    const FAST_LEVEL: i32 = 1;
     let packed = (array.scalar() == Scalar::Bit).then(|| pack_bits(array.bytes()));
     let bytes = packed.as_deref().unwrap_or(array.bytes());
-    let level = libdeflater::CompressionLvl::new(if thorough { 6 } else { 1 }).unwrap_or_default();
-    let deflate = |zlib: &mut libdeflater::Compressor, block: &[u8]| {
-        let mut deflated = vec![0; zlib.zlib_compress_bound(block.len())];
-        let size = zlib
-            .zlib_compress(block, &mut deflated)
-            .expect("the buffer has room for the worst case");
-        deflated.truncate(size);
-        deflated
-    };
+
+    let level = if thorough { THOROUGH_LEVEL } else { FAST_LEVEL };
+    let level = libdeflater::CompressionLvl::new(level).unwrap_or_default();
     let blocks: Vec<_> = bytes
         .par_chunks(BLOCK)
-        .with_min_len(4)
+        .with_min_len(BLOCKS_PER_JOB)
         .map_init(|| libdeflater::Compressor::new(level), deflate)
         .collect();
-    let header = [blocks.len(), BLOCK, bytes.len() % BLOCK]
+
+    let fixed_words = [blocks.len(), BLOCK, bytes.len() % BLOCK];
+    let header: Vec<u8> = fixed_words
         .into_iter()
-        .chain(blocks.iter().map(Vec::len));
+        .chain(blocks.iter().map(Vec::len))
+        .flat_map(|word| (word as u32).to_le_bytes())
+        .collect();
     let mut text = Vec::new();
-    base64_simd::STANDARD.encode_append(
-        header
-            .flat_map(|word| (word as u32).to_le_bytes())
-            .collect::<Vec<_>>(),
-        &mut text,
-    );
+    base64_simd::STANDARD.encode_append(header, &mut text);
     base64_simd::STANDARD.encode_append(blocks.concat(), &mut text);
     text
+}
+
+fn deflate(zlib: &mut libdeflater::Compressor, block: &[u8]) -> Vec<u8> {
+    let mut deflated = vec![0; zlib.zlib_compress_bound(block.len())];
+    let size = zlib
+        .zlib_compress(block, &mut deflated)
+        .expect("the buffer has room for the worst case");
+    deflated.truncate(size);
+    deflated
 }

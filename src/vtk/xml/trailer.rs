@@ -15,17 +15,20 @@ pub fn extra_bytes() -> Error {
 
 /// Where the appended data that begins at `start` ends.
 pub fn appended_end(input: &Input, start: u64) -> Result<u64> {
-    // The first read is nearly always the last.
-    let (mut end, mut length) = (input.length(), 4096);
+    // We search backwards, and the first read is nearly always the last.
+    const FIRST_READ: u64 = 4096;
+    const LATER_READS: u64 = 1 << 20;
+    let mut end = input.length();
+    let mut length = FIRST_READ;
     while end > start {
         let from = end.saturating_sub(length).max(start);
-        if let Some(found) = memchr::memmem::rfind(
-            &input.read(from..end + APPENDED_END.len() as u64)?,
-            APPENDED_END.as_bytes(),
-        ) {
+        // Reads overlap, so that a tag that straddles two is found.
+        let bytes = input.read(from..end + APPENDED_END.len() as u64)?;
+        if let Some(found) = memchr::memmem::rfind(&bytes, APPENDED_END.as_bytes()) {
             return Ok(from + found as u64);
         }
-        (end, length) = (from, 1 << 20);
+        end = from;
+        length = LATER_READS;
     }
     Err(error!(Input, "it is cut off: its appended data has no end"))
 }
@@ -45,27 +48,31 @@ pub fn comments(input: &Input, start: u64, is_appended: bool) -> Result<Vec<Node
     let mut comments = Vec::new();
     let mut rest = text.trim_ascii_start();
     while !rest.is_empty() {
-        if let Some((comment, after)) = rest
-            .strip_prefix("<!--")
-            .and_then(|inside| inside.split_once("-->"))
-        {
+        if let Some((comment, after)) = split_comment(rest) {
             comments.push(aside(comment.replace("\r\n", "\n")));
             rest = after;
         } else {
             let tag = end_tags.split_off_first().ok_or_else(extra_bytes)?;
-            let after = rest
-                .strip_prefix(tag)
-                .and_then(|after| after.trim_ascii_start().strip_prefix('>'));
-            let is_cut = tag.starts_with(rest);
-            rest = after.ok_or_else(|| {
-                if is_cut {
-                    error!(Input, "it is cut off")
-                } else {
-                    extra_bytes()
-                }
-            })?;
+            rest = skip_end_tag(rest, tag)?;
         }
         rest = rest.trim_ascii_start();
     }
     Ok(comments)
+}
+
+/// The comment that `text` starts with, and what follows it.
+fn split_comment(text: &str) -> Option<(&str, &str)> {
+    text.strip_prefix("<!--")?.split_once("-->")
+}
+
+/// What follows `tag` and its `>`, which `text` must start with.
+fn skip_end_tag<'a>(text: &'a str, tag: &str) -> Result<&'a str> {
+    let after = text
+        .strip_prefix(tag)
+        .and_then(|after| after.trim_ascii_start().strip_prefix('>'));
+    match after {
+        Some(after) => Ok(after),
+        None if tag.starts_with(text) => Err(error!(Input, "it is cut off")),
+        None => Err(extra_bytes()),
+    }
 }
