@@ -3,45 +3,46 @@
 use crate::error::{Result, error};
 use crate::series::Scalar;
 
+/// How much of a malformed number an error shows.
+const SHOWN_BYTES: usize = 40;
+
 /// Appends the little-endian bytes of the number spelled by `word`.
 pub fn parse_into(bytes: &mut Vec<u8>, scalar: Scalar, word: &[u8]) -> Result<()> {
     let malformed = || {
-        error!(
-            Input,
-            "{:?} is not a number of type {scalar}",
-            String::from_utf8_lossy(&word[..word.len().min(40)])
-        )
+        let shown = String::from_utf8_lossy(&word[..word.len().min(SHOWN_BYTES)]);
+        error!(Input, "{shown:?} is not a number of type {scalar}")
     };
     match scalar {
-        Scalar::Float32 => bytes.extend(
-            fast_float2::parse::<f32, _>(word)
-                .map_err(|_| malformed())?
-                .to_le_bytes(),
-        ),
-        Scalar::Float64 => bytes.extend(
-            fast_float2::parse::<f64, _>(word)
-                .map_err(|_| malformed())?
-                .to_le_bytes(),
-        ),
+        Scalar::Float32 => {
+            let value: f32 = fast_float2::parse(word).map_err(|_| malformed())?;
+            bytes.extend(value.to_le_bytes());
+        }
+        Scalar::Float64 => {
+            let value: f64 = fast_float2::parse(word).map_err(|_| malformed())?;
+            bytes.extend(value.to_le_bytes());
+        }
         _ => {
-            let value: i128 = str::from_utf8(word)
-                .ok()
-                .and_then(|word| word.parse().ok())
-                .ok_or_else(malformed)?;
-            // Writers disagree on signs, above all that of `char`, and VTK wraps them around.
-            let bits = 8 * scalar.size();
-            if !(-(1 << (bits - 1))..1 << bits).contains(&value) {
-                return Err(malformed());
-            }
-            let value = if scalar == Scalar::Bit {
-                i128::from(value != 0)
-            } else {
-                value
-            };
+            let value = parse_integer(scalar, word).ok_or_else(malformed)?;
             bytes.extend(&value.to_le_bytes()[..scalar.size()]);
         }
     }
     Ok(())
+}
+
+/// Writers disagree on signs, above all that of `char`, and VTK wraps them around. So a value need
+/// only fit the width of `scalar`, signed or not.
+fn parse_integer(scalar: Scalar, word: &[u8]) -> Option<i128> {
+    let value: i128 = str::from_utf8(word).ok()?.parse().ok()?;
+    let bits = 8 * scalar.size();
+    let least_signed: i128 = -(1 << (bits - 1));
+    let unsigned_end: i128 = 1 << bits;
+    if !(least_signed..unsigned_end).contains(&value) {
+        return None;
+    }
+    match scalar {
+        Scalar::Bit => Some(i128::from(value != 0)),
+        _ => Some(value),
+    }
 }
 
 /// Exactly `N` numbers separated by white space.
@@ -65,12 +66,13 @@ pub fn unpack_bits(packed: &[u8], count: usize) -> Vec<u8> {
 }
 
 pub fn pack_bits(bits: &[u8]) -> Vec<u8> {
-    bits.chunks(8)
-        .map(|eight| {
-            eight
-                .iter()
-                .zip((0..8).rev())
-                .fold(0, |byte, (bit, place)| byte | (bit & 1) << place)
-        })
-        .collect()
+    bits.chunks(8).map(pack_byte).collect()
+}
+
+fn pack_byte(bits: &[u8]) -> u8 {
+    let mut byte = 0;
+    for (index, bit) in bits.iter().enumerate() {
+        byte |= (bit & 1) << (7 - index);
+    }
+    byte
 }

@@ -42,9 +42,14 @@ impl<'a> Scanner<'a> {
     }
 
     /// The next line without its `#`, if it is a comment.
-    pub fn comment(&mut self) -> Option<String> {
+    fn comment(&mut self) -> Option<String> {
         self.rest = self.rest.trim_ascii_start().strip_prefix(b"#")?;
         Some(bytes_to_text(self.line().trim_ascii()))
+    }
+
+    /// All the comments that come next.
+    pub fn comments(&mut self) -> Vec<String> {
+        std::iter::from_fn(|| self.comment()).collect()
     }
 
     pub fn keyword(&mut self) -> Option<String> {
@@ -66,13 +71,19 @@ impl<'a> Scanner<'a> {
 
     /// The next word if it is on this line.
     pub fn optional_word(&mut self) -> Option<String> {
-        let has_more = !Self { ..*self }.line().trim_ascii().is_empty();
-        has_more.then(|| self.word().ok()).flatten()
+        let mut ahead = Self { ..*self };
+        if ahead.line().trim_ascii().is_empty() {
+            return None;
+        }
+        self.word().ok()
     }
 
     /// The `METADATA` block that may follow an array, up to its closing blank line.
     pub fn metadata(&mut self, components: usize) -> Option<String> {
-        self.accept("METADATA").then(|| self.line())?;
+        if !self.accept("METADATA") {
+            return None;
+        }
+        self.line();
         let mut block = String::new();
         // A component without a name is a blank line too.
         let mut names_left = 0;
@@ -86,7 +97,8 @@ impl<'a> Scanner<'a> {
             } else {
                 names_left.saturating_sub(1)
             };
-            block += &(bytes_to_text(line) + "\n");
+            block.push_str(&bytes_to_text(line));
+            block.push('\n');
         }
         Some(block)
     }
@@ -101,36 +113,53 @@ impl<'a> Scanner<'a> {
         if !self.binary {
             return Ok(self.line());
         }
-        let header = self.take(8 >> (first >> 6))?;
-        self.take(
-            header[1..]
-                .iter()
-                .fold(usize::from(first & 0x3f), |length, &byte| {
-                    length << 8 | usize::from(byte)
-                }),
-        )
+        let header_bytes = match first >> 6 {
+            0b11 => 1,
+            0b10 => 2,
+            0b01 => 4,
+            _ => 8,
+        };
+        let header = self.take(header_bytes)?;
+        let mut length = usize::from(first & 0b0011_1111);
+        for &byte in &header[1..] {
+            length = length << 8 | usize::from(byte);
+        }
+        self.take(length)
+    }
+
+    /// `count` strings, each followed by a zero byte.
+    fn strings(&mut self, count: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        for _ in 0..count {
+            let string = self.string()?;
+            ensure!(!string.contains(&0), Input, "a string holds a zero byte");
+            bytes.extend(string);
+            bytes.push(0);
+        }
+        Ok(bytes)
+    }
+
+    fn ascii_numbers(&mut self, scalar: Scalar, count: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        for _ in 0..count {
+            let word = self.raw_word().ok_or_else(cut_off)?;
+            parse_into(&mut bytes, scalar, word)?;
+        }
+        Ok(bytes)
     }
 
     pub fn array(&mut self, scalar: Scalar, components: usize, tuples: usize) -> Result<Array> {
         let count = components.saturating_mul(tuples);
+        // These may begin with white space of their own, so they start exactly on the next line.
         if self.binary || scalar == Scalar::String {
             self.line();
         }
-        let mut bytes = Vec::new();
-        match (scalar, self.binary) {
-            (Scalar::String, _) => {
-                for _ in 0..count {
-                    let string = self.string()?;
-                    ensure!(!string.contains(&0), Input, "a string holds a zero byte");
-                    bytes.extend(string.iter().chain(&[0]));
-                }
-            }
-            (Scalar::Bit, true) => bytes = unpack_bits(self.take(count.div_ceil(8))?, count),
-            (_, true) => bytes = self.take(count.saturating_mul(scalar.size()))?.to_vec(),
-            (_, false) => (0..count).try_for_each(|_| {
-                parse_into(&mut bytes, scalar, self.raw_word().ok_or_else(cut_off)?)
-            })?,
-        }
+        let bytes = match (scalar, self.binary) {
+            (Scalar::String, _) => self.strings(count)?,
+            (Scalar::Bit, true) => unpack_bits(self.take(count.div_ceil(8))?, count),
+            (_, true) => self.take(count.saturating_mul(scalar.size()))?.to_vec(),
+            (_, false) => self.ascii_numbers(scalar, count)?,
+        };
         let mut array = Array::from_bytes(scalar, components, bytes)?;
         if self.binary {
             array.swap_bytes();

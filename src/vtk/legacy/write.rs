@@ -6,7 +6,11 @@ use super::{HEADER, MEMBER, METADATA, group, text_to_bytes};
 use crate::error::Result;
 use crate::series::{Array, Mesh, Scalar};
 use crate::vtk::numbers::pack_bits;
+use crate::vtk::outline::Node;
 use crate::vtk::{Format, Outline, Slot};
+
+/// How many values of an ascii array with one component share a line.
+const SCALARS_PER_LINE: usize = 9;
 
 pub fn write(
     outline: &Outline,
@@ -16,32 +20,21 @@ pub fn write(
     let binary = outline.format == Format::LegacyBinary;
     let mut file = Vec::new();
     for (at, node) in outline.nodes.iter().enumerate() {
-        let members = || {
-            outline.nodes[at + 1..]
-                .iter()
-                .take_while(|node| node.tag == MEMBER)
-                .count()
-        };
-        let line = match node.tag.as_str() {
-            HEADER => format!("{}\n{}", node.text, if binary { "BINARY" } else { "ASCII" }),
-            MEMBER => node.text.clone(),
-            "FIELD" if members() == 0 => continue,
-            "FIELD" => format!("FIELD {} {}", node.text, members()),
-            keyword => format!("{keyword} {}", node.text),
+        let Some(line) = keyword_line(node, &outline.nodes[at + 1..], binary) else {
+            continue;
         };
         file.extend(text_to_bytes(&(line + "\n")));
         let Some(slot) = &node.slot else { continue };
         let mut values = array(slot)?;
         if let Some(group) = group(&node.tag) {
             values = Arc::new(Array::from_i64(Scalar::Int32, 1, &sized_cells(mesh, group)));
-        } else if node.tag == "OFFSETS"
-            && !outline.nodes[at.saturating_sub(1)].text.starts_with("0 ")
-        {
-            values = Arc::new(Array::from_i64(
-                values.scalar(),
-                1,
-                &[vec![0], values.to_i64()].concat(),
-            ));
+        } else if node.tag == "OFFSETS" {
+            // A mesh keeps its offsets without the leading zero, which an empty list never had.
+            let cells_node = &outline.nodes[at.saturating_sub(1)];
+            let is_empty = cells_node.text.starts_with("0 ");
+            if !is_empty {
+                values = Arc::new(with_leading_zero(&values));
+            }
         }
         write_values(&mut file, &values, binary);
         if let Some(block) = node.attribute(METADATA) {
@@ -51,66 +44,94 @@ pub fn write(
     Ok(file)
 }
 
+/// The line that opens `node`. A `FIELD` with no members among the nodes `after` it has none.
+fn keyword_line(node: &Node, after: &[Node], binary: bool) -> Option<String> {
+    let text = &node.text;
+    match node.tag.as_str() {
+        HEADER => {
+            let spelling = if binary { "BINARY" } else { "ASCII" };
+            Some(format!("{text}\n{spelling}"))
+        }
+        MEMBER => Some(text.clone()),
+        "FIELD" => {
+            let members = after.iter().take_while(|node| node.tag == MEMBER).count();
+            (members > 0).then(|| format!("FIELD {text} {members}"))
+        }
+        keyword => Some(format!("{keyword} {text}")),
+    }
+}
+
+fn with_leading_zero(offsets: &Array) -> Array {
+    let mut values = vec![0];
+    values.extend(offsets.to_i64());
+    Array::from_i64(offsets.scalar(), 1, &values)
+}
+
 /// Each cell's size, followed by its points.
 fn sized_cells(mesh: &Mesh, group: &str) -> Vec<i64> {
     let (connectivity, offsets) = mesh.topology().group(group);
-    let starts = std::iter::once(&0).chain(offsets);
-    starts
-        .zip(offsets)
-        .flat_map(|(&start, &end)| {
-            std::iter::once(end - start)
-                .chain(connectivity[start as usize..end as usize].iter().copied())
-        })
-        .collect()
+    let mut stream = Vec::new();
+    let mut start = 0;
+    for &end in offsets {
+        stream.push(end - start);
+        stream.extend(&connectivity[start as usize..end as usize]);
+        start = end;
+    }
+    stream
 }
 
 fn write_values(file: &mut Vec<u8>, array: &Array, binary: bool) {
     match (array.scalar(), binary) {
-        (Scalar::String, _) => {
-            for string in array
-                .bytes()
-                .split_inclusive(|&byte| byte == 0)
-                .map(|string| &string[..string.len() - 1])
-            {
-                if binary {
-                    let size_class = [1 << 30, 1 << 14, 1 << 6]
-                        .into_iter()
-                        .filter(|&limit| string.len() < limit)
-                        .count();
-                    let bytes = 8 >> size_class;
-                    file.extend(
-                        &((size_class as u64) << (8 * bytes - 2) | string.len() as u64)
-                            .to_be_bytes()[8 - bytes..],
-                    );
-                }
-                file.extend(string);
-                file.extend((!binary).then_some(b'\n'));
-            }
-        }
+        (Scalar::String, _) => write_strings(file, array, binary),
         (Scalar::Bit, true) => file.extend(pack_bits(array.bytes())),
         (_, true) => {
             let mut swapped = array.clone();
             swapped.swap_bytes();
             file.extend(swapped.bytes());
         }
-        (_, false) => {
-            let per_line = if array.components() == 1 {
-                9
-            } else {
-                array.components()
-            };
-            for index in 0..array.len() {
-                let text = array.text(index).to_ascii_lowercase();
-                file.extend(text.strip_suffix(".0").unwrap_or(&text).as_bytes());
-                file.extend(
-                    (index + 1 < array.len()).then_some(if (index + 1) % per_line == 0 {
-                        b'\n'
-                    } else {
-                        b' '
-                    }),
-                );
-            }
-        }
+        (_, false) => write_ascii(file, array),
     }
     file.push(b'\n');
+}
+
+fn write_strings(file: &mut Vec<u8>, array: &Array, binary: bool) {
+    for terminated in array.bytes().split_inclusive(|&byte| byte == 0) {
+        let string = &terminated[..terminated.len() - 1];
+        if binary {
+            write_string_length(file, string.len());
+            file.extend(string);
+        } else {
+            file.extend(string);
+            file.push(b'\n');
+        }
+    }
+}
+
+/// The length is big-endian, with two leading bits that say how many bytes it takes.
+fn write_string_length(file: &mut Vec<u8>, length: usize) {
+    if length < 1 << 6 {
+        file.push(0b11 << 6 | length as u8);
+    } else if length < 1 << 14 {
+        file.extend((0b10 << 14 | length as u16).to_be_bytes());
+    } else if length < 1 << 30 {
+        file.extend((0b01 << 30 | length as u32).to_be_bytes());
+    } else {
+        file.extend((length as u64).to_be_bytes());
+    }
+}
+
+fn write_ascii(file: &mut Vec<u8>, array: &Array) {
+    let per_line = match array.components() {
+        1 => SCALARS_PER_LINE,
+        components => components,
+    };
+    for index in 0..array.len() {
+        if index > 0 {
+            let starts_line = index % per_line == 0;
+            file.push(if starts_line { b'\n' } else { b' ' });
+        }
+        let text = array.text(index).to_ascii_lowercase();
+        let shortest = text.strip_suffix(".0").unwrap_or(&text);
+        file.extend(shortest.as_bytes());
+    }
 }
