@@ -5,6 +5,14 @@ use std::ops::Range;
 
 use crate::error::{Error, Result, bail};
 
+/// A number with more digits may not fit a step's `i64`.
+const MOST_DIGITS: usize = 18;
+/// This many digits may be a step even if they are glued to a word.
+const LEAST_GLUED_DIGITS: usize = 3;
+const SEPARATORS: [char; 4] = ['_', '-', '.', ' '];
+const ADVICE: &str =
+    "such files are kept as separate tracks unless a .pvd or .series index lists them";
+
 /// Files that differ only in their step number.
 #[derive(Debug, PartialEq)]
 pub struct Family {
@@ -17,6 +25,10 @@ fn stem_end(name: &str) -> usize {
     name.rfind('.')
         .filter(|&dot| !name[dot..].contains('/'))
         .unwrap_or(name.len())
+}
+
+fn file_name_start(name: &str) -> usize {
+    name.rfind('/').map_or(0, |slash| slash + 1)
 }
 
 /// The runs of digits from `start` on that may be a step. Digits glued to a word, as in
@@ -32,110 +44,153 @@ fn digit_runs(name: &str, start: usize) -> Vec<Range<usize>> {
     }
     let last = runs.last().cloned();
     let is_glued = |run: &Range<usize>| {
-        run.start > 0 && bytes[run.start - 1].is_ascii_alphabetic() && run.len() < 3
+        run.start > 0
+            && bytes[run.start - 1].is_ascii_alphabetic()
+            && run.len() < LEAST_GLUED_DIGITS
     };
-    runs.retain(|run| run.len() <= 18 && (Some(run) == last.as_ref() || !is_glued(run)));
+    runs.retain(|run| {
+        let is_last = Some(run) == last.as_ref();
+        run.len() <= MOST_DIGITS && (is_last || !is_glued(run))
+    });
     runs
 }
 
 /// `name` without its extension and without the given runs.
 fn without(name: &str, runs: &[Range<usize>]) -> String {
-    let separators = ['_', '-', '.', ' '];
-    let (mut rest, mut at) = (String::new(), 0);
+    let mut rest = String::new();
+    let mut at = 0;
     for run in runs {
-        rest += name[at..run.start].trim_end_matches(separators);
+        rest += name[at..run.start].trim_end_matches(SEPARATORS);
         at = run.end;
     }
-    let rest = (rest + &name[at..stem_end(name)])
-        .trim_matches(separators)
-        .trim_matches('/')
-        .to_owned();
-    if rest.is_empty() {
-        "result".into()
-    } else {
-        rest
+    rest += &name[at..stem_end(name)];
+    match rest.trim_matches(SEPARATORS).trim_matches('/') {
+        "" => "result".into(),
+        trimmed => trimmed.into(),
     }
 }
 
-type Candidate<'a> = (usize, &'a str, Vec<Range<usize>>);
+/// A name, and the numbers in it that may be its step.
+struct Candidate<'a> {
+    /// Among the names given.
+    index: usize,
+    name: &'a str,
+    runs: Vec<Range<usize>>,
+}
+
+impl<'a> Candidate<'a> {
+    /// Looks for numbers in the file's own name only.
+    fn by_file_name(index: usize, name: &'a str) -> Self {
+        let runs = digit_runs(name, file_name_start(name));
+        Self { index, name, runs }
+    }
+
+    /// Looks for numbers in the names of its folders too.
+    fn by_whole_path(index: usize, name: &'a str) -> Self {
+        let runs = digit_runs(name, 0);
+        Self { index, name, runs }
+    }
+
+    fn digits(&self, run: usize) -> &str {
+        &self.name[self.runs[run].clone()]
+    }
+
+    fn number(&self, run: usize) -> i64 {
+        self.digits(run).parse().unwrap_or(0)
+    }
+
+    /// Whether just a dot lies between `run` and the run before it.
+    fn is_after_dot(&self, run: usize) -> bool {
+        run > 0 && &self.name[self.runs[run - 1].end..self.runs[run].start] == "."
+    }
+
+    /// What the names of one series share: all but their numbers and the case of their extension.
+    fn pattern(&self) -> String {
+        let (stem, extension) = self.name.split_at(stem_end(self.name));
+        let mut pattern = stem.to_owned() + &extension.to_lowercase();
+        for run in self.runs.iter().rev() {
+            pattern.replace_range(run.clone(), "\0");
+        }
+        pattern
+    }
+}
 
 fn by_pattern<'a>(
-    names: impl Iterator<Item = (usize, &'a str)>,
-    whole_path: bool,
+    candidates: impl Iterator<Item = Candidate<'a>>,
 ) -> impl Iterator<Item = Vec<Candidate<'a>>> {
     let mut groups = BTreeMap::<(String, usize), Vec<Candidate>>::new();
-    for (index, name) in names {
-        let runs = digit_runs(
-            name,
-            if whole_path {
-                0
-            } else {
-                name.rfind('/').map_or(0, |slash| slash + 1)
-            },
-        );
-        let mut pattern =
-            name[..stem_end(name)].to_owned() + &name[stem_end(name)..].to_lowercase();
-        runs.iter()
-            .rev()
-            .for_each(|run| pattern.replace_range(run.clone(), "\0"));
-        groups
-            .entry((pattern, runs.len()))
-            .or_default()
-            .push((index, name, runs));
+    for candidate in candidates {
+        let key = (candidate.pattern(), candidate.runs.len());
+        groups.entry(key).or_default().push(candidate);
     }
     groups.into_values()
 }
 
-fn family(group: &[Candidate]) -> Result<Family> {
-    let (_, example, runs) = &group[0];
-    let column = |run: usize| {
-        group
-            .iter()
-            .map(move |(_, name, runs)| name[runs[run].clone()].parse::<i64>().unwrap_or(0))
-    };
-    let distinct = |run: usize| column(run).collect::<HashSet<_>>().len();
-    let varying: Vec<_> = (0..runs.len()).filter(|&run| distinct(run) > 1).collect();
-    let decimal = varying.iter().find(|&&run| {
-        run > 0 && &example[runs[run - 1].end..runs[run].start] == "." && varying[0] + 1 >= run
-    });
-    let step = varying
+/// How many different numbers the names have in `run`.
+fn distinct(group: &[Candidate], run: usize) -> usize {
+    let numbers: HashSet<_> = group.iter().map(|member| member.number(run)).collect();
+    numbers.len()
+}
+
+/// The run that holds the step, given the runs that vary. A lone name without numbers has none.
+fn step_run(group: &[Candidate], varying: &[usize]) -> Result<Option<usize>> {
+    let example = &group[0];
+    let name = example.name;
+    // Decimals do no harm after another number that varies, as in `a_ts_1_t_0.5`.
+    let decimals = varying
         .iter()
-        .copied()
-        .find(|&run| distinct(run) == group.len());
-    let text = |run: usize| &example[runs[run].clone()];
-    let advice = "such files are kept as separate tracks unless a .pvd or .series index lists them";
-    let step = match (step, decimal, &varying[..]) {
-        (_, Some(&run), _) => bail!(
+        .find(|&&run| example.is_after_dot(run) && run <= varying[0] + 1);
+    if let Some(&run) = decimals {
+        bail!(
             Input,
-            "{example} can be read two ways: as time {0}.{1}, or as step {0} of rank {1}; {advice}",
-            text(run - 1),
-            text(run)
-        ),
-        (Some(step), ..) => Some(step),
-        (None, _, []) if group.len() == 1 => runs.len().checked_sub(1),
-        (None, _, [first, second, ..]) => bail!(
+            "{name} can be read two ways: as time {0}.{1}, or as step {0} of rank {1}; {ADVICE}",
+            example.digits(run - 1),
+            example.digits(run)
+        );
+    }
+    let unique = varying
+        .iter()
+        .find(|&&run| distinct(group, run) == group.len());
+    if let Some(&run) = unique {
+        return Ok(Some(run));
+    }
+    match *varying {
+        [] if group.len() == 1 => Ok(example.runs.len().checked_sub(1)),
+        [first, second, ..] => bail!(
             Input,
-            "{example} can be read two ways: as step {0} of part {1}, or as step {1} of part {0}; {advice}",
-            text(*first),
-            text(*second)
+            "{name} can be read two ways: as step {0} of part {1}, or as step {1} of part {0}; {ADVICE}",
+            example.digits(first),
+            example.digits(second)
         ),
         _ => bail!(
             Input,
-            "files named like {example} share a step number; {advice}"
+            "files named like {name} share a step number; {ADVICE}"
         ),
-    };
-    let mut members: Vec<_> = step
-        .map_or(vec![0], |run| column(run).collect())
-        .into_iter()
-        .zip(group.iter().map(|member| member.0))
+    }
+}
+
+fn family(group: &[Candidate]) -> Result<Family> {
+    let example = &group[0];
+    let all_runs = 0..example.runs.len();
+    let varying: Vec<_> = all_runs
+        .clone()
+        .filter(|&run| distinct(group, run) > 1)
         .collect();
+    let step = step_run(group, &varying)?;
+    let mut members: Vec<_> = match step {
+        Some(run) => group
+            .iter()
+            .map(|member| (member.number(run), member.index))
+            .collect(),
+        None => vec![(0, example.index)],
+    };
     members.sort_unstable();
-    let removed: Vec<_> = (0..runs.len())
+    let removed: Vec<_> = all_runs
         .filter(|run| varying.contains(run) || Some(*run) == step)
-        .map(|run| runs[run].clone())
+        .map(|run| example.runs[run].clone())
         .collect();
     Ok(Family {
-        name: without(example, &removed),
+        name: without(example.name, &removed),
         members,
     })
 }
@@ -152,9 +207,10 @@ impl Families {
     fn add(&mut self, group: &[Candidate]) {
         match family(group) {
             Ok(family) => self.clear.push(family),
-            Err(cause) => self
-                .unclear
-                .push((cause, group.iter().map(|member| member.0).collect())),
+            Err(cause) => {
+                let indices = group.iter().map(|member| member.index).collect();
+                self.unclear.push((cause, indices));
+            }
         }
     }
 }
@@ -162,18 +218,24 @@ impl Families {
 /// Groups relative paths into series. A file alone in its pattern may still be one step of a
 /// series of folders, such as `case_100/internal.vtu`.
 pub fn families(names: &[String]) -> Families {
-    let (lone, several): (Vec<_>, Vec<_>) =
-        by_pattern(names.iter().map(String::as_str).enumerate(), false)
-            .partition(|group| group.len() == 1);
+    let candidates = names
+        .iter()
+        .enumerate()
+        .map(|(index, name)| Candidate::by_file_name(index, name));
     let mut families = Families::default();
-    several.iter().for_each(|group| families.add(group));
-    for group in by_pattern(lone.iter().map(|group| (group[0].0, group[0].1)), true) {
+    let mut lone = Vec::new();
+    for group in by_pattern(candidates) {
+        match &group[..] {
+            [only] => lone.push(Candidate::by_whole_path(only.index, only.name)),
+            several => families.add(several),
+        }
+    }
+    for group in by_pattern(lone.into_iter()) {
         match family(&group) {
             Ok(family) if group.len() > 1 => families.clear.push(family),
             _ => {
-                for (index, name, _) in group {
-                    by_pattern([(index, name)].into_iter(), false)
-                        .for_each(|alone| families.add(&alone));
+                for member in group {
+                    families.add(&[Candidate::by_file_name(member.index, member.name)]);
                 }
             }
         }
@@ -183,7 +245,7 @@ pub fn families(names: &[String]) -> Families {
 
 /// Whether a file's own name could give it a step.
 pub fn has_number(name: &str) -> bool {
-    !digit_runs(name, name.rfind('/').map_or(0, |slash| slash + 1)).is_empty()
+    !digit_runs(name, file_name_start(name)).is_empty()
 }
 
 /// `name` without its extension.

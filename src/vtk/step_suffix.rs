@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::outline::{Node, TIME_ARRAYS};
 use super::{Format, Outline, Role, Slot};
-use crate::series::Place;
+use crate::series::{FieldKey, Place};
+
+/// A step is padded to this many digits.
+const STEP_DIGITS: usize = 5;
+/// A time, as in inlet files, has at least this many decimals.
+const TIME_DECIMALS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Suffix {
-    /// Padded to five digits.
     Step(i64),
-    /// Four decimals or more, as in inlet files.
     Time(f64),
 }
 
@@ -22,101 +25,171 @@ fn parse(name: &str) -> Option<(&str, Suffix)> {
         text.len() >= least && text.bytes().all(|byte| byte.is_ascii_digit())
     };
     match suffix.split_once('.') {
-        None if is_digits(suffix, 5) => Some((field, Suffix::Step(suffix.parse().ok()?))),
-        Some((whole, decimals)) if is_digits(whole, 1) && is_digits(decimals, 4) => {
+        None if is_digits(suffix, STEP_DIGITS) => Some((field, Suffix::Step(suffix.parse().ok()?))),
+        Some((whole, decimals)) if is_digits(whole, 1) && is_digits(decimals, TIME_DECIMALS) => {
             Some((field, Suffix::Time(suffix.parse().ok()?)))
         }
         _ => None,
     }
 }
 
-/// Moves step suffixes from the outline's keys to its slots, and returns the steps found.
-pub fn split(outline: &mut Outline) -> BTreeMap<i64, Option<f64>> {
-    let keys = || {
-        outline
-            .slots()
-            .filter_map(|slot| slot.key())
-            .filter(|key| key.place != Place::Field)
-    };
-    let plain: BTreeSet<_> = keys()
-        .filter(|key| parse(&key.name).is_none())
-        .map(|key| key.name.clone())
-        .collect();
-    let mut names = HashMap::<&str, BTreeSet<&str>>::new();
-    let (mut is_padded, mut has_steps, mut times) = (false, false, Vec::new());
-    for key in keys() {
-        let Some((field, suffix)) = parse(&key.name) else {
-            continue;
-        };
-        names.entry(field).or_default().insert(&key.name);
-        is_padded |= key.name[field.len()..].starts_with("_0");
-        match suffix {
-            Suffix::Step(_) => has_steps = true,
-            Suffix::Time(time) => times.push(time),
+/// What the names of a file's point and cell arrays say, taken together.
+#[derive(Default)]
+struct Survey {
+    /// The names without a suffix.
+    plain: BTreeSet<String>,
+    /// For each field, its names with a suffix.
+    suffixed: HashMap<String, BTreeSet<String>>,
+    /// Whether any suffix starts with a zero.
+    is_padded: bool,
+    has_steps: bool,
+    /// Ascending, each once.
+    times: Vec<f64>,
+}
+
+impl Survey {
+    fn of(outline: &Outline) -> Self {
+        let mut survey = Self::default();
+        let keys = outline.slots().filter_map(Slot::key);
+        for key in keys.filter(|key| key.place != Place::Field) {
+            survey.add(&key.name);
         }
-    }
-    // A lone `f_13288` is just a name.
-    if outline.format != Format::Xml || !(is_padded || names.values().any(|names| names.len() > 1))
-    {
-        return BTreeMap::new();
-    }
-    times.sort_by(f64::total_cmp);
-    times.dedup();
-    // svPost gives static data, such as `wallproperty_00000`, the suffix of step 0.
-    let is_at_zero = |name: &&str| parse(name).is_some_and(|(_, suffix)| suffix == Suffix::Step(0));
-    let only_at_zero = names
-        .iter()
-        .filter(|(_, names)| names.iter().all(is_at_zero));
-    let mut statics: BTreeSet<_> = only_at_zero.map(|(field, _)| field.to_string()).collect();
-    if statics.len() == names.len() {
-        statics.clear();
+        survey.times.sort_by(f64::total_cmp);
+        survey.times.dedup();
+        survey
     }
 
-    let mut steps = BTreeMap::new();
-    for slot in outline
-        .nodes
-        .iter_mut()
-        .filter_map(|node| node.slot.as_mut())
-    {
-        let Role::Data(key) = &mut slot.role else {
-            continue;
+    fn add(&mut self, name: &str) {
+        let Some((field, suffix)) = parse(name) else {
+            self.plain.insert(name.into());
+            return;
         };
-        let (field, number, time) = match parse(&key.name) {
-            Some((field, _)) if key.place == Place::Field || plain.contains(field) => continue,
-            Some((field, Suffix::Step(number))) => (field, number, None),
-            Some((field, Suffix::Time(time))) if !has_steps => (
-                field,
-                times.partition_point(|&earlier| earlier < time) as i64,
-                Some(time),
-            ),
-            _ => continue,
-        };
-        if !statics.contains(field) {
-            slot.step = Some(number);
-            steps.insert(number, time);
+        let names = self.suffixed.entry(field.into()).or_default();
+        names.insert(name.into());
+        self.is_padded |= name[field.len()..].starts_with("_0");
+        match suffix {
+            Suffix::Step(_) => self.has_steps = true,
+            Suffix::Time(time) => self.times.push(time),
         }
-        key.name = field.into();
+    }
+
+    /// A lone `f_13288` is just a name.
+    fn is_combined(&self) -> bool {
+        self.is_padded || self.suffixed.values().any(|names| names.len() > 1)
+    }
+
+    /// svPost gives static data, such as `wallproperty_00000`, the suffix of step 0. But if all
+    /// fields have only that, the file holds step 0.
+    fn static_fields(&self) -> BTreeSet<&str> {
+        let is_at_zero = |name: &String| matches!(parse(name), Some((_, Suffix::Step(0))));
+        let mut statics: BTreeSet<_> = self
+            .suffixed
+            .iter()
+            .filter(|(_, names)| names.iter().all(is_at_zero))
+            .map(|(field, _)| field.as_str())
+            .collect();
+        if statics.len() == self.suffixed.len() {
+            statics.clear();
+        }
+        statics
+    }
+
+    /// The field and step of an array, unless its suffix is to stay part of its name.
+    fn read(&self, key: &FieldKey) -> Option<Stepped> {
+        let (field, suffix) = parse(&key.name)?;
+        if key.place == Place::Field || self.plain.contains(field) {
+            return None;
+        }
+        let (number, time) = match suffix {
+            Suffix::Step(number) => (number, None),
+            Suffix::Time(_) if self.has_steps => return None,
+            Suffix::Time(time) => {
+                let rank = self.times.partition_point(|&earlier| earlier < time);
+                (rank as i64, Some(time))
+            }
+        };
+        Some(Stepped {
+            field: field.into(),
+            number,
+            time,
+        })
+    }
+}
+
+/// One step of one field.
+struct Stepped {
+    field: String,
+    number: i64,
+    time: Option<f64>,
+}
+
+/// Moves step suffixes from the outline's keys to its slots, and returns the steps found.
+pub fn split(outline: &mut Outline) -> BTreeMap<i64, Option<f64>> {
+    let survey = Survey::of(outline);
+    if outline.format != Format::Xml || !survey.is_combined() {
+        return BTreeMap::new();
+    }
+    let statics = survey.static_fields();
+    let mut steps = BTreeMap::new();
+    for node in &mut outline.nodes {
+        if let Some(slot) = &mut node.slot
+            && let Role::Data(key) = &mut slot.role
+            && let Some(stepped) = survey.read(key)
+        {
+            if !statics.contains(stepped.field.as_str()) {
+                slot.step = Some(stepped.number);
+                steps.insert(stepped.number, stepped.time);
+            }
+            key.name = stepped.field;
+        }
     }
     outline.number_copies();
     steps
 }
 
+/// Whether two arrays are data that differ at most in name and step.
+fn is_same_kind(slot: &Slot, other: &Slot) -> bool {
+    let (Some(key), Some(other_key)) = (slot.key(), other.key()) else {
+        return false;
+    };
+    slot.piece == other.piece
+        && key.place == other_key.place
+        && key.scalar == other_key.scalar
+        && key.components == other_key.components
+}
+
 /// The same, with each array taken for the field and step that it has in `stored`.
 pub fn split_like(outline: &mut Outline, stored: &Outline) -> BTreeMap<i64, Option<f64>> {
-    let kind = |slot: &Slot| {
-        slot.key()
-            .map(|key| (slot.piece, key.place, key.scalar, key.components))
-    };
-    for (node, stored) in outline.nodes.iter_mut().zip(&stored.nodes) {
-        let stored_kind = stored.slot.as_ref().and_then(kind);
-        if stored_kind.is_some() && node.slot.as_ref().and_then(kind) == stored_kind {
-            node.slot = stored.slot.clone();
+    for (node, stored_node) in outline.nodes.iter_mut().zip(&stored.nodes) {
+        if let Some(slot) = &mut node.slot
+            && let Some(stored_slot) = &stored_node.slot
+            && is_same_kind(slot, stored_slot)
+        {
+            *slot = stored_slot.clone();
         }
     }
     outline
         .slots()
         .filter_map(|slot| Some((slot.step?, None)))
         .collect()
+}
+
+/// The key of `slot`, if its array belongs to one step of many.
+fn stepped_key(slot: &Slot) -> Option<&FieldKey> {
+    slot.key().filter(|_| slot.step.is_some())
+}
+
+fn gives_time(node: &Node) -> bool {
+    let Some(slot) = &node.slot else {
+        return false;
+    };
+    let Some(key) = slot.key() else {
+        return false;
+    };
+    let suffix = node.attribute("Name").and_then(parse);
+    let has_time_suffix = slot.step.is_some() && matches!(suffix, Some((_, Suffix::Time(_))));
+    let is_time_array = key.place == Place::Field && TIME_ARRAYS.contains(&key.name.as_str());
+    has_time_suffix || is_time_array
 }
 
 impl Outline {
@@ -127,21 +200,6 @@ impl Outline {
 
     /// Whether the file itself says the time of its steps.
     pub fn gives_times(&self) -> bool {
-        let gives_time = |node: &Node| {
-            let Some((slot, key)) = node
-                .slot
-                .as_ref()
-                .and_then(|slot| Some((slot, slot.key()?)))
-            else {
-                return false;
-            };
-            let suffix = node
-                .attribute("Name")
-                .filter(|_| slot.step.is_some())
-                .and_then(parse);
-            matches!(suffix, Some((_, Suffix::Time(_))))
-                || (key.place == Place::Field && TIME_ARRAYS.contains(&&*key.name))
-        };
         self.nodes.iter().any(gives_time)
     }
 
@@ -149,34 +207,30 @@ impl Outline {
     pub fn at_step(&self, number: i64) -> Self {
         let mut outline = self.clone();
         outline.retain(|node| {
-            node.slot
-                .as_ref()
-                .and_then(|slot| slot.step)
-                .is_none_or(|step| step == number)
+            let step = node.slot.as_ref().and_then(|slot| slot.step);
+            step.is_none_or(|step| step == number)
         });
         for node in &mut outline.nodes {
-            if let Some(key) = node
-                .slot
-                .as_ref()
-                .filter(|slot| slot.step.is_some())
-                .and_then(|slot| slot.key())
-                .cloned()
-            {
-                node.set("Name", &key.name);
+            if let Some(key) = node.slot.as_ref().and_then(stepped_key) {
+                let field = key.name.clone();
+                node.set("Name", &field);
             } else if matches!(node.tag.as_str(), "PointData" | "CellData") {
-                for (_, active) in &mut node.attributes {
-                    let is_stepped = |field| {
-                        self.slots().any(|slot| {
-                            slot.step.is_some() && slot.key().is_some_and(|key| key.name == field)
-                        })
-                    };
-                    if let Some((field, _)) = parse(active).filter(|(field, _)| is_stepped(*field))
-                    {
-                        *active = field.into();
-                    }
-                }
+                self.rename_active_arrays(node);
             }
         }
         outline
+    }
+
+    /// The attributes of `PointData` and `CellData` name arrays, so they lose their suffixes too.
+    fn rename_active_arrays(&self, node: &mut Node) {
+        for (_, active) in &mut node.attributes {
+            let Some((field, _)) = parse(active) else {
+                continue;
+            };
+            let mut stepped_keys = self.slots().filter_map(stepped_key);
+            if stepped_keys.any(|key| key.name == field) {
+                *active = field.into();
+            }
+        }
     }
 }
