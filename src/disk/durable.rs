@@ -10,18 +10,18 @@ pub fn sync(file: &File) -> Result<()> {
 }
 
 fn unless_refused(synced: Result<()>) -> Result<()> {
-    use ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
     match synced {
-        Err(cause)
-            if matches!(
-                cause.kind(),
-                InvalidInput | Unsupported | PermissionDenied | ReadOnlyFilesystem
-            ) =>
-        {
-            Ok(())
-        }
+        Err(cause) if is_refusal(cause.kind()) => Ok(()),
         other => other,
     }
+}
+
+fn is_refusal(kind: ErrorKind) -> bool {
+    use ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
+    matches!(
+        kind,
+        InvalidInput | Unsupported | PermissionDenied | ReadOnlyFilesystem
+    )
 }
 
 /// Makes renames inside `folder` durable.
@@ -34,10 +34,10 @@ pub fn sync_folder(folder: &Path) {
 pub fn rename_if_free(from: &Path, to: &Path) -> Result<()> {
     let mut temporary = tempfile::TempPath::try_from_path(from)?;
     temporary.disable_cleanup(true);
-    let atomic = temporary
-        .persist_noclobber(to)
-        .map_err(|failure| failure.error);
-    atomic.or_else(|_| look_and_rename(from, to))
+    if temporary.persist_noclobber(to).is_ok() {
+        return Ok(());
+    }
+    look_and_rename(from, to)
 }
 
 /// For a mount with neither hard links nor a rename that refuses to replace.

@@ -12,6 +12,10 @@ use super::partial::is_partial;
 use crate::error::{Context, Result, ensure, error};
 
 const DEAD_LINK: &str = "it is a link that leads nowhere, or in a circle";
+const UNREACHABLE: &str = "it cannot be reached";
+const LINK_TO_INPUT: &str = "it is a link to a folder that holds the input";
+const SPECIAL_FILE: &str = "it is a pipe, a socket or a device";
+const NOT_UNICODE: &str = "its name is not valid Unicode";
 
 /// What is at a path.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,12 +35,39 @@ struct Base {
     spelled: PathBuf,
 }
 
+impl Base {
+    /// A pattern may match a name at any depth, or a path from this folder, with or without that.
+    fn matches(&self, pattern: &Pattern, path: &Path) -> bool {
+        let options = MatchOptions {
+            require_literal_separator: true,
+            ..MatchOptions::new()
+        };
+        let is_match = |path: &Path| pattern.matches_with(&path.to_string_lossy(), options);
+        let relative = path.strip_prefix(&self.resolved).unwrap_or(name_of(path));
+        let mut parts = relative
+            .ancestors()
+            .filter(|part| part.file_name().is_some());
+        parts.any(|part| {
+            is_match(name_of(part)) || is_match(part) || is_match(&self.spelled.join(part))
+        })
+    }
+}
+
+fn name_of(path: &Path) -> &Path {
+    Path::new(path.file_name().unwrap_or_default())
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new(""))
+}
+
 #[derive(Debug)]
 pub struct Inventory {
     /// Links are resolved in the inputs' own folders, and followed but not resolved below those.
     pub found: BTreeMap<PathBuf, Found>,
-    /// The inputs that are folders, and those that are not.
+    /// The inputs that are folders.
     pub folders: Vec<PathBuf>,
+    /// The inputs that are not.
     pub named: BTreeSet<PathBuf>,
     /// Where the links that were followed lead.
     link_targets: Vec<PathBuf>,
@@ -50,12 +81,9 @@ pub fn absolute(path: &Path) -> Result<PathBuf> {
         return path.canonicalize().in_file(path);
     }
     let path = std::path::absolute(path)?;
-    Ok(path
-        .parent()
-        .unwrap_or(&path)
-        .canonicalize()
-        .in_file(&path)?
-        .join(path.file_name().unwrap_or_default()))
+    let folder = path.parent().unwrap_or(&path);
+    let resolved_folder = folder.canonicalize().in_file(&path)?;
+    Ok(resolved_folder.join(name_of(&path)))
 }
 
 fn pattern(text: &str) -> Result<Pattern> {
@@ -66,38 +94,43 @@ fn pattern(text: &str) -> Result<Pattern> {
 impl Inventory {
     pub fn take(inputs: &[PathBuf], exclude: &[String]) -> Result<Self> {
         ensure!(!inputs.is_empty(), Usage, "no input was given");
+        let patterns = exclude
+            .iter()
+            .map(|text| pattern(text))
+            .collect::<Result<_>>()?;
         let mut inventory = Self {
             found: BTreeMap::new(),
             folders: Vec::new(),
             named: BTreeSet::new(),
             link_targets: Vec::new(),
-            patterns: exclude
-                .iter()
-                .map(|text| pattern(text))
-                .collect::<Result<_>>()?,
+            patterns,
             bases: Vec::new(),
         };
         for input in inputs {
-            let path = absolute(input)?;
-            let spelled = input.strip_prefix(".").unwrap_or(input);
-            if path.is_dir() {
-                inventory.bases.push(Base {
-                    resolved: path.clone(),
-                    spelled: spelled.into(),
-                });
-                inventory.walk(&path)?;
-                inventory.folders.push(path);
-            } else {
-                let folder = |file: &Path| file.parent().unwrap_or(Path::new("")).to_owned();
-                inventory.bases.push(Base {
-                    resolved: folder(&path),
-                    spelled: folder(spelled),
-                });
-                inventory.add(&path);
-                inventory.named.insert(path);
-            }
+            inventory.add_input(input)?;
         }
         Ok(inventory)
+    }
+
+    fn add_input(&mut self, input: &Path) -> Result<()> {
+        let path = absolute(input)?;
+        let spelled = input.strip_prefix(".").unwrap_or(input);
+        if path.is_dir() {
+            self.bases.push(Base {
+                resolved: path.clone(),
+                spelled: spelled.into(),
+            });
+            self.walk(&path)?;
+            self.folders.push(path);
+        } else {
+            self.bases.push(Base {
+                resolved: folder_of(&path).into(),
+                spelled: folder_of(spelled).into(),
+            });
+            self.add(&path);
+            self.named.insert(path);
+        }
+        Ok(())
     }
 
     fn walk(&mut self, folder: &Path) -> Result<()> {
@@ -108,25 +141,33 @@ impl Inventory {
         while let Some(entry) = entries.next() {
             match entry {
                 Ok(entry) => {
-                    let is_entered = !is_partial(entry.path()) && self.add(entry.path()).is_none();
+                    let is_entered = if is_partial(entry.path()) {
+                        false
+                    } else {
+                        self.add(entry.path()).is_none()
+                    };
                     if entry.file_type().is_dir() && !is_entered {
                         entries.skip_current_dir();
                     }
                 }
-                Err(cause) => {
-                    let path = cause.path().unwrap_or(folder).to_owned();
-                    let found = if self.excludes(&path) {
-                        Found::Excluded
-                    } else if path.is_symlink() {
-                        Found::Unstorable(DEAD_LINK)
-                    } else {
-                        let cause = cause.into_io_error().unwrap_or(ErrorKind::Other.into());
-                        return Err(cause).in_file(&path);
-                    };
-                    self.found.insert(path, found);
-                }
+                Err(cause) => self.add_unreadable(cause, folder)?,
             }
         }
+        Ok(())
+    }
+
+    /// What a walk of `folder` cannot read is an error, unless it is excluded or a link.
+    fn add_unreadable(&mut self, cause: walkdir::Error, folder: &Path) -> Result<()> {
+        let path = cause.path().unwrap_or(folder).to_owned();
+        let found = if self.excludes(&path) {
+            Found::Excluded
+        } else if path.is_symlink() {
+            Found::Unstorable(DEAD_LINK)
+        } else {
+            let cause = cause.into_io_error().unwrap_or(ErrorKind::Other.into());
+            return Err(cause).in_file(&path);
+        };
+        self.found.insert(path, found);
         Ok(())
     }
 
@@ -144,55 +185,33 @@ impl Inventory {
             return Some(Found::Excluded);
         }
         let Ok(metadata) = path.metadata() else {
-            return Some(Found::Unstorable("it cannot be reached"));
+            return Some(Found::Unstorable(UNREACHABLE));
         };
-        if let Some(target) = path
-            .is_symlink()
-            .then(|| path.canonicalize().ok())
-            .flatten()
+        if path.is_symlink()
+            && let Ok(target) = path.canonicalize()
         {
-            if self
+            let holds_input = self
                 .bases
                 .iter()
-                .any(|base| base.resolved.starts_with(&target))
-            {
-                return Some(Found::Unstorable(
-                    "it is a link to a folder that holds the input",
-                ));
+                .any(|base| base.resolved.starts_with(&target));
+            if holds_input {
+                return Some(Found::Unstorable(LINK_TO_INPUT));
             }
             self.link_targets.push(target);
         }
-        match metadata.file_type() {
-            kind if kind.is_dir() => None,
-            kind if !kind.is_file() => {
-                Some(Found::Unstorable("it is a pipe, a socket or a device"))
-            }
-            _ if path.to_str().is_none() => {
-                Some(Found::Unstorable("its name is not valid Unicode"))
-            }
-            _ => Some(Found::File(Stamp::new(path, &metadata))),
+        if metadata.is_dir() {
+            None
+        } else if !metadata.is_file() {
+            Some(Found::Unstorable(SPECIAL_FILE))
+        } else if path.to_str().is_none() {
+            Some(Found::Unstorable(NOT_UNICODE))
+        } else {
+            Some(Found::File(Stamp::new(path, &metadata)))
         }
     }
 
-    /// A pattern may match a name at any depth, or a path from an input folder, with or without that.
     fn matches(&self, pattern: &Pattern, path: &Path) -> bool {
-        let options = MatchOptions {
-            require_literal_separator: true,
-            ..MatchOptions::new()
-        };
-        let is_match = |path: &Path| pattern.matches_with(&path.to_string_lossy(), options);
-        let name = |path: &Path| PathBuf::from(path.file_name().unwrap_or_default());
-        self.bases.iter().any(|base| {
-            let relative = path
-                .strip_prefix(&base.resolved)
-                .map_or_else(|_| name(path), Path::to_owned);
-            let mut parts = relative
-                .ancestors()
-                .filter(|part| part.file_name().is_some());
-            parts.any(|part| {
-                is_match(&name(part)) || is_match(part) || is_match(&base.spelled.join(part))
-            })
-        })
+        self.bases.iter().any(|base| base.matches(pattern, path))
     }
 
     fn excludes(&self, path: &Path) -> bool {
@@ -201,17 +220,16 @@ impl Inventory {
             .any(|pattern| self.matches(pattern, path))
     }
 
+    fn is_used(&self, pattern: &Pattern) -> bool {
+        self.found
+            .iter()
+            .any(|(path, found)| *found == Found::Excluded && self.matches(pattern, path))
+    }
+
     pub fn unused_patterns(&self) -> impl Iterator<Item = &str> {
-        let excluded = || {
-            self.found
-                .iter()
-                .filter(|(_, found)| **found == Found::Excluded)
-        };
-        let is_used =
-            move |pattern: &Pattern| excluded().any(|(path, _)| self.matches(pattern, path));
         self.patterns
             .iter()
-            .filter(move |pattern| !is_used(pattern))
+            .filter(|pattern| !self.is_used(pattern))
             .map(Pattern::as_str)
     }
 
@@ -227,23 +245,17 @@ impl Inventory {
         let Ok(real) = file.canonicalize() else {
             return false;
         };
-        self.found.contains_key(&real)
-            || self
-                .folders
-                .iter()
-                .chain(&self.link_targets)
-                .any(|place| real.starts_with(place))
+        let mut places = self.folders.iter().chain(&self.link_targets);
+        self.found.contains_key(&real) || places.any(|place| real.starts_with(place))
     }
 
     /// A path at which `later` finds something new or changed.
     pub fn first_change<'a>(&self, later: &'a Self) -> Option<&'a Path> {
-        let is_change = |(path, found): &(&PathBuf, &Found)| {
-            **found != Found::Excluded && self.found.get(*path) != Some(found)
-        };
-        later
-            .found
-            .iter()
-            .find(is_change)
-            .map(|(path, _)| path.as_path())
+        for (path, found) in &later.found {
+            if *found != Found::Excluded && self.found.get(path) != Some(found) {
+                return Some(path);
+            }
+        }
+        None
     }
 }

@@ -38,6 +38,27 @@ fn folder_of(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
+/// Whether `path` exists and is one of `inputs`, however each is spelled.
+fn is_among<P: AsRef<Path>>(path: &Path, inputs: impl IntoIterator<Item = P>) -> bool {
+    let Ok(existing) = path.canonicalize() else {
+        return false;
+    };
+    inputs
+        .into_iter()
+        .filter_map(|input| input.as_ref().canonicalize().ok())
+        .any(|input| input == existing)
+}
+
+/// An interruption comes wholly before this or wholly after it.
+fn rename(from: &Path, to: &Path, overwrite: bool) -> std::io::Result<()> {
+    let _uninterrupted = uninterrupted();
+    if overwrite {
+        std::fs::rename(from, to)
+    } else {
+        rename_if_free(from, to)
+    }
+}
+
 impl Output {
     /// Refuses a `path` that is one of `inputs`, even with `overwrite`.
     pub fn create<P: AsRef<Path>>(
@@ -45,20 +66,12 @@ impl Output {
         overwrite: bool,
         inputs: impl IntoIterator<Item = P>,
     ) -> Result<Self> {
-        if let Ok(existing) = path.canonicalize() {
-            let is_input = inputs.into_iter().any(|input| {
-                input
-                    .as_ref()
-                    .canonicalize()
-                    .is_ok_and(|input| input == existing)
-            });
-            ensure!(
-                !is_input,
-                Usage,
-                "{}: the output would replace an input; choose another name",
-                path.display()
-            );
-        }
+        ensure!(
+            !is_among(path, inputs),
+            Usage,
+            "{}: the output would replace an input; choose another name",
+            path.display()
+        );
         ensure_free(path, overwrite)?;
         let (temporary, file) =
             Partial::create(folder_of(path), false, |path| File::create_new(path)).in_file(path)?;
@@ -87,15 +100,7 @@ impl Output {
     pub fn commit(self) -> Result<()> {
         sync(&self.file).in_file(&self.path)?;
         drop(self.file);
-        let renamed = {
-            let _uninterrupted = uninterrupted();
-            let finished = self.temporary.path();
-            if self.overwrite {
-                std::fs::rename(finished, &self.path)
-            } else {
-                rename_if_free(finished, &self.path)
-            }
-        };
+        let renamed = rename(self.temporary.path(), &self.path, self.overwrite);
         self.temporary.keep();
         if let Err(cause) = renamed.in_file(&self.path) {
             let kept = self.temporary.path().display();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
@@ -51,17 +51,14 @@ impl OutputTree {
             Archive,
             "the stored name {name:?} would lead outside the output folder"
         );
-        for parent in Path::new(name)
-            .ancestors()
-            .skip(1)
-            .filter(|parent| !parent.as_os_str().is_empty())
-        {
+        let parents = Path::new(name).ancestors().skip(1);
+        for parent in parents.filter(|parent| !parent.as_os_str().is_empty()) {
             let parent = self.folder.join(parent);
-            let is_plain = parent
+            let is_in_the_way = parent
                 .symlink_metadata()
-                .map_or(true, |metadata| metadata.is_dir());
+                .is_ok_and(|metadata| !metadata.is_dir());
             ensure!(
-                is_plain,
+                !is_in_the_way,
                 Io,
                 "{}: a link or a file is where a folder must go",
                 parent.display()
@@ -75,6 +72,10 @@ impl OutputTree {
         self.folder.join(name)
     }
 
+    fn names(&self) -> MutexGuard<'_, Vec<String>> {
+        self.names.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn staged(&self, index: usize) -> PathBuf {
         self.staging.path().join(format!("{index}{SUFFIX}"))
     }
@@ -86,7 +87,7 @@ impl OutputTree {
         let path = self.path_of(name);
         let mut file = {
             let _uninterrupted = uninterrupted();
-            let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut names = self.names();
             names.push(name.into());
             File::create_new(self.staged(names.len() - 1)).in_file(&path)?
         };
@@ -95,23 +96,20 @@ impl OutputTree {
 
     /// Call it only if every write succeeded. Returns the files written, sorted.
     pub fn commit(self) -> Result<Vec<PathBuf>> {
-        let names = self
-            .names
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
-        let mut paths: Vec<_> = names.iter().map(|name| self.path_of(name)).collect();
+        let mut paths: Vec<_> = self.names().iter().map(|name| self.path_of(name)).collect();
         // Syncing last lets the system write in the background while we decode.
-        paths.par_iter().enumerate().try_for_each(|(index, path)| {
-            File::options()
-                .append(true)
-                .open(self.staged(index))
-                .and_then(|file| sync(&file))
-                .in_file(path)
-        })?;
+        paths
+            .par_iter()
+            .enumerate()
+            .try_for_each(|(index, path)| self.sync_staged(index).in_file(path))?;
         self.rename_all(&paths)?;
         paths.sort();
         Ok(paths)
+    }
+
+    fn sync_staged(&self, index: usize) -> std::io::Result<()> {
+        let file = File::options().append(true).open(self.staged(index))?;
+        sync(&file)
     }
 
     fn rename_all(&self, paths: &[PathBuf]) -> Result<()> {

@@ -63,13 +63,13 @@ impl Partial {
     ) -> std::io::Result<(Self, T)> {
         let mut partials = uninterrupted();
         let mut builder = tempfile::Builder::new();
-        let (made, path) = builder
+        builder
             .prefix(PREFIX)
             .rand_bytes(RANDOM_LETTERS)
-            .suffix(SUFFIX)
-            .make_in(folder, make)?
-            .keep()?;
-        partials.insert(path.clone(), is_new.then(|| folder.into()));
+            .suffix(SUFFIX);
+        let (made, path) = builder.make_in(folder, make)?.keep()?;
+        let made_folder = is_new.then(|| folder.into());
+        partials.insert(path.clone(), made_folder);
         Ok((Self(path), made))
     }
 
