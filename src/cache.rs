@@ -1,18 +1,27 @@
-//! Keeps what was used last, up to a budget in bytes.
+//! Keeps what was used last, up to a budget in bytes, for any number of threads.
 
-use std::collections::{BTreeMap, HashMap};
-use std::hash::Hash;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::hash::{Hash, RandomState};
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use clru::{CLruCache, WeightScale};
 
 use crate::error::Result;
 
-struct Entries<K, V> {
-    /// Each value with its size and the time of its last use.
-    values: HashMap<K, (Arc<V>, usize, u64)>,
-    by_age: BTreeMap<u64, K>,
+struct Entry<V> {
+    value: Arc<V>,
     bytes: usize,
-    clock: u64,
 }
+
+struct ByBytes;
+
+impl<K, V> WeightScale<K, Entry<V>> for ByBytes {
+    fn weight(&self, _: &K, entry: &Entry<V>) -> usize {
+        entry.bytes
+    }
+}
+
+type Entries<K, V> = CLruCache<K, Entry<V>, RandomState, ByBytes>;
 
 pub struct Cache<K, V> {
     budget: usize,
@@ -21,49 +30,35 @@ pub struct Cache<K, V> {
 
 impl<K: Copy + Eq + Hash, V> Cache<K, V> {
     pub fn new(budget: usize) -> Self {
+        // The crate counts one for each entry, beside its weight.
+        let capacity = NonZeroUsize::MIN.saturating_add(budget);
         Self {
-            budget,
-            entries: Mutex::new(Entries {
-                values: HashMap::new(),
-                by_age: BTreeMap::new(),
-                bytes: 0,
-                clock: 0,
-            }),
+            budget: capacity.get() - 1,
+            entries: Mutex::new(CLruCache::with_scale(capacity, ByBytes)),
         }
+    }
+
+    fn entries(&self) -> MutexGuard<'_, Entries<K, V>> {
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn get(&self, key: K) -> Option<Arc<V>> {
-        let entries = &mut *self.entries.lock().unwrap_or_else(PoisonError::into_inner);
-        let (value, _, used) = entries.values.get_mut(&key)?;
-        entries.by_age.remove(used);
-        entries.clock += 1;
-        *used = entries.clock;
-        entries.by_age.insert(*used, key);
-        Some(value.clone())
+        self.entries().get(&key).map(|entry| entry.value.clone())
     }
 
-    /// The newest value stays even if it alone is over the budget.
+    /// A value that is over the budget by itself still stays, alone, until the next one comes.
     pub fn insert(&self, key: K, value: V, bytes: usize) -> Arc<V> {
-        let entries = &mut *self.entries.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((earlier, ..)) = entries.values.get(&key) {
-            return earlier.clone();
-        }
-        while entries.bytes + bytes > self.budget {
-            let Some((_, oldest)) = entries.by_age.pop_first() else {
-                break;
-            };
-            entries.bytes -= entries
-                .values
-                .remove(&oldest)
-                .map_or(0, |(_, bytes, _)| bytes);
+        let mut entries = self.entries();
+        if let Some(earlier) = entries.get(&key) {
+            return earlier.value.clone();
         }
         let value = Arc::new(value);
-        entries.clock += 1;
-        entries.bytes += bytes;
-        entries
-            .values
-            .insert(key, (value.clone(), bytes, entries.clock));
-        entries.by_age.insert(entries.clock, key);
+        let entry = Entry {
+            value: value.clone(),
+            bytes: bytes.min(self.budget),
+        };
+        let is_kept = entries.put_with_weight(key, entry).is_ok();
+        debug_assert!(is_kept, "no entry weighs more than the budget");
         value
     }
 
@@ -81,5 +76,22 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
         let value = make()?;
         let bytes = bytes(&value);
         Ok(self.insert(key, value, bytes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_go_first_and_a_giant_stays_alone() {
+        let cache = Cache::new(100);
+        let kept = || [1, 2, 3, 4].map(|key| cache.get(key).is_some());
+        for key in [1, 2, 3] {
+            cache.insert(key, (), 40);
+        }
+        assert_eq!(kept(), [false, true, true, false]);
+        cache.insert(4, (), 1000);
+        assert_eq!(kept(), [false, false, false, true]);
     }
 }

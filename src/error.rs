@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+/// A result whose error is an [`Error`] unless it says otherwise.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Whose fault an error is.
@@ -21,6 +22,8 @@ pub enum ErrorKind {
     Training,
     /// A GPU that was asked for failed at its work.
     Device,
+    /// The caller stopped the work with a [`Cancel`](crate::Cancel).
+    Cancelled,
 }
 
 /// A failure, with a one-line message that names the file, field and step where they apply.
@@ -32,6 +35,7 @@ pub struct Error {
 }
 
 impl Error {
+    /// For a caller whose source of steps fails.
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
         Self {
             kind,
@@ -39,6 +43,7 @@ impl Error {
         }
     }
 
+    /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

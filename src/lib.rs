@@ -1,7 +1,7 @@
 //! Error-bounded neural compression of simulation results.
 //!
 //! [`compress_files`] and [`compress_steps`] write an `.nrf` archive, and [`Archive`] reads any
-//! field at any step from it.
+//! field at any step from it. [`verify`], [`compare`], [`restore`] and [`merge`] work on archives.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -26,40 +26,80 @@
 //! # }
 //! ```
 
+#![warn(missing_docs)]
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "the command and the analyses use the rest, and the full build checks it"
+    )
+)]
+
 mod archive;
 mod cache;
+mod cancel;
+mod choice;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod codec;
-mod container;
 mod disk;
 mod error;
+#[cfg(feature = "analysis")]
 pub mod ffr;
+mod fit;
+mod format;
+#[cfg(feature = "analysis")]
 #[doc(hidden)]
 pub mod fuzzing;
+mod geometry;
+#[cfg(feature = "analysis")]
 pub mod hemo;
+mod layouts;
 mod limits;
 mod net;
 mod numeric;
-mod record;
+#[cfg(feature = "analysis")]
 pub mod sdf;
 mod series;
-pub mod table;
+#[cfg(feature = "analysis")]
+mod table;
 mod train;
-mod vtk;
 
 pub use archive::{
-    Archive, ArchiveKind, Bytes, CompareOptions, Comparison, Compressed, Damage, Event, ExactSteps,
-    Face, FieldId, FieldSummary, FileStatus, Layout, OpenOptions, Options, RestoreOptions,
-    Restored, SteeringNetwork, StepError, StepRecord, Summary, TrackSummary, WorstValue,
-    compress_files, compress_steps, kind_of, merge,
+    Archive, Field, Options, Track, compare, compress_files, compress_steps, merge, restore, verify,
 };
+pub use cancel::Cancel;
 pub use codec::Bound;
-pub use codec::field::Effort;
-pub use disk::{Output, abandon_unfinished_output, write_file};
 pub use error::{Error, ErrorKind, Result};
-pub use numeric::set_simd;
-pub use series::{
-    Array, CellKind, CellList, Element, FieldKey, Lattice, Mesh, Place, Points, Polyhedra, Scalar,
-    Step, StepRange, Topology,
-};
-pub use train::{DeviceChoice, Model, Preset, Settings};
-pub use vtk::{DatasetKind, Placement, encode_step, read_step};
+pub use layouts::{encode_step, read_step};
+pub use series::{Array, CellKind, Element, FieldKey, Mesh, Place, Scalar, Step, StepRange};
+
+/// The options of each operation, and the values that they take.
+pub mod options {
+    pub use crate::archive::{
+        CompareOptions, Event, ExactSteps, Layout, MergeOptions, OpenOptions, RestoreOptions,
+    };
+    pub use crate::choice::Choice;
+    pub use crate::fit::{Effort, Preset, Settings, SteeringNetwork};
+    pub use crate::net::Model;
+    pub use crate::train::DeviceChoice;
+}
+
+/// What the operations return.
+pub mod results {
+    pub use crate::archive::{
+        Bytes, Comparison, Compressed, Damage, FieldSummary, FileStatus, Restored, StepError,
+        Summary, TrackSummary, WorstValue,
+    };
+    pub use crate::format::StepRecord;
+}
+
+/// The parts of a [`Mesh`].
+pub mod mesh {
+    pub use crate::series::{
+        CellArray, CellGroup, CellList, DatasetKind, Face, Indices, Lattice, Placement, Points,
+        Polyhedra, Topology,
+    };
+}

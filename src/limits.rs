@@ -8,8 +8,6 @@ pub const MAX_IMAGE_SIDE: usize = 1 << 20;
 pub const MAX_DEPTH: usize = 64;
 /// Bytes of one unpacked record, such as the manifest.
 pub const MAX_RECORD_BYTES: usize = 1 << 30;
-/// Memory that parsing a record may claim for each of its unpacked bytes.
-pub const MAX_RECORD_EXPANSION: usize = 256;
 /// Steps in one window.
 pub const MAX_WINDOW_STEPS: usize = 128;
 /// Nodes in one block.

@@ -1,11 +1,9 @@
 //! The `nrf` command.
 
-mod cli;
-
 // The system's allocator returns large buffers to the kernel, which then has to clear them again.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    nrf::cli::main()
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::error::{Context, Result, bail, ensure};
-use crate::vtk::{is_data_file, read_step};
+use crate::layouts::{can_read_step, read_step};
 
 /// `value` to about `digits` significant digits.
 pub fn significant(value: f64, digits: usize) -> String {
@@ -62,7 +62,7 @@ pub fn to_csv<R: IntoIterator<Item = Option<f64>>>(
 
 /// The points of a VTK file, or of a text file with x, y and z on each line.
 pub fn read_points(path: &Path) -> Result<Vec<[f64; 3]>> {
-    if is_data_file(path) {
+    if can_read_step(path) {
         return Ok(read_step(path)?.mesh.points().positions());
     }
     let text = std::fs::read_to_string(path).in_file(path)?;

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use nrf::{Array, FieldId, OpenOptions, Scalar};
+use nrf::options::OpenOptions;
+use nrf::results::{Summary, TrackSummary};
+use nrf::{Array, Field, Scalar, Track};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
@@ -23,13 +25,19 @@ type Geometry<'py> = (
 #[pyclass(frozen, module = "nrf._nrf")]
 pub struct Archive {
     inner: nrf::Archive,
+    /// Its place among the archive's tracks.
     track: usize,
 }
 
 impl Archive {
-    fn id(&self, label: &str) -> PyResult<FieldId> {
+    fn track(&self) -> Track<'_> {
+        let track = self.inner.tracks().nth(self.track);
+        track.expect("it was found when the archive was opened")
+    }
+
+    fn field(&self, label: &str) -> PyResult<Field<'_>> {
         self.inner
-            .field(Some(self.track), label)
+            .field(Some(self.track()), label)
             .map_err(|error| PyKeyError::new_err(error.to_string()))
     }
 }
@@ -44,54 +52,39 @@ impl Archive {
         mesh: Option<PathBuf>,
         cache_bytes: usize,
     ) -> PyResult<Self> {
-        let inner = py
-            .detach(|| {
-                nrf::Archive::open_with(
-                    path,
-                    &OpenOptions {
-                        mesh,
-                        cache_bytes,
-                        salvage: false,
-                    },
-                )
-            })
-            .map_err(exception)?;
-        Ok(Self {
-            track: inner.track(track).map_err(exception)?,
-            inner,
-        })
+        let mut options = OpenOptions::default();
+        options.mesh = mesh;
+        options.cache_bytes = cache_bytes;
+        let opened = py.detach(|| nrf::Archive::open_with(path, &options));
+        let inner = opened.map_err(exception)?;
+        let chosen = inner.track(track).map_err(exception)?;
+        let track = inner.tracks().take_while(|&other| other != chosen).count();
+        Ok(Self { inner, track })
     }
 
     /// The summary of the archive at `path`, as JSON.
     #[staticmethod]
     fn summary(py: Python, path: PathBuf) -> PyResult<String> {
-        Ok(serde_json::json!(
-            py.detach(|| nrf::Archive::open(path))
-                .map_err(exception)?
-                .summary()
-        )
-        .to_string())
+        let archive = py.detach(|| nrf::Archive::open(path)).map_err(exception)?;
+        Ok(serde_json::json!(Summary::of(&archive)).to_string())
     }
 
     fn steps(&self) -> Vec<(i64, Option<f64>)> {
-        self.inner
-            .steps(self.track)
+        self.track()
+            .steps()
             .iter()
             .map(|step| (step.number, step.time))
             .collect()
     }
 
     fn labels(&self) -> Vec<String> {
-        self.inner
-            .fields(self.track)
-            .map(|id| self.inner.label(id))
-            .collect()
+        self.track().fields().map(Field::label).collect()
     }
 
     /// The field's name, place, type, components and step numbers.
     fn describe(&self, label: &str) -> PyResult<(String, String, String, usize, Vec<i64>)> {
-        let id = self.id(label)?;
-        let key = self.inner.key(id);
+        let field = self.field(label)?;
+        let key = field.key();
         let scalar = if key.scalar == Scalar::Bit {
             Scalar::UInt8
         } else {
@@ -102,13 +95,13 @@ impl Archive {
             key.place.to_string(),
             scalar.to_string().to_lowercase(),
             key.components,
-            self.inner.field_steps(id),
+            field.steps(),
         ))
     }
 
     /// The numbers of points and of cells.
     fn sizes(&self) -> (usize, usize) {
-        let track = self.inner.track_summary(self.track);
+        let track = TrackSummary::of(self.track());
         (track.points, track.cells)
     }
 
@@ -121,7 +114,7 @@ impl Archive {
     ) -> PyResult<Vec<Bytes<'py>>> {
         let requests = labels
             .iter()
-            .map(|label| Ok((self.id(label)?, number)))
+            .map(|label| Ok((self.field(label)?, number)))
             .collect::<PyResult<Vec<_>>>()?;
         let arrays = py
             .detach(|| self.inner.read_many(&requests))
@@ -140,12 +133,10 @@ impl Archive {
         numbers: Vec<i64>,
         nodes: Option<PyReadonlyArray1<u32>>,
     ) -> PyResult<Bytes<'py>> {
-        let (id, nodes) = (
-            self.id(label)?,
-            nodes.map(|nodes| nodes.as_array().to_vec()),
-        );
+        let field = self.field(label)?;
+        let nodes = nodes.map(|nodes| nodes.as_array().to_vec());
         let history = py
-            .detach(|| self.inner.history(id, &numbers, nodes.as_deref()))
+            .detach(|| self.inner.history(field, &numbers, nodes.as_deref()))
             .map_err(exception)?;
         Ok(Array::into_bytes(history).into_pyarray(py))
     }
@@ -157,25 +148,26 @@ impl Archive {
         number: i64,
         positions: PyReadonlyArray1<f64>,
     ) -> PyResult<Vector<'py, f64>> {
-        let (id, positions) = (self.id(label)?, positions.as_array().to_vec());
+        let field = self.field(label)?;
+        let positions = positions.as_array().to_vec();
         let (positions, []) = positions.as_chunks() else {
             return Err(PyValueError::new_err("points need three coordinates"));
         };
         Ok(py
-            .detach(|| self.inner.network_at(id, number, positions))
+            .detach(|| self.inner.network_at(field, number, positions))
             .map_err(exception)?
             .into_pyarray(py))
     }
 
     fn moves(&self) -> bool {
-        self.inner.moves(self.track)
+        self.track().moves()
     }
 
     fn geometry<'py>(&self, py: Python<'py>, number: i64) -> PyResult<Geometry<'py>> {
         let (positions, cells) = py
             .detach(|| {
                 self.inner
-                    .mesh(self.track, number)
+                    .mesh(self.track(), number)
                     .map(|mesh| (mesh.points().positions(), mesh.cells()))
             })
             .map_err(exception)?;
@@ -189,21 +181,14 @@ impl Archive {
 
     fn shape(&self, py: Python, number: i64) -> PyResult<Shape> {
         let mesh = py
-            .detach(|| self.inner.mesh(self.track, number))
+            .detach(|| self.inner.mesh(self.track(), number))
             .map_err(exception)?;
-        Shape::new(
-            py,
-            &mesh,
-            self.inner
-                .dataset_kind(self.track, &mesh)
-                .map_err(exception)?,
-        )
+        let kind = self.inner.dataset_kind(self.track(), &mesh);
+        Shape::new(py, &mesh, kind.map_err(exception)?)
     }
 
-    fn verify(&self, py: Python) -> Vec<String> {
-        py.detach(|| self.inner.verify())
-            .iter()
-            .map(ToString::to_string)
-            .collect()
+    fn verify(&self, py: Python) -> PyResult<Vec<String>> {
+        let damage = py.detach(|| nrf::verify(&self.inner)).map_err(exception)?;
+        Ok(damage.iter().map(ToString::to_string).collect())
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::ValueEnum;
+use nrf::options::Choice;
 use nrf::{Array, Mesh, Options, Place, Scalar, Step};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
@@ -29,53 +29,23 @@ pub struct Choices {
     overwrite: bool,
 }
 
-fn choice<T: ValueEnum>(name: &str) -> PyResult<T> {
-    let names = || {
-        T::value_variants()
-            .iter()
-            .filter_map(|value| Some(value.to_possible_value()?.get_name().to_owned()))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    T::from_str(name, false)
-        .map_err(|_| PyValueError::new_err(format!("{name:?} is not one of: {}", names())))
-}
-
 impl Choices {
-    fn into_options(self) -> PyResult<Options> {
-        let Self {
-            seed,
-            dt,
-            faces,
-            mesh,
-            attach_rest,
-            exclude,
-            overwrite,
-            ..
-        } = self;
-        let exact_steps = self
-            .exact_steps
-            .map(|text| text.parse())
-            .transpose()
-            .map_err(exception)?;
-        let options = Options {
-            model: choice(&self.model)?,
-            effort: choice(&self.effort)?,
-            device: choice(&self.device)?,
-            seed,
-            dt,
-            exact_steps,
-            faces,
-            mesh,
-            attach_rest,
-            exclude,
-            overwrite,
-            ..Options::default()
-        };
+    fn into_options(self) -> nrf::Result<Options> {
+        let mut options = Options::default();
+        options.model = Choice::from_name(&self.model)?;
+        options.effort = Choice::from_name(&self.effort)?;
+        options.device = Choice::from_name(&self.device)?;
+        options.seed = self.seed;
+        options.dt = self.dt;
+        options.exact_steps = self.exact_steps.map(|text| text.parse()).transpose()?;
+        options.faces = self.faces;
+        options.mesh = self.mesh;
+        options.attach_rest = self.attach_rest;
+        options.exclude = self.exclude;
+        options.overwrite = self.overwrite;
         self.bounds
             .iter()
             .try_fold(options, |options, bound| options.with_bound(bound))
-            .map_err(exception)
     }
 }
 
@@ -83,16 +53,13 @@ impl Choices {
 type Packed<'py> = (String, usize, PyReadonlyArray1<'py, u8>);
 
 fn unpack((dtype, components, bytes): Packed) -> PyResult<Array> {
-    let scalar = Scalar::ALL
-        .into_iter()
-        .find(|scalar| scalar.to_string().eq_ignore_ascii_case(&dtype));
-    Array::from_bytes(
-        scalar
-            .ok_or_else(|| PyValueError::new_err(format!("arrays of {dtype} cannot be stored")))?,
-        components,
-        bytes.as_array().to_vec(),
-    )
-    .map_err(exception)
+    let is_named = |scalar: &Scalar| scalar.to_string().eq_ignore_ascii_case(&dtype);
+    let Some(scalar) = Scalar::ALL.into_iter().find(is_named) else {
+        return Err(PyValueError::new_err(format!(
+            "arrays of {dtype} cannot be stored"
+        )));
+    };
+    Array::from_bytes(scalar, components, bytes.as_array().to_vec()).map_err(exception)
 }
 
 /// Returns the summary as JSON.
@@ -103,16 +70,34 @@ pub fn compress_files(
     inputs: Vec<PathBuf>,
     choices: Choices,
 ) -> PyResult<String> {
-    let options = choices.into_options()?;
-    Ok(serde_json::json!(
-        py.detach(|| nrf::compress_files(&inputs, &output, &options))
-            .map_err(exception)?
-    )
-    .to_string())
+    let options = choices.into_options().map_err(exception)?;
+    let compressed = py.detach(|| nrf::compress_files(&inputs, &output, &options));
+    Ok(serde_json::json!(compressed.map_err(exception)?).to_string())
 }
 
-/// `cells` has the types, the offsets and the connectivity. Each of `steps` is a number, a time, and
-/// a list of (name, whether it is on cells, array).
+/// Its name, whether it is on cells, and its values.
+#[derive(FromPyObject)]
+struct GivenArray<'py>(String, bool, Packed<'py>);
+
+/// Its number, its time and its arrays.
+#[derive(FromPyObject)]
+struct GivenStep<'py>(i64, Option<f64>, Vec<GivenArray<'py>>);
+
+fn next_step(py: Python, steps: &Py<PyIterator>, mesh: &Arc<Mesh>) -> PyResult<Option<Step>> {
+    py.check_signals()?;
+    let Some(item) = steps.bind(py).clone().next() else {
+        return Ok(None);
+    };
+    let GivenStep(number, time, arrays) = item?.extract()?;
+    let mut step = Step::new(number, time, mesh.clone());
+    for GivenArray(name, on_cells, packed) in arrays {
+        let place = if on_cells { Place::Cell } else { Place::Point };
+        step = step.with(&name, place, unpack(packed)?);
+    }
+    Ok(Some(step))
+}
+
+/// `cells` has the types, the offsets and the connectivity. Each of `steps` is a [`GivenStep`].
 #[pyfunction]
 pub fn compress_steps(
     py: Python,
@@ -123,46 +108,20 @@ pub fn compress_steps(
     choices: Choices,
 ) -> PyResult<String> {
     let [types, offsets, connectivity] = cells.map(|list| list.as_array().to_vec());
-    let (mesh, options) = (
-        Arc::new(
-            Mesh::unstructured(unpack(points)?, types, offsets, connectivity).map_err(exception)?,
-        ),
-        choices.into_options()?,
-    );
-    let next = |py: Python| {
-        py.check_signals()?;
-        let Some(item) = steps.bind(py).clone().next() else {
-            return Ok(None);
-        };
-        let (number, time, arrays): (i64, Option<f64>, Vec<(String, bool, Packed)>) =
-            item?.extract()?;
-        let add = |step: Step, (name, on_cells, packed): (String, bool, Packed)| {
-            Ok::<_, PyErr>(step.with(
-                &name,
-                if on_cells { Place::Cell } else { Place::Point },
-                unpack(packed)?,
-            ))
-        };
-        arrays
-            .into_iter()
-            .try_fold(Step::new(number, time, mesh.clone()), add)
-            .map(Some)
-    };
+    let mesh = Mesh::unstructured(unpack(points)?, types, offsets, connectivity);
+    let mesh = Arc::new(mesh.map_err(exception)?);
+    let options = choices.into_options().map_err(exception)?;
     // Python's own exception is kept aside, so that the caller gets it back unchanged.
     let mut raised = None;
-    let mut keep = |error: PyErr| {
-        raised = Some(error);
-        nrf::Error::new(nrf::ErrorKind::Input, "a step could not be read")
+    let next = || {
+        let step = Python::attach(|py| next_step(py, &steps, &mesh));
+        let step = step.map_err(|error| {
+            raised = Some(error);
+            nrf::Error::new(nrf::ErrorKind::Input, "a step could not be read")
+        });
+        step.transpose()
     };
-    let result = py.detach(|| {
-        nrf::compress_steps(
-            std::iter::from_fn(|| Python::attach(next).map_err(&mut keep).transpose()),
-            &output,
-            &options,
-        )
-    });
-    Ok(
-        serde_json::json!(result.map_err(|error| raised.unwrap_or_else(|| exception(error)))?)
-            .to_string(),
-    )
+    let result = py.detach(|| nrf::compress_steps(std::iter::from_fn(next), &output, &options));
+    let compressed = result.map_err(|error| raised.unwrap_or_else(|| exception(error)))?;
+    Ok(serde_json::json!(compressed).to_string())
 }

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use nrf::{Array, DatasetKind, Mesh, Points, Polyhedra};
+use nrf::mesh::{CellArray, CellGroup, DatasetKind, Points, Polyhedra};
+use nrf::{Array, Mesh};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -28,68 +29,69 @@ pub struct Shape {
     polyhedra: Option<(Indices, Indices, Indices)>,
 }
 
+fn indices(py: Python, list: impl IntoIterator<Item = i64>) -> Indices {
+    Vec::from_iter(list).into_pyarray(py).unbind()
+}
+
+fn pack(py: Python, array: &Array) -> Packed {
+    let dtype = array.scalar().to_string().to_lowercase();
+    (
+        dtype,
+        array.components(),
+        PyArray1::from_slice(py, array.bytes()).unbind(),
+    )
+}
+
+fn coordinates(py: Python, mesh: &Mesh) -> nrf::Result<Vec<Packed>> {
+    Ok(match mesh.points() {
+        Points::Lattice(lattice) if mesh.topology().grid().is_some() => {
+            lattice.axes.iter().map(|axis| pack(py, axis)).collect()
+        }
+        Points::Listed(points) if points.components() == 3 => vec![pack(py, points)],
+        points => vec![pack(py, &Array::new(3, points.positions().as_flattened())?)],
+    })
+}
+
+fn polydata_cells(py: Python, CellArray { ends, nodes }: &CellArray) -> (Indices, Indices) {
+    let starts = std::iter::once(0).chain(ends.iter());
+    let used = ends.iter().last().unwrap_or(0) as usize;
+    (indices(py, starts), indices(py, nodes.iter().take(used)))
+}
+
 impl Shape {
     pub fn new(py: Python, mesh: &Mesh, kind: DatasetKind) -> PyResult<Self> {
-        let indices = |list: Vec<i64>| list.into_pyarray(py).unbind();
-        let pack = |array: &Array| {
-            (
-                array.scalar().to_string().to_lowercase(),
-                array.components(),
-                PyArray1::from_slice(py, array.bytes()).unbind(),
-            )
-        };
-        let coordinates = match mesh.points() {
-            Points::Lattice(lattice) if mesh.topology().grid().is_some() => {
-                lattice.axes.iter().map(pack).collect()
-            }
-            Points::Listed(points) if points.components() == 3 => vec![pack(points)],
-            points => vec![pack(
-                &Array::new(3, points.positions().as_flattened()).map_err(exception)?,
-            )],
-        };
-        let (mut cell_types, mut cells) = (Vec::new(), HashMap::new());
+        let topology = mesh.topology();
+        let mut cell_types = Vec::new();
+        let mut cells = HashMap::new();
         if kind == DatasetKind::UnstructuredGrid {
             let list = py.detach(|| mesh.cells());
-            let starts = list.starts.into_iter().map(|start| start as i64).collect();
-            cells.insert(
-                "Cells",
-                (
-                    indices(starts),
-                    indices(list.nodes.into_iter().map(i64::from).collect()),
-                ),
-            );
+            let starts = indices(py, list.starts.into_iter().map(|start| start as i64));
+            let nodes = indices(py, list.nodes.into_iter().map(i64::from));
+            cells.insert(CellGroup::Cells.name(), (starts, nodes));
             cell_types = list.types;
         } else if kind == DatasetKind::PolyData {
-            for group in ["Verts", "Lines", "Polys", "Strips"] {
-                let (nodes, ends) = mesh.topology().group(group);
-                let used = ends.last().map_or(0, |&end| end as usize);
-                cells.insert(
-                    group,
-                    (
-                        indices([&[0], ends].concat()),
-                        indices(nodes[..used].into()),
-                    ),
-                );
+            for group in CellGroup::OF_POLYDATA {
+                cells.insert(group.name(), polydata_cells(py, topology.group(group)));
             }
         }
         let polyhedra = py.detach(|| Polyhedra::of(mesh)).map_err(exception)?;
         Ok(Self {
-            kind: kind.names().0,
-            extent: mesh.topology().list("extent").into(),
+            kind: kind.name(),
+            extent: topology.extent().map(Vec::from).unwrap_or_default(),
             placement: match kind {
                 DatasetKind::ImageData(image) => {
                     Some((image.origin, image.spacing, image.direction))
                 }
                 _ => None,
             },
-            coordinates,
+            coordinates: coordinates(py, mesh).map_err(exception)?,
             cell_types: cell_types.into_pyarray(py).unbind(),
             cells,
             polyhedra: polyhedra.map(|faces| {
                 (
-                    indices(faces.cell_starts),
-                    indices(faces.face_starts),
-                    indices(faces.nodes),
+                    indices(py, faces.cell_starts),
+                    indices(py, faces.face_starts),
+                    indices(py, faces.nodes),
                 )
             }),
         })

@@ -10,12 +10,9 @@ use std::path::Path;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::manifest::{Coding, FileRecord, MeshName, MeshStorage};
-use super::read::RunId;
-use super::{Archive, FieldId};
-use crate::container::Kind;
+use super::read::{Address, Archive, Field, Stored, Track};
 use crate::error::{Context, Result, ensure};
-use crate::record;
+use crate::format::{Coding, GuideKind, Kind, MeshName, MeshStorage, RunId, record};
 use crate::series::{Array, FieldKey};
 
 /// A hash of all the bytes that decoding something takes.
@@ -23,41 +20,51 @@ use crate::series::{Array, FieldKey};
 pub struct Fingerprint(u64);
 
 impl Fingerprint {
+    /// Of what every window of an exact run needs.
+    pub const EXACT_RUN: Self = Self(1);
+
     pub fn of(parts: &[impl AsRef<[u8]>]) -> Self {
         Self(0).and(parts)
     }
 
-    /// Of what every window of an exact run needs.
-    pub const EXACT_RUN: Self = Self(1);
-
-    /// Of what every window of a bounded run needs. `base` is from [`Self::of_base`].
-    pub fn of_bounded_run(header: &[u8], mesh: MeshName, base: Option<Self>) -> Self {
-        Self::of(&[header, &record::to_bytes(&(mesh, base.map(|base| base.0)))])
+    /// Of what every window of a bounded run needs.
+    pub fn of_bounded_run(header: &[u8], mesh: MeshName, guide: Option<Self>) -> Self {
+        let guide = guide.map(|guide| guide.0);
+        Self::of(&[header, &record::to_bytes(&mesh), &record::to_bytes(&guide)])
     }
 
-    pub fn of_base(network: Self, first_output: usize, times: &[f32]) -> Self {
-        network.and(&[record::to_bytes(&(first_output, times))])
+    /// Of one field's share of a coordinate `network`.
+    pub fn of_network_share(network: Self, first_output: usize, times: &[f32]) -> Self {
+        network.and(&[&first_output.to_le_bytes(), bytemuck::cast_slice(times)])
     }
 
     #[must_use]
     pub fn and(self, parts: &[impl AsRef<[u8]>]) -> Self {
         let mut hash = Xxh3::with_seed(self.0);
-        parts
-            .iter()
-            .for_each(|part| hash.update(&xxh3_64(part.as_ref()).to_le_bytes()));
+        for part in parts {
+            hash.update(&xxh3_64(part.as_ref()).to_le_bytes());
+        }
         Self(hash.digest())
     }
 }
 
-/// Where an array is: the fingerprint of its window, and its place in that.
-type Location = (Fingerprint, usize);
+/// Where an array is.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Location {
+    window: Fingerprint,
+    place: usize,
+}
+
+/// A hash that names an array.
+type Content = u64;
 
 #[derive(Default)]
 pub struct Ledger {
-    /// For each track and field: every step, with a hash that names its array.
-    given: HashMap<(usize, FieldKey), HashMap<i64, u64>>,
+    /// For each track and field, by step number.
+    given: HashMap<(usize, FieldKey), HashMap<i64, Content>>,
+    /// By track and step number.
     given_meshes: HashMap<(usize, i64), MeshName>,
-    checked: HashSet<(Location, u64)>,
+    checked: HashSet<(Location, Content)>,
     checked_meshes: HashSet<(Fingerprint, MeshName)>,
 }
 
@@ -67,10 +74,8 @@ impl Ledger {
     }
 
     pub fn note_array(&mut self, track: usize, key: &FieldKey, number: i64, array: &Array) {
-        self.given
-            .entry((track, key.clone()))
-            .or_default()
-            .insert(number, xxh3_64(array.bytes()));
+        let steps = self.given.entry((track, key.clone())).or_default();
+        steps.insert(number, xxh3_64(array.bytes()));
     }
 
     /// Says that the `window` decoded to `originals`, within their bounds.
@@ -79,11 +84,10 @@ impl Ledger {
         window: Fingerprint,
         originals: impl Iterator<Item = &'a Array>,
     ) {
-        self.checked.extend(
-            originals
-                .enumerate()
-                .map(|(place, array)| ((window, place), xxh3_64(array.bytes()))),
-        );
+        for (place, array) in originals.enumerate() {
+            self.checked
+                .insert((Location { window, place }, xxh3_64(array.bytes())));
+        }
     }
 
     /// `stored` is of the mesh's points and cells.
@@ -91,68 +95,64 @@ impl Ledger {
         self.checked_meshes.insert((stored, mesh));
     }
 
-    /// Notes that a `track` of `part`, which was checked when that was written, goes on in `merged_track`.
-    pub fn note_copy(&mut self, part: &Archive, track: usize, merged_track: usize) -> Result<()> {
-        for step in part.steps(track) {
-            self.note_step(
-                merged_track,
-                step.number,
-                part.manifest.meshes[step.mesh].name,
-            );
+    /// Notes that a part's `track`, which was checked when that was written, goes on in `merged_track`.
+    pub fn note_copy(&mut self, track: Track, merged_track: usize) -> Result<()> {
+        let meshes = &track.stored().manifest.meshes;
+        for step in track.steps() {
+            self.note_step(merged_track, step.number, meshes[step.mesh].name);
         }
-        for id in part.all_fields(track) {
+        for field in track.all_fields() {
             let given = self
                 .given
-                .entry((merged_track, part.key(id).clone()))
+                .entry((merged_track, field.key().clone()))
                 .or_default();
-            for (number, location @ (window, place)) in locations(part, id)? {
-                let name = window.and(&[place.to_le_bytes()]).0;
-                given.insert(number, name);
-                self.checked.insert((location, name));
+            for (number, location) in locations(field)? {
+                let content = location.window.and(&[location.place.to_le_bytes()]).0;
+                given.insert(number, content);
+                self.checked.insert((location, content));
             }
         }
         Ok(())
     }
 
+    fn was_given(&self, track: usize, number: i64, key: Option<&FieldKey>) -> bool {
+        let has_array = |key: &FieldKey| {
+            let steps = self.given.get(&(track, key.clone()));
+            steps.is_some_and(|steps| steps.contains_key(&number))
+        };
+        self.given_meshes.contains_key(&(track, number)) && key.is_none_or(has_array)
+    }
+
     /// Fails unless the archive at `path` has all that was given, and leads only to what was checked.
     pub fn read_back(&self, path: &Path) -> Result<()> {
         let archive = Archive::open(path)?;
-        let manifest = &archive.manifest;
-        self.read_back_meshes(&archive)?;
+        let stored = archive.stored();
+        self.read_back_meshes(stored)?;
         self.given
             .par_iter()
             .try_for_each(|((track, key), given)| {
-                self.read_back_field(&archive, *track, key, given)
+                let field = archive
+                    .tracks()
+                    .nth(*track)
+                    .and_then(|track| track.find(key));
+                self.read_back_field(field, given)
                     .within(|| format!("field {}", key.name))
             })?;
-        for file in &manifest.files {
-            ensure!(
-                self.has_arrays_of(&archive, file),
-                Archive,
-                "{}: one of its arrays is missing",
-                file.name
-            );
+        for files in &stored.layouts {
+            files.ensure_complete(&|track, number, key| self.was_given(track, number, key))?;
         }
-        let names = manifest
-            .files
-            .iter()
-            .map(|file| &file.name)
-            .chain(manifest.attachments.iter().map(|file| &file.name));
-        let distinct = names.collect::<HashSet<_>>().len();
+        let mut names = HashSet::new();
         ensure!(
-            distinct == manifest.files.len() + manifest.attachments.len(),
+            stored.file_names().all(|name| names.insert(name)),
             Archive,
             "two files have one name"
         );
-        manifest.attachments.par_iter().try_for_each(|attachment| {
-            archive
-                .copy_attachment(attachment, &mut std::io::sink())
-                .within(|| &attachment.name)
-        })
+        let attachments = stored.manifest.attachments.par_iter();
+        attachments.try_for_each(|file| stored.check_attachment(file).within(|| &file.name))
     }
 
-    fn read_back_meshes(&self, archive: &Archive) -> Result<()> {
-        let manifest = &archive.manifest;
+    fn read_back_meshes(&self, stored: &Stored) -> Result<()> {
+        let manifest = &stored.manifest;
         for (&(track, number), &name) in &self.given_meshes {
             let step = manifest
                 .tracks
@@ -166,37 +166,24 @@ impl Ledger {
             );
         }
         for mesh in &manifest.meshes {
-            if let MeshStorage::Embedded { points, cells } = &mesh.storage {
-                let stored = [
-                    points.read(&archive.reader, Kind::Points)?,
-                    cells.read(&archive.reader, Kind::Cells)?,
-                ];
-                let is_checked = self
-                    .checked_meshes
-                    .contains(&(Fingerprint::of(&stored), mesh.name));
-                ensure!(
-                    is_checked,
-                    Archive,
-                    "the mesh {} is not the one that was checked",
-                    mesh.name
-                );
-            }
+            let MeshStorage::Embedded { points, cells } = &mesh.storage else {
+                continue;
+            };
+            let points = points.read(&stored.reader, Kind::Points)?;
+            let cells = cells.read(&stored.reader, Kind::Cells)?;
+            let found = (Fingerprint::of(&[points, cells]), mesh.name);
+            ensure!(
+                self.checked_meshes.contains(&found),
+                Archive,
+                "the mesh {} is not the one that was checked",
+                mesh.name
+            );
         }
         Ok(())
     }
 
-    fn read_back_field(
-        &self,
-        archive: &Archive,
-        track: usize,
-        key: &FieldKey,
-        given: &HashMap<i64, u64>,
-    ) -> Result<()> {
-        let found = archive
-            .find(track, key)
-            .map(|id| locations(archive, id))
-            .transpose()?
-            .unwrap_or_default();
+    fn read_back_field(&self, field: Option<Field>, given: &HashMap<i64, Content>) -> Result<()> {
+        let found = field.map(locations).transpose()?.unwrap_or_default();
         ensure!(
             found.len() == given.len(),
             Archive,
@@ -205,78 +192,69 @@ impl Ledger {
             given.len()
         );
         for (number, location) in found {
-            let is_checked = given
-                .get(&number)
-                .is_some_and(|&name| self.checked.contains(&(location, name)));
+            let is_checked = |&content: &Content| self.checked.contains(&(location, content));
             ensure!(
-                is_checked,
+                given.get(&number).is_some_and(is_checked),
                 Archive,
                 "step {number} does not lead to the values that were checked"
             );
         }
         Ok(())
     }
-
-    /// A part of a file of many steps has the arrays of its own steps only.
-    fn has_arrays_of(&self, archive: &Archive, file: &FileRecord) -> bool {
-        archive.manifest.outlines[file.outline].slots().all(|slot| {
-            let (track, number) = (
-                file.tracks[slot.piece as usize],
-                slot.step.unwrap_or(file.number),
-            );
-            let was_given = |key: &FieldKey| {
-                self.given
-                    .get(&(track, key.clone()))
-                    .is_some_and(|steps| steps.contains_key(&number))
-            };
-            if self.given_meshes.contains_key(&(track, number)) {
-                slot.key().is_none_or(was_given)
-            } else {
-                slot.step.is_some()
-            }
-        })
-    }
 }
 
 /// Where the reader finds each step of a field.
-fn locations(archive: &Archive, id: FieldId) -> Result<Vec<(i64, Location)>> {
-    let runs = 0..archive.record(id).runs.len();
+fn locations(field: Field) -> Result<Vec<(i64, Location)>> {
+    let stored = field.track().stored();
+    let runs = stored.manifest.run_ids_of(field.id);
     let windows = runs
-        .map(|run| window_fingerprints(archive, (id, run)))
+        .map(|run| window_fingerprints(stored, run))
         .collect::<Result<Vec<_>>>()?;
-    let locate = |(&number, &(run, window, place)): (_, &(usize, usize, usize))| {
-        (number, (windows[run][window], place))
+    let locate = |(&number, address): (&i64, &Address)| {
+        let window = windows[address.run.run][address.window];
+        (
+            number,
+            Location {
+                window,
+                place: address.place,
+            },
+        )
     };
-    Ok(archive.addresses[&id].iter().map(locate).collect())
+    Ok(stored.addresses[&field.id].iter().map(locate).collect())
 }
 
-fn window_fingerprints(archive: &Archive, id: RunId) -> Result<Vec<Fingerprint>> {
-    let (run, reader) = (archive.run(id), &archive.reader);
-    let (shared, kind) = match &run.coding {
-        Coding::Exact(_) => (Fingerprint::EXACT_RUN, Kind::Exact),
-        Coding::Bounded(bounded) => {
-            archive.header(id, bounded)?;
-            let mut base = None;
-            if let Some(record) = &bounded.base {
-                let network = Fingerprint::of(&[record.network.read(reader, Kind::Network)?]);
-                base = Some(Fingerprint::of_base(
-                    network,
-                    record.first_output,
-                    &record.times,
-                ));
-            }
-            let (header, mesh) = (
-                bounded.header.read(reader, Kind::Segment)?,
-                archive.manifest.meshes[bounded.mesh].name,
-            );
-            (Fingerprint::of_bounded_run(&header, mesh, base), Kind::Unit)
-        }
+fn run_fingerprint(stored: &Stored, id: RunId) -> Result<Fingerprint> {
+    let Some(bounded) = stored.manifest.run(id).bounded() else {
+        return Ok(Fingerprint::EXACT_RUN);
     };
+    // This checks that it agrees with the manifest.
+    stored.header(id, bounded)?;
+    let mut guide = None;
+    if let Some(record) = &bounded.guide {
+        let GuideKind::Network(share) = &record.kind;
+        let network = Fingerprint::of(&[share.network.read(&stored.reader, Kind::Network)?]);
+        guide = Some(Fingerprint::of_network_share(
+            network,
+            share.first_output,
+            &share.times,
+        ));
+    }
+    let header = bounded.header.read(&stored.reader, Kind::Segment)?;
+    Ok(Fingerprint::of_bounded_run(
+        &header,
+        stored.manifest.meshes[bounded.mesh].name,
+        guide,
+    ))
+}
+
+fn window_fingerprints(stored: &Stored, id: RunId) -> Result<Vec<Fingerprint>> {
+    let run = stored.manifest.run(id);
+    let shared = run_fingerprint(stored, id)?;
     let fingerprint = |window: usize| {
-        let units = run.units[window * run.blocks()..][..run.blocks()]
-            .iter()
-            .map(|unit| unit.read(reader, kind));
-        let mut parts = units.collect::<Result<Vec<_>>>()?;
+        let units = run.units_of(window).iter();
+        let mut parts = units
+            .map(|unit| unit.read(&stored.reader, run.unit_kind()))
+            .collect::<Result<Vec<_>>>()?;
         if let Coding::Exact(hashes) = &run.coding {
             parts.push(hashes[window].to_le_bytes().into());
         }

@@ -1,11 +1,11 @@
-//! Compress, read, verify and merge: the only place that knows the whole sequence.
+//! Compress, read, verify, compare, restore and merge: the sequence, and nothing else.
 
-mod against;
+mod compare;
 mod compress;
-mod faces;
+mod kind;
 mod ledger;
-mod manifest;
 mod merge;
+#[cfg(feature = "analysis")]
 mod model_file;
 mod read;
 mod restore;
@@ -14,15 +14,16 @@ mod store;
 mod summary;
 mod verify;
 
-pub use against::{CompareOptions, Comparison, FileStatus, WorstValue};
-pub use compress::{
-    Compressed, Event, ExactSteps, Options, SteeringNetwork, compress_files, compress_steps,
-};
-pub use faces::Face;
-pub use manifest::StepRecord;
-pub use merge::merge;
-pub use model_file::{ArchiveKind, ModelFile, kind_of};
-pub use read::{Archive, FieldId, OpenOptions, StepError};
-pub use restore::{Layout, RestoreOptions, Restored};
+pub use compare::{CompareOptions, Comparison, FileStatus, WorstValue, compare};
+pub use compress::{Compressed, Event, ExactSteps, Options, compress_files, compress_steps};
+#[cfg(feature = "analysis")]
+pub use kind::ArchiveKind;
+#[cfg(feature = "cli")]
+pub use kind::kind_of;
+pub use merge::{MergeOptions, merge};
+#[cfg(feature = "analysis")]
+pub use model_file::ModelFile;
+pub use read::{Archive, Field, OpenOptions, StepError, Track};
+pub use restore::{Layout, RestoreOptions, Restored, restore};
 pub use summary::{Bytes, FieldSummary, Summary, TrackSummary};
-pub use verify::Damage;
+pub use verify::{Damage, verify};

@@ -2,58 +2,35 @@
 
 use std::path::Path;
 
-use bincode::{Decode, Encode};
-
-use super::manifest::Contents;
+use super::kind::ArchiveKind;
 use super::store::Store;
-use crate::container::Reader;
+use super::summary::Bytes;
+use crate::codec::StoredNetwork;
 use crate::disk::Input;
-use crate::error::{Context, Error, Result, error};
-use crate::net::StoredNetwork;
-use crate::record;
-
-/// What an `.nrf` file holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ArchiveKind {
-    Results,
-    Anatomy,
-    Ffr,
-}
-
-impl ArchiveKind {
-    pub(super) fn of(contents: &Contents) -> Self {
-        match contents {
-            Contents::Results(_) => Self::Results,
-            Contents::Anatomy(..) => Self::Anatomy,
-            Contents::Ffr(..) => Self::Ffr,
-        }
-    }
-
-    pub(super) fn instead_of(self, wanted: Self) -> Error {
-        let describe =
-            |kind: Self| ["simulation results", "an anatomy", "an FFR model"][kind as usize];
-        error!(
-            Usage,
-            "it holds {}, not {}",
-            describe(self),
-            describe(wanted)
-        )
-    }
-}
-
-/// Works around damage, which whatever opens the file next will report.
-pub fn kind_of(path: &Path) -> Result<ArchiveKind> {
-    let kind = || {
-        Ok::<_, Error>(ArchiveKind::of(&Contents::read(&Reader::open(
-            Input::open(path)?,
-            true,
-        )?)?))
-    };
-    kind().in_file(path)
-}
+use crate::error::Result;
+use crate::format::record::{self, Record};
+use crate::format::{Contents, Reader};
 
 /// Claims its path before the long work of training starts.
 pub struct ModelFile(Store);
+
+pub struct StoredModel<T> {
+    pub network: StoredNetwork,
+    pub details: T,
+    pub format_version: u32,
+    file_bytes: u64,
+}
+
+impl<T> StoredModel<T> {
+    pub fn bytes(&self) -> Bytes {
+        Bytes {
+            total: self.file_bytes,
+            fields: self.file_bytes,
+            weights: record::to_bytes(&self.network).len() as u64,
+            ..Bytes::default()
+        }
+    }
+}
 
 impl ModelFile {
     pub fn create(path: &Path, overwrite: bool, inputs: &[&Path]) -> Result<Self> {
@@ -64,36 +41,37 @@ impl ModelFile {
         self,
         kind: ArchiveKind,
         network: StoredNetwork,
-        details: &impl Encode,
+        details: &impl Record,
     ) -> Result<()> {
-        let contents = if kind == ArchiveKind::Anatomy {
-            Contents::Anatomy
-        } else {
-            Contents::Ffr
+        let details = record::to_bytes(details);
+        let contents = match kind {
+            ArchiveKind::Anatomy => Contents::Anatomy(network, details),
+            _ => Contents::Ffr(network, details),
         };
-        self.0.finish(
-            &contents(network, record::to_bytes(details)),
-            |_| Ok(()),
-            || Ok(()),
-        )
+        self.0.finish(&contents, |_| Ok(()), || Ok(()))
     }
 
-    /// The network, the details, and the size of the file. All that it holds carries parity, so
-    /// `salvage` can mend it.
-    pub fn read<T: Decode<()>>(
+    /// All that the file holds carries parity, so `salvage` can mend it.
+    pub fn read<T: Record>(
         input: Input,
         kind: ArchiveKind,
         salvage: bool,
-    ) -> Result<(StoredNetwork, T, u64)> {
-        let reader = Reader::open(input, salvage)?;
-        let contents = Contents::read(&reader)?;
-        match (ArchiveKind::of(&contents), contents) {
-            (found, Contents::Anatomy(network, details) | Contents::Ffr(network, details))
+    ) -> Result<StoredModel<T>> {
+        let mut reader = Reader::open(input, salvage)?;
+        let contents = Contents::load(&mut reader)?;
+        let found = ArchiveKind::of(&contents);
+        match contents {
+            Contents::Anatomy(network, details) | Contents::Ffr(network, details)
                 if found == kind =>
             {
-                Ok((network, record::from_bytes(&details)?, reader.file_bytes()))
+                Ok(StoredModel {
+                    network,
+                    details: record::from_bytes(&details, reader.version())?,
+                    format_version: reader.version().number(),
+                    file_bytes: reader.file_bytes(),
+                })
             }
-            (found, _) => Err(found.instead_of(kind)),
+            _ => Err(found.instead_of(kind)),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::train::Model;
+use crate::net::Model;
 
 /// `work` on each of `runs`. Those of a coordinate network go in turn, so that the later ones find
 /// its outputs ready; running it keeps every core busy anyway.

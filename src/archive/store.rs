@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
-use super::manifest::{Blob, Contents};
-use crate::container::{Kind, Reader, Writer};
 use crate::disk::{Input, Output};
 use crate::error::{Context, Result, ensure};
-use crate::record;
+use crate::format::{Blob, Contents, Kind, Reader, Version, Writer, preamble, record};
 
 /// Smaller blobs go in the manifest: a section's header would be a large share of them.
 const SMALLEST_SECTION: usize = 256;
@@ -23,9 +21,11 @@ impl Store {
         inputs: impl IntoIterator<Item = P>,
     ) -> Result<Self> {
         let mut output = Output::create(path, overwrite, inputs)?;
-        let (writer, preamble) = Writer::new();
-        output.write(&preamble)?;
-        Ok(Self { output, writer })
+        output.write(&preamble(Version::CURRENT.number()))?;
+        Ok(Self {
+            output,
+            writer: Writer::default(),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -48,30 +48,31 @@ impl Store {
         check: impl FnOnce(&Path) -> Result<()>,
         before_rename: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
+        let mut sink = |bytes: &[u8]| self.output.write(bytes);
         self.writer
-            .section(Kind::Manifest, &record::pack(contents), |bytes| {
-                self.output.write(bytes)
-            })?;
-        self.writer.finish(|bytes| self.output.write(bytes))?;
-        let read_back = || {
-            let reader = Reader::open(Input::open(self.output.temporary_path())?, false)?;
-            let stored = Contents::read(&reader)?;
-            ensure!(
-                record::to_bytes(&stored) == record::to_bytes(contents),
-                Archive,
-                "its manifest changed"
-            );
-            reader
-                .check_sections()
-                .into_iter()
-                .next()
-                .map_or(Ok(()), Err)?;
-            check(self.output.temporary_path())
-        };
-        read_back()
+            .section(Kind::Manifest, &record::pack(contents), &mut sink)?;
+        self.writer.finish(&mut sink)?;
+        let written = self.output.temporary_path();
+        read_back(written, contents)
+            .and_then(|()| check(written))
             .within(|| "reading it back failed")
             .in_file(self.output.path())?;
         before_rename()?;
         self.output.commit()
     }
+}
+
+fn read_back(path: &Path, contents: &Contents) -> Result<()> {
+    let mut reader = Reader::open(Input::open(path)?, false)?;
+    let stored = Contents::load(&mut reader)?;
+    ensure!(
+        record::to_bytes(&stored) == record::to_bytes(contents),
+        Archive,
+        "its manifest changed"
+    );
+    reader
+        .check_sections()
+        .into_iter()
+        .next()
+        .map_or(Ok(()), Err)
 }

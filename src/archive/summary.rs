@@ -4,18 +4,24 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::manifest::{Blob, MeshStorage};
-use super::{Archive, FieldId};
+use super::read::{Archive, Field, Stored, Track};
 use crate::codec::{Bound, Errors};
+use crate::format::{Blob, GuideKind, MeshStorage, Run, StepRecord};
 use crate::series::{FieldKey, Place};
 
+/// What an archive holds.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Summary {
+    /// The version of the format that the file is in.
     pub format_version: u32,
+    /// The name of its [`Model`](crate::options::Model).
     pub model: String,
+    /// Where its bytes went.
     pub bytes: Bytes,
+    /// Each of its tracks.
     pub tracks: Vec<TrackSummary>,
-    /// The number of VTK files that it restores.
+    /// The number of result files that it restores.
     pub files: usize,
     /// Indexes and other files that are stored byte for byte.
     pub attachments: Vec<String>,
@@ -23,14 +29,19 @@ pub struct Summary {
     pub largest_attachment: Option<(String, u64)>,
 }
 
+/// Sizes in bytes.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Bytes {
+    /// The whole archive.
     pub total: u64,
     /// Points and cells, and points that move.
     pub mesh: u64,
     /// Everything but the mesh and attachments: weights, latents, headers and checksums.
     pub fields: u64,
+    /// The networks' share of that.
     pub weights: u64,
+    /// The files that are stored byte for byte, once packed.
     pub attachments: u64,
     /// The files that went in.
     pub input: u64,
@@ -38,189 +49,224 @@ pub struct Bytes {
     pub raw_f32: u64,
 }
 
+/// What one track holds.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct TrackSummary {
+    /// The track's name.
     pub name: String,
+    /// The number of points in its mesh.
     pub points: usize,
+    /// The number of cells.
     pub cells: usize,
     /// The file that has the mesh, if the archive does not.
     pub mesh_reference: Option<String>,
+    /// The number of steps.
     pub steps: usize,
+    /// The solver's number for the first.
     pub first_step: i64,
+    /// The same for the last.
     pub last_step: i64,
+    /// The time of the first, if it is known.
     pub first_time: Option<f64>,
+    /// The same for the last.
     pub last_time: Option<f64>,
     /// Says where steps seem to be missing, if anywhere.
     pub gap: Option<String>,
+    /// The names of its faces.
     pub faces: Vec<String>,
+    /// Each field, moved points among them.
     pub fields: Vec<FieldSummary>,
 }
 
+/// How one field was stored.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct FieldSummary {
+    /// Its name, place and type.
     #[serde(flatten)]
     pub key: FieldKey,
+    /// As [`Field::label`] gives it.
     pub label: String,
+    /// The number of steps at which it exists.
     pub steps: usize,
     /// As it was asked for; `exact` if every step is.
     pub bound: Bound,
+    /// The largest error measured at any step.
     pub worst_error: f64,
     /// Over the steps that are not exact.
     pub rmse: f64,
-    /// In decibels, for an image.
+    /// The ratio of signal to noise in decibels, for an image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub snr: Option<f64>,
+    /// The same for the largest value of its type.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub psnr: Option<f64>,
     /// Not counting a coordinate network, which fields share.
     pub bytes: u64,
 }
 
-impl Archive {
-    pub fn summary(&self) -> Summary {
-        let manifest = &self.manifest;
-        let size = |blob: &Blob| blob.stored_bytes(&self.reader);
-        let mut bytes = Bytes {
-            total: self.reader.file_bytes(),
-            input: manifest.input_bytes,
-            ..Bytes::default()
-        };
-        for mesh in &manifest.meshes {
-            if let MeshStorage::Embedded { points, cells } = &mesh.storage {
-                bytes.mesh = bytes
-                    .mesh
-                    .saturating_add(size(points))
-                    .saturating_add(size(cells));
-            }
-        }
-        let motion = manifest
-            .tracks
-            .iter()
-            .flat_map(|track| &track.fields)
-            .filter(|field| field.key.place == Place::Motion);
-        bytes.mesh = motion
-            .flat_map(|field| &field.runs)
-            .flat_map(|run| &run.units)
-            .map(size)
-            .fold(bytes.mesh, u64::saturating_add);
-        bytes.attachments = manifest
-            .attachments
-            .iter()
-            .flat_map(|attachment| &attachment.chunks)
-            .map(size)
-            .fold(0, u64::saturating_add);
-        bytes.fields = bytes
-            .total
-            .saturating_sub(bytes.mesh)
-            .saturating_sub(bytes.attachments);
-        let bounded = || {
-            manifest
-                .tracks
-                .iter()
-                .flat_map(|track| &track.fields)
-                .flat_map(|field| &field.runs)
-                .filter_map(|run| run.bounded())
-        };
-        let networks: HashSet<_> = bounded()
-            .filter_map(|bounded| Some(&bounded.base.as_ref()?.network))
-            .collect();
-        bytes.weights = bounded()
-            .map(|bounded| bounded.weight_bytes)
-            .chain(networks.into_iter().map(size))
-            .fold(0, u64::saturating_add);
-        for id in (0..manifest.tracks.len())
-            .flat_map(|track| self.fields(track))
-            .filter(|&id| self.key(id).scalar.is_float() && self.key(id).place != Place::Field)
-        {
-            bytes.raw_f32 = bytes.raw_f32.saturating_add(
-                (self.step_bytes(id) / self.key(id).scalar.size())
-                    .saturating_mul(4 * self.field_steps(id).len()) as u64,
-            );
-        }
-        let largest_attachment = manifest
-            .attachments
-            .iter()
-            .max_by_key(|attachment| attachment.bytes);
-        Summary {
-            largest_attachment: largest_attachment
-                .map(|attachment| (attachment.name.clone(), attachment.bytes)),
-            format_version: crate::container::VERSION,
-            model: manifest.model.to_string(),
-            bytes,
-            tracks: (0..manifest.tracks.len())
-                .map(|track| self.track_summary(track))
-                .collect(),
-            files: manifest.files.len(),
-            attachments: manifest
-                .attachments
-                .iter()
-                .map(|attachment| attachment.name.clone())
-                .collect(),
+/// A damaged manifest may claim sizes that overflow.
+fn sum(sizes: impl IntoIterator<Item = u64>) -> u64 {
+    sizes.into_iter().fold(0, u64::saturating_add)
+}
+
+fn size_of_blobs<'a>(stored: &Stored, blobs: impl IntoIterator<Item = &'a Blob>) -> u64 {
+    sum(blobs
+        .into_iter()
+        .map(|blob| blob.stored_bytes(&stored.reader)))
+}
+
+fn mesh_bytes(stored: &Stored) -> u64 {
+    let mut blobs = Vec::new();
+    for mesh in &stored.manifest.meshes {
+        if let MeshStorage::Embedded { points, cells } = &mesh.storage {
+            blobs.extend([points, cells]);
         }
     }
+    for field in stored.tracks().flat_map(Track::all_fields) {
+        if field.key().place == Place::Motion {
+            blobs.extend(field.record().runs.iter().flat_map(|run| &run.units));
+        }
+    }
+    size_of_blobs(stored, blobs)
+}
 
-    pub fn track_summary(&self, track: usize) -> TrackSummary {
-        let steps = self.steps(track);
-        let (first, last) = (steps[0], steps[steps.len() - 1]);
-        let mesh = &self.manifest.meshes[first.mesh];
-        TrackSummary {
-            name: self.track_names()[track].clone(),
+fn weight_bytes(stored: &Stored) -> u64 {
+    let manifest = &stored.manifest;
+    let mut steering = Vec::new();
+    let mut shared = HashSet::new();
+    for bounded in manifest
+        .run_ids()
+        .filter_map(|id| manifest.run(id).bounded())
+    {
+        steering.push(bounded.weight_bytes);
+        if let Some(guide) = &bounded.guide {
+            let GuideKind::Network(share) = &guide.kind;
+            shared.insert(&share.network);
+        }
+    }
+    sum(steering).saturating_add(size_of_blobs(stored, shared))
+}
+
+fn raw_f32_bytes(field: Field) -> u64 {
+    let key = field.key();
+    if !key.scalar.is_float() || key.place == Place::Field {
+        return 0;
+    }
+    let values = field.step_bytes() / key.scalar.size();
+    values.saturating_mul(size_of::<f32>() * field.steps().len()) as u64
+}
+
+impl Bytes {
+    fn of(stored: &Stored) -> Self {
+        let total = stored.reader.file_bytes();
+        let mesh = mesh_bytes(stored);
+        let chunks = stored
+            .manifest
+            .attachments
+            .iter()
+            .flat_map(|file| &file.chunks);
+        let attachments = size_of_blobs(stored, chunks);
+        Self {
+            total,
+            mesh,
+            fields: total.saturating_sub(mesh).saturating_sub(attachments),
+            weights: weight_bytes(stored),
+            attachments,
+            input: stored.manifest.input_bytes,
+            raw_f32: sum(stored.tracks().flat_map(Track::fields).map(raw_f32_bytes)),
+        }
+    }
+}
+
+impl Summary {
+    /// Sums up an archive, without decoding anything.
+    pub fn of(archive: &Archive) -> Self {
+        let stored = archive.stored();
+        let largest = stored
+            .manifest
+            .attachments
+            .iter()
+            .max_by_key(|file| file.bytes);
+        Self {
+            format_version: stored.reader.version().number(),
+            model: stored.manifest.model.to_string(),
+            bytes: Bytes::of(stored),
+            tracks: archive.tracks().map(TrackSummary::of).collect(),
+            files: stored.layouts.iter().map(|files| files.names().len()).sum(),
+            attachments: stored.attachment_names().map(String::from).collect(),
+            largest_attachment: largest.map(|file| (file.name.clone(), file.bytes)),
+        }
+    }
+}
+
+/// A warning if some step follows the one before it later than most do.
+fn gap(track: Track) -> Option<String> {
+    let stride = |pair: &[StepRecord]| pair[1].number.abs_diff(pair[0].number);
+    let pairs = || track.steps().windows(2);
+    let mut strides: Vec<_> = pairs().map(stride).collect();
+    strides.sort_unstable();
+    let usual = strides[strides.len().checked_sub(1)? / 2];
+    let gaps: Vec<_> = pairs().filter(|pair| stride(pair) > usual).collect();
+    let first = gaps.first()?;
+    Some(format!(
+        "{}: steps are mostly {usual} apart, but have {} gap(s), the first from {} to {}",
+        track.record().series,
+        gaps.len(),
+        first[0].number,
+        first[1].number
+    ))
+}
+
+impl TrackSummary {
+    /// Sums up one track.
+    pub fn of(track: Track) -> Self {
+        let steps = track.steps();
+        let first = steps[0];
+        let last = steps[steps.len() - 1];
+        let mesh = &track.stored().manifest.meshes[first.mesh];
+        Self {
+            name: track.name().into(),
             points: mesh.name.points,
             cells: mesh.name.cells,
-            mesh_reference: if let MeshStorage::Reference(file) = &mesh.storage {
-                Some(file.clone())
-            } else {
-                None
-            },
+            mesh_reference: mesh.reference().map(String::from),
             steps: steps.len(),
             first_step: first.number,
             last_step: last.number,
             first_time: first.time,
             last_time: last.time,
-            gap: self.manifest.tracks[track].gap(),
-            faces: self
-                .faces(track)
-                .iter()
-                .map(|face| face.name.clone())
-                .collect(),
-            fields: self
-                .all_fields(track)
-                .map(|id| self.field_summary(id))
-                .collect(),
+            gap: gap(track),
+            faces: track.faces().iter().map(|face| face.name.clone()).collect(),
+            fields: track.all_fields().map(FieldSummary::of).collect(),
         }
     }
+}
 
-    pub fn field_summary(&self, id: FieldId) -> FieldSummary {
-        let field = self.record(id);
-        let bounded = || field.runs.iter().filter_map(|run| run.bounded());
+impl FieldSummary {
+    /// Sums up one field.
+    pub fn of(field: Field) -> Self {
+        let record = field.record();
+        let scalar = record.key.scalar;
+        let bounded = || record.runs.iter().filter_map(Run::bounded);
         let errors = bounded()
-            .map(|bounded| bounded.errors)
+            .map(|run| run.errors)
             .fold(Errors::default(), Errors::joined);
-        let blobs = field
-            .runs
-            .iter()
-            .flat_map(|run| &run.units)
-            .chain(bounded().map(|bounded| &bounded.header));
-        let decibels = |power: f64| {
-            (!field.key.scalar.is_float() && errors.squares > 0.0)
-                .then(|| 10.0 * (power / errors.rmse().powi(2)).log10())
-        };
-        FieldSummary {
-            key: field.key.clone(),
-            label: self.label(id),
-            steps: field.runs.iter().map(|run| run.steps.len()).sum(),
-            bound: if bounded().next().is_some() {
-                field.bound
-            } else {
-                Bound::EXACT
-            },
+        let units = record.runs.iter().flat_map(|run| &run.units);
+        let blobs = units.chain(bounded().map(|run| &run.header));
+        let is_lossy_image = !scalar.is_float() && errors.squares > 0.0;
+        let decibels = |power: f64| 10.0 * (power / errors.rmse().powi(2)).log10();
+        let peak = 256f64.powi(scalar.size() as i32) - 1.0;
+        Self {
+            key: record.key.clone(),
+            label: field.label(),
+            steps: record.runs.iter().map(|run| run.steps.len()).sum(),
+            bound: bounded().next().map_or(Bound::EXACT, |_| record.bound),
             worst_error: errors.worst,
             rmse: errors.rmse(),
-            snr: decibels(errors.signal / errors.count as f64),
-            psnr: decibels((256f64.powi(field.key.scalar.size() as i32) - 1.0).powi(2)),
-            bytes: blobs
-                .map(|blob| blob.stored_bytes(&self.reader))
-                .fold(0, u64::saturating_add),
+            snr: is_lossy_image.then(|| decibels(errors.signal / errors.count as f64)),
+            psnr: is_lossy_image.then(|| decibels(peak.powi(2))),
+            bytes: size_of_blobs(field.track().stored(), blobs),
         }
     }
 }

@@ -1,15 +1,16 @@
 //! `nrf compress`.
 
-use std::fmt::Write;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::disk::Output;
+use crate::options::{DeviceChoice, Effort, Event, ExactSteps, Model, SteeringNetwork};
+use crate::{Options, Result, StepRange};
 use clap::builder::BoolishValueParser;
-use nrf::{
-    DeviceChoice, Effort, Event, ExactSteps, Model, Options, Output, Result, Settings,
-    SteeringNetwork, StepRange,
-};
+use indicatif::ProgressBar;
 
+use super::choices::one_of;
+use super::settings::NetworkArguments;
 use super::{Destination, info, print, progress};
 
 #[derive(clap::Args)]
@@ -32,16 +33,17 @@ pub struct Arguments {
     /// Seconds per solver step, for files that have no time
     #[arg(long, value_name = "S")]
     dt: Option<f64>,
-    #[arg(long, default_value = "field")]
+    /// What represents the fields
+    #[arg(long, default_value = "field", value_parser = one_of::<Model>())]
     model: Model,
     /// How much time to trade for size
-    #[arg(long, default_value = "default")]
+    #[arg(long, default_value = "default", value_parser = one_of::<Effort>())]
     effort: Effort,
     /// Do without these networks of the field model
-    #[arg(long, value_name = "NETWORK", value_delimiter = ',')]
+    #[arg(long, value_name = "NETWORK", value_delimiter = ',', value_parser = one_of::<SteeringNetwork>())]
     disable: Vec<SteeringNetwork>,
     /// Where to train
-    #[arg(long, default_value = "auto")]
+    #[arg(long, default_value = "auto", value_parser = one_of::<DeviceChoice>())]
     device: DeviceChoice,
     /// Seed for training
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -70,87 +72,104 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    settings: Settings,
+    settings: NetworkArguments,
     /// Write the training loss as CSV
     #[arg(long, value_name = "FILE")]
     loss_log: Option<PathBuf>,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    super::require_training()?;
-    if arguments.loss_log.is_some()
-        && (arguments.model == Model::Field
-            || arguments.loss_log.as_ref() == Some(&arguments.output.path))
-    {
-        return Err(super::usage(
-            "--loss-log needs a file of its own, and a --model other than field",
-        ));
+impl Arguments {
+    fn options(&self) -> Result<Options> {
+        let options = Options {
+            exact_steps: self.exact_steps,
+            steps: self.steps.unwrap_or_default(),
+            dt: self.dt,
+            model: self.model,
+            effort: self.effort,
+            settings: self.settings.clone().into(),
+            disabled: self.disable.clone(),
+            device: self.device,
+            seed: self.seed,
+            mesh: self.mesh.clone(),
+            faces: self.faces.clone(),
+            attach: self.attach.clone(),
+            attach_rest: self.attach_rest,
+            exclude: self.exclude.clone(),
+            memory: (self.memory as usize) << 20,
+            overwrite: self.output.force,
+            ..Options::default()
+        };
+        self.bound
+            .iter()
+            .try_fold(options, |options, bound| options.with_bound(bound))
     }
-    let log = arguments
-        .loss_log
-        .map(|path| Output::create(&path, arguments.output.force, &arguments.inputs))
-        .transpose()?;
-    let (bar, curve) = (
-        progress::bar("compressing"),
-        Arc::new(Mutex::new((String::from("iteration,loss\n"), 0.0))),
-    );
-    let observer = {
-        let (bar, curve) = (bar.clone(), curve.clone());
-        move |event: Event| {
-            let (curve, done) = &mut *curve.lock().unwrap_or_else(PoisonError::into_inner);
-            match event {
-                Event::Found(line) => bar.suspend(|| print::note(line)),
-                Event::Advanced { steps, total } => {
-                    *done += steps;
-                    bar.set_length(total as u64 * 100);
-                    bar.set_position((*done * 100.0) as u64);
-                }
-                Event::Loss {
-                    iteration,
-                    iterations,
-                    loss,
-                } => {
-                    progress::show_loss(&bar, iteration, iterations, loss);
-                    let _ = writeln!(curve, "{iteration},{loss}");
-                }
+
+    /// Claims the log's path before the long work starts.
+    fn create_loss_log(&self) -> Result<Option<Output>> {
+        let Some(path) = &self.loss_log else {
+            return Ok(None);
+        };
+        if self.model == Model::Field || *path == self.output.path {
+            return Err(super::usage(
+                "--loss-log needs a file of its own, and a --model other than field",
+            ));
+        }
+        Output::create(path, self.output.force, &self.inputs).map(Some)
+    }
+}
+
+/// Shows how the work goes, and keeps the losses.
+struct Monitor {
+    bar: ProgressBar,
+    steps_done: f64,
+    losses: String,
+}
+
+impl Monitor {
+    /// Ticks of the bar for each step.
+    const TICKS: f64 = 100.0;
+
+    fn hear(&mut self, event: Event) {
+        match event {
+            Event::Found(line) => self.bar.suspend(|| print::note(line)),
+            Event::Advanced { steps, total } => {
+                self.steps_done += steps;
+                self.bar.set_length((total as f64 * Self::TICKS) as u64);
+                self.bar
+                    .set_position((self.steps_done * Self::TICKS) as u64);
+            }
+            Event::Loss {
+                iteration,
+                iterations,
+                loss,
+            } => {
+                progress::show_loss(&self.bar, iteration, iterations, loss);
+                self.losses += &format!("{iteration},{loss}\n");
             }
         }
-    };
-    let options = Options {
-        exact_steps: arguments.exact_steps,
-        steps: arguments.steps.unwrap_or_default(),
-        dt: arguments.dt,
-        model: arguments.model,
-        effort: arguments.effort,
-        settings: arguments.settings,
-        disabled: arguments.disable,
-        device: arguments.device,
-        seed: arguments.seed,
-        mesh: arguments.mesh,
-        faces: arguments.faces,
-        attach: arguments.attach,
-        attach_rest: arguments.attach_rest,
-        exclude: arguments.exclude,
-        memory: (arguments.memory as usize) << 20,
-        overwrite: arguments.output.force,
-        observer: Some(Arc::new(observer)),
-        ..Options::default()
-    };
-    let options = arguments
-        .bound
-        .iter()
-        .try_fold(options, |options, bound| options.with_bound(bound))?;
-    let compressed = nrf::compress_files(&arguments.inputs, &arguments.output.path, &options);
-    bar.finish_and_clear();
+    }
+}
+
+fn lock(monitor: &Mutex<Monitor>) -> MutexGuard<'_, Monitor> {
+    monitor.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    super::require_training()?;
+    let log = arguments.create_loss_log()?;
+    let mut options = arguments.options()?;
+    let monitor = Arc::new(Mutex::new(Monitor {
+        bar: progress::bar("compressing"),
+        steps_done: 0.0,
+        losses: "iteration,loss\n".into(),
+    }));
+    let listener = monitor.clone();
+    options.observer = Some(Arc::new(move |event| lock(&listener).hear(event)));
+    let compressed = crate::compress_files(&arguments.inputs, &arguments.output.path, &options);
+    lock(&monitor).bar.finish_and_clear();
     let compressed = compressed?;
     if let Some(mut log) = log {
-        log.write(
-            curve
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .0
-                .as_bytes(),
-        )?;
+        log.write(lock(&monitor).losses.as_bytes())?;
         log.commit()?;
     }
     print::warnings(&compressed.warnings);

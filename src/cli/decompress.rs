@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use nrf::{Layout, RestoreOptions, Result, StepRange};
+use crate::options::{Layout, RestoreOptions};
+use crate::{Result, StepRange};
 
+use super::choices::one_of;
 use super::{Source, print, progress};
 
 #[derive(clap::Args)]
@@ -22,7 +24,8 @@ pub struct Arguments {
     /// Only the files of this track
     #[arg(long, value_name = "NAME")]
     track: Option<String>,
-    #[arg(long, default_value = "original")]
+    /// How to lay the steps out in files
+    #[arg(long, default_value = "original", value_parser = one_of::<Layout>())]
     layout: Layout,
     /// Restore what is intact of a damaged archive
     #[arg(long)]
@@ -44,7 +47,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         overwrite: arguments.force,
         observer: Some(progress::of_files(&bar)),
     };
-    let restored = archive.restore(&arguments.output, &options);
+    let restored = crate::restore(&archive, &arguments.output, &options);
     bar.finish_and_clear();
     let restored = restored?;
     let kept: Vec<_> = restored.kept.iter().map(|path| path.display()).collect();

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use nrf::ffr::{Agreement, Centreline, DISCLAIMER, FfrModel, FfrSummary, TrainOptions};
-use nrf::{Array, DeviceChoice, Error, Place, Result, Scalar, Step, table};
+use crate::ffr::{Agreement, Centreline, DISCLAIMER, FfrModel, FfrSummary, TrainOptions};
+use crate::options::DeviceChoice;
+use crate::{Array, Error, Place, Result, Scalar, Step, table};
 
+use super::choices::one_of;
 use super::print::{self, count};
 use super::{Destination, progress};
 
@@ -47,7 +49,7 @@ pub struct Train {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// Where to train
-    #[arg(long, default_value = "auto")]
+    #[arg(long, default_value = "auto", value_parser = one_of::<DeviceChoice>())]
     device: DeviceChoice,
     /// Print the result as JSON
     #[arg(long)]
@@ -82,6 +84,7 @@ fn train(arguments: &Train) -> Result<()> {
     super::require_training()?;
     let (model, device) = progress::while_training(|observer| {
         let options = TrainOptions {
+            cancel: Default::default(),
             trees: arguments.trees,
             iterations: arguments.iterations,
             seed: arguments.seed,
@@ -89,7 +92,7 @@ fn train(arguments: &Train) -> Result<()> {
             overwrite: arguments.output.force,
             observer: Some(observer),
         };
-        nrf::ffr::train(&arguments.output.path, &options)
+        crate::ffr::train(&arguments.output.path, &options)
     })?;
     print::note(format_args!("Trained on the {device}."));
     print::either(arguments.json, &model.summary(), show)
@@ -163,7 +166,7 @@ fn to_vtp(mut step: Step, estimates: &[Estimate]) -> Result<Vec<u8>> {
     for Estimate { name, values } in estimates {
         step = step.with(name, Place::Point, Array::new(1, values)?);
     }
-    nrf::encode_step(&step)
+    crate::encode_step(&step)
 }
 
 pub fn show(summary: &FfrSummary) -> Result<()> {

@@ -1,8 +1,10 @@
 //! `nrf info`.
 
-use nrf::ffr::FfrModel;
-use nrf::sdf::Anatomy;
-use nrf::{ArchiveKind, FieldSummary, Result, Summary, TrackSummary};
+use crate::Result;
+use crate::archive::ArchiveKind;
+use crate::ffr::FfrModel;
+use crate::results::{FieldSummary, Summary, TrackSummary};
+use crate::sdf::Anatomy;
 
 use super::Source;
 use super::print::{self, count, number};
@@ -21,7 +23,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let path = &arguments.source.archive;
-    match nrf::kind_of(path)? {
+    match crate::archive::kind_of(path)? {
         ArchiveKind::Results => results(arguments),
         ArchiveKind::Anatomy => print::either(
             arguments.json,
@@ -38,13 +40,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(false)?;
-    let mut summary = archive.summary();
+    let mut summary = Summary::of(&archive);
     if arguments.track.is_some() {
-        summary.tracks = vec![
-            summary
-                .tracks
-                .swap_remove(archive.track(arguments.track.as_deref())?),
-        ];
+        let track = archive.track(arguments.track.as_deref())?;
+        summary.tracks = vec![TrackSummary::of(track)];
     }
     if arguments.json {
         return print::json(&summary);

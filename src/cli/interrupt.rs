@@ -20,7 +20,7 @@ pub fn clean_up_on_signals() -> std::io::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
     std::thread::Builder::new().spawn(move || {
         if let Some(signal) = signals.forever().next() {
-            nrf::abandon_unfinished_output();
+            crate::disk::abandon_unfinished_output();
             // Dying of the signal tells a shell to stop its script too.
             let _ = emulate_default_handler(signal);
             std::process::exit(128 + signal);

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use nrf::Result;
+use crate::Result;
+use crate::options::MergeOptions;
 
 use super::{Destination, info, print};
 
@@ -19,11 +20,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let summary = nrf::merge(
-        &arguments.parts,
-        &arguments.output.path,
-        arguments.output.force,
-    )?;
+    let options = MergeOptions {
+        overwrite: arguments.output.force,
+        ..MergeOptions::default()
+    };
+    let summary = crate::merge(&arguments.parts, &arguments.output.path, &options)?;
     summary
         .tracks
         .iter()

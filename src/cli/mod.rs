@@ -1,5 +1,6 @@
 //! Parsing and printing, with a file for each command.
 
+mod choices;
 mod compress;
 mod decompress;
 mod ffr;
@@ -12,13 +13,15 @@ mod probe;
 mod progress;
 mod report;
 mod sdf;
+mod settings;
 mod verify;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::options::OpenOptions;
+use crate::{Archive, Error, ErrorKind, Result};
 use clap::{CommandFactory, Parser, Subcommand};
-use nrf::{Archive, Error, ErrorKind, OpenOptions, Result};
 
 /// Error-bounded neural compression of simulation results in VTK files.
 #[derive(Parser)]
@@ -118,7 +121,7 @@ impl Destination {
     }
 
     fn write(&self, bytes: &[u8], inputs: &[impl AsRef<Path>]) -> Result<()> {
-        nrf::write_file(&self.path, bytes, self.force, inputs)
+        crate::disk::write_file(&self.path, bytes, self.force, inputs)
     }
 }
 
@@ -168,6 +171,7 @@ fn run(arguments: Arguments) -> Result<()> {
     }
 }
 
+/// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     match run(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
-use nrf::Result;
+use crate::Result;
 
 /// Names come from files, and must not drive the terminal.
 pub fn printable(text: impl Display) -> String {
@@ -82,7 +82,7 @@ pub fn table<const N: usize>(
 }
 
 pub fn number(value: f64) -> String {
-    nrf::table::significant(value, 4)
+    crate::table::significant(value, 4)
 }
 
 pub fn count(value: u64) -> String {

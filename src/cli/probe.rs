@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use nrf::hemo::{Probe, ProbedRow, probe};
-use nrf::{Error, ErrorKind, Result, table};
+use crate::hemo::{Probe, ProbedRow, probe};
+use crate::{Error, ErrorKind, Result, table};
 
 use super::{Destination, Source, print};
 

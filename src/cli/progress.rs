@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::options::Event;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use nrf::Event;
 
 pub fn bar(task: &'static str) -> ProgressBar {
     let style =

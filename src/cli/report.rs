@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use nrf::hemo::{
+use crate::disk::Output;
+use crate::hemo::{
     CapReport, Cycle, Figure, Interval, Report, ReportOptions, ShownUnits, Units, report,
 };
-use nrf::{Error, ErrorKind, Output, Result, StepRange, table};
+use crate::{Error, ErrorKind, Result, StepRange, table};
 
+use super::choices::one_of;
 use super::print::{self, number};
 use super::{Destination, Source};
 
@@ -23,7 +25,7 @@ pub struct Arguments {
     #[arg(long, value_name = "INPUT", num_args = 1..)]
     against: Vec<PathBuf>,
     /// The simulation's units, to show mL/s, mmHg and dyn/cm² [default: show the file's own numbers]
-    #[arg(long)]
+    #[arg(long, value_parser = one_of::<Units>())]
     units: Option<Units>,
     /// Density in the file's units, to multiply OpenFOAM's p and wallShearStress by; 1 if they are true stresses
     #[arg(long, value_name = "RHO")]
@@ -137,7 +139,7 @@ fn write_together(files: &[File], force: bool, inputs: &[PathBuf]) -> Result<()>
 
 fn wall_vtp(report: &Report) -> Result<Vec<u8>> {
     if let Some(wall) = &report.wall {
-        return nrf::encode_step(&wall.surface);
+        return crate::encode_step(&wall.surface);
     }
     let has_whole_boundary = report.mean_imbalance.is_some();
     if has_whole_boundary {

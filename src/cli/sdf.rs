@@ -3,10 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nrf::sdf::{Anatomy, AnatomySummary, FitOptions, Repairs, Sampling, SurfaceError};
-use nrf::{Array, DeviceChoice, Mesh, Model, Place, Result, Settings, Step, table};
+use crate::mesh::CellGroup;
+use crate::options::{DeviceChoice, Model};
+use crate::sdf::{Anatomy, AnatomySummary, FitOptions, Repairs, Sampling, SurfaceError};
+use crate::{Array, Mesh, Place, Result, Step, table};
 
+use super::choices::one_of;
 use super::print::{self, count, number};
+use super::settings::NetworkArguments;
 use super::{Destination, progress};
 
 #[derive(clap::Subcommand)]
@@ -41,19 +45,19 @@ pub struct Fit {
     surface: PathBuf,
     #[command(flatten)]
     output: Destination,
-    #[arg(long, default_value = "siren")]
+    #[arg(long, default_value = "siren", value_parser = one_of::<Model>())]
     model: Model,
     /// Train on, and grow the network, until no point is farther off than this, in the file's units
     #[arg(long, value_name = "D")]
     tolerance: Option<f64>,
     /// The mix of training points
-    #[arg(long, default_value = "adaptive")]
+    #[arg(long, default_value = "adaptive", value_parser = one_of::<Sampling>())]
     sampling: Sampling,
     /// Cells along the longest side of the grid that the error is measured on
     #[arg(long, value_name = "N")]
     grid: Option<usize>,
     /// Where to train
-    #[arg(long, default_value = "auto")]
+    #[arg(long, default_value = "auto", value_parser = one_of::<DeviceChoice>())]
     device: DeviceChoice,
     /// Seed for sampling and training
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -62,7 +66,7 @@ pub struct Fit {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    settings: Settings,
+    settings: NetworkArguments,
 }
 
 enum SurfaceFormat {
@@ -146,10 +150,10 @@ fn distances_csv(points: &[[f64; 3]], distances: &[f64]) -> Result<Vec<u8>> {
 
 fn distances_vtp(points: &[[f64; 3]], distances: &[f64]) -> Result<Vec<u8>> {
     let vertices: Vec<_> = (0..points.len() as u32).map(|point| [point]).collect();
-    let mesh = Mesh::polydata(points, "Verts", &vertices)?;
+    let mesh = Mesh::polydata(points, CellGroup::Verts, &vertices)?;
     let distances = Array::new(1, distances)?;
     let step = Step::new(0, None, Arc::new(mesh)).with("distance", Place::Point, distances);
-    nrf::encode_step(&step)
+    crate::encode_step(&step)
 }
 
 fn fit(arguments: Fit) -> Result<()> {
@@ -157,8 +161,9 @@ fn fit(arguments: Fit) -> Result<()> {
     let output = &arguments.output;
     let fitted = progress::while_training(|observer| {
         let options = FitOptions {
+            cancel: Default::default(),
             model: arguments.model,
-            settings: arguments.settings,
+            settings: arguments.settings.into(),
             sampling: arguments.sampling,
             tolerance: arguments.tolerance,
             grid: arguments.grid,
@@ -167,7 +172,7 @@ fn fit(arguments: Fit) -> Result<()> {
             overwrite: output.force,
             observer: Some(observer),
         };
-        nrf::sdf::fit(&arguments.surface, &output.path, &options)
+        crate::sdf::fit(&arguments.surface, &output.path, &options)
     })?;
     note_repairs(fitted.repairs);
     if arguments.json {

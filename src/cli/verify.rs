@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use nrf::ffr::FfrModel;
-use nrf::sdf::Anatomy;
-use nrf::{
-    Archive, ArchiveKind, CompareOptions, Comparison, FileStatus, Result, StepRange, WorstValue,
-};
+use crate::archive::ArchiveKind;
+use crate::ffr::FfrModel;
+use crate::options::CompareOptions;
+use crate::results::{Comparison, FileStatus, WorstValue};
+use crate::sdf::Anatomy;
+use crate::{Archive, Result, StepRange};
 
 use super::print::{self, number};
 use super::{Source, progress};
@@ -30,7 +31,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    match nrf::kind_of(&arguments.source.archive)? {
+    match crate::archive::kind_of(&arguments.source.archive)? {
         ArchiveKind::Results => results(arguments),
         ArchiveKind::Anatomy => anatomy(arguments),
         ArchiveKind::Ffr if arguments.against.is_empty() => {
@@ -78,7 +79,7 @@ fn anatomy(arguments: &Arguments) -> Result<()> {
 
 fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(true)?;
-    let damage = archive.verify();
+    let damage = crate::verify(&archive)?;
     let is_compared = damage.is_empty() && !arguments.against.is_empty();
     let comparison = is_compared
         .then(|| compare(&archive, arguments))
@@ -123,7 +124,7 @@ fn compare(archive: &Archive, arguments: &Arguments) -> Result<Comparison> {
         steps: arguments.steps.unwrap_or_default(),
         observer: Some(progress::of_files(&bar)),
     };
-    let comparison = archive.compare_with(&arguments.against, &options);
+    let comparison = crate::compare(archive, &arguments.against, &options);
     bar.finish_and_clear();
     comparison
 }
@@ -144,12 +145,11 @@ fn first_objection(comparison: &Comparison) -> Option<String> {
     })
 }
 
-fn show(comparison: &Comparison, is_part: bool) -> Result<()> {
-    let bounded: Vec<_> = comparison
-        .fields
-        .iter()
-        .filter(|worst| worst.error > 0.0)
-        .collect();
+fn show_worst_values(fields: &[WorstValue]) -> Result<()> {
+    let bounded: Vec<_> = fields.iter().filter(|worst| worst.error > 0.0).collect();
+    if bounded.is_empty() {
+        return Ok(());
+    }
     let row = |worst: &&WorstValue| {
         [
             format!("{} of {}", worst.field, worst.track),
@@ -160,53 +160,46 @@ fn show(comparison: &Comparison, is_part: bool) -> Result<()> {
             worst.node.to_string(),
         ]
     };
-    if !bounded.is_empty() {
-        print::table(
-            [
-                "field, worst first",
-                "worst error",
-                "RMSE",
-                "of its bound",
-                "at step",
-                "node",
-            ],
-            bounded.iter().map(row),
-        )?;
-    }
-    let having = |wanted: &[FileStatus]| {
-        comparison
-            .files
-            .iter()
-            .filter(|(_, status)| wanted.contains(status))
-            .map(|(name, _)| name)
-            .collect::<Vec<_>>()
-    };
-    let differing: Vec<_> = comparison
+    let heads = [
+        "field, worst first",
+        "worst error",
+        "RMSE",
+        "of its bound",
+        "at step",
+        "node",
+    ];
+    print::table(heads, bounded.iter().map(row))
+}
+
+fn files_with<'a>(comparison: &'a Comparison, wanted: &[FileStatus]) -> Vec<&'a String> {
+    let files = comparison
         .files
         .iter()
-        .filter_map(|(name, status)| {
-            if let FileStatus::Differs(why) = status {
-                Some(format!("{name}: {why}"))
-            } else {
-                None
-            }
-        })
-        .collect();
+        .filter(|(_, status)| wanted.contains(status));
+    files.map(|(name, _)| name).collect()
+}
+
+fn show(comparison: &Comparison, is_part: bool) -> Result<()> {
+    show_worst_values(&comparison.fields)?;
+    let having = |wanted: &[FileStatus]| files_with(comparison, wanted);
+    let mut differing = Vec::new();
+    for (name, status) in &comparison.files {
+        if let FileStatus::Differs(why) = status {
+            differing.push(format!("{name}: {why}"));
+        }
+    }
+    let excluded = having(&[FileStatus::Excluded]);
+    let unbounded = having(&[FileStatus::Unbounded]);
     let absent = having(&[FileStatus::LeftOut, FileStatus::NotInArchive]);
     print::list("Exact", &having(&[FileStatus::Exact]))?;
     print::list("Bounded", &having(&[FileStatus::Bounded]))?;
-    let excluded = having(&[FileStatus::Excluded]);
     print::list("Excluded, and not checked", &excluded)?;
-    print::list(
-        "With NO BOUND on their error",
-        &having(&[FileStatus::Unbounded]),
-    )?;
+    print::list("With NO BOUND on their error", &unbounded)?;
     print::list("DIFFERENT", &differing)?;
     print::list("NOT in the archive", &absent)?;
-    comparison
-        .hazards
-        .iter()
-        .try_for_each(|hazard| print::line(format_args!("NOT SAFE: {hazard}")))?;
+    for hazard in &comparison.hazards {
+        print::line(format_args!("NOT SAFE: {hazard}"))?;
+    }
     print::line(match (comparison.passed(), excluded.is_empty()) {
         (true, true) => "Every file is in the archive, exactly or within its bounds.",
         (true, false) if is_part => {

@@ -82,6 +82,14 @@ impl Input {
         }
     }
 
+    /// The bytes of `source`, from its start.
+    pub fn from_reader(mut source: impl Read + Seek + Send + 'static) -> Result<Self> {
+        let mut input = Self::from_bytes(Vec::new());
+        input.stamp.length = source.seek(SeekFrom::End(0))?;
+        input.source = Mutex::new(Box::new(source));
+        Ok(input)
+    }
+
     pub fn length(&self) -> u64 {
         self.stamp.length
     }

@@ -6,9 +6,11 @@ mod inventory;
 mod output;
 mod output_tree;
 mod partial;
+mod root;
 
 pub use input::{Input, Stamp};
 pub use inventory::{Found, Inventory, absolute};
 pub use output::{Output, write_file};
 pub use output_tree::OutputTree;
 pub use partial::abandon_unfinished_output;
+pub use root::{Root, extension, with_slashes};

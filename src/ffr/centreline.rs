@@ -7,9 +7,10 @@ use parry3d_f64::math::Vector;
 use super::merge::{Merged, merge};
 use super::tree::Tree;
 use crate::error::{Context, Result, ensure, error};
+use crate::geometry::polylines;
+use crate::layouts::read_step;
 use crate::numeric::in_default_mode;
 use crate::series::{Place, Step};
-use crate::vtk::read_step;
 
 const RADIUS: &str = "MaximumInscribedSphereRadius";
 
@@ -51,10 +52,8 @@ impl Centreline {
             .into_iter()
             .map(|radius| radius * centimetres)
             .collect();
-        let lines: Vec<Vec<usize>> = step
-            .mesh
-            .cells()
-            .polylines()
+        let cells = step.mesh.cells();
+        let lines: Vec<Vec<usize>> = polylines(&cells)
             .filter(|line| line.len() > 1)
             .map(|line| line.iter().map(|&point| point as usize).collect())
             .collect();

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use super::features::{FEATURES, MEASURES};
 use super::tree::Tree;
-use crate::archive::{ArchiveKind, ModelFile};
+use crate::archive::{ArchiveKind, Bytes, ModelFile};
 use crate::disk::Input;
 use crate::error::{Context, Result, ensure};
+use crate::format::record::record;
 use crate::net::Network;
 use crate::numeric::in_default_mode;
 
@@ -17,7 +17,8 @@ use crate::numeric::in_default_mode;
 pub const DISCLAIMER: &str = "For research only. It has not been validated on patients.";
 
 /// How the network agrees with the physics model.
-#[derive(Clone, Copy, Debug, Default, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Agreement {
     /// How many nodes were compared.
     pub points: usize,
@@ -52,7 +53,7 @@ impl Agreement {
 /// The mean and standard deviation of each feature, and last of FFR itself.
 pub(super) type Moments = [[f32; 2]; FEATURES + 1];
 
-#[derive(Clone, Debug, Encode, Decode)]
+#[derive(Clone, Debug)]
 pub(super) struct Details {
     pub moments: Moments,
     /// The lowest and highest of each measure among the training trees.
@@ -62,18 +63,35 @@ pub(super) struct Details {
     pub agreement: [Agreement; 2],
 }
 
+record!(Details {
+    moments,
+    ranges,
+    trees,
+    agreement
+});
+record!(Agreement {
+    points,
+    correlation,
+    bias,
+    standard_deviation
+});
+
 /// A trained network that estimates FFR from the geometry of a [`Tree`].
 pub struct FfrModel {
     pub(super) network: Network,
     pub(super) details: Details,
-    pub(super) bytes: crate::Bytes,
+    pub(super) bytes: Bytes,
+    pub(super) format_version: u32,
 }
 
 /// What an archive of an FFR model holds.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct FfrSummary {
+    /// The version of the format that the file is in.
+    pub format_version: u32,
     /// The archive's size.
-    pub bytes: crate::Bytes,
+    pub bytes: Bytes,
     /// How many synthetic trees were made, including those held out.
     pub trees: usize,
     /// On unseen synthetic trees, with the stored weights.
@@ -99,21 +117,18 @@ impl FfrModel {
     }
 
     pub(crate) fn parse(input: Input) -> Result<Self> {
-        let (stored, details, total) = ModelFile::read(input, ArchiveKind::Ffr, false)?;
+        let stored = ModelFile::read(input, ArchiveKind::Ffr, false)?;
+        let architecture = &stored.network.architecture;
         ensure!(
-            stored.architecture.inputs == FEATURES && stored.architecture.outputs == 1,
+            architecture.inputs == FEATURES && architecture.outputs == 1,
             Archive,
             "the network has the wrong shape"
         );
         Ok(Self {
-            network: stored.load()?,
-            details,
-            bytes: crate::Bytes {
-                total,
-                fields: total,
-                weights: stored.bytes() as u64,
-                ..Default::default()
-            },
+            network: stored.network.load()?,
+            bytes: stored.bytes(),
+            format_version: stored.format_version,
+            details: stored.details,
         })
     }
 
@@ -155,6 +170,7 @@ impl FfrModel {
             ..
         } = self.details;
         FfrSummary {
+            format_version: self.format_version,
             bytes: self.bytes,
             trees,
             all_points,

@@ -9,7 +9,10 @@ use super::features::{FEATURES, MEASURES};
 use super::model::{Agreement, Details, FfrModel, Moments, standardised};
 use super::tree::Tree;
 use crate::archive::{ArchiveKind, Event, ModelFile};
+use crate::cancel::Cancel;
+use crate::codec::StoredNetwork;
 use crate::error::{Result, ensure};
+use crate::format::Version;
 use crate::net::{Activation, Architecture, Matrix, Network};
 use crate::numeric::in_default_mode;
 use crate::train::{DeviceChoice, Loss, Optimiser, Plan, Samples, Trainer};
@@ -25,6 +28,7 @@ const GREY_ZONE: std::ops::RangeInclusive<f64> = 0.7..=0.9;
 
 /// What a caller can choose about training.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct TrainOptions {
     /// Five sixths are trained on, and the rest judge the result.
     pub trees: usize,
@@ -38,6 +42,8 @@ pub struct TrainOptions {
     pub overwrite: bool,
     /// Is told how training goes.
     pub observer: Option<Arc<dyn Fn(Event) + Send + Sync>>,
+    /// Stops the training.
+    pub cancel: Cancel,
 }
 
 impl Default for TrainOptions {
@@ -49,6 +55,7 @@ impl Default for TrainOptions {
             device: DeviceChoice::Auto,
             overwrite: false,
             observer: None,
+            cancel: Cancel::default(),
         }
     }
 }
@@ -116,7 +123,9 @@ fn pretrain(
             values: inputs.chunks(width).flat_map(|row| row.repeat(2)).collect(),
         };
         let plan = descent(options.iterations.div_ceil(100));
-        trainer.fit(&mut autoencoder, &pairs, &plan, &|_, _| {})?;
+        trainer.fit(&mut autoencoder, &pairs, &plan, &|_, _| {
+            options.cancel.check()
+        })?;
         network.matrices[2 * layer..][..2].clone_from_slice(&autoencoder.matrices[..2]);
         inputs = encoder_of(autoencoder, units).predict(&inputs);
         width = units;
@@ -147,10 +156,11 @@ fn train_and_write(output: &Path, options: &TrainOptions) -> Result<(FfrModel, S
                 loss,
             });
         }
+        options.cancel.check()
     };
     trainer.fit(&mut network, &data.samples, &descent(iterations), &observer)?;
 
-    let stored = network.store(None);
+    let stored = StoredNetwork::new(&network, None);
     let details = Details {
         moments: data.moments,
         ranges: data.ranges,
@@ -161,6 +171,7 @@ fn train_and_write(output: &Path, options: &TrainOptions) -> Result<(FfrModel, S
         network: stored.load()?,
         details,
         bytes: Default::default(),
+        format_version: Version::CURRENT.number(),
     };
     model.details.agreement = judge(&model, options);
     file.write(ArchiveKind::Ffr, stored, &model.details)?;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use parry3d_f64::math::Vector;
 
-use crate::archive::Face;
 use crate::error::{Result, ensure};
-use crate::series::{CellList, fan};
+use crate::geometry::{BoundaryFace, boundary, fan};
+use crate::series::{CellList, Face};
 
 /// A triangle of the boundary.
 #[derive(Clone, Copy)]
@@ -98,7 +98,7 @@ struct Polygon {
 fn boundary_polygons(cells: &CellList, positions: &[[f64; 3]]) -> Result<Vec<Polygon>> {
     let position = |&node: &u32| Vector::from_array(positions[node as usize]);
     let mut polygons = Vec::new();
-    for (nodes, cell) in cells.boundary()? {
+    for BoundaryFace { nodes, cell } in boundary(cells)? {
         let (_, corners) = cells.get(cell);
         let inside = corners.iter().map(position).sum::<Vector>() / corners.len() as f64;
         let facets = fan(&nodes)

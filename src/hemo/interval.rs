@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::archive::StepRecord;
 use crate::error::{Error, Result, ensure, error};
+use crate::format::StepRecord;
 use crate::series::StepRange;
 
 /// A heartbeat, counted from 1 at time zero.
@@ -31,6 +31,7 @@ impl FromStr for Cycle {
 
 /// The steps that a report averages over. By default, all of them.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Interval {
     /// Steps by their numbers.
     Steps(StepRange),

@@ -2,9 +2,10 @@
 
 use parry3d_f64::math::Vector;
 
-use crate::codec::Cube;
 use crate::error::{Result, error};
-use crate::series::{Mesh, fan};
+use crate::geometry::{fan, polygons};
+use crate::numeric::Cube;
+use crate::series::Mesh;
 
 const WIDTH: usize = 1400;
 /// Evenly spaced stops from dark blue to yellow, which also read in grey.
@@ -94,7 +95,7 @@ pub fn render(mesh: &Mesh, shares: &[f64]) -> Result<Vec<u8>> {
     } else {
         1.0
     };
-    let polygons = mesh.cells().polygons();
+    let polygons = polygons(&mesh.cells());
     for (view, side) in [1.0, -1.0].into_iter().enumerate() {
         let project = |node: u32| {
             let [x, y, z] =

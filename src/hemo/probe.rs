@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::locate::{Location, locate};
-use crate::archive::{Archive, FieldId, StepRecord};
+use crate::archive::{Archive, Field, Track};
 use crate::error::{Result, bail, ensure};
+use crate::format::StepRecord;
 use crate::numeric::in_default_mode;
 use crate::series::{Array, FieldKey, Mesh, Place, Scalar};
 
 /// Where to look.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Probe {
     /// A point of the mesh, counted from zero.
     Node(usize),
@@ -19,6 +21,7 @@ pub enum Probe {
 }
 
 /// A table with a row for each time and point.
+#[non_exhaustive]
 pub struct Probed {
     /// `step`, `time`, `point`, `x`, `y`, `z`, `inside`, and each component of each field.
     pub columns: Vec<String>,
@@ -30,6 +33,7 @@ pub struct Probed {
 
 /// The values at one point and one time.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct ProbedRow {
     /// The step's number, which has a fraction between two steps.
     pub step: f64,
@@ -110,9 +114,9 @@ struct Placed {
 
 struct Prober<'a> {
     archive: &'a Archive,
-    track: usize,
+    track: Track<'a>,
     probe: &'a Probe,
-    fields: Vec<FieldId>,
+    fields: Vec<Field<'a>>,
     /// The mesh last looked in.
     placed: Option<Placed>,
 }
@@ -167,8 +171,8 @@ impl Prober<'_> {
                 );
             }
             let mut values = Vec::new();
-            for (&id, array) in self.fields.iter().zip(arrays) {
-                let key = self.archive.key(id);
+            for (&field, array) in self.fields.iter().zip(arrays) {
+                let key = field.key();
                 for component in 0..key.components {
                     values.push(array.and_then(|array| site.value(array, key, component)));
                 }
@@ -189,8 +193,8 @@ impl Prober<'_> {
     fn over(&mut self, steps: &[StepRecord]) -> Result<Vec<ProbedRow>> {
         let archive = self.archive;
         let wanted = self.fields.clone();
-        let present_at = |step: &StepRecord| -> Vec<FieldId> {
-            let is_present = |&id: &FieldId| archive.has_step(id, step.number);
+        let present_at = |step: &StepRecord| -> Vec<Field> {
+            let is_present = |&field: &Field| field.has_step(step.number);
             wanted.iter().copied().filter(is_present).collect()
         };
         let mut rows = Vec::new();
@@ -200,8 +204,8 @@ impl Prober<'_> {
             let mut records = stretch.iter();
             archive.for_each_step(&present, &numbers, |_, arrays| {
                 let step = records.next().expect("there is a record for each number");
-                let array_of = |id: &FieldId| {
-                    let at = present.iter().position(|other| other == id)?;
+                let array_of = |field: &Field| {
+                    let at = present.iter().position(|other| other == field)?;
                     Some(&arrays[at])
                 };
                 let arrays: Vec<_> = wanted.iter().map(array_of).collect();
@@ -241,9 +245,9 @@ impl Prober<'_> {
 /// Where steps have no times, `time` counts in step numbers.
 pub fn probe(
     archive: &Archive,
-    track: usize,
+    track: Track,
     probe: &Probe,
-    fields: &[FieldId],
+    fields: &[Field],
     time: Option<f64>,
 ) -> Result<Probed> {
     in_default_mode(|| tabulate(archive, track, probe, fields, time))
@@ -251,13 +255,13 @@ pub fn probe(
 
 fn tabulate(
     archive: &Archive,
-    track: usize,
+    track: Track,
     probe: &Probe,
-    fields: &[FieldId],
+    fields: &[Field],
     time: Option<f64>,
 ) -> Result<Probed> {
-    let fields = choose_fields(archive, track, probe, fields)?;
-    let columns = column_names(archive, &fields);
+    let fields = choose_fields(track, probe, fields)?;
+    let columns = column_names(&fields);
     let mut prober = Prober {
         archive,
         track,
@@ -265,7 +269,7 @@ fn tabulate(
         fields,
         placed: None,
     };
-    let steps = archive.steps(track);
+    let steps = track.steps();
     let rows = match time {
         Some(time) => prober.at_time(steps, time)?,
         None => prober.over(steps)?,
@@ -282,39 +286,38 @@ fn tabulate(
     })
 }
 
-fn choose_fields(
-    archive: &Archive,
-    track: usize,
+fn choose_fields<'a>(
+    track: Track<'a>,
     probe: &Probe,
-    named: &[FieldId],
-) -> Result<Vec<FieldId>> {
+    named: &[Field<'a>],
+) -> Result<Vec<Field<'a>>> {
     let is_node = matches!(probe, Probe::Node(_));
-    let can_probe = |id: FieldId| {
-        let key = archive.key(id);
+    let can_probe = |field: Field| {
+        let key = field.key();
         let has_value = key.place == Place::Point || (key.place == Place::Cell && !is_node);
         has_value && key.scalar != Scalar::String
     };
     if named.is_empty() {
-        let is_usual = |&id: &FieldId| can_probe(id) && archive.key(id).scalar.is_float();
-        return Ok(archive.fields(track).filter(is_usual).collect());
+        let is_usual = |&field: &Field| can_probe(field) && field.key().scalar.is_float();
+        return Ok(track.fields().filter(is_usual).collect());
     }
     let site = if is_node { "node" } else { "point" };
-    for &id in named {
+    for &field in named {
         ensure!(
-            can_probe(id),
+            can_probe(field),
             Usage,
             "{} has no value at a {site}",
-            archive.label(id)
+            field.label()
         );
     }
     Ok(named.to_vec())
 }
 
-fn column_names(archive: &Archive, fields: &[FieldId]) -> Vec<String> {
+fn column_names(fields: &[Field]) -> Vec<String> {
     let mut columns = Vec::from(LEADING_COLUMNS.map(String::from));
-    for &id in fields {
-        let label = archive.label(id);
-        match archive.key(id).components {
+    for &field in fields {
+        let label = field.label();
+        match field.key().components {
             1 => columns.push(label),
             components => columns.extend((0..components).map(|at| format!("{label}:{at}"))),
         }

@@ -5,8 +5,6 @@
 
 use std::f32::consts::{FRAC_PI_2, SQRT_2};
 
-use bincode::{Decode, Encode};
-
 use super::hash_grid::MOST_AXES;
 use super::{Activation, HashGrid, Operations, Start};
 use crate::error::{Result, ensure};
@@ -16,7 +14,7 @@ const MOST_FREQUENCIES: usize = 255;
 const MOST_OCTAVES: u8 = 20;
 
 /// How one coordinate is spread into features in front of a perceptron.
-#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Encoding {
     /// √2 cos(f x) for each of these frequencies.
     Cosines(Vec<f32>),
@@ -28,7 +26,7 @@ pub enum Encoding {
     Linear(u8),
 }
 
-#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Family {
     /// With a sine for the activation, this is a SIREN.
     Perceptron(Activation),
@@ -40,7 +38,7 @@ pub enum Family {
     Hashed(HashGrid),
 }
 
-#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Architecture {
     pub family: Family,
     pub inputs: usize,

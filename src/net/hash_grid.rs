@@ -1,7 +1,5 @@
 //! The layout of a multi-resolution hash encoding over the cube [−1, 1]ᵈ.
 
-use bincode::{Decode, Encode};
-
 use crate::error::{Result, ensure};
 
 /// Space and time.
@@ -11,7 +9,7 @@ const MOST_FEATURES: usize = 8;
 const MOST_TABLE_BITS: u8 = 20;
 const FINEST_RESOLUTION: u32 = 512;
 
-#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct HashGrid {
     /// Cells along each axis, per level.
     pub resolutions: Vec<u32>,

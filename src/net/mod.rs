@@ -4,6 +4,7 @@ mod architecture;
 mod evaluator;
 mod hash_grid;
 mod initialiser;
+mod model;
 mod network;
 mod operations;
 
@@ -12,5 +13,6 @@ pub use evaluator::Evaluator;
 pub use hash_grid::HashGrid;
 #[cfg(feature = "train")]
 pub use initialiser::Pace;
-pub use network::{Matrix, Network, StoredNetwork};
+pub use model::Model;
+pub use network::{Matrix, Network};
 pub use operations::{Activation, Operations, Start};

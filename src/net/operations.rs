@@ -1,11 +1,9 @@
 //! The few operations that all our networks are made of.
 
-use bincode::{Decode, Encode};
-
 use super::HashGrid;
 use crate::numeric::elementary::{cos, exp, sigmoid, sin, tanh};
 
-#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Activation {
     Linear,
     Relu,

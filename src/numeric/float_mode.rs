@@ -88,11 +88,18 @@ mod tests {
             let path = folder.path().join(name);
             crate::compress_files(&inputs, &path, &Options::default()).unwrap();
             let archive = Archive::open(&path).unwrap();
-            assert!(archive.verify().is_empty());
-            assert!(archive.compare(&inputs).unwrap().passed());
+            assert!(crate::verify(&archive).unwrap().is_empty());
+            assert!(
+                crate::compare(&archive, &inputs, &Default::default())
+                    .unwrap()
+                    .passed()
+            );
             (
                 std::fs::read(&path).unwrap(),
-                archive.step(0, 2).unwrap().arrays,
+                archive
+                    .step(archive.track(None).unwrap(), 2)
+                    .unwrap()
+                    .arrays,
             )
         };
         // No other test has this many threads, so ours are started from the flushing ones.

@@ -3,6 +3,7 @@
 //! Only `+ − × ÷`, `sqrt` and fused multiply-add are used, and vectors run across independent
 //! outputs, never across a sum. `spec/arithmetic.md` is the normative text.
 
+mod cube;
 pub mod elementary;
 mod float_mode;
 mod kd_tree;
@@ -10,6 +11,7 @@ mod lanes;
 mod sign;
 mod simd;
 
+pub use cube::Cube;
 pub use float_mode::in_default_mode;
 pub use kd_tree::{KdTree, Neighbour, Position, squared_distance};
 pub use lanes::{LANES, Lanes};

@@ -2,21 +2,21 @@
 
 use std::path::Path;
 
-use bincode::{Decode, Encode};
 use serde::Serialize;
 
 use super::extract::{check_grid, zero_level};
 use super::frame::Frame;
 use super::measure::{Distances, SurfaceError, compare};
 use super::surface::Surface;
-use crate::archive::{ArchiveKind, ModelFile};
+use crate::archive::{ArchiveKind, Bytes, ModelFile};
 use crate::disk::Input;
 use crate::error::{Context, Result, ensure};
+use crate::format::record::record;
+use crate::net::Model;
 use crate::net::Network;
 use crate::numeric::in_default_mode;
-use crate::train::Model;
 
-#[derive(Clone, Debug, Encode, Decode)]
+#[derive(Clone, Debug)]
 pub struct Details {
     pub model: Model,
     pub frame: Frame,
@@ -26,23 +26,41 @@ pub struct Details {
     pub fingerprint: u64,
 }
 
+record!(Details {
+    model,
+    frame,
+    grid,
+    error,
+    fingerprint
+});
+record!(Frame { cube, low, high });
+record!(SurfaceError {
+    mean,
+    maximum,
+    from_original,
+    from_extracted
+});
+
 /// A surface stored as a signed distance field: in its file's units, negative inside.
 pub struct Anatomy {
     network: Network,
     details: Details,
-    total_bytes: u64,
-    weight_bytes: u64,
+    bytes: Bytes,
+    format_version: u32,
 }
 
 /// What an archive of an anatomy holds.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct AnatomySummary {
+    /// The version of the format that the file is in.
+    pub format_version: u32,
     /// The kind of network, such as `siren`.
     pub model: String,
     /// The units in each hidden layer.
     pub hidden_layers: Vec<usize>,
     /// The archive's size.
-    pub bytes: crate::Bytes,
+    pub bytes: Bytes,
     /// Cells along the longest side, in the grid that the error was measured on.
     pub grid: usize,
     /// As measured when the network was fitted.
@@ -62,9 +80,10 @@ impl Anatomy {
     }
 
     pub(crate) fn parse(input: Input, salvage: bool) -> Result<Self> {
-        let (stored, details, total_bytes): (_, Details, _) =
-            ModelFile::read(input, ArchiveKind::Anatomy, salvage)?;
-        let network = stored.load()?;
+        let stored = ModelFile::read::<Details>(input, ArchiveKind::Anatomy, salvage)?;
+        let network = stored.network.load()?;
+        let bytes = stored.bytes();
+        let details = stored.details;
         let has_shape = network.architecture.inputs == 3 && network.architecture.outputs == 1;
         let frame = details.frame;
         let has_size = frame.cube.radius().is_normal();
@@ -76,8 +95,8 @@ impl Anatomy {
         Ok(Self {
             network,
             details,
-            total_bytes,
-            weight_bytes: stored.bytes() as u64,
+            bytes,
+            format_version: stored.format_version,
         })
     }
 
@@ -115,16 +134,12 @@ impl Anatomy {
             error,
             ..
         } = self.details;
-        let bytes = crate::Bytes {
-            total: self.total_bytes,
-            fields: self.total_bytes,
-            weights: self.weight_bytes,
-            ..Default::default()
-        };
+
         AnatomySummary {
             model: model.to_string(),
             hidden_layers: self.network.architecture.hidden.clone(),
-            bytes,
+            bytes: self.bytes,
+            format_version: self.format_version,
             grid,
             error,
             bounds: [frame.low, frame.high],

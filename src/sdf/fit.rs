@@ -15,6 +15,7 @@ use crate::numeric::in_default_mode;
 
 /// What [`fit`] made.
 #[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
 pub struct Fitted {
     /// What the archive holds.
     #[serde(flatten)]

@@ -10,9 +10,19 @@ use super::options::FitOptions;
 use super::sampling::{Sampler, Sampling};
 use super::surface::Surface;
 use crate::archive::Event;
+use crate::codec::StoredNetwork;
 use crate::error::{Result, bail};
-use crate::net::{Architecture, Network, StoredNetwork};
-use crate::train::{Loss, Plan, Samples, Settings, Trainer};
+use crate::fit::{Settings, Shape};
+use crate::net::{Architecture, Network};
+use crate::train::{Loss, Plan, Samples, Trainer};
+
+/// A distance has a value at every point of space.
+const SHAPE: Shape = Shape {
+    space: 3,
+    has_time: false,
+    outputs: 1,
+    values: usize::MAX,
+};
 
 /// A part of the training.
 struct Stage {
@@ -90,8 +100,7 @@ impl<'a> Fitter<'a> {
         let mut settings = options.settings.for_distances(options.model);
         let mut closest = f64::INFINITY;
         for _ in 0..=GROWTHS {
-            let architecture =
-                settings.architecture(options.model, 3, false, 1, usize::MAX, options.seed);
+            let architecture = settings.architecture(options.model, SHAPE, options.seed);
             let plan = self.plan(&settings, &architecture);
             self.draw_samples(&plan);
             let mut network = Network::random(architecture, options.seed)?;
@@ -240,12 +249,15 @@ impl<'a> Fitter<'a> {
                     iteration: done + iteration,
                     iterations: total,
                     loss,
-                })
+                });
+                options.cancel.check()
             };
             self.trainer.fit(network, &self.rows(), &plan, &observer)?;
             done += plan.iterations;
         }
         let rows = self.rows();
-        settings.finish(&self.trainer, network.clone(), &rows, plan, &|_, _| {})
+        settings.finish(&self.trainer, network.clone(), &rows, plan, &|_, _| {
+            options.cancel.check()
+        })
     }
 }

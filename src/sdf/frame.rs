@@ -1,17 +1,16 @@
 //! The box that a network covers, and the distances that it gives there.
 
-use bincode::{Decode, Encode};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::surface::Surface;
-use crate::codec::Cube;
 use crate::net::Network;
+use crate::numeric::Cube;
 
 /// The network's output is the distance in radii times this, which suits its starting weights.
 pub const GAIN: f64 = 4.0;
 
 /// The box in which the network was trained, with a margin around the surface.
-#[derive(Clone, Copy, Debug, Encode, Decode)]
+#[derive(Clone, Copy, Debug)]
 pub struct Frame {
     pub cube: Cube,
     pub low: [f64; 3],

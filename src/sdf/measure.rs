@@ -1,17 +1,17 @@
 //! Distances to a surface, and between two.
 
-use bincode::{Decode, Encode};
 use parry3d_f64::math::Vector;
 use parry3d_f64::query::PointQuery;
 use parry3d_f64::shape::{TriMesh, TriMeshFlags};
 use rayon::prelude::*;
 
 use super::surface::Surface;
-use crate::codec::Cube;
 use crate::error::{Result, error};
+use crate::numeric::Cube;
 
 /// The distance between an original surface and one extracted from a network, in both directions.
-#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
 pub struct SurfaceError {
     /// By area, over both surfaces.
     pub mean: f64,

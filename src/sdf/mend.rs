@@ -9,6 +9,7 @@ use crate::error::{Result, ensure, error};
 
 /// What was done to a surface to give it an inside.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+#[non_exhaustive]
 pub struct Repairs {
     /// Triangles that were turned to face outward.
     pub flipped_triangles: usize,

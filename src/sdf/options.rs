@@ -5,11 +5,15 @@ use std::sync::Arc;
 use super::extract::check_grid;
 use super::sampling::Sampling;
 use crate::archive::Event;
+use crate::cancel::Cancel;
 use crate::error::{Result, ensure};
-use crate::train::{DeviceChoice, Model, Settings};
+use crate::fit::Settings;
+use crate::net::Model;
+use crate::train::DeviceChoice;
 
 /// What a caller can choose about a fit.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct FitOptions {
     /// Any but [`Model::Field`].
     pub model: Model,
@@ -29,6 +33,8 @@ pub struct FitOptions {
     pub overwrite: bool,
     /// Is told how training goes.
     pub observer: Option<Arc<dyn Fn(Event) + Send + Sync>>,
+    /// Stops the training.
+    pub cancel: Cancel,
 }
 
 impl Default for FitOptions {
@@ -43,6 +49,7 @@ impl Default for FitOptions {
             seed: 0,
             overwrite: false,
             observer: None,
+            cancel: Cancel::default(),
         }
     }
 }

@@ -6,6 +6,7 @@ use rand_distr::{StandardNormal, weighted::WeightedIndex};
 
 use super::frame::Frame;
 use super::surface::Surface;
+use crate::choice::choice;
 
 /// The paper's δ: perturbed points stray by the model's radius over this.
 const DELTA: f64 = 1024.0;
@@ -15,25 +16,26 @@ const SOME: usize = 40;
 const LARGE: usize = 1000;
 const SMALL: usize = 200;
 
-/// The mix of training points. The paper's mixes have Many of one kind and Some of the others, in
-/// the order uniform, surface, perturbed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Sampling {
-    /// Near the surface at several distances, then more where the error is largest.
-    #[default]
-    Adaptive,
-    /// 500,000 uniform points, and 40,000 of each other kind.
-    MssLarge,
-    /// 500,000 surface points, and 40,000 of each other kind.
-    SmsLarge,
-    /// 500,000 perturbed points, and 40,000 of each other kind.
-    SsmLarge,
-    /// 100,000 uniform points, and 8,000 of each other kind.
-    MssSmall,
-    /// 100,000 surface points, and 8,000 of each other kind.
-    SmsSmall,
-    /// 100,000 perturbed points, and 8,000 of each other kind.
-    SsmSmall,
+choice! {
+    /// The mix of training points. The paper's mixes have Many of one kind and Some of the others, in
+    /// the order uniform, surface, perturbed.
+    pub enum Sampling {
+        /// Near the surface at several distances, then more where the error is largest.
+        Adaptive = "adaptive",
+        /// 500,000 uniform points, and 40,000 of each other kind.
+        MssLarge = "mss-large",
+        /// 500,000 surface points, and 40,000 of each other kind.
+        SmsLarge = "sms-large",
+        /// 500,000 perturbed points, and 40,000 of each other kind.
+        SsmLarge = "ssm-large",
+        /// 100,000 uniform points, and 8,000 of each other kind.
+        MssSmall = "mss-small",
+        /// 100,000 surface points, and 8,000 of each other kind.
+        SmsSmall = "sms-small",
+        /// 100,000 perturbed points, and 8,000 of each other kind.
+        SsmSmall = "ssm-small",
+    }
+    default = Adaptive
 }
 
 pub struct Sampler<'a> {

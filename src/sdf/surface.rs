@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use parry3d_f64::math::Vector;
 
+use crate::disk::extension;
 use crate::error::{Context, Result, error};
-use crate::series::{Mesh, Step, fan};
-use crate::vtk::{encode_step, extension, read_step};
+use crate::geometry::{boundary, fan, polygons};
+use crate::layouts::{encode_step, read_step};
+use crate::series::{CellGroup, Mesh, Step};
 
 /// A surface of triangles.
 #[derive(Clone, Debug, Default)]
@@ -46,16 +48,11 @@ impl Surface {
     fn read_vtk(path: &Path) -> Result<Self> {
         let mesh = read_step(path)?.mesh;
         let cells = mesh.cells();
-        let boundary: Vec<_> = cells
-            .boundary()
-            .in_file(path)?
-            .into_iter()
-            .map(|(polygon, _)| polygon)
-            .collect();
-        let polygons = if boundary.is_empty() {
-            cells.polygons()
+        let faces = boundary(&cells).in_file(path)?;
+        let polygons = if faces.is_empty() {
+            polygons(&cells)
         } else {
-            boundary
+            faces.into_iter().map(|face| face.nodes).collect()
         };
         Ok(Self {
             vertices: mesh.points().positions(),
@@ -104,7 +101,7 @@ impl Surface {
 
     /// The surface as a step with no arrays.
     fn to_step(&self) -> Result<Step> {
-        let mesh = Mesh::polydata(&self.vertices, "Polys", &self.triangles)?;
+        let mesh = Mesh::polydata(&self.vertices, CellGroup::Polys, &self.triangles)?;
         Ok(Step::new(0, None, Arc::new(mesh)))
     }
 

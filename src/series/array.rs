@@ -2,10 +2,9 @@
 
 use std::borrow::Borrow;
 
-use bincode::{Decode, Encode};
-use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::scalar::{Element, Scalar, with_element};
 use crate::error::{Result, ensure};
 
 const _: () = assert!(
@@ -13,89 +12,10 @@ const _: () = assert!(
     "arrays are kept as little-endian bytes"
 );
 
-/// The type of an array's values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode, Serialize)]
-pub enum Scalar {
-    Int8,
-    UInt8,
-    Int16,
-    UInt16,
-    Int32,
-    UInt32,
-    Int64,
-    UInt64,
-    Float32,
-    Float64,
-    /// One byte per value, 0 or 1.
-    Bit,
-    /// The bytes of strings, each followed by a zero.
-    String,
-}
-
-/// Runs `$body` with `$T` standing for the Rust type behind a [`Scalar`].
-macro_rules! with_element {
-    ($scalar:expr, $T:ident => $body:expr) => {
-        with_element!($scalar, $T => $body; Int8 i8, UInt8 u8, Int16 i16, UInt16 u16, Int32 i32, UInt32 u32,
-            Int64 i64, UInt64 u64, Float32 f32, Float64 f64, Bit u8, String u8)
-    };
-    ($scalar:expr, $T:ident => $body:expr; $($name:ident $type:ty),+) => {
-        match $scalar {
-            $(Scalar::$name => {
-                type $T = $type;
-                $body
-            })+
-        }
-    };
-}
-
-impl Scalar {
-    pub const ALL: [Self; 12] = [
-        Self::Int8,
-        Self::UInt8,
-        Self::Int16,
-        Self::UInt16,
-        Self::Int32,
-        Self::UInt32,
-        Self::Int64,
-        Self::UInt64,
-        Self::Float32,
-        Self::Float64,
-        Self::Bit,
-        Self::String,
-    ];
-
-    /// Bytes per value.
-    pub fn size(self) -> usize {
-        with_element!(self, T => size_of::<T>())
-    }
-
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::Float32 | Self::Float64)
-    }
-}
-
-impl std::fmt::Display for Scalar {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        std::fmt::Debug::fmt(self, f)
-    }
-}
-
-/// A Rust number that an [`Array`] can hold.
-pub trait Element: bytemuck::Pod {
-    const SCALAR: Scalar;
-}
-
-macro_rules! elements {
-    ($($type:ty => $name:ident),+) => {
-        $(impl Element for $type {
-            const SCALAR: Scalar = Scalar::$name;
-        })+
-    };
-}
-elements!(i8 => Int8, u8 => UInt8, i16 => Int16, u16 => UInt16, i32 => Int32, u32 => UInt32, i64 => Int64, u64 => UInt64, f32 => Float32, f64 => Float64);
+const MOST_COMPONENTS: usize = 1 << 31;
 
 /// Tuples of `components` values each, one after another.
-#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Array {
     scalar: Scalar,
     components: usize,
@@ -114,30 +34,19 @@ impl Array {
 
     /// From little-endian bytes.
     pub fn from_bytes(scalar: Scalar, components: usize, bytes: Vec<u8>) -> Result<Self> {
-        let array = Self {
+        let tuple_bytes = scalar.size().saturating_mul(components);
+        let is_whole = scalar == Scalar::String || bytes.len().is_multiple_of(tuple_bytes);
+        ensure!(
+            (1..=MOST_COMPONENTS).contains(&components) && is_whole,
+            Input,
+            "{} bytes are not whole tuples of {components} {scalar} values",
+            bytes.len()
+        );
+        Ok(Self {
             scalar,
             components,
             bytes,
-        };
-        array.validate()?;
-        Ok(array)
-    }
-
-    pub(crate) fn validate(&self) -> Result<()> {
-        let whole = self.scalar == Scalar::String
-            || self
-                .bytes
-                .len()
-                .is_multiple_of(self.scalar.size().saturating_mul(self.components));
-        ensure!(
-            (1..=1 << 31).contains(&self.components) && whole,
-            Input,
-            "{} bytes are not whole tuples of {} {} values",
-            self.bytes.len(),
-            self.components,
-            self.scalar
-        );
-        Ok(())
+        })
     }
 
     /// Casts each value to `scalar`.
@@ -147,16 +56,16 @@ impl Array {
         array
     }
 
-    /// Casts `values` into every `stride`th place from `first` on.
-    #[inline(always)]
-    pub(crate) fn set_every(&mut self, first: usize, stride: usize, values: &[f64]) {
-        with_element!(self.scalar, T => for (bytes, &value) in self.bytes.as_chunks_mut().0[first..].iter_mut().step_by(stride).zip(values) {
-            *bytes = (value as T).to_le_bytes();
+    /// Casts each value to `scalar`.
+    pub(crate) fn from_integers(
+        scalar: Scalar,
+        components: usize,
+        values: &[impl Copy + Into<i64>],
+    ) -> Self {
+        let bytes = with_element!(scalar, T => {
+            let cast = values.iter().map(|&value| value.into() as T);
+            cast.flat_map(T::to_le_bytes).collect()
         });
-    }
-
-    pub(crate) fn from_i64(scalar: Scalar, components: usize, values: &[i64]) -> Self {
-        let bytes = with_element!(scalar, T => values.iter().flat_map(|&value| (value as T).to_le_bytes()).collect());
         Self {
             scalar,
             components,
@@ -172,10 +81,23 @@ impl Array {
         }
     }
 
+    /// Casts `values` into every `stride`th place from `first` on.
+    #[inline(always)]
+    pub(crate) fn set_every(&mut self, first: usize, stride: usize, values: &[f64]) {
+        with_element!(self.scalar, T => {
+            let places = self.bytes.as_chunks_mut().0[first..].iter_mut().step_by(stride);
+            for (place, &value) in places.zip(values) {
+                *place = (value as T).to_le_bytes();
+            }
+        });
+    }
+
+    /// The type of its values.
     pub fn scalar(&self) -> Scalar {
         self.scalar
     }
 
+    /// The values in each tuple.
     pub fn components(&self) -> usize {
         self.components
     }
@@ -185,10 +107,12 @@ impl Array {
         self.bytes.len() / self.scalar.size()
     }
 
+    /// Whether it has no values.
     pub fn is_empty(&self) -> bool {
         self.bytes.is_empty()
     }
 
+    /// The number of tuples.
     pub fn tuples(&self) -> usize {
         self.len() / self.components
     }
@@ -198,6 +122,7 @@ impl Array {
         &self.bytes
     }
 
+    /// The same, without a copy.
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }
@@ -206,35 +131,45 @@ impl Array {
         &mut self.bytes
     }
 
-    /// The bytes of one tuple.
+    /// The bytes of one tuple. Panics if there is no such tuple.
     #[inline(always)]
     pub fn tuple(&self, index: usize) -> &[u8] {
         let size = self.components * self.scalar.size();
         &self.bytes[index * size..][..size]
     }
 
-    /// The value at `index`, counted through all tuples.
+    /// The value at `index`, counted through all tuples. Panics if there is no such value.
     #[inline(always)]
     pub fn value(&self, index: usize) -> f64 {
         with_element!(self.scalar, T => T::from_le_bytes(self.bytes.as_chunks().0[index]) as f64)
     }
 
+    /// Every value, cast.
     pub fn to_f64(&self) -> Vec<f64> {
-        with_element!(self.scalar, T => self.bytes.as_chunks().0.iter().map(|&bytes| T::from_le_bytes(bytes) as f64).collect())
+        with_element!(self.scalar, T => {
+            let values = self.bytes.as_chunks().0.iter();
+            values.map(|&bytes| T::from_le_bytes(bytes) as f64).collect()
+        })
     }
 
+    /// Every value, cast.
     pub fn to_i64(&self) -> Vec<i64> {
-        with_element!(self.scalar, T => self.bytes.as_chunks().0.iter().map(|&bytes| T::from_le_bytes(bytes) as i64).collect())
+        with_element!(self.scalar, T => {
+            let values = self.bytes.as_chunks().0.iter();
+            values.map(|&bytes| T::from_le_bytes(bytes) as i64).collect()
+        })
     }
 
     /// The tuples at `indices`.
-    pub fn gather(&self, indices: &[u32]) -> Self {
-        let mut gathered = Self::zeros(self.scalar, self.components, indices.len());
+    pub(crate) fn gather(&self, indices: &[u32]) -> Self {
+        let components = self.components;
+        let mut gathered = Self::zeros(self.scalar, components, indices.len());
         with_element!(self.scalar, T => {
-            let (from, to) = (self.bytes.as_chunks::<{ size_of::<T>() }>().0, gathered.bytes.as_chunks_mut().0);
-            for component in 0..self.components {
+            let from = self.bytes.as_chunks::<{ size_of::<T>() }>().0;
+            let to = gathered.bytes.as_chunks_mut().0;
+            for component in 0..components {
                 for (at, &index) in indices.iter().enumerate() {
-                    to[at * self.components + component] = from[index as usize * self.components + component];
+                    to[at * components + component] = from[index as usize * components + component];
                 }
             }
         });
@@ -243,11 +178,13 @@ impl Array {
 
     /// Puts the tuples of `part` at `indices`.
     pub(crate) fn scatter(&mut self, indices: &[u32], part: &Self) {
+        let components = self.components;
         with_element!(self.scalar, T => {
-            let (from, to) = (part.bytes.as_chunks::<{ size_of::<T>() }>().0, self.bytes.as_chunks_mut().0);
-            for component in 0..self.components {
+            let from = part.bytes.as_chunks::<{ size_of::<T>() }>().0;
+            let to = self.bytes.as_chunks_mut().0;
+            for component in 0..components {
                 for (at, &index) in indices.iter().enumerate() {
-                    to[index as usize * self.components + component] = from[at * self.components + component];
+                    to[index as usize * components + component] = from[at * components + component];
                 }
             }
         });
@@ -255,19 +192,32 @@ impl Array {
 
     /// Turns big-endian values into little-endian ones, or back.
     pub(crate) fn swap_bytes(&mut self) {
-        with_element!(self.scalar, T => self.bytes.as_chunks_mut::<{ size_of::<T>() }>().0.iter_mut().for_each(|value| value.reverse()));
+        with_element!(self.scalar, T => {
+            for value in self.bytes.as_chunks_mut::<{ size_of::<T>() }>().0 {
+                value.reverse();
+            }
+        });
     }
 
-    /// The shortest text that reads back as the value at `index`.
+    /// The shortest text that reads back as the value at `index`. Panics if there is no such value.
     pub fn text(&self, index: usize) -> String {
-        with_element!(self.scalar, T => format!("{:?}", T::from_le_bytes(self.bytes.as_chunks().0[index])))
+        with_element!(self.scalar, T => {
+            format!("{:?}", T::from_le_bytes(self.bytes.as_chunks().0[index]))
+        })
     }
 }
 
 pub fn hash_arrays(arrays: &[impl Borrow<Array>]) -> u64 {
     let mut hash = Xxh3::new();
+    for array in arrays {
+        hash.update(array.borrow().bytes());
+    }
+    hash.digest()
+}
+
+pub fn total_bytes(arrays: &[impl Borrow<Array>]) -> usize {
     arrays
         .iter()
-        .for_each(|array| hash.update(array.borrow().bytes()));
-    hash.digest()
+        .map(|array| array.borrow().bytes().len())
+        .sum()
 }

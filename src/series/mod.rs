@@ -1,13 +1,32 @@
 //! The plain data that everything else shares.
 
 mod array;
-mod cells;
+mod cell_kind;
+mod cell_list;
+mod dataset_kind;
+mod face;
+mod indices;
 mod mesh;
+mod named_lists;
+mod points;
 mod polyhedra;
+mod scalar;
 mod step;
+mod step_range;
+mod topology;
 
-pub use array::{Array, Element, Scalar, hash_arrays};
-pub use cells::{CellKind, CellList, fan};
-pub use mesh::{Lattice, Mesh, POLY_GROUPS, Points, Topology};
+pub use array::{Array, hash_arrays, total_bytes};
+pub use cell_kind::CellKind;
+pub use cell_list::CellList;
+pub use dataset_kind::{DatasetKind, Placement};
+pub use face::Face;
+pub use indices::Indices;
+pub use mesh::Mesh;
+pub use points::{Lattice, Points};
 pub use polyhedra::Polyhedra;
-pub use step::{FieldKey, Place, Step, StepRange};
+pub use scalar::{Element, Scalar};
+pub use step::{FieldKey, Place, Step};
+pub use step_range::StepRange;
+pub use topology::{CellArray, CellGroup, Topology};
+
+pub(crate) use cell_kind::vtk_type;

@@ -1,20 +1,22 @@
 //! One saved step of a simulation.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use bincode::{Decode, Encode};
 use serde::Serialize;
 
-use super::{Array, Mesh, Scalar};
-use crate::error::{Error, Result, ensure, error};
+use super::array::Array;
+use super::mesh::Mesh;
+use super::scalar::Scalar;
 
 /// What an array's tuples belong to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Place {
+    /// A tuple for each point.
     Point,
+    /// A tuple for each cell.
     Cell,
     /// Nothing in the mesh: VTK's field data.
     Field,
@@ -29,12 +31,17 @@ impl fmt::Display for Place {
 }
 
 /// What makes arrays at different steps one field.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
 pub struct FieldKey {
+    /// As in the files.
     pub name: String,
+    /// What its tuples belong to.
     pub place: Place,
+    /// The type of its values.
     #[serde(rename = "type")]
     pub scalar: Scalar,
+    /// The values in each tuple.
     pub components: usize,
     /// Tells apart arrays that one file gives the same name.
     #[serde(skip)]
@@ -42,6 +49,7 @@ pub struct FieldKey {
 }
 
 impl FieldKey {
+    /// The key of a field of arrays like `array`.
     pub fn new(name: &str, place: Place, array: &Array) -> Self {
         Self {
             name: name.into(),
@@ -55,18 +63,25 @@ impl FieldKey {
 
 /// A mesh and its arrays at one step.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Step {
+    /// The series that it is a step of, such as `wall`. Each series becomes a track.
+    pub series: String,
     /// The solver's step number.
     pub number: i64,
+    /// The simulation's time, if it is known.
     pub time: Option<f64>,
     /// Share one `Arc` among steps on the same mesh, and it is examined only once.
     pub mesh: Arc<Mesh>,
+    /// An array for each field that exists at this step.
     pub arrays: Vec<(FieldKey, Arc<Array>)>,
 }
 
 impl Step {
+    /// A step of the series `result`, with no arrays yet.
     pub fn new(number: i64, time: Option<f64>, mesh: Arc<Mesh>) -> Self {
         Self {
+            series: "result".into(),
             number,
             time,
             mesh,
@@ -74,85 +89,27 @@ impl Step {
         }
     }
 
+    /// The same step in another series.
     #[must_use]
-    pub fn with(mut self, name: &str, place: Place, array: Array) -> Self {
-        self.arrays
-            .push((FieldKey::new(name, place, &array), Arc::new(array)));
+    pub fn in_series(mut self, series: &str) -> Self {
+        self.series = series.into();
         self
     }
 
+    /// The same step with one more array.
+    #[must_use]
+    pub fn with(mut self, name: &str, place: Place, array: Array) -> Self {
+        let key = FieldKey::new(name, place, &array);
+        self.arrays.push((key, Arc::new(array)));
+        self
+    }
+
+    /// The first array with this name and place.
     pub fn array(&self, name: &str, place: Place) -> Option<&Arc<Array>> {
-        self.arrays
+        let found = self
+            .arrays
             .iter()
-            .find(|(key, _)| key.name == name && key.place == place)
-            .map(|(_, array)| array)
-    }
-}
-
-/// `A:B[:STRIDE]` in the solver's step numbers, both ends included. Either end may be left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct StepRange {
-    pub first: Option<i64>,
-    pub last: Option<i64>,
-    /// In step numbers, counted from `first`, or from zero without it.
-    pub stride: u64,
-}
-
-impl StepRange {
-    pub const ALL: Self = Self {
-        first: None,
-        last: None,
-        stride: 1,
-    };
-
-    pub fn contains(&self, number: i64) -> bool {
-        self.first.is_none_or(|first| first <= number)
-            && self.last.is_none_or(|last| number <= last)
-            && number
-                .abs_diff(self.first.unwrap_or(0))
-                .is_multiple_of(self.stride)
-    }
-}
-
-impl Default for StepRange {
-    fn default() -> Self {
-        Self::ALL
-    }
-}
-
-impl FromStr for StepRange {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let malformed = || {
-            error!(
-                Usage,
-                "{text:?} is not a range of steps; write A:B or A:B:STRIDE"
-            )
-        };
-        let number = |part: &str| {
-            if part.is_empty() {
-                Ok(None)
-            } else {
-                part.parse::<i64>().map(Some).map_err(|_| malformed())
-            }
-        };
-        let (first, last, stride) = match text.split(':').map(number).collect::<Result<Vec<_>>>()?[..]
-        {
-            [Some(only)] => (Some(only), Some(only), 1),
-            [first, last] => (first, last, 1),
-            [first, last, Some(stride @ 1..)] => (first, last, stride as u64),
-            _ => return Err(malformed()),
-        };
-        ensure!(
-            first.zip(last).is_none_or(|(first, last)| first <= last),
-            Usage,
-            "the steps {text} end before they start"
-        );
-        Ok(Self {
-            first,
-            last,
-            stride,
-        })
+            .find(|(key, _)| key.name == name && key.place == place);
+        found.map(|(_, array)| array)
     }
 }

@@ -145,7 +145,7 @@ impl Descent<'_> {
         if loss.is_nan() || loss > allowed {
             return Err(self.diverged(done));
         }
-        (self.observer)(done, loss);
+        (self.observer)(done, loss)?;
         Ok(())
     }
 
@@ -216,7 +216,7 @@ mod tests {
                 device: &Device::flex(),
                 is_cpu: true,
                 plan: &plan,
-                observer: &|_, _| {},
+                observer: &|_, _| Ok(()),
             }
             .fit(network, &samples)
             .unwrap()
@@ -253,7 +253,10 @@ mod tests {
         };
         let [in_parts, whole] = [true, false].map(|is_cpu| {
             let losses = std::sync::Mutex::new(Vec::new());
-            let observer = |_, loss| losses.lock().unwrap().push(loss);
+            let observer = |_, loss| {
+                losses.lock().unwrap().push(loss);
+                Ok(())
+            };
             let trained = Descent {
                 device: &Device::flex(),
                 is_cpu,

@@ -15,7 +15,6 @@ mod gpu;
 mod gradient;
 #[cfg(feature = "train")]
 mod lookup;
-mod model;
 #[cfg(feature = "train")]
 mod parameter;
 #[cfg_attr(not(feature = "train"), allow(dead_code))]
@@ -24,6 +23,5 @@ mod plan;
 mod tensors;
 mod trainer;
 
-pub use model::{Model, Preset, Settings};
 pub use plan::{Loss, Optimiser, Plan, Samples};
 pub use trainer::{DeviceChoice, LossObserver, Trainer};

@@ -238,11 +238,11 @@ impl Operations for TensorOperations<'_> {
 
 #[cfg(test)]
 mod tests {
-    use clap::ValueEnum;
 
     use super::*;
+    use crate::fit::Shape;
     use crate::net::Network;
-    use crate::train::{Model, Settings};
+    use crate::options::{Choice, Model, Settings};
 
     #[test]
     fn every_exact_forward_pass_agrees_with_burns() {
@@ -254,12 +254,14 @@ mod tests {
             table_bits: Some(10),
             ..Settings::default()
         };
-        for model in Model::value_variants()
-            .iter()
-            .filter(|&&model| model != Model::Field)
-        {
-            let mut network =
-                Network::random(settings.architecture(*model, 3, true, 2, 1000, 1), 1).unwrap();
+        let shape = Shape {
+            space: 3,
+            has_time: true,
+            outputs: 2,
+            values: 1000,
+        };
+        for model in Model::ALL.iter().filter(|&&model| model != Model::Field) {
+            let mut network = Network::random(settings.architecture(*model, shape, 1), 1).unwrap();
             network
                 .matrices
                 .iter_mut()

@@ -6,24 +6,29 @@ use std::sync::OnceLock;
 use super::{Plan, Samples};
 #[cfg(feature = "train")]
 use super::{descent::Descent, gpu::Gpu};
+use crate::choice::choice;
 #[cfg(feature = "train")]
 use crate::error::{ErrorKind, error};
 use crate::error::{Result, ensure};
 use crate::net::Network;
 
-/// Where to train.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum DeviceChoice {
-    /// A real GPU when the job is big enough to gain from it, and otherwise, or if that fails, the CPU.
-    #[default]
-    Auto,
-    /// Any adapter that wgpu finds, even a software one.
-    Gpu,
-    Cpu,
+choice! {
+    /// Where to train.
+    pub enum DeviceChoice {
+        /// A real GPU when the job is big enough to gain from it, and otherwise, or if that
+        /// fails, the CPU.
+        Auto = "auto",
+        /// Any adapter that wgpu finds, even a software one.
+        Gpu = "gpu",
+        /// The CPU alone.
+        Cpu = "cpu",
+    }
+    default = Auto
 }
 
-/// Called now and then with the iterations done, and the mean loss since the last call.
-pub type LossObserver<'a> = &'a (dyn Fn(usize, f32) + Sync);
+/// Called now and then with the iterations done, and the mean loss since the last call. An
+/// error from it stops the training.
+pub type LossObserver<'a> = &'a (dyn Fn(usize, f32) -> Result<()> + Sync);
 
 #[cfg(feature = "train")]
 pub struct Trainer {
@@ -185,7 +190,8 @@ mod tests {
                 assert!(
                     reports.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 0,
                     "device lost"
-                )
+                );
+                Ok(())
             };
             let trainer = Trainer {
                 gpu: Some(gpu.clone()),

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use nrf::{
-    Array, Bound, CellKind, Effort, FieldSummary, Mesh, Model, Options, Place, Settings, Step,
-};
+use nrf::options::{Choice, Effort, Model, Settings};
+use nrf::results::FieldSummary;
+use nrf::{Array, Bound, CellKind, Mesh, Options, Place, Step};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::common::{
-    Scratch, cloud, cube, fixture, flow, headers, hexahedra, sampled, worst_error,
+    Scratch, cloud, cube, fixture, flow, headers, hexahedra, sampled, step_at, track, worst_error,
 };
 
 /// Checks every promise about values, with no slack, and returns how the field was stored.
@@ -28,12 +28,12 @@ fn check_in(
         .collect();
     let archive = scratch.compress(
         &steps,
-        &Options {
-            named_bounds: vec![("f".into(), bound)],
-            ..options
-        },
+        &with!(options, named_bounds = vec![("f".into(), bound)]),
     );
-    assert!(archive.verify().is_empty() && archive.mesh(0, 0).unwrap() == *mesh);
+    assert!(
+        nrf::verify(&archive).unwrap().is_empty()
+            && archive.mesh(track(&archive, 0), 0).unwrap() == *mesh
+    );
     let field = archive.field(None, "f").unwrap();
     for (number, array) in (0..).zip(arrays) {
         let (original, decoded, components) = (
@@ -82,7 +82,7 @@ fn check_in(
             );
         }
     }
-    archive.field_summary(field)
+    FieldSummary::of(field)
 }
 
 #[track_caller]
@@ -175,7 +175,7 @@ fn random_meshes_types_fields_bounds_models_and_efforts() {
         };
         let share = 10f64.powf(random.random_range(-6.0..-0.5));
         let model = if seed % 3 == 0 {
-            <Model as clap::ValueEnum>::value_variants()[seed as usize / 3 % 9 + 1]
+            Model::ALL[seed as usize / 3 % 9 + 1]
         } else {
             Model::Field
         };
@@ -187,12 +187,12 @@ fn random_meshes_types_fields_bounds_models_and_efforts() {
         let settings = if model == Model::Field {
             Settings::default()
         } else {
-            Settings {
-                iterations: Some(20),
-                batch: Some(64),
-                width: Some(8),
-                ..Settings::default()
-            }
+            with!(
+                Settings::default(),
+                iterations = Some(20),
+                batch = Some(64),
+                width = Some(8)
+            )
         };
         let effort = if seed % 20 == 1 {
             Effort::Max
@@ -204,13 +204,13 @@ fn random_meshes_types_fields_bounds_models_and_efforts() {
                 &mesh,
                 &arrays,
                 bound,
-                Options {
-                    model,
-                    settings,
-                    effort,
-                    seed,
-                    ..Options::default()
-                },
+                with!(
+                    Options::default(),
+                    model = model,
+                    settings = settings,
+                    effort = effort,
+                    seed = seed
+                ),
             )
             .worst_error
                 > 0.0,
@@ -453,20 +453,20 @@ fn coordinates_near_a_million_with_a_thousandth_between_them() {
 #[test]
 fn weights_that_overflow_half_precision() {
     let mesh = cube(6);
-    let settings = Settings {
-        input_scale: Some(1e7),
-        iterations: Some(5),
-        ..Settings::default()
-    };
+    let settings = with!(
+        Settings::default(),
+        input_scale = Some(1e7),
+        iterations = Some(5)
+    );
     check_with(
         &mesh,
         &waves(&mesh, 3, |wave| wave),
         Bound::Absolute(1e-3),
-        Options {
-            model: Model::MfnFourier,
-            settings,
-            ..Options::default()
-        },
+        with!(
+            Options::default(),
+            model = Model::MfnFourier,
+            settings = settings
+        ),
     );
 }
 
@@ -486,20 +486,16 @@ fn zeros_stay_zero_and_ids_stay_exact() {
         })
         .collect();
     let scratch = Scratch::new();
-    let decoded = scratch
-        .compress(&steps, &Options::default().with_bound("5%").unwrap())
-        .step(0, 3)
-        .unwrap();
+    let decoded = step_at(
+        &scratch.compress(&steps, &Options::default().with_bound("5%").unwrap()),
+        3,
+    )
+    .unwrap();
     let u = decoded.array("u", Place::Point).unwrap();
     assert!(**u != velocity(3) && (0..729).step_by(9).all(|node| u.tuple(node) == [0; 24]));
     assert_eq!(**decoded.array("id", Place::Point).unwrap(), ids);
     let named = scratch.compress(&steps, &Options::default().with_bound("id=50").unwrap());
-    assert!(
-        named
-            .field_summary(named.field(None, "id").unwrap())
-            .worst_error
-            > 0.0
-    );
+    assert!(FieldSummary::of(named.field(None, "id").unwrap()).worst_error > 0.0);
 }
 
 #[test]
@@ -507,9 +503,7 @@ fn a_positive_field_of_many_decades_is_bounded_pointwise_by_default() {
     let (mesh, scratch) = (cube(10), Scratch::new());
     let epsilon = sampled(&mesh, |[x, y, z]| [(14.0 * x - 0.93 * y + 0.11 * z).exp()]);
     let step = Step::new(0, None, mesh).with("epsilon", Place::Point, epsilon.clone());
-    let decoded = scratch
-        .compress(&[step], &Options::default())
-        .step(0, 0)
+    let decoded = step_at(&scratch.compress(&[step], &Options::default()), 0)
         .unwrap()
         .arrays[0]
         .1
@@ -534,23 +528,16 @@ fn error_beside_fill(original: &Array, decoded: &Array, is_fill: impl Fn(f64) ->
 #[test]
 fn fill_values_are_exact_and_do_not_count_in_the_range() {
     let (mesh, scratch) = (cube(14), Scratch::new());
-    let settings = Settings {
-        iterations: Some(20),
-        width: Some(8),
-        ..Settings::default()
-    };
+    let settings = with!(Settings::default(), iterations = Some(20), width = Some(8));
     let all_options = [
         Options::default(),
-        Options {
-            bound: Bound::Range(0.1),
-            model: Model::Siren,
-            settings,
-            ..Options::default()
-        },
-        Options {
-            bound: Bound::Pointwise(0.01),
-            ..Options::default()
-        },
+        with!(
+            Options::default(),
+            bound = Bound::Range(0.1),
+            model = Model::Siren,
+            settings = settings
+        ),
+        with!(Options::default(), bound = Bound::Pointwise(0.01)),
     ];
     // A few nodes or most of them, far below, above, or at zero. The rest spans 2 around its offset.
     for (fill, cut, offset) in [
@@ -572,7 +559,7 @@ fn fill_values_are_exact_and_do_not_count_in_the_range() {
         };
         let steps: Vec<_> = (0..6).map(step).collect();
         for options in &all_options {
-            let decoded = scratch.compress(&steps, options).step(0, 4).unwrap();
+            let decoded = step_at(&scratch.compress(&steps, options), 4).unwrap();
             let error =
                 error_beside_fill(&steps[4].arrays[0].1, &decoded.arrays[0].1, |x| x == fill);
             assert!(
@@ -591,15 +578,14 @@ fn an_outlier_that_a_pointwise_bound_would_cover_is_exact_too() {
     let step = Step::new(0, None, mesh).with("p", Place::Point, arrays[0].clone());
     let archive = scratch.compress(
         &[step],
-        &Options {
-            bound: Bound::Pointwise(5.0),
-            ..Options::default()
-        },
+        &with!(Options::default(), bound = Bound::Pointwise(5.0)),
     );
     assert!(
-        error_beside_fill(&arrays[0], &archive.step(0, 0).unwrap().arrays[0].1, |x| x
-            > 1010.0)
-            > 0.0
+        error_beside_fill(
+            &arrays[0],
+            &step_at(&archive, 0).unwrap().arrays[0].1,
+            |x| x > 1010.0
+        ) > 0.0
     );
 }
 
@@ -644,10 +630,7 @@ fn a_mesh_of_several_blocks_over_several_windows() {
     ));
     let (scratch, options) = (
         Scratch::new(),
-        Options {
-            effort: Effort::Fast,
-            ..Options::default()
-        },
+        with!(Options::default(), effort = Effort::Fast),
     );
     assert!(check_in(&scratch, &mesh, &arrays, Bound::Absolute(1e-5), options).worst_error > 0.0);
     assert_eq!(

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use nrf::{Event, Options, Step};
+use nrf::options::Event;
+use nrf::{Options, Step};
 
 use crate::common::{Scratch, cloud};
 
@@ -142,10 +143,7 @@ fn an_input_that_changes_while_it_is_read_is_an_error() {
     let result = nrf::compress_files(
         &[scratch.path("in")],
         &scratch.path("a.nrf"),
-        &Options {
-            observer: Some(Arc::new(rewrite)),
-            ..Options::default()
-        },
+        &with!(Options::default(), observer = Some(Arc::new(rewrite))),
     );
     assert!(
         result
@@ -164,10 +162,7 @@ fn a_log_that_grows_meanwhile_does_not_stop_the_work() {
     let log = scratch.path("in/job.log");
     let append =
         move |_| std::fs::write(&log, std::fs::read_to_string(&log).unwrap() + ".").unwrap();
-    let options = Options {
-        observer: Some(Arc::new(append)),
-        ..Options::default()
-    };
+    let options = with!(Options::default(), observer = Some(Arc::new(append)));
     let compressed =
         nrf::compress_files(&[scratch.path("in")], &scratch.path("a.nrf"), &options).unwrap();
     assert_eq!(compressed.summary.attachments, ["job.log"]);
@@ -183,10 +178,7 @@ fn a_finished_archive_that_cannot_take_its_name_is_kept() {
             std::fs::write(&output, "another job's").unwrap();
         }
     };
-    let options = Options {
-        observer: Some(Arc::new(take_the_name)),
-        ..Options::default()
-    };
+    let options = with!(Options::default(), observer = Some(Arc::new(take_the_name)));
     let message = nrf::compress_files(&[scratch.path("in")], &scratch.path("a.nrf"), &options)
         .unwrap_err()
         .to_string();

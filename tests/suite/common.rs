@@ -7,6 +7,28 @@ use std::sync::Arc;
 
 use nrf::{Archive, Array, CellKind, Mesh, Options, Place, Step};
 
+/// Options with some of their fields set. They are non-exhaustive, so no literal can make them.
+macro_rules! with {
+    ($options:expr, $($field:ident = $value:expr),+ $(,)?) => {{
+        let mut options = $options;
+        $(options.$field = $value;)+
+        options
+    }};
+}
+
+pub fn track(archive: &Archive, index: usize) -> nrf::Track<'_> {
+    archive.tracks().nth(index).unwrap()
+}
+
+pub fn track_names(archive: &Archive) -> Vec<&str> {
+    archive.tracks().map(nrf::Track::name).collect()
+}
+
+/// A step of the first track.
+pub fn step_at(archive: &Archive, number: i64) -> nrf::Result<Step> {
+    archive.step(track(archive, 0), number)
+}
+
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("fixtures")
@@ -259,10 +281,7 @@ impl Scratch {
         nrf::compress_steps(
             steps.iter().cloned().map(Ok),
             &self.path("a.nrf"),
-            &Options {
-                overwrite: true,
-                ..options.clone()
-            },
+            &with!(options.clone(), overwrite = true),
         )
         .unwrap();
         Archive::open(self.path("a.nrf")).unwrap()

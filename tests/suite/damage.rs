@@ -1,9 +1,10 @@
 //! Damage is always noticed, and stays local.
 
 use nrf::fuzzing::{assemble, disassemble};
-use nrf::{Archive, OpenOptions, Options, Step};
+use nrf::options::OpenOptions;
+use nrf::{Archive, Options, Step};
 
-use crate::common::{Scratch, cube, fixture, flow, headers};
+use crate::common::{Scratch, cube, fixture, flow, headers, step_at, track};
 
 const UNIT: u8 = 5;
 
@@ -19,10 +20,7 @@ fn small_archive() -> Vec<u8> {
 fn open(bytes: &[u8], salvage: bool) -> nrf::Result<Archive> {
     Archive::from_bytes(
         bytes.into(),
-        &OpenOptions {
-            salvage,
-            ..OpenOptions::default()
-        },
+        &with!(OpenOptions::default(), salvage = salvage),
     )
 }
 
@@ -34,19 +32,18 @@ fn assert_noticed(bytes: &[u8], truth: &Step) {
         .filter_map(|salvage| open(bytes, salvage).ok())
     {
         assert!(
-            archive
-                .step(0, 1)
+            step_at(&archive, 1)
                 .ok()
                 .is_none_or(|step| step.arrays == truth.arrays && step.mesh == truth.mesh)
         );
-        assert!(!archive.verify().is_empty());
+        assert!(!nrf::verify(&archive).unwrap().is_empty());
     }
 }
 
 #[test]
 fn a_cut_at_every_length_is_an_error() {
     let bytes = small_archive();
-    let truth = open(&bytes, false).unwrap().step(0, 1).unwrap();
+    let truth = step_at(&open(&bytes, false).unwrap(), 1).unwrap();
     for length in 0..bytes.len() {
         assert!(open(&bytes[..length], false).is_err());
         assert_noticed(&bytes[..length], &truth);
@@ -56,7 +53,7 @@ fn a_cut_at_every_length_is_an_error() {
 #[test]
 fn every_flipped_bit_is_an_error() {
     let bytes = small_archive();
-    let truth = open(&bytes, false).unwrap().step(0, 1).unwrap();
+    let truth = step_at(&open(&bytes, false).unwrap(), 1).unwrap();
     // A pool of its own, so that thousands of small decodes neither wait for other tests nor hold them up.
     rayon::ThreadPoolBuilder::new()
         .num_threads(1)
@@ -120,25 +117,32 @@ fn parity_mends_all_that_fields_depend_on_and_a_lost_directory_is_rebuilt() {
             .step_by(2)
             .for_each(|&(at, _)| bytes[at..at + 100].fill(0));
         bytes[..16].fill(0);
-        let (mended, number) = (open(&bytes, true).unwrap(), intact.steps(0)[2].number);
+        let (mended, number) = (
+            open(&bytes, true).unwrap(),
+            track(&intact, 0).steps()[2].number,
+        );
         assert_eq!(
-            mended.step(0, number).unwrap().arrays,
-            intact.step(0, number).unwrap().arrays
+            step_at(&mended, number).unwrap().arrays,
+            step_at(&intact, number).unwrap().arrays
         );
         assert!(
-            mended.verify().iter().all(|damage| damage.is_mended),
+            nrf::verify(&mended)
+                .unwrap()
+                .iter()
+                .all(|damage| damage.is_mended),
             "{:?}",
-            mended.verify()
+            nrf::verify(&mended).unwrap()
         );
     }
 }
 
 /// The archive with `from` replaced in its unpacked sections, and every checksum made right.
 fn forged(archive: Vec<u8>, from: &[u8], to: &[u8]) -> Vec<u8> {
+    let version = archive[8].into();
     let mut sections = disassemble(archive).unwrap();
     let at = memchr::memmem::rfind(&sections, from).unwrap();
     sections.splice(at..at + from.len(), to.iter().copied());
-    assemble(&sections)
+    assemble(&sections, version)
 }
 
 #[test]

@@ -3,9 +3,10 @@
 use std::os::unix::fs::symlink;
 
 use nrf::Step;
+use nrf::results::Summary;
 use serde_json::json;
 
-use crate::common::{Scratch, cube, fixture, flow};
+use crate::common::{Scratch, cube, fixture, flow, track, track_names};
 
 const ALL_CLEAR: &str = "Every file is in the archive";
 
@@ -191,7 +192,7 @@ fn a_file_that_is_no_readable_result_is_stored_byte_for_byte() {
         assert!(said.lines().any(warns), "{name}: {said}");
     }
     assert_eq!(
-        Vec::from_iter(archive.steps(0).iter().map(|step| step.number)),
+        Vec::from_iter(track(&archive, 0).steps().iter().map(|step| step.number)),
         [1, 5, 6, 7]
     );
     assert_eq!(
@@ -219,7 +220,7 @@ fn comments_after_a_document_are_kept() {
         "in/b.vtu",
         inline.replacen("</DataArray>", "<!-- in cm --></DataArray><?solver v2?>", 1),
     );
-    assert_eq!(scratch.round_trip("").summary().files, 3);
+    assert_eq!(Summary::of(&scratch.round_trip("")).files, 3);
     assert!(
         ["in cm", "solver v2"]
             .iter()
@@ -246,7 +247,10 @@ fn killed_runs_come_back_whole() {
             scratch.run("compress in -o b.nrf").contains("warning"),
             "{folder}"
         );
-        assert!(scratch.round_trip("").steps(0).len() > 1, "{folder}");
+        assert!(
+            track(&scratch.round_trip(""), 0).steps().len() > 1,
+            "{folder}"
+        );
     }
 }
 
@@ -256,12 +260,7 @@ fn damage_late_in_a_file_of_many_steps_stores_all_of_it() {
     let mut bytes = std::fs::read(fixture("stenosis/all_results.vtu")).unwrap();
     bytes[2_500_000..2_500_100].fill(0x55);
     scratch.write("in/all_results.vtu", &bytes);
-    assert!(
-        scratch
-            .round_trip("--effort fast --bound velocity=0.5")
-            .track_names()
-            .is_empty()
-    );
+    assert!(track_names(&scratch.round_trip("--effort fast --bound velocity=0.5")).is_empty());
     assert_eq!(scratch.list("out"), ["all_results.vtu"]);
     assert!(scratch.read("out/all_results.vtu") == bytes);
 }
@@ -388,14 +387,18 @@ fn a_step_that_is_written_during_the_check_fails_it() {
                 std::fs::write(&path, &bytes).unwrap();
             }
         };
-        let options = nrf::CompareOptions {
-            observer: Some(std::sync::Arc::new(write_at_the_end)),
-            ..Default::default()
-        };
-        let comparison = archive
-            .compare_with(&[scratch.path("in")], &options)
-            .unwrap();
-        assert!(comparison.files.values().all(nrf::FileStatus::is_safe) && !comparison.passed());
+        let options = with!(
+            nrf::options::CompareOptions::default(),
+            observer = Some(std::sync::Arc::new(write_at_the_end))
+        );
+        let comparison = nrf::compare(&archive, &[scratch.path("in")], &options).unwrap();
+        assert!(
+            comparison
+                .files
+                .values()
+                .all(nrf::results::FileStatus::is_safe)
+                && !comparison.passed()
+        );
         assert!(
             comparison.hazards[0].contains(&format!("{late_file} was written during the check"))
         );

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use nrf::{Array, Place, Scalar, Step};
 
-use crate::common::Scratch;
+use crate::common::{Scratch, track_names};
 
 const POINTS: [f32; 12] = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.5];
 const PRESSURE: [f64; 4] = [0.1, -2.5e-7, 3e9, 4.25];
@@ -392,7 +392,7 @@ fn structured_kinds_polyhedra_and_pieces_round_trip() {
     );
     scratch.write("in/plain.vtk", "# vtk DataFile Version 3.0\r\n\r\nascii\r\nDATASET STRUCTURED_POINTS\r\nDIMENSIONS 2 1 1\r\nORIGIN 0 0 0\r\nSPACING 2 1 1\r\n# note\r\nPOINT_DATA 2\r\nFIELD f 1\r\nname 1 2 string\r\na%20b\r\n\r\n");
     assert_eq!(
-        scratch.round_trip("").track_names(),
+        track_names(&scratch.round_trip("")),
         [
             "axes", "curved", "image", "new", "old", "old#2", "plain", "strip"
         ]
@@ -401,12 +401,7 @@ fn structured_kinds_polyhedra_and_pieces_round_trip() {
         scratch.step("out/image.vti").mesh.points().positions()[3],
         [2.0, 4.0, 3.0]
     );
-    assert_eq!(
-        scratch
-            .step("out/new.vtu")
-            .mesh
-            .topology()
-            .list("Cells/face_offsets"),
-        [3, 6, 9, 12]
-    );
+    assert!(scratch.text("out/new.vtu").contains("face_offsets"));
+    let faces = nrf::mesh::Polyhedra::of(&scratch.step("out/new.vtu").mesh);
+    assert_eq!(faces.unwrap().unwrap().face_starts, [0, 3, 6, 9, 12]);
 }

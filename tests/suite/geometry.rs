@@ -1,6 +1,6 @@
 //! A mesh that leaves its file keeps its meaning.
 
-use nrf::{DatasetKind, Placement, Polyhedra};
+use nrf::mesh::{DatasetKind, Placement, Polyhedra};
 
 use crate::common::Scratch;
 

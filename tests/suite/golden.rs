@@ -1,6 +1,7 @@
 //! Archives that every later release must open. They are never written again.
 
-use nrf::{Archive, OpenOptions};
+use nrf::Archive;
+use nrf::options::OpenOptions;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::common::{Scratch, fixture};
@@ -12,15 +13,15 @@ fn hashes() -> String {
             Archive::open(fixture("golden").join(name)).unwrap(),
             Xxh3::new(),
         );
-        for field in (0..archive.track_names().len()).flat_map(|track| archive.all_fields(track)) {
+        for field in archive.tracks().flat_map(nrf::Track::all_fields) {
             hash.update(
                 archive
-                    .history(field, &archive.field_steps(field), None)
+                    .history(field, &field.steps(), None)
                     .unwrap()
                     .bytes(),
             );
         }
-        assert!(archive.verify().is_empty(), "{name}");
+        assert!(nrf::verify(&archive).unwrap().is_empty(), "{name}");
         format!("{:016x}  {name}\n", hash.digest())
     };
     include_str!("../../fixtures/golden/hashes.txt")
@@ -32,7 +33,7 @@ fn hashes() -> String {
 #[test]
 fn decoded_bits_are_the_same_on_any_threads_and_with_or_without_simd() {
     for (threads, simd) in [(1, true), (2, false), (2, true)] {
-        nrf::set_simd(simd);
+        nrf::fuzzing::set_simd(simd);
         let found = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .build()
@@ -78,9 +79,7 @@ fn golden_archives_restore_the_files_that_they_always_did() {
         .step_by(2)
     {
         let archive = Archive::open(fixture("golden").join(name)).unwrap();
-        archive
-            .restore(&scratch.path(name), &Default::default())
-            .unwrap();
+        nrf::restore(&archive, &scratch.path(name), &Default::default()).unwrap();
     }
     let line = |name: &String| format!("{:016x}  {name}\n", content_hash(&scratch, name));
     let found: String = scratch.list("").iter().map(line).collect();
@@ -114,19 +113,13 @@ fn golden_models_give_their_answers() {
 #[test]
 fn a_later_version_is_refused_as_such() {
     let mut bytes = std::fs::read(fixture("golden/blocks.nrf")).unwrap();
-    (bytes[8], bytes[12]) = (2, !2);
-    let error = Archive::from_bytes(
-        bytes,
-        &OpenOptions {
-            salvage: true,
-            ..OpenOptions::default()
-        },
-    )
-    .err()
-    .unwrap()
-    .to_string();
+    (bytes[8], bytes[12]) = (3, !3);
+    let error = Archive::from_bytes(bytes, &with!(OpenOptions::default(), salvage = true))
+        .err()
+        .unwrap()
+        .to_string();
     assert!(
-        error.contains("format version 2") && error.contains("a later nrf"),
+        error.contains("format version 3") && error.contains("a later nrf"),
         "{error}"
     );
 }

@@ -46,19 +46,20 @@ fn every_linear_cell_reproduces_a_linear_field_and_nothing_outside() {
             )
         });
         let scratch = Scratch::new();
-        let archive = scratch.compress(
-            &steps,
-            &Options {
-                bound: Bound::EXACT,
-                ..Options::default()
-            },
-        );
+        let archive = scratch.compress(&steps, &with!(Options::default(), bound = Bound::EXACT));
         let points = vec![
             [0.5, 0.25, if kind.faces().is_empty() { 0.0 } else { 0.2 }],
             corners[nodes[nodes.len() - 1] as usize],
             [0.5, 0.25, -0.01],
         ];
-        let probed = probe(&archive, 0, &Probe::Points(points.clone()), &[], Some(0.5)).unwrap();
+        let probed = probe(
+            &archive,
+            archive.track(None).unwrap(),
+            &Probe::Points(points.clone()),
+            &[],
+            Some(0.5),
+        )
+        .unwrap();
         assert!(
             (0..2).all(
                 |at| (probed.rows[at].values[0].unwrap() - value(points[at], 0.5)).abs() < 1e-8
@@ -376,7 +377,7 @@ fn slits_between_cells_are_no_caps() {
     }
     let points = Array::new(3, whole.mesh.points().positions().as_flattened()).unwrap();
     let mesh = Arc::new(Mesh::unstructured(points, types, ends, nodes).unwrap());
-    scratch.write_step("in/a.vtu", &Step { mesh, ..whole });
+    scratch.write_step("in/a.vtu", &with!(whole, mesh = mesh));
     let report = report_on(&scratch, "");
     assert_eq!(report["caps"].as_array().unwrap().len(), 2);
     assert!(

@@ -1,15 +1,13 @@
 //! How solvers spread results over files.
 
+use nrf::results::Summary;
 use nrf::{Array, Place, Step};
 
-use crate::common::{Scratch, cube, fixture, flow, hexahedra, worst_error};
+use crate::common::{Scratch, cube, fixture, flow, hexahedra, track, track_names, worst_error};
 
-fn numbers(archive: &nrf::Archive, track: usize) -> Vec<i64> {
-    archive
-        .steps(track)
-        .iter()
-        .map(|step| step.number)
-        .collect()
+fn numbers(archive: &nrf::Archive, index: usize) -> Vec<i64> {
+    let steps = track(archive, index).steps();
+    steps.iter().map(|step| step.number).collect()
 }
 
 #[test]
@@ -47,10 +45,10 @@ fn the_stenosis_goes_in_combined_and_comes_out_either_way() {
     );
     let archive = scratch.round_trip("--bound velocity=0.5 --exact-steps last");
     assert_eq!(
-        (archive.steps(0).len(), scratch.list("out")),
+        (track(&archive, 0).steps().len(), scratch.list("out")),
         (48, vec!["all_results.vtu".into()])
     );
-    assert!(archive.summary().bytes.total < 260_000);
+    assert!(Summary::of(&archive).bytes.total < 260_000);
     scratch.run("decompress a.nrf -o series --layout series --steps 380:");
     assert_eq!(
         scratch.list("series"),
@@ -92,7 +90,7 @@ fn a_suffix_is_a_step_only_with_padding_and_in_a_lone_file() {
             })
     };
     let fields = || {
-        scratch.round_trip("").summary().tracks[0]
+        Summary::of(&scratch.round_trip("")).tracks[0]
             .fields
             .iter()
             .map(|field| field.label.clone())
@@ -129,8 +127,8 @@ fn indexes_outrank_names_and_come_back_whole_or_narrowed() {
     );
     let archive = scratch.round_trip("");
     assert_eq!(
-        (archive.track_names(), archive.steps(1)[1].time),
-        (&["run/0".to_owned(), "run/1".into()][..], Some(0.5))
+        (track_names(&archive), track(&archive, 1).steps()[1].time),
+        (vec!["run/0", "run/1"], Some(0.5))
     );
     assert_eq!(
         (scratch.list("in"), scratch.read("in/run.pvd")),
@@ -189,11 +187,8 @@ fn blocks_under_a_series_index_become_tracks() {
     );
     let archive = scratch.round_trip("");
     assert_eq!(
-        (archive.track_names(), numbers(&archive, 0)),
-        (
-            &["case/boundary/wall".to_owned(), "case/internal".into()][..],
-            vec![100, 200]
-        )
+        (track_names(&archive), numbers(&archive, 0)),
+        (vec!["case/boundary/wall", "case/internal"], vec![100, 200])
     );
     scratch.run("decompress a.nrf -o some --track case/internal");
     assert_eq!(scratch.list("some").len(), 5);
@@ -228,14 +223,14 @@ fn points_may_move_a_run_may_remesh_and_arrays_may_come_and_go() {
     }
     let archive = scratch.round_trip("");
     assert_eq!(
-        (archive.track_names(), archive.steps(1)[1].time),
-        (&["r".to_owned(), "r~2".into()][..], Some(1.25))
+        (track_names(&archive), track(&archive, 1).steps()[1].time),
+        (vec!["r", "r~2"], Some(1.25))
     );
-    assert_eq!(archive.mesh(0, 3).unwrap(), scratch.step("in/r_3.vtu").mesh);
     assert_eq!(
-        archive.field_steps(archive.field(None, "Domain_ID").unwrap()),
-        [0]
+        archive.mesh(track(&archive, 0), 3).unwrap(),
+        scratch.step("in/r_3.vtu").mesh
     );
+    assert_eq!(archive.field(None, "Domain_ID").unwrap().steps(), [0]);
 }
 
 #[test]
@@ -250,9 +245,7 @@ fn a_referred_mesh_is_found_or_asked_for() {
         &["other.vtu", "343 points"],
     );
     assert_eq!(
-        scratch
-            .round_trip("--mesh meshes/m.vtu")
-            .summary()
+        Summary::of(&scratch.round_trip("--mesh meshes/m.vtu"))
             .bytes
             .mesh,
         0

@@ -1,9 +1,12 @@
 //! Tests through the public API and the command, in one binary because each takes long to link.
 
+#[macro_use]
+mod common;
+
+mod api;
 mod bounds;
 mod cluster;
 mod command;
-mod common;
 mod damage;
 mod deleting;
 mod encodings;
@@ -17,3 +20,4 @@ mod networks;
 mod parts;
 #[cfg(feature = "train")]
 mod surrogates;
+mod versions;

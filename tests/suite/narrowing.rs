@@ -2,7 +2,7 @@
 
 use nrf::Place;
 
-use crate::common::{Scratch, cube, flow};
+use crate::common::{Scratch, cube, flow, track};
 
 fn collection(files: impl IntoIterator<Item = String>) -> String {
     let entries: String = (0..)
@@ -143,9 +143,8 @@ fn svposts_static_array_is_no_step_and_comes_with_any() {
     let scratch = Scratch::with_folder("svpost-static-array");
     assert_eq!(
         Vec::from_iter(
-            scratch
-                .round_trip("")
-                .steps(0)
+            track(&scratch.round_trip(""), 0)
+                .steps()
                 .iter()
                 .map(|step| step.number)
         ),
@@ -231,11 +230,11 @@ fn indexes_take_their_names_after_all_that_they_list() {
     ] {
         let obstacle = scratch.path(folder).join(obstacle);
         let observer = move |_, _| std::fs::create_dir_all(&obstacle).unwrap();
-        let options = nrf::RestoreOptions {
-            observer: Some(std::sync::Arc::new(observer)),
-            ..Default::default()
-        };
-        assert!(archive.restore(&scratch.path(folder), &options).is_err());
+        let options = with!(
+            nrf::options::RestoreOptions::default(),
+            observer = Some(std::sync::Arc::new(observer))
+        );
+        assert!(nrf::restore(&archive, &scratch.path(folder), &options).is_err());
         assert!(
             !scratch
                 .list(folder)

@@ -2,12 +2,11 @@
 
 use std::io::Write;
 
-use clap::ValueEnum;
-use nrf::{
-    Archive, Bound, Model, OpenOptions, Options, Place, Preset, Settings, SteeringNetwork, Step,
-};
+use nrf::options::{Choice, Model, OpenOptions, Preset, Settings, SteeringNetwork};
+use nrf::results::Summary;
+use nrf::{Archive, Bound, Options, Place, Step};
 
-use crate::common::{Scratch, cloud, cube, fixture, flow, sampled, worst_error};
+use crate::common::{Scratch, cloud, cube, fixture, flow, sampled, step_at, worst_error};
 
 fn series() -> Vec<Step> {
     let mesh = cube(8);
@@ -15,29 +14,29 @@ fn series() -> Vec<Step> {
 }
 
 fn small(model: Model, iterations: usize) -> Options {
-    let settings = Settings {
-        width: Some(32),
-        layers: Some(2),
-        iterations: Some(iterations),
-        batch: Some(256),
-        bandwidth: Some(3.0),
-        input_scale: Some(1.0),
-        omega: Some(5.0),
-        learning_rate: Some(0.005),
-        ..Settings::default()
-    };
-    Options {
-        model,
-        settings,
-        bound: Bound::None,
-        ..Options::default()
-    }
+    let settings = with!(
+        Settings::default(),
+        width = Some(32),
+        layers = Some(2),
+        iterations = Some(iterations),
+        batch = Some(256),
+        bandwidth = Some(3.0),
+        input_scale = Some(1.0),
+        omega = Some(5.0),
+        learning_rate = Some(0.005)
+    );
+    with!(
+        Options::default(),
+        model = model,
+        settings = settings,
+        bound = Bound::None
+    )
 }
 
 #[test]
 fn each_network_learns_a_small_field_and_round_trips_under_a_bound() {
     let (scratch, steps) = (Scratch::new(), series());
-    for &model in &Model::value_variants()[1..] {
+    for &model in &Model::ALL[1..] {
         let archive = scratch.compress(&steps, &small(model, 600));
         let field = archive.field(None, "Velocity").unwrap();
         let worst = steps
@@ -49,22 +48,21 @@ fn each_network_learns_a_small_field_and_round_trips_under_a_bound() {
                 )
             })
             .fold(0.0, f64::max);
-        let summary = archive.field_summary(field);
+        let summary = nrf::results::FieldSummary::of(field);
         assert!(
-            summary.rmse < 0.03 && summary.worst_error == worst && archive.verify().is_empty(),
+            summary.rmse < 0.03
+                && summary.worst_error == worst
+                && nrf::verify(&archive).unwrap().is_empty(),
             "{model}: {summary:?}"
         );
 
         let archive = scratch.compress(
             &steps,
-            &Options {
-                bound: Bound::Absolute(1e-3),
-                ..small(model, 30)
-            },
+            &with!(small(model, 30), bound = Bound::Absolute(1e-3)),
         );
         let error = worst_error(
             &steps[5].arrays[1].1,
-            &archive.step(0, 5).unwrap().arrays[1].1,
+            &step_at(&archive, 5).unwrap().arrays[1].1,
         );
         assert!(error > 0.0 && error <= 1e-3, "{model}: {error}");
     }
@@ -83,12 +81,8 @@ fn lines_planes_and_volumes_are_learnt_with_and_without_time() {
         let mesh = cloud(&(0..400).map(point).collect::<Vec<_>>());
         let steps: Vec<_> = (0..count).map(|number| flow(&mesh, number)).collect();
         for model in [Model::MlpPe2lLin, Model::MfnGabor, Model::Mhe] {
-            let rmse = scratch
-                .compress(&steps, &small(model, 600))
-                .summary()
-                .tracks[0]
-                .fields[0]
-                .rmse;
+            let rmse =
+                Summary::of(&scratch.compress(&steps, &small(model, 600))).tracks[0].fields[0].rmse;
             assert!(
                 rmse > 0.0 && rmse < 0.05,
                 "{model} on {axes} axes and {count} steps: {rmse}"
@@ -105,26 +99,18 @@ fn sines_and_filters_beat_the_perceptron_on_ripples_at_one_constant_rate() {
     });
     let steps = [Step::new(0, None, mesh).with("u", Place::Point, ripples)];
     let rmse = |model| {
-        let settings = Settings {
-            preset: Some(Preset::Paper),
-            width: Some(48),
-            layers: Some(2),
-            iterations: Some(600),
-            batch: Some(256),
-            learning_rate: Some(5e-4),
-            ..Settings::default()
-        };
-        scratch
-            .compress(
-                &steps,
-                &Options {
-                    settings,
-                    ..small(model, 0)
-                },
-            )
-            .summary()
-            .tracks[0]
-            .fields[0]
+        let settings = with!(
+            Settings::default(),
+            preset = Some(Preset::Paper),
+            width = Some(48),
+            layers = Some(2),
+            iterations = Some(600),
+            batch = Some(256),
+            learning_rate = Some(5e-4)
+        );
+        Summary::of(&scratch.compress(&steps, &with!(small(model, 0), settings = settings))).tracks
+            [0]
+        .fields[0]
             .rmse
     };
     let perceptron = rmse(Model::Mlp);
@@ -145,18 +131,18 @@ fn a_siren_settles_under_the_papers_constant_rate() {
         [(14.0 * x + 5.0 * z).sin() * (11.0 * y).cos()]
     });
     let mut options = small(Model::Siren, 600);
-    options.settings = Settings {
-        preset: Some(Preset::Paper),
-        layers: Some(5),
-        omega: None,
-        learning_rate: Some(0.004),
-        ..options.settings
-    };
+    options.settings = with!(
+        options.settings.clone(),
+        preset = Some(Preset::Paper),
+        layers = Some(5),
+        omega = None,
+        learning_rate = Some(0.004)
+    );
     let archive = scratch.compress(
         &[Step::new(0, None, mesh).with("u", Place::Point, ripples)],
         &options,
     );
-    let rmse = archive.summary().tracks[0].fields[0].rmse;
+    let rmse = Summary::of(&archive).tracks[0].fields[0].rmse;
     assert!(rmse < 0.1, "{rmse}");
 }
 
@@ -169,32 +155,30 @@ fn fields_share_the_outputs_of_their_own_network_only() {
         .iter()
         .map(|(_, array)| array.bytes().len())
         .sum();
-    let options = Options {
-        memory,
-        bound: Bound::Absolute(1e-3),
-        ..small(Model::Siren, 20)
+    let options = with!(
+        small(Model::Siren, 20),
+        memory = memory,
+        bound = Bound::Absolute(1e-3)
+    );
+    let weights = |options: &Options| {
+        Summary::of(&scratch.compress(&steps, options))
+            .bytes
+            .weights
     };
-    let weights = |options: &Options| scratch.compress(&steps, options).summary().bytes.weights;
-    let whole = weights(&Options {
-        memory: 1 << 30,
-        ..options.clone()
-    });
+    let whole = weights(&with!(options.clone(), memory = 1 << 30));
     assert!(weights(&options) > 3 * whole);
     let archive = scratch.compress(&steps, &options);
     let forgetful = Archive::open_with(
         archive.path(),
-        &OpenOptions {
-            cache_bytes: 0,
-            ..OpenOptions::default()
-        },
+        &with!(OpenOptions::default(), cache_bytes = 0),
     );
     for archive in [archive, forgetful.unwrap()] {
-        assert!(archive.verify().is_empty());
+        assert!(nrf::verify(&archive).unwrap().is_empty());
         for step in &steps {
             for ((_, original), (_, decoded)) in step
                 .arrays
                 .iter()
-                .zip(archive.step(0, step.number).unwrap().arrays)
+                .zip(step_at(&archive, step.number).unwrap().arrays)
             {
                 assert!(worst_error(original, &decoded) <= 1e-3);
             }
@@ -234,15 +218,7 @@ fn both_networks_of_the_field_model_earn_their_bytes() {
             .collect(),
     );
     let size = |disabled| {
-        scratch
-            .compress(
-                &steps,
-                &Options {
-                    disabled,
-                    ..Options::default()
-                },
-            )
-            .summary()
+        Summary::of(&scratch.compress(&steps, &with!(Options::default(), disabled = disabled)))
             .bytes
             .total
     };
@@ -282,37 +258,24 @@ fn fewer_bits_and_untouched_hash_entries_save_bytes() {
     let scratch = Scratch::new();
     let [half, six] = [None, Some(6)].map(|weight_bits| {
         let options = small(Model::Siren, 500);
-        scratch
-            .compress(
-                &series(),
-                &Options {
-                    settings: Settings {
-                        weight_bits,
-                        ..options.settings
-                    },
-                    ..options
-                },
-            )
-            .summary()
+        Summary::of(&scratch.compress(
+            &series(),
+            &with!(
+                options.clone(),
+                settings = with!(options.settings.clone(), weight_bits = weight_bits)
+            ),
+        ))
     });
     assert!(six.bytes.weights < half.bytes.weights * 2 / 3 && six.tracks[0].fields[1].rmse < 0.05);
     let options = small(Model::Mhe, 20);
-    let settings = Settings {
-        table_bits: Some(19),
-        levels: Some(1),
-        coarsest: Some(200),
-        ..options.settings
-    };
+    let settings = with!(
+        options.settings.clone(),
+        table_bits = Some(19),
+        levels = Some(1),
+        coarsest = Some(200)
+    );
     assert!(
-        scratch
-            .compress(
-                &[flow(&cube(4), 0)],
-                &Options {
-                    settings,
-                    ..options
-                }
-            )
-            .summary()
+        Summary::of(&scratch.compress(&[flow(&cube(4), 0)], &with!(options, settings = settings)))
             .bytes
             .weights
             < 8000
@@ -411,6 +374,7 @@ fn has_adapter(test: &str) -> bool {
     let outcome = scratch.shell("nrf compress in -o a.nrf --device gpu");
     if outcome.err.contains("no GPU adapter") && std::env::var_os("CI").is_none() {
         // Past the test harness, which hides what a passing test prints.
+        #[expect(clippy::explicit_write)]
         writeln!(std::io::stderr(), "SKIPPED {test}: there is no adapter").unwrap();
         return false;
     }
@@ -426,7 +390,7 @@ fn every_model_trains_through_wgpu_as_on_the_cpu_at_its_real_size() {
     let (scratch, mesh) = (Scratch::new(), cube(10));
     (0..5)
         .for_each(|number| scratch.write_step(&format!("in/r_{number}.vtu"), &flow(&mesh, number)));
-    for model in &Model::value_variants()[1..] {
+    for model in &Model::ALL[1..] {
         // The batch is a real GPU's, and the layers and levels are the defaults.
         let compress = |device: &str, iterations: usize| {
             let options = format!(
@@ -465,9 +429,7 @@ fn the_field_model_trains_through_wgpu_and_a_buffer_over_the_limit_is_an_error()
         std::fs::read(fixture("stenosis/all_results.vtu")).unwrap(),
     );
     assert!(
-        scratch
-            .round_trip("--device gpu --effort fast --bound 0.01%")
-            .summary()
+        Summary::of(&scratch.round_trip("--device gpu --effort fast --bound 0.01%"))
             .bytes
             .weights
             > 0

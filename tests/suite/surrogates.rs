@@ -151,7 +151,7 @@ fn centrelines(scale: f64) -> Step {
     Step::new(
         0,
         None,
-        Arc::new(Mesh::polydata(&points, "Lines", &lines).unwrap()),
+        Arc::new(Mesh::polydata(&points, nrf::mesh::CellGroup::Lines, &lines).unwrap()),
     )
     .with(
         "MaximumInscribedSphereRadius",
@@ -199,13 +199,7 @@ fn centrelines_unlike_the_training_trees_are_refused() {
         fixture("golden/ffr.nrf").display().to_string(),
     );
     scratch.write_step("mm.vtp", &centrelines(10.0));
-    scratch.write_step(
-        "bare.vtp",
-        &Step {
-            arrays: Vec::new(),
-            ..centrelines(1.0)
-        },
-    );
+    scratch.write_step("bare.vtp", &with!(centrelines(1.0), arrays = Vec::new()));
     scratch.fails(
         &format!("ffr predict mm.vtp --model '{model}' --units cm -o out.csv"),
         1,

@@ -1,17 +1,17 @@
 //! Chooses the files to store byte for byte, and stores them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::compressor::Compressor;
-use crate::archive::manifest::{Attachment, FileRecord};
-use crate::container::Kind;
+use super::draft::DraftArchive;
+use super::options::Options;
+use crate::codec::squeeze::{squeeze, squeeze_quickly};
 use crate::disk::{Input, Stamp, absolute};
 use crate::error::{Context, Error, Result, ensure};
-use crate::record;
-use crate::vtk::Catalog;
+use crate::format::{Attachment, Kind};
+use crate::layouts::{Claim, Inputs};
 
 /// Up to this size, zstd's slowest level takes no longer than opening the file.
 const SMALL_BYTES: usize = 1 << 13;
@@ -26,41 +26,45 @@ enum Reason {
     Rest,
 }
 
+struct Chosen {
+    path: PathBuf,
+    reason: Reason,
+}
+
 pub struct Attachments<'a> {
-    catalog: &'a Catalog,
+    inputs: &'a Inputs,
     /// By the names that they will have.
-    files: BTreeMap<String, (PathBuf, Reason)>,
+    files: BTreeMap<String, Chosen>,
     warnings: Vec<String>,
 }
 
 impl<'a> Attachments<'a> {
-    pub fn new(catalog: &'a Catalog) -> Self {
+    pub fn new(inputs: &'a Inputs) -> Self {
         Self {
-            catalog,
+            inputs,
             files: BTreeMap::new(),
             warnings: Vec::new(),
         }
     }
 
     fn add(&mut self, name: &str, reason: Reason, cause: Option<&Error>) {
+        let path = self.inputs.root.path_of(name);
         self.files
             .entry(name.into())
-            .or_insert((self.catalog.path_of(name), reason));
-        self.warnings
-            .extend(cause.map(|cause| format!("{cause}; it is stored byte for byte")));
+            .or_insert(Chosen { path, reason });
+        if let Some(cause) = cause {
+            self.warnings
+                .push(format!("{cause}; it is stored byte for byte"));
+        }
     }
 
     pub fn add_indexes_and(&mut self, unreadable: &BTreeMap<String, Error>) {
-        for (name, &is_tidy) in &self.catalog.indexes {
-            self.add(
-                name,
-                if is_tidy {
-                    Reason::Index
-                } else {
-                    Reason::Needed
-                },
-                None,
-            );
+        for (name, claim) in self.inputs.claims() {
+            match claim {
+                Some(Claim::Index { is_tidy: true }) => self.add(&name, Reason::Index, None),
+                Some(Claim::Index { is_tidy: false }) => self.add(&name, Reason::Needed, None),
+                _ => {}
+            }
         }
         for (name, cause) in unreadable {
             self.add(name, Reason::Needed, Some(cause));
@@ -68,38 +72,52 @@ impl<'a> Attachments<'a> {
     }
 
     /// A file from outside the inputs' folder keeps only its own name.
-    pub fn add_named(&mut self, paths: &[PathBuf], results: &[FileRecord]) -> Result<()> {
+    pub fn add_named(&mut self, paths: &[PathBuf], results: &BTreeSet<String>) -> Result<()> {
+        let root = &self.inputs.root;
         for given in paths {
             let path = absolute(given)?;
-            let is_inside = path.starts_with(&self.catalog.root);
-            let name = self.catalog.name_of(if is_inside {
-                &path
+            let name = if path.starts_with(root.path()) {
+                root.name_of(&path)
             } else {
-                Path::new(path.file_name().unwrap_or_default())
-            });
-            let namesake = self
-                .files
-                .get(&name)
-                .map_or(self.catalog.path_of(&name), |(other, _)| other.clone());
-            let is_known = self.files.contains_key(&name)
-                || self.catalog.inventory.found.contains_key(&namesake);
-            let is_taken =
-                (is_known && namesake != path) || results.iter().any(|file| file.name == name);
+                path.file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into()
+            };
+            let among_inputs = root.path_of(&name);
+            let namesake = match self.files.get(&name) {
+                Some(chosen) => Some(&chosen.path),
+                None => self
+                    .inputs
+                    .inventory
+                    .found
+                    .contains_key(&among_inputs)
+                    .then_some(&among_inputs),
+            };
+            let is_taken = namesake.is_some_and(|other| *other != path) || results.contains(&name);
             ensure!(
                 !is_taken,
                 Usage,
                 "{}: the inputs already have a file named {name}",
                 given.display()
             );
-            self.files.entry(name).or_insert((path, Reason::Needed));
+            self.files.entry(name).or_insert(Chosen {
+                path,
+                reason: Reason::Needed,
+            });
         }
         Ok(())
     }
 
     pub fn add_rest(&mut self, is_wanted: impl Fn(&Path) -> bool) {
-        for (name, cause) in &self.catalog.others {
-            if is_wanted(&self.catalog.path_of(name)) {
-                self.add(name, Reason::Rest, cause.as_ref());
+        for (name, claim) in self.inputs.claims() {
+            let cause = match claim {
+                None => None,
+                Some(Claim::Unsupported(cause)) => Some(cause),
+                Some(_) => continue,
+            };
+            if is_wanted(&self.inputs.root.path_of(&name)) {
+                self.add(&name, Reason::Rest, cause);
             }
         }
     }
@@ -107,15 +125,17 @@ impl<'a> Attachments<'a> {
     /// Adds a stamp for each file that must not change, and returns the warnings.
     pub fn store(
         mut self,
-        compressor: &mut Compressor,
+        draft: &mut DraftArchive,
+        options: &Options,
         stamps: &mut Vec<Stamp>,
     ) -> Result<Vec<String>> {
         let mut packer = Packer {
-            compressor,
+            draft,
+            options,
             waiting: Vec::new(),
             waiting_bytes: 0,
         };
-        for (name, (path, reason)) in self.files {
+        for (name, Chosen { path, reason }) in self.files {
             let input = match Input::open(&path).in_file(&path) {
                 Err(cause) if reason == Reason::Rest => {
                     self.warnings.push(format!("{cause}; it is left out"));
@@ -140,17 +160,26 @@ impl<'a> Attachments<'a> {
     }
 }
 
+fn pack(chunk: &[u8]) -> Vec<u8> {
+    if chunk.len() <= SMALL_BYTES {
+        squeeze(chunk)
+    } else {
+        squeeze_quickly(chunk)
+    }
+}
+
 /// Gathers chunks, of one file or many, and packs them side by side.
-struct Packer<'a, 'b> {
-    compressor: &'a mut Compressor<'b>,
+struct Packer<'a> {
+    draft: &'a mut DraftArchive,
+    options: &'a Options,
     /// Each with the index of its attachment.
     waiting: Vec<(usize, Vec<u8>)>,
     waiting_bytes: usize,
 }
 
-impl Packer<'_, '_> {
+impl Packer<'_> {
     fn add(&mut self, name: String, input: &Input, is_index: bool) -> Result<()> {
-        let manifest = &mut self.compressor.manifest;
+        let manifest = &mut self.draft.manifest;
         let index = manifest.attachments.len();
         manifest.input_bytes += input.length();
         manifest.attachments.push(Attachment {
@@ -160,44 +189,29 @@ impl Packer<'_, '_> {
             hash: 0,
             chunks: Vec::new(),
         });
-        let hash = input.hash(Attachment::CHUNK_BYTES, |chunk| {
-            self.waiting_bytes += chunk.len();
-            self.waiting.push((index, chunk));
-            let room = (rayon::current_num_threads() * Attachment::CHUNK_BYTES)
-                .min(self.compressor.options.memory);
-            if self.waiting_bytes >= room {
-                self.flush()
-            } else {
-                Ok(())
-            }
-        })?;
-        self.compressor.manifest.attachments[index].hash = hash;
+        let hash = input.hash(Attachment::CHUNK_BYTES, |chunk| self.take(index, chunk))?;
+        self.draft.manifest.attachments[index].hash = hash;
+        Ok(())
+    }
+
+    fn take(&mut self, index: usize, chunk: Vec<u8>) -> Result<()> {
+        self.options.cancel.check()?;
+        self.waiting_bytes += chunk.len();
+        self.waiting.push((index, chunk));
+        let for_all_threads = rayon::current_num_threads() * Attachment::CHUNK_BYTES;
+        if self.waiting_bytes >= for_all_threads.min(self.options.memory) {
+            self.flush()?;
+        }
         Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {
-        let pack = |(index, chunk): (usize, Vec<u8>)| {
-            (
-                index,
-                if chunk.len() <= SMALL_BYTES {
-                    record::squeeze(&chunk)
-                } else {
-                    record::squeeze_quickly(&chunk)
-                },
-            )
-        };
-        let packed: Vec<_> = self
-            .waiting
-            .par_drain(..)
-            .with_max_len(1)
-            .map(pack)
-            .collect();
+        let chunks = self.waiting.par_drain(..).with_max_len(1);
+        let frames: Vec<_> = chunks.map(|(index, chunk)| (index, pack(&chunk))).collect();
         self.waiting_bytes = 0;
-        for (index, frame) in packed {
-            let blob = self.compressor.store.put(Kind::Attachment, frame)?;
-            self.compressor.manifest.attachments[index]
-                .chunks
-                .push(blob);
+        for (index, frame) in frames {
+            let blob = self.draft.store.put(Kind::Attachment, frame)?;
+            self.draft.manifest.attachments[index].chunks.push(blob);
         }
         Ok(())
     }

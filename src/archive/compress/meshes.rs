@@ -7,94 +7,82 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::archive::ledger::{Fingerprint, Ledger};
-use crate::archive::manifest::{Blob, MeshName, MeshRecord, MeshStorage, point_type};
 use crate::archive::read::meshes_in;
 use crate::archive::store::Store;
-use crate::codec::mesh::{decode_mesh, decode_points, encode_cells, encode_points};
-use crate::container::Kind;
-use crate::error::{Context, Result, bail, ensure};
+use crate::disk::with_slashes;
+use crate::error::{Context, Result, bail};
+use crate::fit::mesh::EncodedMesh;
+use crate::format::{Blob, Kind, MeshName, MeshRecord, MeshStorage, point_type};
 use crate::series::{Mesh, Scalar};
 
+/// The file that was offered in place of storing meshes.
+struct Reference {
+    file: String,
+    meshes: Vec<MeshName>,
+}
+
+#[derive(Default)]
 pub struct Meshes {
     records: Vec<MeshRecord>,
     known: HashMap<(MeshName, Option<Scalar>), usize>,
     /// Meshes that have a record but are not stored yet.
     pending: Vec<(usize, Arc<Mesh>)>,
-    /// The file that was offered in place of storing meshes, and the meshes in it.
-    reference: Option<(String, Vec<MeshName>)>,
+    reference: Option<Reference>,
 }
 
 /// `file` as seen from the folder of `archive`.
 pub fn relative_to_archive(file: &Path, archive: &Path) -> Result<String> {
     let archive = std::path::absolute(archive)?;
-    let (file, folder) = (
-        file.canonicalize().in_file(file)?,
-        archive
-            .parent()
-            .unwrap_or(&archive)
-            .canonicalize()
-            .in_file(&archive)?,
-    );
-    Ok(pathdiff::diff_paths(&file, folder)
-        .unwrap_or(file)
-        .to_string_lossy()
-        .replace(std::path::MAIN_SEPARATOR, "/"))
-}
-
-/// The mesh's points and cells, decoded once to check them.
-pub fn encode_mesh(mesh: &Mesh) -> Result<[Vec<u8>; 2]> {
-    let (points, cells) = rayon::join(|| encode_points(mesh.points()), || encode_cells(mesh));
-    let decoded = decode_mesh(decode_points(&points)?, &cells)?;
-    ensure!(
-        decoded.has_cells_of(mesh) && decoded.points().hash() == mesh.points().hash(),
-        Archive,
-        "the self-check decoded another mesh than was given"
-    );
-    Ok([points, cells])
+    let file = file.canonicalize().in_file(file)?;
+    let folder = archive.parent().unwrap_or(&archive);
+    let folder = folder.canonicalize().in_file(&archive)?;
+    Ok(with_slashes(
+        &pathdiff::diff_paths(&file, folder).unwrap_or(file),
+    ))
 }
 
 impl Meshes {
     pub fn new(reference: Option<&Path>, output: &Path) -> Result<Self> {
-        let load = |file: &Path| {
-            Ok::<_, crate::Error>((
-                relative_to_archive(file, output)?,
-                meshes_in(file)?
+        let mut meshes = Self::default();
+        if let Some(path) = reference {
+            meshes.reference = Some(Reference {
+                file: relative_to_archive(path, output)?,
+                meshes: meshes_in(path)?
                     .iter()
                     .map(|mesh| MeshName::of(mesh))
                     .collect(),
-            ))
-        };
-        Ok(Self {
-            records: Vec::new(),
-            known: HashMap::new(),
-            pending: Vec::new(),
-            reference: reference.map(load).transpose()?,
-        })
+            });
+        }
+        Ok(meshes)
     }
 
     /// The index of the mesh's record.
     pub fn add(&mut self, mesh: &Arc<Mesh>) -> usize {
-        let (name, point_type) = (MeshName::of(mesh), point_type(mesh.points()));
-        *self.known.entry((name, point_type)).or_insert_with(|| {
-            let storage = match &self.reference {
-                Some((file, names)) if names.contains(&name) && point_type.is_some() => {
-                    MeshStorage::Reference(file.clone())
+        let name = MeshName::of(mesh);
+        let point_type = point_type(mesh.points());
+        if let Some(&index) = self.known.get(&(name, point_type)) {
+            return index;
+        }
+        let index = self.records.len();
+        let storage = match &self.reference {
+            Some(reference) if reference.meshes.contains(&name) && point_type.is_some() => {
+                MeshStorage::Reference(reference.file.clone())
+            }
+            _ => {
+                self.pending.push((index, mesh.clone()));
+                MeshStorage::Embedded {
+                    points: Blob::Inline(Vec::new()),
+                    cells: Blob::Inline(Vec::new()),
                 }
-                _ => {
-                    self.pending.push((self.records.len(), mesh.clone()));
-                    MeshStorage::Embedded {
-                        points: Blob::Inline(Vec::new()),
-                        cells: Blob::Inline(Vec::new()),
-                    }
-                }
-            };
-            self.records.push(MeshRecord {
-                name,
-                point_type,
-                storage,
-            });
-            self.records.len() - 1
-        })
+            }
+        };
+        self.records.push(MeshRecord {
+            name,
+            point_type,
+            storage,
+        });
+        self.known.insert((name, point_type), index);
+        index
     }
 
     pub fn name(&self, index: usize) -> MeshName {
@@ -108,8 +96,7 @@ impl Meshes {
     pub fn pending_bytes(&self) -> usize {
         self.pending
             .iter()
-            .flat_map(|(_, mesh)| mesh.topology().lists())
-            .map(|(_, list)| size_of_val(list))
+            .map(|(_, mesh)| mesh.topology().bytes())
             .sum()
     }
 
@@ -117,36 +104,36 @@ impl Meshes {
         let is_used = self
             .records
             .iter()
-            .any(|record| matches!(record.storage, MeshStorage::Reference(_)));
-        if let (Some((file, _)), false) = (&self.reference, is_used) {
-            bail!(
-                Usage,
-                "{file}: it does not hold the input's mesh, {}",
-                self.records[0].name
-            );
+            .any(|record| record.reference().is_some());
+        match &self.reference {
+            Some(Reference { file, .. }) if !is_used => {
+                bail!(
+                    Usage,
+                    "{file}: it does not hold the input's mesh, {}",
+                    self.name(0)
+                )
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
-    pub fn encode_pending(&self) -> Result<Vec<[Vec<u8>; 2]>> {
+    pub fn encode_pending(&self) -> Result<Vec<EncodedMesh>> {
         self.pending
             .par_iter()
-            .map(|(_, mesh)| encode_mesh(mesh))
+            .map(|(_, mesh)| EncodedMesh::new(mesh))
             .collect()
     }
 
     pub fn store_pending(
         &mut self,
-        encoded: Vec<[Vec<u8>; 2]>,
+        encoded: Vec<EncodedMesh>,
         store: &mut Store,
         ledger: &mut Ledger,
     ) -> Result<()> {
-        for ((record, _), [points, cells]) in self.pending.drain(..).zip(encoded) {
-            ledger.note_checked_mesh(
-                Fingerprint::of(&[&points, &cells]),
-                self.records[record].name,
-            );
-            self.records[record].storage = MeshStorage::Embedded {
+        for ((index, _), EncodedMesh { points, cells }) in self.pending.drain(..).zip(encoded) {
+            let record = &mut self.records[index];
+            ledger.note_checked_mesh(Fingerprint::of(&[&points, &cells]), record.name);
+            record.storage = MeshStorage::Embedded {
                 points: store.put(Kind::Points, points)?,
                 cells: store.put(Kind::Cells, cells)?,
             };

@@ -1,19 +1,25 @@
 //! What a caller can choose about compression.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use crate::cancel::Cancel;
 use crate::codec::Bound;
-use crate::codec::field::Effort;
 use crate::error::{Error, Result, bail, ensure};
+use crate::fit::{Effort, Settings, SteeringNetwork};
+use crate::net::Model;
 use crate::series::StepRange;
-use crate::train::{DeviceChoice, Model, Settings};
+use crate::train::DeviceChoice;
 
 /// Steps to keep exact whatever the bounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum ExactSteps {
+    /// The last of each series.
     Last,
+    /// Those in a range.
     Range(StepRange),
 }
 
@@ -29,60 +35,74 @@ impl FromStr for ExactSteps {
     }
 }
 
-/// One of the two networks of the `field` model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum SteeringNetwork {
-    /// Maps position to the directions along which the field is smooth.
-    Coordinate,
-    /// Refines each prediction, and says how far off it is likely to be.
-    Context,
-}
-
 /// News from a long job.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Event {
     /// A line that describes a track, as it is first met.
     Found(String),
-    /// This many more steps' worth of the work are done, out of `total`.
-    Advanced { steps: f64, total: usize },
-    /// A coordinate network is this far through its training.
+    /// More of the work is done.
+    Advanced {
+        /// How many steps' worth.
+        steps: f64,
+        /// The steps in all.
+        total: usize,
+    },
+    /// A network is this far through its training.
     Loss {
+        /// The iterations done.
         iteration: usize,
+        /// The iterations in all.
         iterations: usize,
+        /// The mean loss since the last report.
         loss: f32,
     },
 }
 
+/// How to compress. Start from the default, and set what you need.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Options {
     /// For every floating-point field that is not named.
     pub bound: Bound,
+    /// For the fields with these names.
     pub named_bounds: Vec<(String, Bound)>,
+    /// Steps to keep exact whatever the bounds.
     pub exact_steps: Option<ExactSteps>,
     /// The steps to take from the input.
     pub steps: StepRange,
     /// Seconds per solver step, for steps that have no time.
     pub dt: Option<f64>,
+    /// What represents the fields.
     pub model: Model,
+    /// How much time to trade for size.
     pub effort: Effort,
     /// For models other than `field`.
     pub settings: Settings,
+    /// Networks of the `field` model to do without.
     pub disabled: Vec<SteeringNetwork>,
+    /// Where to train.
     pub device: DeviceChoice,
+    /// On the CPU, the same input and seed give the same archive.
     pub seed: u64,
     /// A VTK file or another archive that has the mesh, which is then not stored.
     pub mesh: Option<PathBuf>,
     /// A folder of SimVascular face files.
     pub faces: Option<PathBuf>,
+    /// Further files to store byte for byte, beside input files.
     pub attach: Vec<PathBuf>,
-    /// Attach every file among the inputs that is not a VTK result.
+    /// Attach every file among the inputs that is no result.
     pub attach_rest: bool,
     /// Patterns for files and folders to leave out, such as `*.log` or `restart/stFile_*`.
     pub exclude: Vec<String>,
     /// About how many bytes of input to hold at once.
     pub memory: usize,
+    /// Replace the output if it exists.
     pub overwrite: bool,
+    /// Hears how the work goes, from any thread.
     pub observer: Option<Arc<dyn Fn(Event) + Send + Sync>>,
+    /// Stops the work.
+    pub cancel: Cancel,
 }
 
 impl Default for Options {
@@ -107,6 +127,7 @@ impl Default for Options {
             memory: 512 << 20,
             overwrite: false,
             observer: None,
+            cancel: Cancel::default(),
         }
     }
 }
@@ -123,63 +144,63 @@ impl Options {
 
     /// The last word on `name` counts.
     pub(super) fn named_bound(&self, name: &str) -> Option<Bound> {
+        let found = self.named_bounds.iter().rfind(|(named, _)| named == name);
+        found.map(|(_, bound)| *bound)
+    }
+
+    pub(super) fn bounded_names(&self) -> BTreeSet<String> {
         self.named_bounds
             .iter()
-            .rfind(|(named, _)| named == name)
-            .map(|(_, bound)| *bound)
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     /// Fails if a bound names none of `fields`.
-    pub(super) fn check_names(&self, fields: &std::collections::BTreeSet<String>) -> Result<()> {
-        match self
-            .named_bounds
-            .iter()
-            .find(|(name, _)| !fields.contains(name))
-        {
-            Some((name, _)) => bail!(
+    pub(super) fn check_names(&self, fields: &BTreeSet<String>) -> Result<()> {
+        if let Some(name) = self.bounded_names().difference(fields).next() {
+            let fields = Vec::from_iter(fields.iter().cloned()).join(", ");
+            bail!(
                 Usage,
-                "a bound names {name:?}, but the fields are: {}",
-                Vec::from_iter(fields.iter().cloned()).join(", ")
-            ),
-            None => Ok(()),
+                "a bound names {name:?}, but the fields are: {fields}"
+            );
+        }
+        Ok(())
+    }
+
+    fn validate_bound(&self, bound: Bound) -> Result<()> {
+        let is_field = self.model == Model::Field;
+        match bound {
+            Bound::None if is_field => {
+                bail!(
+                    Usage,
+                    "the field model always has a bound; `none` needs another --model"
+                )
+            }
+            Bound::Pointwise(percent) if !(is_field && (0.0..100.0).contains(&percent)) => {
+                bail!(
+                    Usage,
+                    "a pointwise bound needs the field model, and must be under 100%"
+                )
+            }
+            Bound::Absolute(number) | Bound::Range(number)
+                if !(0.0..=f64::MAX).contains(&number) =>
+            {
+                bail!(
+                    Usage,
+                    "a bound must be a number that is not negative, not {number}"
+                )
+            }
+            _ => Ok(()),
         }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
-        let is_field = self.model == Model::Field;
-        for bound in self
-            .named_bounds
-            .iter()
-            .map(|(_, bound)| bound)
-            .chain([&self.bound])
-        {
-            match *bound {
-                Bound::None => {
-                    ensure!(
-                        !is_field,
-                        Usage,
-                        "the field model always has a bound; `none` needs another --model"
-                    );
-                }
-                Bound::Pointwise(percent) => {
-                    ensure!(
-                        is_field && (0.0..100.0).contains(&percent),
-                        Usage,
-                        "a pointwise bound needs the field model, and must be under 100%"
-                    );
-                }
-                Bound::Absolute(number) | Bound::Range(number) => {
-                    ensure!(
-                        number.is_finite() && number >= 0.0,
-                        Usage,
-                        "a bound must be a number that is not negative, not {number}"
-                    );
-                }
-                Bound::Default => {}
-            }
+        self.validate_bound(self.bound)?;
+        for (_, bound) in &self.named_bounds {
+            self.validate_bound(*bound)?;
         }
         ensure!(
-            !is_field || self.settings == Settings::default(),
+            self.model != Model::Field || self.settings == Settings::default(),
             Usage,
             "the settings of coordinate networks need a --model other than field"
         );
@@ -188,7 +209,7 @@ impl Options {
             Usage,
             "the time per step must be above zero"
         );
-        Ok(())
+        self.settings.validate()
     }
 
     pub(super) fn tell(&self, event: Event) {

@@ -2,56 +2,30 @@
 
 use std::sync::Arc;
 
-use super::compressor::Source;
-use super::{ExactSteps, Options};
-use crate::archive::manifest::{Field, Run};
-use crate::codec::Bound;
 use crate::codec::field::Frame;
-use crate::limits::MAX_COMPONENTS;
-use crate::series::{Array, FieldKey, Place, Step};
-use crate::train::Model;
+use crate::format::{FieldRecord, Run};
+use crate::series::Array;
 
-/// The bound that the options set for a field.
-pub fn bound_for(options: &Options, key: &FieldKey, source: &Source) -> Bound {
-    let is_measured = matches!(key.place, Place::Point | Place::Cell)
-        && (key.scalar.is_float() || source.is_image)
-        && key.components <= MAX_COMPONENTS;
-    match options.named_bound(&key.name).unwrap_or(options.bound) {
-        _ if !is_measured => Bound::EXACT,
-        bound if options.model == Model::Field && !source.is_image => bound,
-        bound => bound.plain(),
-    }
+/// Arrays share a run only if they agree in this.
+#[derive(Clone, Copy, PartialEq)]
+enum Manner {
+    Exact,
+    Absolute,
+    Relative,
 }
 
-/// How an array will be bounded, or nothing if it must be exact.
-pub fn frame_for(
-    options: &Options,
-    source: &Source,
-    step: &Step,
-    key: &FieldKey,
-    array: &Array,
-) -> Option<Frame> {
-    let bound = bound_for(options, key, source);
-    let is_kept_exact = match options.exact_steps {
-        Some(ExactSteps::Last) => source.last == Some(step.number),
-        Some(ExactSteps::Range(range)) => range.contains(step.number),
-        None => false,
-    };
-    let nodes = if key.place == Place::Point {
-        step.mesh.points().count()
-    } else {
-        step.mesh.topology().cell_count()
-    };
-    if bound == Bound::EXACT || is_kept_exact || array.tuples() != nodes {
-        return None;
+impl Manner {
+    fn of(frame: Option<&Frame>) -> Self {
+        match frame {
+            None => Self::Exact,
+            Some(frame) if frame.is_relative() => Self::Relative,
+            Some(_) => Self::Absolute,
+        }
     }
-    let extent = bound.extent_of(array);
-    let is_ids =
-        extent.is_whole_numbers && !source.is_image && options.named_bound(&key.name).is_none();
-    Frame::new(bound.at(&extent), &extent, key.scalar).filter(|_| !is_ids)
 }
 
 /// A run whose arrays are not coded yet.
+#[derive(Default)]
 pub struct OpenRun {
     pub run: usize,
     pub numbers: Vec<i64>,
@@ -60,61 +34,65 @@ pub struct OpenRun {
     pub frames: Vec<Frame>,
 }
 
-/// Exact, absolute or relative: arrays share a run only if they agree in this.
-fn manner(frame: Option<&Frame>) -> Option<bool> {
-    frame.map(Frame::is_relative)
+struct Latest {
+    array: Arc<Array>,
+    run: usize,
+    manner: Manner,
 }
 
 #[derive(Default)]
 pub struct PendingField {
     pub open: Vec<OpenRun>,
-    /// The latest array, its run, and whether it is exact.
-    latest: Option<(Arc<Array>, usize, bool)>,
+    latest: Option<Latest>,
 }
 
 impl PendingField {
+    /// The run whose latest array can stand for this one too.
+    fn run_to_repeat(&self, array: &Arc<Array>, manner: Manner) -> Option<usize> {
+        let latest = self.latest.as_ref()?;
+        let is_good_enough = latest.manner == Manner::Exact || manner != Manner::Exact;
+        (is_good_enough && latest.array == *array).then_some(latest.run)
+    }
+
+    fn open_run(&mut self, field: &mut FieldRecord, manner: Manner) -> &mut OpenRun {
+        let known = self
+            .open
+            .iter()
+            .position(|open| Manner::of(open.frames.first()) == manner);
+        let index = known.unwrap_or(self.open.len());
+        if known.is_none() {
+            self.open.push(OpenRun {
+                run: field.runs.len(),
+                ..OpenRun::default()
+            });
+            field.runs.push(Run::default());
+        }
+        &mut self.open[index]
+    }
+
     /// Returns the bytes that it now holds more.
     pub fn add(
         &mut self,
-        field: &mut Field,
+        field: &mut FieldRecord,
         number: i64,
         array: Arc<Array>,
         frame: Option<Frame>,
     ) -> usize {
-        let repeated = self
-            .latest
-            .as_ref()
-            .filter(|(latest, _, is_exact)| (*is_exact || frame.is_some()) && *latest == array)
-            .map(|(_, run, _)| *run);
-        let bytes = if repeated.is_some() {
-            0
-        } else {
-            array.bytes().len()
-        };
-        let run = repeated.unwrap_or_else(|| {
-            let at = self
-                .open
-                .iter()
-                .position(|open| manner(open.frames.first()) == manner(frame.as_ref()))
-                .unwrap_or_else(|| {
-                    self.open.push(OpenRun {
-                        run: field.runs.len(),
-                        numbers: Vec::new(),
-                        arrays: Vec::new(),
-                        frames: Vec::new(),
-                    });
-                    field.runs.push(Run::default());
-                    self.open.len() - 1
-                });
-            let open = &mut self.open[at];
-            self.latest = Some((array.clone(), open.run, frame.is_none()));
-            open.numbers.push(number);
-            open.arrays.push(array);
-            open.frames.extend(frame);
-            open.run
-        });
+        let manner = Manner::of(frame.as_ref());
+        if let Some(run) = self.run_to_repeat(&array, manner) {
+            field.runs[run].steps.push(number);
+            field.runs[run].repeats.push(true);
+            return 0;
+        }
+        let open = self.open_run(field, manner);
+        open.numbers.push(number);
+        open.arrays.push(array.clone());
+        open.frames.extend(frame);
+        let run = open.run;
         field.runs[run].steps.push(number);
-        field.runs[run].repeats.push(repeated.is_some());
+        field.runs[run].repeats.push(false);
+        let bytes = array.bytes().len();
+        self.latest = Some(Latest { array, run, manner });
         bytes
     }
 }

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::Part;
-use crate::archive::Archive;
-use crate::archive::manifest::Attachment;
+use super::part::Part;
+use crate::archive::read::{Archive, Track};
 use crate::error::{Context, Result};
+use crate::format::Attachment;
 
 /// Which copies of the attachments to keep: for a part's index and a name there, the name in the
 /// merged archive.
@@ -36,7 +36,7 @@ pub fn copies_to_keep(parts: &[Part]) -> Result<KeptCopies> {
         for (index, copy) in longest_first {
             let mut is_continued = false;
             for &(other, longer) in &kept {
-                is_continued = is_continued || continues(parts[other].path, longer, copy)?;
+                is_continued = is_continued || continues(&parts[other].path, longer, copy)?;
             }
             kept.extend((!is_continued).then_some((index, copy)));
         }
@@ -63,6 +63,7 @@ fn continues(path: &Path, longer: &Attachment, copy: &Attachment) -> Result<bool
         bytes_left: copy.bytes,
     };
     Archive::open(path)?
+        .stored()
         .copy_attachment(longer, &mut start)
         .in_file(path)?;
     Ok(start.hash.digest128() == copy.hash)
@@ -90,24 +91,23 @@ impl Write for StartHasher {
 /// Whether two tracks of one step each, on one mesh, can have come from the same values. Their
 /// bytes need not be the same, since training on a GPU is not repeatable.
 pub fn have_same_values(
-    (first, first_track): (&Archive, usize),
-    (second, second_track): (&Archive, usize),
+    (first, first_track): (&Archive, Track),
+    (second, second_track): (&Archive, Track),
 ) -> Result<bool> {
-    let number = first.steps(first_track)[0].number;
-    for id in first.fields(first_track) {
-        let Some(other) = second.find(second_track, first.key(id)) else {
+    let number = first_track.steps()[0].number;
+    for field in first_track.fields() {
+        let Some(other) = second_track.find(field.key()) else {
             return Ok(false);
         };
-        let (ours, theirs) = (first.read(id, number)?, second.read(other, number)?);
-        let slack = first.errors(id)?[0].worst + second.errors(other)?[0].worst;
+        let ours = first.read(field, number)?;
+        let theirs = second.read(other, number)?;
+        let slack = field.errors()?[0].worst + other.errors()?[0].worst;
         let is_near = |(a, b): (f64, f64)| a.to_bits() == b.to_bits() || (a - b).abs() <= slack;
-        let are_near = || {
-            ours.len() == theirs.len()
-                && ours.to_f64().into_iter().zip(theirs.to_f64()).all(is_near)
-        };
-        if ours != theirs && !(slack > 0.0 && are_near()) {
+        let are_near = || ours.to_f64().into_iter().zip(theirs.to_f64()).all(is_near);
+        let is_same = ours == theirs || (slack > 0.0 && ours.len() == theirs.len() && are_near());
+        if !is_same {
             return Ok(false);
         }
     }
-    Ok(first.fields(first_track).count() == second.fields(second_track).count())
+    Ok(first_track.fields().count() == second_track.fields().count())
 }

@@ -1,247 +1,165 @@
-//! Works out which files to write, and which arrays go in each.
+//! An archive narrowed to what was asked for, and to what is not damaged.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
 
-use super::indexes::Indexes;
 use super::options::{Layout, RestoreOptions};
-use crate::archive::manifest::FileRecord;
-use crate::archive::verify::Part;
-use crate::archive::{Archive, Damage, FieldId};
-use crate::error::Result;
-use crate::series::{Place, Step, StepRange};
-use crate::vtk::{self, Outline, Slot};
-
-/// Where a file's outline comes from.
-enum Shape {
-    Stored(usize),
-    /// One step of a stored file that held many.
-    OneStepOf(usize),
-    /// The track came from memory, and never had files.
-    Made(Outline),
-}
-
-pub struct Planned {
-    pub name: String,
-    pub number: i64,
-    pub tracks: Vec<usize>,
-    pub is_combined: bool,
-    shape: Shape,
-}
+use crate::archive::read::{Archive, Field, Track};
+use crate::archive::verify::{Damage, Part};
+use crate::error::{Context, Result, error};
+use crate::format::{FieldId, StepRecord};
+use crate::layouts::{ArrayName, Request, Source, StoredFile};
+use crate::series::{Array, FieldKey, Mesh, Place, StepRange};
 
 pub struct Selection<'a> {
-    pub archive: &'a Archive,
-    options: &'a RestoreOptions,
-    damage: &'a [Damage],
-    track: Option<usize>,
+    archive: &'a Archive,
+    request: Request,
+    /// Empty where all are wanted.
     fields: HashSet<FieldId>,
-    lost: HashSet<(FieldId, i64)>,
+    damaged: HashSet<Part>,
+    lost_arrays: HashSet<(FieldId, i64)>,
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(
-        archive: &'a Archive,
-        options: &'a RestoreOptions,
-        damage: &'a [Damage],
-    ) -> Result<Self> {
-        let track = options
-            .track
-            .as_deref()
-            .map(|name| archive.track(Some(name)))
-            .transpose()?;
+    pub fn new(archive: &'a Archive, options: &RestoreOptions, damage: &[Damage]) -> Result<Self> {
+        let track = match &options.track {
+            Some(name) => Some(archive.track(Some(name))?),
+            None => None,
+        };
         let mut fields = HashSet::new();
         for name in &options.fields {
+            // The track must have it, but the other pieces of its files keep theirs too.
             archive.fields_named(track, name)?;
-            fields.extend(archive.fields_named(None, name)?);
+            let named = archive.fields_named(None, name)?;
+            fields.extend(named.iter().map(|field| field.id));
         }
-        let lost = damage.iter().flat_map(|damage| {
-            damage.steps.iter().filter_map(|&number| {
-                if let Part::Field(id) = damage.part {
-                    Some((id, number))
-                } else {
-                    None
-                }
-            })
-        });
+        let mut lost_arrays = HashSet::new();
+        for damage in damage {
+            if let Part::Field(id) = damage.part {
+                lost_arrays.extend(damage.steps.iter().map(|&number| (id, number)));
+            }
+        }
+        let request = Request {
+            steps: options.steps,
+            track: track.map(|track| track.index),
+            splits_steps: options.layout == Layout::Series,
+            is_whole: options.steps == StepRange::ALL && fields.is_empty() && track.is_none(),
+        };
         Ok(Self {
             archive,
-            options,
-            damage,
-            track,
+            request,
             fields,
-            lost: lost.collect(),
+            damaged: damage.iter().map(|damage| damage.part).collect(),
+            lost_arrays,
         })
     }
 
-    /// Whether all of the archive was asked for.
-    pub fn is_whole(&self) -> bool {
-        self.options.steps == StepRange::ALL && self.fields.is_empty() && self.track.is_none()
+    fn track(&self, index: usize) -> Track<'a> {
+        self.archive.stored().track(index)
+    }
+
+    fn is_lost(&self, field: Field, number: i64) -> bool {
+        self.lost_arrays.contains(&(field.id, number))
+    }
+
+    fn is_intact(&self, field: Field, number: i64) -> bool {
+        field.has_step(number) && !self.is_lost(field, number)
+    }
+}
+
+impl Source for Selection<'_> {
+    fn request(&self) -> Request {
+        self.request
+    }
+
+    fn track_count(&self) -> usize {
+        self.archive.tracks().len()
+    }
+
+    fn series(&self, track: usize) -> &str {
+        &self.track(track).record().series
+    }
+
+    fn steps(&self, track: usize) -> &[StepRecord] {
+        self.track(track).steps()
+    }
+
+    fn keys(&self, track: usize, number: i64) -> Vec<&FieldKey> {
+        let intact = self
+            .track(track)
+            .fields()
+            .filter(|&field| self.is_intact(field, number));
+        intact.map(Field::key).collect()
+    }
+
+    fn step_bytes(&self, track: usize) -> usize {
+        let fields = self.track(track).all_fields();
+        fields.map(Field::step_bytes).fold(0, usize::saturating_add)
     }
 
     fn has_mesh(&self, track: usize, number: i64) -> bool {
-        let is_lost = |mesh: usize| {
-            self.damage
-                .iter()
-                .any(|damage| damage.part == Part::Mesh(mesh))
+        let track = self.track(track);
+        let is_intact = |step: &StepRecord| !self.damaged.contains(&Part::Mesh(step.mesh));
+        let has_lost_motion = track
+            .motion_at(number)
+            .is_some_and(|motion| self.is_lost(motion, number));
+        track.step(number).is_some_and(is_intact) && !has_lost_motion
+    }
+
+    fn has_lost_fields(&self, track: usize, number: i64) -> bool {
+        self.track(track)
+            .fields()
+            .any(|field| self.is_lost(field, number))
+    }
+
+    fn offers(&self, ArrayName { track, key, number }: ArrayName) -> bool {
+        let Some(field) = self.track(track).find(key) else {
+            return false;
         };
-        let has_lost_motion = self.archive.all_fields(track).any(|id| {
-            self.archive.key(id).place == Place::Motion && self.lost.contains(&(id, number))
-        });
-        self.archive.manifest.tracks[track]
-            .step(number)
-            .is_some_and(|step| !is_lost(step.mesh))
-            && !has_lost_motion
+        let is_wanted =
+            self.fields.is_empty() || self.fields.contains(&field.id) || key.place == Place::Field;
+        is_wanted && self.is_intact(field, number)
     }
 
-    fn wanted_steps(&self, track: usize) -> impl Iterator<Item = i64> {
-        self.archive
-            .steps(track)
-            .iter()
-            .map(|step| step.number)
-            .filter(|&number| self.options.steps.contains(number))
+    fn mesh(&self, track: usize, number: i64) -> Result<Arc<Mesh>> {
+        self.archive.mesh_as_filed(self.track(track), number)
     }
 
-    pub fn files(&self, indexes: &Indexes) -> Result<Vec<Planned>> {
-        let manifest = &self.archive.manifest;
-        let mut plan: Vec<_> = manifest
-            .files
-            .iter()
-            .flat_map(|file| self.files_for(file, indexes))
-            .collect();
-        let filed: HashSet<_> = manifest
-            .files
-            .iter()
-            .flat_map(|file| &file.tracks)
-            .collect();
-        for track in (0..manifest.tracks.len()).filter(|track| !filed.contains(track)) {
-            for number in self
-                .wanted_steps(track)
-                .filter(|&number| self.has_mesh(track, number))
-            {
-                let ids: Vec<_> = self
-                    .archive
-                    .fields(track)
-                    .filter(|&id| {
-                        self.archive.has_step(id, number) && !self.lost.contains(&(id, number))
-                    })
-                    .collect();
-                let keys: Vec<_> = ids.iter().map(|&id| self.archive.key(id)).collect();
-                // Only field data needs its values to be outlined.
-                let field_data: Vec<_> = ids
-                    .iter()
-                    .copied()
-                    .filter(|&id| self.archive.key(id).place == Place::Field)
-                    .collect();
-                let step: Step = self.archive.step_with(track, number, &field_data)?;
-                let (outline, extension) = vtk::outline_of(&step, &keys);
-                let name = format!("{}_{number:03}.{extension}", manifest.tracks[track].series);
-                plan.push(Planned {
-                    name,
-                    number,
-                    tracks: vec![track],
-                    is_combined: false,
-                    shape: Shape::Made(outline),
-                });
-            }
+    fn read(&self, arrays: &[ArrayName]) -> Result<Vec<Arc<Array>>> {
+        let mut requests = Vec::new();
+        for &ArrayName { track, key, number } in arrays {
+            let field = self.track(track).find(key);
+            let field = field.ok_or_else(|| error!(Archive, "it lacks the field {}", key.name))?;
+            requests.push((field, number));
         }
-        plan.retain(|file| {
-            self.track.is_none_or(|track| file.tracks.contains(&track))
-                && file
-                    .tracks
-                    .iter()
-                    .all(|&track| self.has_mesh(track, file.number))
+        self.archive.read_many(&requests)
+    }
+
+    fn stored_files(&self) -> Vec<StoredFile<'_>> {
+        let attachments = self
+            .archive
+            .stored()
+            .manifest
+            .attachments
+            .iter()
+            .enumerate();
+        let files = attachments.map(|(index, file)| StoredFile {
+            name: &file.name,
+            is_tidy_index: file.is_index,
+            is_intact: !self.damaged.contains(&Part::Attachment(index)),
         });
-        Ok(plan)
+        files.collect()
     }
 
-    fn files_for(&self, file: &FileRecord, indexes: &Indexes) -> Vec<Planned> {
-        let is_combined = self.archive.manifest.outlines[file.outline].is_combined();
-        let planned = |name: String, number: i64, is_combined: bool, shape: Shape| Planned {
-            name,
-            number,
-            tracks: file.tracks.clone(),
-            is_combined,
-            shape,
-        };
-        let whole = |number: i64| {
-            planned(
-                file.name.clone(),
-                number,
-                is_combined,
-                Shape::Stored(file.outline),
-            )
-        };
-        let (stem, extension) = file.name.rsplit_once('.').unwrap_or_default();
-        match (is_combined, self.options.layout) {
-            (false, _) if self.options.steps.contains(file.number) || indexes.needs(&file.name) => {
-                vec![whole(file.number)]
-            }
-            (false, _) => Vec::new(),
-            (true, Layout::Original) => self
-                .wanted_steps(file.tracks[0])
-                .take(1)
-                .map(whole)
-                .collect(),
-            (true, Layout::Series) => self
-                .wanted_steps(file.tracks[0])
-                .map(|number| {
-                    planned(
-                        format!("{stem}_{number:05}.{extension}"),
-                        number,
-                        false,
-                        Shape::OneStepOf(file.outline),
-                    )
-                })
-                .collect(),
-        }
-    }
-
-    /// The field and step that fill a slot, if it is for data that we have and that is wanted.
-    pub fn source(&self, file: &Planned, slot: &Slot) -> Option<(FieldId, i64)> {
-        let (key, number) = (slot.key()?, slot.step.unwrap_or(file.number));
-        let id = self.archive.find(file.tracks[slot.piece as usize], key)?;
-        let is_wanted = slot
-            .step
-            .is_none_or(|step| self.options.steps.contains(step))
-            && (self.fields.is_empty() || self.fields.contains(&id) || key.place == Place::Field);
-        (is_wanted && self.archive.has_step(id, number) && !self.lost.contains(&(id, number)))
-            .then_some((id, number))
-    }
-
-    fn full_outline<'b>(&'b self, file: &'b Planned) -> Cow<'b, Outline> {
-        let outlines = &self.archive.manifest.outlines;
-        match &file.shape {
-            Shape::Stored(index) => Cow::Borrowed(&outlines[*index]),
-            Shape::OneStepOf(index) => Cow::Owned(outlines[*index].at_step(file.number)),
-            Shape::Made(outline) => Cow::Borrowed(outline),
-        }
-    }
-
-    fn can_fill(&self, file: &Planned, slot: &Slot) -> bool {
-        slot.key().is_none() || self.source(file, slot).is_some()
-    }
-
-    pub fn outline(&self, file: &Planned) -> Outline {
-        let mut outline = self.full_outline(file).into_owned();
-        outline.retain(|node| {
-            node.slot
-                .as_ref()
-                .is_none_or(|slot| self.can_fill(file, slot))
-        });
-        outline
-    }
-
-    /// Whether the file will lack arrays that it had.
-    pub fn is_narrowed(&self, file: &Planned) -> bool {
-        let has_lost = |&track: &usize| {
-            self.archive
-                .fields(track)
-                .any(|id| self.lost.contains(&(id, file.number)))
-        };
-        file.tracks.iter().any(has_lost)
-            || self
-                .full_outline(file)
-                .slots()
-                .any(|slot| !self.can_fill(file, slot))
+    fn read_stored(&self, index: usize) -> Result<Vec<u8>> {
+        let stored = self.archive.stored();
+        let attachment = &stored.manifest.attachments[index];
+        let mut bytes = Vec::new();
+        let copied = stored.copy_attachment(attachment, &mut bytes);
+        copied
+            .in_file(Path::new(&attachment.name))
+            .in_file(&stored.path)?;
+        Ok(bytes)
     }
 }

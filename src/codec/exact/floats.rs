@@ -8,7 +8,7 @@
 use crate::codec::range_coder::{BitModel, Coder, Decoder, Encoder, NumberModel};
 use crate::error::{Result, ensure};
 use crate::numeric::{fold_sign, unfold_sign};
-use crate::record;
+
 use crate::series::Scalar;
 
 const PREDICTORS: usize = 6;
@@ -349,6 +349,16 @@ fn code<C: Coder>(
     }
 }
 
+#[derive(Clone, Debug)]
+pub struct Streams {
+    /// The low bits that are zero in every value.
+    pub padding: u8,
+    /// Range coded.
+    pub modelled: Vec<u8>,
+    /// The bits that no model could predict.
+    pub plain: Vec<u8>,
+}
+
 /// `bytes` holds steps of `length` values each.
 pub fn encode(
     bytes: &[u8],
@@ -356,7 +366,7 @@ pub fn encode(
     components: usize,
     length: usize,
     is_matched: bool,
-) -> Vec<u8> {
+) -> Streams {
     let little_endian = |value: &[u8]| {
         let highest_first = value.iter().rev();
         highest_first.fold(0, |bits, &byte| bits << 8 | u64::from(byte))
@@ -379,18 +389,26 @@ pub fn encode(
     code(&mut coder, &mut plain, layout, &mut values, count);
     let plain_size = plain.at.div_ceil(8).max(count / MOST_VALUES_PER_BYTE);
     plain.bytes.resize(plain_size, 0);
-    record::to_bytes(&(layout.padding as u8, coder.finish(), plain.bytes))
+    Streams {
+        padding: layout.padding as u8,
+        modelled: coder.finish(),
+        plain: plain.bytes,
+    }
 }
 
 pub fn decode(
-    data: &[u8],
+    streams: &Streams,
     scalar: Scalar,
     components: usize,
     length: usize,
     count: usize,
     is_matched: bool,
 ) -> Result<Vec<u8>> {
-    let (padding, modelled, bytes): (u8, Vec<u8>, Vec<u8>) = record::from_bytes(data)?;
+    let Streams {
+        padding,
+        modelled,
+        plain: bytes,
+    } = streams.clone();
     let layout = Layout {
         is_double: scalar == Scalar::Float64,
         components,

@@ -1,23 +1,17 @@
-//! Cuts a mesh into spatial blocks, and finds the nodes that need no coding.
+//! Cuts a mesh into spatial blocks, and says where each node's values come from.
 //!
 //! The cut and the roles' numbers are frozen. See "Blocks and roles" in `spec/field.md`.
 
 use std::collections::HashMap;
-use std::sync::Arc;
-
-use rayon::prelude::*;
 
 use crate::error::{Result, error};
 use crate::numeric::Position;
-use crate::series::Array;
 
 /// A node's role is one of these, or [`FIRST_TWIN`]` + k`: it repeats the `k`th coded node that has
 /// its position in its block.
 pub const CODED: u8 = 0;
 pub const ZERO: u8 = 1;
-const FIRST_TWIN: u8 = 2;
-/// Each twin is compared with at most this many nodes. Only an encoder looks, so it may change.
-const MOST_ORIGINALS: usize = 16;
+pub const FIRST_TWIN: u8 = 2;
 
 /// Halves `nodes` along its widest axis `splits` times over. Each block lists its nodes ascending.
 pub fn split(positions: &[Position], mut nodes: Vec<u32>, splits: u32) -> Vec<Vec<u32>> {
@@ -62,47 +56,8 @@ fn widest_axis(positions: &[Position], nodes: &[u32]) -> usize {
     widest
 }
 
-fn key(position: Position) -> [u32; 3] {
+pub fn key(position: Position) -> [u32; 3] {
     position.map(f32::to_bits)
-}
-
-/// Every node's role, over all of `steps`.
-pub fn roles(positions: &[Position], blocks: &[Vec<u32>], steps: &[Arc<Array>]) -> Vec<u8> {
-    let find = |block: &Vec<u32>| block_roles(positions, block, steps);
-    let by_block: Vec<_> = blocks.par_iter().map(find).collect();
-    let mut roles = vec![CODED; positions.len()];
-    for (block, found) in blocks.iter().zip(by_block) {
-        for (&node, role) in block.iter().zip(found) {
-            roles[node as usize] = role;
-        }
-    }
-    roles
-}
-
-/// The role of each node of `block`.
-fn block_roles(positions: &[Position], block: &[u32], steps: &[Arc<Array>]) -> Vec<u8> {
-    let components = steps[0].components();
-    let is_zero = |node: usize| {
-        steps.iter().all(|step| {
-            (0..components).all(|component| step.value(node * components + component) == 0.0)
-        })
-    };
-    let are_equal = |a: usize, b: usize| steps.iter().all(|step| step.tuple(a) == step.tuple(b));
-    let mut originals = HashMap::<_, Vec<usize>>::with_capacity(block.len());
-    let role = |&node: &u32| {
-        let node = node as usize;
-        if is_zero(node) {
-            return ZERO;
-        }
-        let originals = originals.entry(key(positions[node])).or_default();
-        let mut compared = originals.iter().take(MOST_ORIGINALS);
-        if let Some(k) = compared.position(|&other| are_equal(other, node)) {
-            return FIRST_TWIN + k as u8;
-        }
-        originals.push(node);
-        CODED
-    };
-    block.iter().map(role).collect()
 }
 
 /// For each node of `block`: which of its coded nodes, counted from zero, has its values. None for

@@ -6,8 +6,6 @@
 //!
 //! The constants and the order of the arithmetic are frozen. See "Stencils" in `spec/field.md`.
 
-use bincode::{Decode, Encode};
-
 use super::MAX_NEIGHBOURS;
 use crate::numeric::{Lanes, elementary::exp};
 
@@ -21,7 +19,7 @@ const WEIGHT_LIMIT: f32 = 4.0;
 /// A symmetric 3×3 matrix per lane.
 pub type Matrix = [[Lanes; 3]; 3];
 
-#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Kernel {
     /// The power to which the metric is raised: 0 is isotropic.
     pub anisotropy: f32,

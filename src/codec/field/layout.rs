@@ -14,17 +14,12 @@ pub struct Layout {
     /// For each node of the block, the rank that has its values; none if it is always zero.
     pub(super) ranks: Vec<Option<u32>>,
     /// For each rank, its node's index in the mesh.
-    pub(super) nodes: Vec<u32>,
+    pub nodes: Vec<u32>,
 }
 
 impl Layout {
     /// The order of `block`'s coded nodes, as yet without stencils.
-    pub(super) fn ordered(
-        positions: &[Position],
-        block: &[u32],
-        roles: &[u8],
-        tuning: &Tuning,
-    ) -> Self {
+    pub fn ordered(positions: &[Position], block: &[u32], roles: &[u8], tuning: &Tuning) -> Self {
         let having = |role: u8| {
             block
                 .iter()
@@ -48,7 +43,7 @@ impl Layout {
         }
     }
 
-    pub(super) fn solve(&mut self, tuning: &Tuning, metric: Option<&Network>) {
+    pub fn solve(&mut self, tuning: &Tuning, metric: Option<&Network>) {
         self.stencils = stencils::solve(&self.order, &tuning.kernels, metric);
     }
 

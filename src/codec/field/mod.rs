@@ -7,19 +7,18 @@
 //! brings the value within its bound is range coded ([`latents`]). Encoder and decoder share that
 //! one [`walk`].
 
-mod base;
-mod blocks;
-mod draft;
+mod assembly;
+pub mod blocks;
 mod features;
 mod frame;
+mod guide;
+mod header;
 mod histories;
 mod kriging;
 mod latents;
 mod layout;
-mod metric;
 mod neighbourhood;
 mod order;
-mod patches;
 mod predictor;
 mod regression;
 mod sampler;
@@ -31,14 +30,20 @@ mod unit;
 mod walk;
 mod zigzag;
 
-pub use base::{Base, CoordinateMap, RecentOutputs};
-pub use draft::{Draft, Encoded};
-pub use frame::Frame;
+pub use assembly::{Parts, Purpose, decode_windows};
+pub use features::{CONTEXT_INPUTS, CONTEXT_OUTPUTS};
+pub use frame::{Frame, SCALED_LIMIT, Scale, truncated};
+pub use guide::{CoordinateMap, CoordinateNetwork, Guide, NetworkGuide, RecentOutputs};
+pub use header::Header;
+pub use histories::Histories;
+pub use kriging::Kernel;
 pub use layout::Layout;
-pub use metric::METRIC_OUTPUTS;
-pub use patches::Patches;
-pub use predictor::{CONTEXT_INPUTS, CONTEXT_OUTPUTS};
-pub use segment::{Header, Segment};
-pub use tuning::{Effort, Tuning};
+pub use sampler::{SAMPLE_WIDTH, Sampler};
+pub use segment::Segment;
+pub use tuning::Tuning;
+pub use unit::{Exceptions, TILE, Unit, UnitCoder};
+pub use walk::Walk;
 
 const MAX_NEIGHBOURS: usize = 32;
+/// The entries xx, yy, xy, xz and yz of the tensor that the coordinate network gives.
+pub const METRIC_OUTPUTS: usize = 5;

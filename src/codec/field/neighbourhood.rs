@@ -2,7 +2,7 @@
 //!
 //! The constants are frozen. See "At the start of a node" in `spec/field.md`.
 
-pub use super::histories::Histories;
+use super::histories::Histories;
 use super::order::Batch;
 use super::stencils::Stencil;
 use super::{MAX_NEIGHBOURS, Tuning};

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use super::Tuning;
 use super::features::{CANDIDATES, Candidates, Features, NodeFeatures, Sizes, level};
-pub use super::features::{CONTEXT_INPUTS, CONTEXT_OUTPUTS};
+
 use super::neighbourhood::Neighbourhood;
 use super::regression::Regression;
 use super::schedule::Visit;

@@ -8,7 +8,7 @@ use super::latents::{Bins, LatentModels};
 use super::neighbourhood::Neighbourhood;
 use super::order::Batch;
 use super::predictor::Predictor;
-pub use super::sampler::{SAMPLE_WIDTH, Sampler};
+use super::sampler::Sampler;
 use super::schedule::{self, Visit};
 use super::stencils::Stencil;
 use super::zigzag::smooth;

@@ -3,8 +3,9 @@
 use super::fields::Fields;
 use crate::archive::Archive;
 use crate::error::{Result, ensure};
+use crate::geometry::is_volume;
 use crate::hemo::wall::vector;
-use crate::series::{CellKind, CellList};
+use crate::series::CellList;
 
 /// Time averages of the size of the velocity and of the pressure, at each node.
 pub struct Activity {
@@ -70,7 +71,7 @@ impl Activity {
             nodes
                 .iter()
                 .all(|&node| self.pressures[node as usize] == 0.0)
-                && CellKind::is_volume(vtk_type, nodes)
+                && is_volume(vtk_type, nodes)
         };
         // A solid that is one cell thick has no cell to itself, and must show in the drop alone.
         let has_empty_cell = cells.iter().any(is_empty_volume);

@@ -1,7 +1,7 @@
 //! Finds the track and the fields that a report is about.
 
 use super::options::ReportOptions;
-use crate::archive::{Archive, FieldId};
+use crate::archive::{Archive, Field, Track};
 use crate::error::{Result, ensure, error};
 use crate::hemo::tally::Factors;
 use crate::series::Place;
@@ -19,23 +19,23 @@ const KINEMATIC: [&str; 6] = [
     "wallShearStressMean",
 ];
 
-pub struct Fields {
-    pub track: usize,
-    pub velocity: FieldId,
-    pub pressure: FieldId,
-    pub stored_shear: Option<FieldId>,
+pub struct Fields<'a> {
+    pub track: Track<'a>,
+    pub velocity: Field<'a>,
+    pub pressure: Field<'a>,
+    pub stored_shear: Option<Field<'a>>,
     pub factors: Factors,
     /// The names of the fields that the density multiplies.
     pub kinematic: Vec<String>,
 }
 
-fn find(
-    archive: &Archive,
-    track: usize,
+fn find<'a>(
+    archive: &'a Archive,
+    track: Track<'a>,
     named: Option<&str>,
     usual: &[&str],
-) -> Result<Option<FieldId>> {
-    let is_on_points = |id: &FieldId| archive.key(*id).place == Place::Point;
+) -> Result<Option<Field<'a>>> {
+    let is_on_points = |field: &Field| field.key().place == Place::Point;
     if let Some(name) = named {
         let candidates = archive.fields_named(Some(track), name)?;
         let found = candidates.into_iter().find(is_on_points);
@@ -43,26 +43,29 @@ fn find(
         return Ok(found);
     }
     let called = |name: &&str| {
-        archive
-            .fields(track)
+        track
+            .fields()
             .filter(is_on_points)
-            .find(|&id| archive.key(id).name.eq_ignore_ascii_case(name))
+            .find(|&field| field.key().name.eq_ignore_ascii_case(name))
     };
     Ok(usual.iter().find_map(called))
 }
 
 /// The tracks that have a velocity on an unstructured mesh.
-pub fn flow_tracks(archive: &Archive, options: &ReportOptions) -> impl Iterator<Item = usize> {
-    (0..archive.track_names().len()).filter(|&track| {
+pub fn flow_tracks<'a>(
+    archive: &'a Archive,
+    options: &ReportOptions,
+) -> impl Iterator<Item = Track<'a>> {
+    archive.tracks().filter(|&track| {
         let velocity = find(archive, track, options.velocity.as_deref(), &VELOCITY);
-        let mesh = || archive.mesh(track, archive.steps(track)[0].number);
+        let mesh = || archive.mesh(track, track.steps()[0].number);
         matches!(velocity, Ok(Some(_)))
-            && mesh().is_ok_and(|mesh| !mesh.topology().group("Cells").1.is_empty())
+            && mesh().is_ok_and(|mesh| mesh.topology().is_unstructured())
     })
 }
 
-fn choose_track(archive: &Archive, options: &ReportOptions) -> Result<usize> {
-    if options.track.is_none() && archive.track_names().len() > 1 {
+fn choose_track<'a>(archive: &'a Archive, options: &ReportOptions) -> Result<Track<'a>> {
+    if options.track.is_none() && archive.tracks().len() > 1 {
         let candidates: Vec<_> = flow_tracks(archive, options).collect();
         if let [only] = candidates[..] {
             return Ok(only);
@@ -71,8 +74,8 @@ fn choose_track(archive: &Archive, options: &ReportOptions) -> Result<usize> {
     archive.track(options.track.as_deref())
 }
 
-impl Fields {
-    pub fn choose(archive: &Archive, options: &ReportOptions) -> Result<Self> {
+impl<'a> Fields<'a> {
+    pub fn choose(archive: &'a Archive, options: &ReportOptions) -> Result<Self> {
         let track = choose_track(archive, options)?;
         let required = |named: &Option<String>, usual: &[&str]| {
             find(archive, track, named.as_deref(), usual)?.ok_or_else(|| {
@@ -85,7 +88,7 @@ impl Fields {
         let velocity = required(&options.velocity, &VELOCITY)?;
         let pressure = required(&options.pressure, &PRESSURE)?;
         let stored_shear = find(archive, track, options.wss.as_deref(), &WSS)?;
-        let components = archive.key(velocity).components;
+        let components = velocity.key().components;
         ensure!(
             components == 3,
             Input,
@@ -93,8 +96,8 @@ impl Fields {
         );
 
         let mut kinematic = Vec::new();
-        let mut factor = |id: FieldId| {
-            let name = &archive.key(id).name;
+        let mut factor = |field: Field| {
+            let name = &field.key().name;
             if !KINEMATIC.contains(&name.as_str()) {
                 return Ok(1.0);
             }
@@ -121,7 +124,7 @@ impl Fields {
     }
 
     /// Velocity, pressure, and the field that shear comes from.
-    pub fn all(&self) -> [FieldId; 3] {
+    pub fn all(&self) -> [Field<'a>; 3] {
         [
             self.velocity,
             self.pressure,

@@ -7,12 +7,13 @@ use super::options::ReportOptions;
 use super::results::{CapReport, FieldErrors, Figure, Report, WallReport};
 use super::scrutiny::{TrueCap, Verdict};
 use super::units::{ShownUnits, Units};
-use crate::archive::{Archive, FieldId, StepRecord};
+use crate::archive::{Archive, Field, Summary};
 use crate::error::{Result, error};
+use crate::format::StepRecord;
 use crate::hemo::boundary::Cap;
 use crate::hemo::tally::Tally;
 use crate::hemo::wall::Wall;
-use crate::series::{Array, Mesh, Place, Step};
+use crate::series::{Array, CellGroup, Mesh, Place, Step};
 use crate::table::significant;
 
 /// The mean pressures, in mmHg, that an artery's inlet can have.
@@ -31,7 +32,7 @@ struct Bounds {
 /// All that a report's figures are worked out from.
 pub struct Sources<'a> {
     pub archive: &'a Archive,
-    pub fields: &'a Fields,
+    pub fields: &'a Fields<'a>,
     pub steps: Vec<StepRecord>,
     pub verdict: Verdict,
     pub caps: &'a [Cap],
@@ -59,11 +60,11 @@ impl Sources<'_> {
         }
     }
 
-    fn errors_of(&self, id: FieldId, numbers: &[i64]) -> Result<FieldErrors> {
-        let mut steps = self.archive.errors(id)?;
+    fn errors_of(&self, field: Field, numbers: &[i64]) -> Result<FieldErrors> {
+        let mut steps = field.errors()?;
         steps.retain(|error| numbers.binary_search(&error.number).is_ok());
         Ok(FieldErrors {
-            label: self.archive.label(id),
+            label: field.label(),
             steps,
         })
     }
@@ -75,7 +76,7 @@ impl Sources<'_> {
         let pressure = self.errors_of(fields.pressure, numbers)?;
         let stored_shear = fields
             .stored_shear
-            .map(|id| self.errors_of(id, numbers))
+            .map(|field| self.errors_of(field, numbers))
             .transpose()?;
         let scaled = |errors: &FieldErrors, factor: f64| {
             errors
@@ -122,7 +123,7 @@ impl Sources<'_> {
             _ => None,
         };
         Ok(Report {
-            track: self.archive.track_names()[self.fields.track].clone(),
+            track: self.fields.track.name().into(),
             units: options.units,
             density: options.density,
             times: self.steps.iter().map(|step| step.time).collect(),
@@ -134,7 +135,7 @@ impl Sources<'_> {
             wall,
             notes,
             errors,
-            summary: self.archive.summary(),
+            summary: Summary::of(self.archive),
         })
     }
 
@@ -278,7 +279,7 @@ impl Sources<'_> {
             })
             .collect();
         let source = match self.fields.stored_shear {
-            Some(id) => self.archive.label(id),
+            Some(field) => field.label(),
             None => "velocity gradient".into(),
         };
         Ok(WallReport {
@@ -295,7 +296,7 @@ impl Sources<'_> {
     fn wall_surface(&self, wall: &Wall, slack: &[f64]) -> Result<Step> {
         let position = |&node: &u32| self.positions[node as usize];
         let positions: Vec<_> = wall.nodes.iter().map(position).collect();
-        let mesh = Mesh::polydata(&positions, "Polys", &wall.triangles)?;
+        let mesh = Mesh::polydata(&positions, CellGroup::Polys, &wall.triangles)?;
         Ok(Step::new(0, None, Arc::new(mesh))
             .with("TAWSS", Place::Point, Array::new(1, &self.decoded.tawss)?)
             .with("TAWSS_worst_case", Place::Point, Array::new(1, slack)?)

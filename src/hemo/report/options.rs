@@ -8,6 +8,7 @@ use crate::hemo::interval::Interval;
 
 /// What a caller can choose about a report.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct ReportOptions {
     /// By default, the only track with a velocity on volume cells.
     pub track: Option<String>,

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use crate::error::{Result, bail};
 use crate::hemo::tally::Tally;
+use crate::layouts::{Inputs, Origin, ReadRequest, Reading, StepSink};
 use crate::series::{Mesh, Place, Step, StepRange};
-use crate::vtk::{Catalog, SeriesReader};
 
 /// What the originals must have.
 pub struct Wanted<'a> {
@@ -29,32 +29,63 @@ impl Wanted<'_> {
         }
     }
 
-    /// The sums from the first series among `inputs` that has all that is wanted.
-    pub fn tally<'a>(&self, inputs: &[PathBuf], empty: &Tally<'a>) -> Result<Tally<'a>> {
-        let catalog = Catalog::discover(inputs, &[])?;
-        let range = StepRange {
+    /// The sums from the first series among `paths` that has all that is wanted.
+    pub fn tally<'a>(&self, paths: &[PathBuf], empty: &Tally<'a>) -> Result<Tally<'a>> {
+        let steps = StepRange {
             first: self.numbers.first().copied(),
             last: self.numbers.last().copied(),
             stride: 1,
         };
-        for series in &catalog.series {
-            let reader = SeriesReader::new(&catalog, series, range);
-            let mut tally = empty.clone();
-            reader.for_each_batch(|batch| {
-                for step in batch.iter().flat_map(|loaded| &loaded.pieces) {
-                    self.offer(step, &mut tally)?;
-                }
-                Ok(())
-            })?;
-            if tally.is_complete() {
-                return Ok(tally);
+        let request = ReadRequest {
+            steps,
+            needs_last: false,
+        };
+        let mut search = Search {
+            wanted: self,
+            empty,
+            tally: empty.clone(),
+        };
+        for mut finding in Inputs::discover(paths, &[])?.findings {
+            while let Reading::StartAgain = finding.read(request, &mut search)? {
+                search.tally = empty.clone();
+            }
+            if search.tally.is_complete() {
+                return Ok(search.tally);
             }
         }
         let [velocity, pressure, _] = self.names;
         bail!(
             Input,
             "{}: it does not have this mesh with {velocity} and {pressure} at every step of the interval",
-            inputs[0].display()
+            paths[0].display()
         )
+    }
+}
+
+/// Tallies one series after another, until one is complete.
+struct Search<'s, 'a> {
+    wanted: &'s Wanted<'s>,
+    empty: &'s Tally<'a>,
+    tally: Tally<'a>,
+}
+
+impl StepSink for Search<'_, '_> {
+    fn push(&mut self, steps: Vec<(Origin, Step)>, _: usize) -> Result<Vec<usize>> {
+        for (_, step) in &steps {
+            self.wanted.offer(step, &mut self.tally)?;
+        }
+        // No archive is written, so the tracks do not matter.
+        Ok(vec![0; steps.len()])
+    }
+
+    fn end_series(&mut self) -> Result<()> {
+        if !self.tally.is_complete() {
+            self.tally = self.empty.clone();
+        }
+        Ok(())
+    }
+
+    fn has_enough(&self) -> bool {
+        self.tally.is_complete()
     }
 }

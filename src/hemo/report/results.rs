@@ -8,6 +8,7 @@ use crate::series::Step;
 
 /// A number in the file's units.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Figure {
     /// As worked out from the archive.
     pub value: f64,
@@ -20,6 +21,7 @@ pub struct Figure {
 
 /// The figures of one inlet or outlet.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct CapReport {
     /// That of its face file, or else `cap1`, `cap2` and so on, by falling area.
     pub name: String,
@@ -41,6 +43,7 @@ pub struct CapReport {
 
 /// The figures of wall shear stress.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct WallReport {
     /// The stored field, or `velocity gradient`.
     pub source: String,
@@ -59,6 +62,7 @@ pub struct WallReport {
 
 /// The haemodynamic figures of one track, in the file's units.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Report {
     /// The track's name.
     pub track: String,

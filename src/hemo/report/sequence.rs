@@ -9,13 +9,17 @@ use super::options::ReportOptions;
 use super::originals::Wanted;
 use super::results::Report;
 use super::scrutiny::{self, Evidence};
-use crate::archive::{Archive, Face, StepRecord};
+use crate::archive::{Archive, Track};
 use crate::error::{Result, bail, ensure};
+use crate::format::StepRecord;
+use crate::geometry::is_volume;
 use crate::hemo::boundary::{Boundary, Cap};
 use crate::hemo::interval;
 use crate::hemo::tally::Tally;
 use crate::hemo::wall::Wall;
+use crate::layouts::load_faces;
 use crate::numeric::in_default_mode;
+use crate::series::Face;
 use crate::series::{CellKind, CellList, Mesh};
 
 /// Works out the report for one track of an archive.
@@ -26,13 +30,13 @@ pub fn report(archive: &Archive, options: &ReportOptions) -> Result<Report> {
 fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
     options.check()?;
     let fields = Fields::choose(archive, options)?;
-    let steps = choose_steps(archive, &fields, options)?;
+    let steps = choose_steps(&fields, options)?;
     let numbers: Vec<_> = steps.iter().map(|step| step.number).collect();
     let weights = interval::weights(&steps);
     let mesh = archive.mesh(fields.track, numbers[0])?;
     let cells = mesh.cells();
     let positions = mesh.points().positions();
-    ensure_suitable(archive, fields.track, &cells)?;
+    ensure_suitable(fields.track, &cells)?;
 
     let activity = Activity::measure(archive, &fields, positions.len(), &numbers, &weights)?;
     let is_still = activity.still_nodes();
@@ -48,7 +52,7 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
         fields.factors,
     );
     let decoded = tally_archive(archive, &fields, &numbers, &empty)?;
-    let original = tally_originals(archive, &fields, &mesh, &numbers, &empty, options)?;
+    let original = tally_originals(&fields, &mesh, &numbers, &empty, options)?;
 
     let on_caps = boundary.caps.iter().flat_map(Cap::nodes);
     let moving = on_caps.filter(|&node| !is_still[node as usize]);
@@ -111,7 +115,6 @@ fn tally_archive<'a>(
 
 /// None unless the originals were given.
 fn tally_originals<'a>(
-    archive: &Archive,
     fields: &Fields,
     mesh: &Mesh,
     numbers: &[i64],
@@ -121,7 +124,7 @@ fn tally_originals<'a>(
     if options.against.is_empty() {
         return Ok(None);
     }
-    let names = fields.all().map(|id| archive.key(id).name.as_str());
+    let names = fields.all().map(|field| field.key().name.as_str());
     let wanted = Wanted {
         mesh,
         names,
@@ -130,30 +133,26 @@ fn tally_originals<'a>(
     wanted.tally(&options.against, empty).map(Some)
 }
 
-fn choose_steps(
-    archive: &Archive,
-    fields: &Fields,
-    options: &ReportOptions,
-) -> Result<Vec<StepRecord>> {
+fn choose_steps(fields: &Fields, options: &ReportOptions) -> Result<Vec<StepRecord>> {
     // svPost leaves derived fields out of the initial step.
     let is_whole = |step: &&StepRecord| {
         fields
             .all()
             .iter()
-            .all(|&id| archive.has_step(id, step.number))
+            .all(|&field| field.has_step(step.number))
     };
     let timed = |step: &StepRecord| StepRecord {
         time: step.time.or(options.dt.map(|dt| dt * step.number as f64)),
         ..*step
     };
-    let all = archive.steps(fields.track);
+    let all = fields.track.steps();
     let usable: Vec<_> = all.iter().filter(is_whole).map(timed).collect();
     options.interval.select(&usable)
 }
 
-fn ensure_suitable(archive: &Archive, track: usize, cells: &CellList) -> Result<()> {
+fn ensure_suitable(track: Track, cells: &CellList) -> Result<()> {
     ensure!(
-        !archive.moves(track),
+        !track.moves(),
         Input,
         "the mesh moves, and a report needs one that stands still"
     );
@@ -170,23 +169,23 @@ fn ensure_suitable(archive: &Archive, track: usize, cells: &CellList) -> Result<
 
 fn faces(
     archive: &Archive,
-    track: usize,
+    track: Track,
     number: i64,
     options: &ReportOptions,
 ) -> Result<Vec<Face>> {
     let Some(folder) = &options.faces else {
-        return Ok(archive.faces(track).to_vec());
+        return Ok(track.faces().to_vec());
     };
     let ids = archive
         .fields_named(Some(track), "GlobalNodeID")
         .unwrap_or_default();
-    Face::load_all(folder, &archive.step_with(track, number, &ids)?)
+    load_faces(folder, &archive.step_with(track, number, &ids)?)
 }
 
 /// Those of `nodes` that another volume with a velocity has too, at the same step.
 fn nodes_of_other_pieces(
     archive: &Archive,
-    track: usize,
+    track: Track,
     number: i64,
     positions: &[[f64; 3]],
     nodes: impl Iterator<Item = u32>,
@@ -197,12 +196,7 @@ fn nodes_of_other_pieces(
     let nodes: HashMap<_, _> = nodes
         .map(|node| (key(&positions[node as usize]), node))
         .collect();
-    let is_present = |other: usize| {
-        archive
-            .steps(other)
-            .iter()
-            .any(|step| step.number == number)
-    };
+    let is_present = |other: Track| other.step(number).is_some();
     let mut shared = HashSet::new();
     for other in flow_tracks(archive, options).filter(|&other| other != track && is_present(other))
     {
@@ -215,7 +209,7 @@ fn nodes_of_other_pieces(
         let has_volume = mesh
             .cells()
             .iter()
-            .any(|(vtk_type, nodes)| CellKind::is_volume(vtk_type, nodes));
+            .any(|(vtk_type, nodes)| is_volume(vtk_type, nodes));
         if has_volume {
             let in_both = their_positions
                 .iter()

@@ -1,17 +1,20 @@
 //! How figures are shown: in clinical units if the simulation's are known, and otherwise as they are.
 
+use crate::choice::choice;
 use serde::Serialize;
 
-/// The units of the simulation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Units {
-    /// Centimetres, grams and seconds.
-    Cgs,
-    /// Millimetres, grams and seconds.
-    Mm,
-    /// Metres, kilograms and seconds.
-    Si,
+choice! {
+    /// The units of the simulation.
+    #[derive(Serialize)]
+    #[serde(rename_all = "lowercase")]
+    pub enum Units {
+        /// Centimetres, grams and seconds.
+        Cgs = "cgs",
+        /// Millimetres, grams and seconds.
+        Mm = "mm",
+        /// Metres, kilograms and seconds.
+        Si = "si",
+    }
 }
 
 /// A unit to show figures in.

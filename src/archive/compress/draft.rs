@@ -1,0 +1,193 @@
+//! An archive being written: its file, its manifest so far, and the ledger of what went in.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::job::{Job, Outcome, StoredGuide};
+use super::meshes::Meshes;
+use super::options::{Event, Options};
+use crate::archive::ledger::{Fingerprint, Ledger};
+use crate::archive::read::Archive;
+use crate::archive::store::Store;
+use crate::codec::field::Guide;
+use crate::error::Result;
+use crate::fit::Fitter;
+use crate::fit::coordinate::{self, Group, Progress, Target, Trained};
+use crate::fit::exact::ExactWindow;
+use crate::fit::field::Encoded;
+use crate::fit::mesh::EncodedMesh;
+use crate::format::{
+    Bounded, Coding, Contents, GuideKind, GuideRecord, Kind, Manifest, NetworkShare, record,
+};
+
+pub struct DraftArchive {
+    pub store: Store,
+    pub manifest: Manifest,
+    pub meshes: Meshes,
+    pub ledger: Ledger,
+}
+
+/// One network for `jobs`, which share their places and steps.
+fn train_network(jobs: &[&mut Job], options: &Options, fitter: Fitter) -> Result<Trained> {
+    let first = &jobs[0];
+    let targets = jobs.iter().map(|job| Target {
+        arrays: &job.open.arrays,
+        frames: &job.open.frames,
+    });
+    let group = Group {
+        fields: targets.collect(),
+        coordinates: &first.coordinates,
+        numbers: &first.open.numbers,
+    };
+    let settings = if first.is_image {
+        options.settings.for_image(first.coordinates.len())
+    } else {
+        options.settings.clone()
+    };
+    let observer = |Progress {
+                        iteration,
+                        iterations,
+                        loss,
+                    }| {
+        options.tell(Event::Loss {
+            iteration,
+            iterations,
+            loss,
+        })
+    };
+    coordinate::train(&group, options.model, &settings, fitter, observer)
+}
+
+/// Fails unless every mesh that the archive only refers to is where it says.
+fn find_referred_meshes(archive: &Archive) -> Result<()> {
+    for (index, mesh) in archive.stored().manifest.meshes.iter().enumerate() {
+        if mesh.reference().is_some() {
+            archive.stored_mesh(index)?;
+        }
+    }
+    Ok(())
+}
+
+impl DraftArchive {
+    pub fn create(output: &Path, options: &Options, inputs: Vec<PathBuf>) -> Result<Self> {
+        Ok(Self {
+            store: Store::create(output, options.overwrite, inputs)?,
+            manifest: Manifest {
+                model: options.model,
+                ..Manifest::default()
+            },
+            meshes: Meshes::new(options.mesh.as_deref(), output)?,
+            ledger: Ledger::default(),
+        })
+    }
+
+    /// Trains and stores coordinate networks, and makes them the guides of the bounded `jobs`.
+    pub fn add_networks(
+        &mut self,
+        jobs: &mut [Job],
+        options: &Options,
+        fitter: Fitter,
+    ) -> Result<()> {
+        let mut groups = BTreeMap::<_, Vec<&mut Job>>::new();
+        for job in jobs.iter_mut().filter(|job| !job.is_exact()) {
+            let shared = (job.id.field.track, job.key.place, job.open.numbers.clone());
+            groups.entry(shared).or_default().push(job);
+        }
+        for group in groups.into_values() {
+            let Trained { network, guides } = train_network(&group, options, fitter)?;
+            let bytes = record::to_bytes(&network);
+            let fingerprint = Fingerprint::of(&[&bytes]);
+            let blob = self.store.put(Kind::Network, bytes)?;
+            for (job, guide) in group.into_iter().zip(guides) {
+                let share = NetworkShare {
+                    network: blob.clone(),
+                    first_output: guide.first_output,
+                    times: guide.times.clone(),
+                };
+                job.guide = Some(StoredGuide {
+                    fingerprint: Fingerprint::of_network_share(
+                        fingerprint,
+                        guide.first_output,
+                        &guide.times,
+                    ),
+                    record: GuideRecord {
+                        kind: GuideKind::Network(share),
+                        sources: Vec::new(),
+                    },
+                    guide: Guide::Network(guide),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn store_meshes(&mut self, encoded: Vec<EncodedMesh>) -> Result<()> {
+        self.meshes
+            .store_pending(encoded, &mut self.store, &mut self.ledger)
+    }
+
+    pub fn store_run(&mut self, job: Job, outcome: Outcome) -> Result<()> {
+        match outcome {
+            Outcome::Exact(windows) => self.store_exact(&job, windows),
+            Outcome::Bounded(encoded) => self.store_bounded(job, encoded),
+        }
+    }
+
+    fn store_exact(&mut self, job: &Job, windows: Vec<ExactWindow>) -> Result<()> {
+        let mut originals = job.open.arrays.iter().map(|array| &**array);
+        let run = self.manifest.run_mut(job.id);
+        run.coding = Coding::Exact(windows.iter().map(|window| window.hash).collect());
+        for ExactWindow {
+            arrays,
+            hash,
+            payload,
+        } in windows
+        {
+            let fingerprint = Fingerprint::EXACT_RUN.and(&[&payload, &hash.to_le_bytes()[..]]);
+            self.ledger
+                .note_checked(fingerprint, originals.by_ref().take(arrays));
+            run.windows.push(arrays);
+            run.units.push(self.store.put(Kind::Exact, payload)?);
+        }
+        Ok(())
+    }
+
+    fn store_bounded(&mut self, job: Job, encoded: Encoded) -> Result<()> {
+        let mesh = self.manifest.tracks[job.id.field.track].steps[0].mesh;
+        let guide = job.guide.as_ref().map(|guide| guide.fingerprint);
+        let shared = Fingerprint::of_bounded_run(&encoded.header, self.meshes.name(mesh), guide);
+        let mut originals = job.open.arrays.iter().map(|array| &**array);
+        let blocks = encoded.units.len() / encoded.windows.len();
+        for (&count, units) in encoded.windows.iter().zip(encoded.units.chunks(blocks)) {
+            self.ledger
+                .note_checked(shared.and(units), originals.by_ref().take(count));
+        }
+
+        let run = self.manifest.run_mut(job.id);
+        run.coding = Coding::Bounded(Box::new(Bounded {
+            header: self.store.put(Kind::Segment, encoded.header)?,
+            mesh,
+            guide: job.guide.map(|guide| guide.record),
+            errors: encoded.errors,
+            weight_bytes: encoded.weight_bytes as u64,
+        }));
+        run.windows = encoded.windows;
+        for unit in encoded.units {
+            run.units.push(self.store.put(Kind::Unit, unit)?);
+        }
+        Ok(())
+    }
+
+    /// Reads the archive back, and gives it its name, which is returned.
+    pub fn finish(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<PathBuf> {
+        self.manifest.meshes = self.meshes.into_records();
+        let path = self.store.path().to_owned();
+        let read_back = |written: &Path| {
+            self.ledger.read_back(written)?;
+            find_referred_meshes(&Archive::open(written)?)
+        };
+        self.store
+            .finish(&Contents::Results(self.manifest), read_back, before_rename)?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,282 @@
+//! Sorts incoming steps into tracks and fields.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::bounds::bound_for;
+use super::draft::DraftArchive;
+use super::job::Job;
+use super::options::{Event, Options};
+use super::pending::PendingField;
+use crate::codec::field::Frame;
+use crate::error::{Error, Result, ensure, error};
+use crate::format::{FieldId, FieldRecord, Manifest, RunId, StepRecord, TrackRecord};
+use crate::layouts::{Origin, load_faces};
+use crate::series::{Array, Face, FieldKey, Mesh, Place, Points, Step, total_bytes};
+
+/// The most steps that wait at once, however small they are.
+const MOST_PENDING_STEPS: usize = 512;
+/// The most finished tracks that wait at once.
+const MOST_PENDING_TRACKS: usize = 64;
+/// Flushing after a multiple of this many steps keeps windows whole.
+const WHOLE_WINDOW: usize = 32;
+
+/// The track that a series is on now.
+struct OpenTrack {
+    index: usize,
+    mesh: Arc<Mesh>,
+    origin: Origin,
+    fields: Vec<PendingField>,
+    keys: HashMap<FieldKey, usize>,
+    pending_steps: usize,
+}
+
+impl OpenTrack {
+    /// Whether `next` is the same mesh, perhaps with its points moved.
+    fn can_take(&self, next: &Arc<Mesh>) -> bool {
+        let points = (self.mesh.points(), next.points());
+        let could_move = matches!(points, (Points::Listed(_), Points::Listed(_)));
+        Arc::ptr_eq(&self.mesh, next)
+            || (self.mesh.has_cells_of(next) && (could_move || points.0 == points.1))
+    }
+
+    /// The points of `mesh`, if they are not where they were at the track's first step.
+    fn motion(&self, mesh: &Mesh) -> Option<(FieldKey, Arc<Array>)> {
+        match mesh.points() {
+            Points::Listed(points) if mesh.points() != self.mesh.points() => Some((
+                FieldKey::new("Points", Place::Motion, points),
+                points.clone(),
+            )),
+            _ => None,
+        }
+    }
+
+    fn field_index(&mut self, track: &mut TrackRecord, key: FieldKey, options: &Options) -> usize {
+        *self.keys.entry(key).or_insert_with_key(|key| {
+            track.fields.push(FieldRecord {
+                key: key.clone(),
+                bound: bound_for(options, key, self.origin),
+                runs: Vec::new(),
+            });
+            self.fields.push(PendingField::default());
+            track.fields.len() - 1
+        })
+    }
+
+    /// A job for each run that waits. `steps_per_byte` says how much progress each stands for.
+    fn take_jobs(&mut self, manifest: &Manifest, steps_per_byte: f64) -> Vec<Job> {
+        let mut jobs = Vec::new();
+        let mut coordinates = HashMap::new();
+        for (field, pending) in self.fields.iter_mut().enumerate() {
+            let field = FieldId {
+                track: self.index,
+                field,
+            };
+            let key = &manifest.field(field).key;
+            let locate = || match key.place {
+                Place::Cell => Arc::new(self.mesh.centroids()),
+                _ => Arc::new(self.mesh.points().positions()),
+            };
+            for open in pending.open.drain(..) {
+                let is_exact = open.frames.is_empty();
+                jobs.push(Job {
+                    id: RunId {
+                        field,
+                        run: open.run,
+                    },
+                    key: key.clone(),
+                    steps: total_bytes(&open.arrays) as f64 * steps_per_byte,
+                    is_image: self.origin.is_image,
+                    coordinates: if is_exact {
+                        Arc::default()
+                    } else {
+                        coordinates.entry(key.place).or_insert_with(locate).clone()
+                    },
+                    guide: None,
+                    open,
+                });
+            }
+        }
+        jobs
+    }
+}
+
+pub struct Intake<'a> {
+    options: &'a Options,
+    /// By series.
+    open: BTreeMap<String, OpenTrack>,
+    pending_bytes: usize,
+    /// Why the faces did not fit the tracks so far.
+    unfitted_faces: Option<Error>,
+}
+
+fn describe(step: &Step) -> String {
+    let names: Vec<_> = step.arrays.iter().map(|(key, _)| &*key.name).collect();
+    let arrays = if names.is_empty() {
+        "no arrays".into()
+    } else {
+        names.join(", ")
+    };
+    let points = step.mesh.points().count();
+    let cells = step.mesh.topology().cell_count();
+    format!(
+        "{}: {points} points and {cells} cells from step {}, with {arrays}",
+        step.series, step.number
+    )
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self {
+            options,
+            open: BTreeMap::new(),
+            pending_bytes: 0,
+            unfitted_faces: None,
+        }
+    }
+
+    /// Whether the step's series changes its mesh there. What waits must then be taken first.
+    pub fn ends_track(&self, step: &Step) -> bool {
+        let open = self.open.get(&step.series);
+        open.is_some_and(|open| !open.can_take(&step.mesh))
+    }
+
+    /// Whether what waits should be coded, now that `series` has had a step.
+    pub fn is_full(&self, series: &str) -> bool {
+        let steps = self.open[series].pending_steps;
+        let memory = self.options.memory;
+        steps >= MOST_PENDING_STEPS
+            || (self.pending_bytes >= memory && steps.is_multiple_of(WHOLE_WINDOW))
+            || self.pending_bytes / 2 >= memory
+    }
+
+    /// Whether enough finished tracks wait, beside meshes of `mesh_bytes`.
+    pub fn is_worth_closing(&self, mesh_bytes: usize) -> bool {
+        self.pending_bytes + mesh_bytes >= self.options.memory / 8
+            || self.open.len() >= MOST_PENDING_TRACKS
+    }
+
+    pub fn close_tracks(&mut self) {
+        self.open.clear();
+    }
+
+    fn faces_of(&mut self, step: &Step) -> Vec<Face> {
+        let is_volume = step.mesh.topology().is_unstructured();
+        let Some(folder) = self.options.faces.as_ref().filter(|_| is_volume) else {
+            return Vec::new();
+        };
+        load_faces(folder, step).unwrap_or_else(|cause| {
+            self.unfitted_faces.get_or_insert(cause);
+            Vec::new()
+        })
+    }
+
+    fn start_track(&mut self, manifest: &mut Manifest, origin: Origin, step: &Step) {
+        let faces = self.faces_of(step);
+        self.options.tell(Event::Found(describe(step)));
+        let open = OpenTrack {
+            index: manifest.tracks.len(),
+            mesh: step.mesh.clone(),
+            origin,
+            fields: Vec::new(),
+            keys: HashMap::new(),
+            pending_steps: 0,
+        };
+        self.open.insert(step.series.clone(), open);
+        manifest.tracks.push(TrackRecord {
+            series: step.series.clone(),
+            steps: Vec::new(),
+            fields: Vec::new(),
+            faces,
+        });
+    }
+
+    /// Takes a step, with a frame for each of its arrays. Returns its track.
+    pub fn add(
+        &mut self,
+        draft: &mut DraftArchive,
+        origin: Origin,
+        step: Step,
+        frames: Vec<Option<Frame>>,
+    ) -> Result<usize> {
+        let number = step.number;
+        let current = self.open.get(&step.series);
+        if let Some(latest) =
+            current.and_then(|open| draft.manifest.tracks[open.index].steps.last())
+        {
+            ensure!(
+                latest.number < number,
+                Input,
+                "step {number} follows step {}; steps must ascend",
+                latest.number
+            );
+        }
+        if current.is_none_or(|open| !open.can_take(&step.mesh)) {
+            self.start_track(&mut draft.manifest, origin, &step);
+        }
+        let open = self
+            .open
+            .get_mut(&step.series)
+            .expect("the track was just started");
+        let track = &mut draft.manifest.tracks[open.index];
+        let mesh = match track.steps.first() {
+            Some(first) => first.mesh,
+            None => draft.meshes.add(&step.mesh),
+        };
+        let time = step.time.or(self.options.dt.map(|dt| dt * number as f64));
+        track.steps.push(StepRecord { number, time, mesh });
+        draft
+            .ledger
+            .note_step(open.index, number, draft.meshes.name(mesh));
+
+        let motion = open.motion(&step.mesh).map(|points| (points, None));
+        for ((key, array), frame) in step.arrays.into_iter().zip(frames).chain(motion) {
+            let has_key_type = key.scalar == array.scalar() && key.components == array.components();
+            ensure!(
+                has_key_type,
+                Input,
+                "array {} at step {number} is not of its key's type",
+                key.name
+            );
+            draft.ledger.note_array(open.index, &key, number, &array);
+            let index = open.field_index(track, key, self.options);
+            let field = &mut track.fields[index];
+            let is_twice = field
+                .runs
+                .iter()
+                .any(|run| run.steps.last() == Some(&number));
+            ensure!(
+                !is_twice,
+                Input,
+                "step {number} has two arrays named {}",
+                field.key.name
+            );
+            self.pending_bytes += open.fields[index].add(field, number, array, frame);
+        }
+        open.pending_steps += 1;
+        Ok(open.index)
+    }
+
+    /// All that waits.
+    pub fn take_jobs(&mut self, manifest: &Manifest) -> Vec<Job> {
+        let mut steps = 0;
+        for track in self.open.values_mut() {
+            steps += std::mem::take(&mut track.pending_steps);
+        }
+        let bytes = std::mem::take(&mut self.pending_bytes);
+        let steps_per_byte = steps as f64 / bytes.max(1) as f64;
+        let tracks = self.open.values_mut();
+        tracks
+            .flat_map(|track| track.take_jobs(manifest, steps_per_byte))
+            .collect()
+    }
+
+    pub fn ensure_faces_are_used(&self, manifest: &Manifest) -> Result<()> {
+        let are_used = manifest.tracks.iter().any(|track| !track.faces.is_empty());
+        if are_used || self.options.faces.is_none() {
+            return Ok(());
+        }
+        let no_volume = || error!(Usage, "faces were given, but there is no volume mesh");
+        Err(self.unfitted_faces.clone().unwrap_or_else(no_volume))
+    }
+}

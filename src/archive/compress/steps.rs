@@ -1,0 +1,65 @@
+//! Feeds a caller's own steps to the compressor.
+
+use std::path::Path;
+
+use super::compressor::Compressor;
+use super::options::{ExactSteps, Options};
+use super::outcome::Compressed;
+use crate::error::{Result, ensure};
+use crate::layouts::{Origin, StepSink};
+use crate::numeric::in_default_mode;
+use crate::series::Step;
+
+/// Compresses steps from any source. Only a bounded run of them is held at once.
+///
+/// Each [series](Step::in_series) becomes a track. Series may follow or alternate with each other,
+/// as long as each one's steps ascend.
+pub fn compress_steps(
+    steps: impl IntoIterator<Item = Result<Step>>,
+    output: &Path,
+    options: &Options,
+) -> Result<Compressed> {
+    let steps = steps.into_iter();
+    let expected_steps = steps.size_hint().0;
+    let mut compressor =
+        in_default_mode(|| Compressor::create(output, options, Vec::new(), expected_steps))?;
+    let mut push = |step: Step, is_last: bool| {
+        let origin = Origin {
+            last: is_last.then_some(step.number),
+            is_image: false,
+        };
+        if options.steps.contains(step.number) {
+            in_default_mode(|| compressor.push(vec![(origin, step)], 1))?;
+        }
+        Ok::<_, crate::Error>(())
+    };
+    // A series' latest step waits here, where it matters whether another follows.
+    let mut waiting: Vec<Step> = Vec::new();
+    for step in steps {
+        let step = step?;
+        ensure_can_name_files(&step.series)?;
+        if options.exact_steps != Some(ExactSteps::Last) {
+            push(step, false)?;
+        } else if let Some(earlier) = waiting.iter_mut().find(|other| other.series == step.series) {
+            push(std::mem::replace(earlier, step), false)?;
+        } else {
+            waiting.push(step);
+        }
+    }
+    for step in waiting {
+        push(step, true)?;
+    }
+    in_default_mode(|| compressor.finish(|| Ok(())))
+}
+
+/// A restore names its files after the series.
+fn ensure_can_name_files(series: &str) -> Result<()> {
+    let is_plain =
+        |part: &str| !matches!(part, "" | "." | "..") && !part.contains(['\\', ':', '\0']);
+    ensure!(
+        series.split('/').all(is_plain),
+        Usage,
+        "the series {series:?} needs a name that a file could have, such as \"wall\" or \"caps/inlet\""
+    );
+    Ok(())
+}

@@ -1,0 +1,287 @@
+//! Copies one part after another into the merged archive.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use super::repeats::{KeptCopies, have_same_values};
+use super::tracks;
+use crate::archive::compress::relative_to_archive;
+use crate::archive::ledger::{Fingerprint, Ledger};
+use crate::archive::read::{Archive, Stored, Track};
+use crate::archive::store::Store;
+use crate::cancel::Cancel;
+use crate::error::{Result, ensure};
+use crate::fit::mesh::EncodedMesh;
+use crate::format::{Blob, Contents, Kind, Manifest, MeshRecord, MeshStorage, TrackRecord};
+use crate::layouts::{self, Files, Merging};
+use crate::net::Model;
+
+/// The part that a merged track began in, and its index there.
+#[derive(Clone)]
+struct Beginning {
+    part: PathBuf,
+    track: usize,
+}
+
+pub struct Merger {
+    store: Store,
+    ledger: Ledger,
+    merged: Manifest,
+    layouts: Vec<Box<dyn Files>>,
+    kept_copies: KeptCopies,
+    beginnings: Vec<Beginning>,
+    /// Where each of the current part's blobs went. Fields share their coordinate networks.
+    copies: HashMap<Blob, Blob>,
+}
+
+impl Merger {
+    pub fn new(store: Store, model: Model, kept_copies: KeptCopies) -> Self {
+        Self {
+            store,
+            ledger: Ledger::default(),
+            merged: Manifest {
+                model,
+                ..Manifest::default()
+            },
+            layouts: Vec::new(),
+            kept_copies,
+            beginnings: Vec::new(),
+            copies: HashMap::new(),
+        }
+    }
+
+    pub fn finish(mut self, cancel: &Cancel) -> Result<()> {
+        self.merged.layouts = self.layouts.iter().map(|files| files.to_record()).collect();
+        let read_back = |written: &_| self.ledger.read_back(written);
+        self.store
+            .finish(&Contents::Results(self.merged), read_back, || {
+                cancel.check()
+            })
+    }
+
+    /// `index` is the part's place among all of them.
+    pub fn add(&mut self, part: &Archive, index: usize) -> Result<()> {
+        let stored = part.stored();
+        self.ensure_same_run(&stored.manifest)?;
+        self.copies.clear();
+        let mut meshes = Vec::new();
+        for mesh in 0..stored.manifest.meshes.len() {
+            meshes.push(self.add_mesh(part, mesh)?);
+        }
+        let twins = part.tracks().map(|track| self.twin(part, track, &meshes));
+        let mut twins = twins.collect::<Result<Vec<_>>>()?;
+        // A part with nothing else of its own merely overlaps.
+        let has_attachment = self.kept_copies.keys().any(|(source, _)| *source == index);
+        if !twins.contains(&None) && !has_attachment {
+            twins.fill(None);
+        }
+        let tracks = self.add_tracks(stored, &meshes, &twins)?;
+        self.add_files(stored, &tracks, &twins)?;
+        self.add_attachments(stored, index)
+    }
+
+    fn ensure_same_run(&self, part: &Manifest) -> Result<()> {
+        let merged = &self.merged;
+        ensure!(
+            part.model == merged.model,
+            Input,
+            "its model is {}, but the other parts' is {}",
+            part.model,
+            merged.model
+        );
+        let is_known = |track: &TrackRecord| {
+            merged
+                .tracks
+                .iter()
+                .any(|known| known.series == track.series)
+        };
+        ensure!(
+            merged.tracks.is_empty() || part.tracks.is_empty() || part.tracks.iter().any(is_known),
+            Input,
+            "it is not of the same run: its tracks are {}, the other parts' {}",
+            part.track_names().join(", "),
+            merged.track_names().join(", ")
+        );
+        Ok(())
+    }
+
+    fn copy(&mut self, part: &Stored, blob: &Blob, kind: Kind) -> Result<Blob> {
+        if let Some(copy) = self.copies.get(blob) {
+            return Ok(copy.clone());
+        }
+        part.cancel.check()?;
+        let copy = self.store.put(kind, blob.read(&part.reader, kind)?)?;
+        self.copies.insert(blob.clone(), copy.clone());
+        Ok(copy)
+    }
+
+    fn embed(&mut self, record: &MeshRecord, mesh: EncodedMesh) -> Result<MeshStorage> {
+        self.ledger
+            .note_checked_mesh(Fingerprint::of(&[&mesh.points, &mesh.cells]), record.name);
+        Ok(MeshStorage::Embedded {
+            points: self.store.put(Kind::Points, mesh.points)?,
+            cells: self.store.put(Kind::Cells, mesh.cells)?,
+        })
+    }
+
+    /// How the merged archive will have a mesh of `part`.
+    fn storage_for(&mut self, part: &Archive, index: usize) -> Result<MeshStorage> {
+        let stored = part.stored();
+        let record = &stored.manifest.meshes[index];
+        let reference = match &record.storage {
+            MeshStorage::Reference(reference) => reference,
+            MeshStorage::Embedded { points, cells } => {
+                let mesh = EncodedMesh {
+                    points: points.read(&stored.reader, Kind::Points)?,
+                    cells: cells.read(&stored.reader, Kind::Cells)?,
+                };
+                return self.embed(record, mesh);
+            }
+        };
+        let file = part.mesh_path(reference);
+        let replaced = self.store.path().canonicalize().ok();
+        // The output is about to take the place of the file that has the mesh.
+        if replaced.is_some() && file.canonicalize().ok() == replaced {
+            return self.embed(record, EncodedMesh::new(&*part.stored_mesh(index)?)?);
+        }
+        let from_output = relative_to_archive(&file, self.store.path());
+        Ok(MeshStorage::Reference(
+            from_output.unwrap_or(reference.clone()),
+        ))
+    }
+
+    /// Returns its index in the merged archive.
+    fn add_mesh(&mut self, part: &Archive, index: usize) -> Result<usize> {
+        let record = &part.stored().manifest.meshes[index];
+        let is_same =
+            |known: &MeshRecord| known.name == record.name && known.point_type == record.point_type;
+        let Some(known) = self.merged.meshes.iter().position(is_same) else {
+            let storage = self.storage_for(part, index)?;
+            self.merged.meshes.push(MeshRecord {
+                storage,
+                ..record.clone()
+            });
+            return Ok(self.merged.meshes.len() - 1);
+        };
+        // A part that holds the mesh outranks one that refers to it, perhaps in that very part.
+        if self.merged.meshes[known].reference().is_some()
+            && let storage @ MeshStorage::Embedded { .. } = self.storage_for(part, index)?
+        {
+            self.merged.meshes[known].storage = storage;
+        }
+        Ok(known)
+    }
+
+    /// The merged track that already has all of this one, if it is a static part.
+    fn twin(&self, part: &Archive, track: Track, meshes: &[usize]) -> Result<Option<usize>> {
+        let [ours] = track.steps() else {
+            return Ok(None);
+        };
+        let is_alike = |known: &TrackRecord| match &known.steps[..] {
+            [theirs] => {
+                known.series == track.record().series
+                    && theirs.number == ours.number
+                    && theirs.mesh == meshes[ours.mesh]
+            }
+            _ => false,
+        };
+        let Some(known) = self.merged.tracks.iter().position(is_alike) else {
+            return Ok(None);
+        };
+        // A twin's values are only nearly the same, which will not do for a guide.
+        if tracks::has_dependencies(&part.stored().manifest, track.index) {
+            return Ok(None);
+        }
+        let beginning = &self.beginnings[known];
+        let earlier = Archive::open(&beginning.part)?;
+        let their_track = earlier.stored().track(beginning.track);
+        Ok(have_same_values((&earlier, their_track), (part, track))?.then_some(known))
+    }
+
+    /// The track's record, once its blobs and meshes are those of the merged archive.
+    fn copy_track(&mut self, track: Track, meshes: &[usize]) -> Result<TrackRecord> {
+        let mut record = track.record().clone();
+        for step in &mut record.steps {
+            step.mesh = meshes[step.mesh];
+        }
+        for run in record.runs_mut() {
+            for (blob, kind) in run.blobs_mut() {
+                *blob = self.copy(track.stored(), blob, kind)?;
+            }
+            if let Some(bounded) = run.bounded_mut() {
+                bounded.mesh = meshes[bounded.mesh];
+            }
+        }
+        Ok(record)
+    }
+
+    /// Returns the index of each in the merged archive.
+    fn add_tracks(
+        &mut self,
+        part: &Stored,
+        meshes: &[usize],
+        twins: &[Option<usize>],
+    ) -> Result<Vec<usize>> {
+        let earlier = self.merged.tracks.len();
+        let mut seen_series = HashSet::new();
+        let mut joined = HashMap::new();
+        for track in part.tracks().filter(|track| twins[track.index].is_none()) {
+            let record = self.copy_track(track, meshes)?;
+            // Only a series' first track in the part has to carry on from the parts before.
+            let is_first = seen_series.insert(record.series.clone());
+            let predecessor = tracks::predecessor(&self.merged, &record, earlier)?;
+            let place = tracks::join(&mut self.merged, record, predecessor.filter(|_| is_first))?;
+            let beginning = Beginning {
+                part: part.path.clone(),
+                track: track.index,
+            };
+            self.beginnings.resize(self.merged.tracks.len(), beginning);
+            self.ledger.note_copy(track, place.track)?;
+            joined.insert(track.index, place);
+        }
+        tracks::renumber_sources(&mut self.merged, &part.manifest, &joined);
+        let merged_index =
+            |(track, twin): (usize, &Option<usize>)| twin.unwrap_or_else(|| joined[&track].track);
+        Ok(twins.iter().enumerate().map(merged_index).collect())
+    }
+
+    fn add_files(
+        &mut self,
+        part: &Stored,
+        tracks: &[usize],
+        twins: &[Option<usize>],
+    ) -> Result<()> {
+        let merging = Merging {
+            tracks,
+            is_repeated: &Vec::from_iter(twins.iter().map(Option::is_some)),
+            attached: &self.kept_copies.values().cloned().collect(),
+        };
+        let mut has_new_files = false;
+        for files in &part.layouts {
+            has_new_files |= layouts::merge_into(&mut self.layouts, &**files, &merging)?;
+        }
+        // Parts of one combined file each counted all of it.
+        if has_new_files {
+            let attached = part.manifest.attachments.iter().map(|file| file.bytes);
+            let result_bytes = attached.fold(part.manifest.input_bytes, u64::saturating_sub);
+            self.merged.input_bytes = self.merged.input_bytes.saturating_add(result_bytes);
+        }
+        Ok(())
+    }
+
+    fn add_attachments(&mut self, part: &Stored, index: usize) -> Result<()> {
+        for attachment in &part.manifest.attachments {
+            let Some(name) = self.kept_copies.get(&(index, attachment.name.clone())) else {
+                continue;
+            };
+            let mut attachment = attachment.clone();
+            attachment.name = name.clone();
+            for chunk in &mut attachment.chunks {
+                *chunk = self.copy(part, chunk, Kind::Attachment)?;
+            }
+            self.merged.input_bytes = self.merged.input_bytes.saturating_add(attachment.bytes);
+            self.merged.attachments.push(attachment);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,329 @@
+//! An open archive.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::handles::{Field, Track};
+use super::meshes::MeshStore;
+use super::options::OpenOptions;
+use super::stored::Stored;
+use super::windows::{Decoder, WindowStore};
+use crate::codec::field::{Guide, Purpose};
+use crate::disk::Input;
+use crate::error::{Context, Result, bail, ensure, error};
+use crate::format::RunId;
+use crate::numeric::in_default_mode;
+use crate::series::{Array, DatasetKind, Mesh, Points, Step};
+
+/// Arrays that a pass over many steps asks for at once.
+const PASS_BYTES: usize = 256 << 20;
+const MOST_PASS_STEPS: usize = 4096;
+
+/// An archive of simulation results. Values are decoded on demand, and checked before they are
+/// returned. Steps go by the solver's numbers.
+pub struct Archive {
+    stored: Stored,
+    meshes: MeshStore,
+    windows: WindowStore,
+}
+
+impl Archive {
+    /// Opens a file, and reads its manifest.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &OpenOptions::default())
+    }
+
+    /// The same, with options.
+    pub fn open_with(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
+        Ok(Self::new(Stored::open(path.as_ref(), options)?, options))
+    }
+
+    /// Opens an archive from anything that can seek, and reads only the parts that are asked for.
+    /// If it refers to its mesh, say where that is in `options`.
+    pub fn from_reader(
+        reader: impl Read + Seek + Send + 'static,
+        options: &OpenOptions,
+    ) -> Result<Self> {
+        let stored = Stored::parse(Path::new("archive"), Input::from_reader(reader)?, options)?;
+        Ok(Self::new(stored, options))
+    }
+
+    /// An archive that is already in memory.
+    pub fn from_bytes(bytes: Vec<u8>, options: &OpenOptions) -> Result<Self> {
+        Self::from_reader(std::io::Cursor::new(bytes), options)
+    }
+
+    fn new(stored: Stored, options: &OpenOptions) -> Self {
+        Self {
+            stored,
+            meshes: MeshStore::new(options),
+            windows: WindowStore::new(options.cache_bytes),
+        }
+    }
+
+    /// The file that it was opened from.
+    pub fn path(&self) -> &Path {
+        &self.stored.path
+    }
+
+    /// The files that it cannot be read without, because its meshes are in them.
+    pub fn mesh_files(&self) -> Vec<PathBuf> {
+        let references = self
+            .stored
+            .manifest
+            .meshes
+            .iter()
+            .filter_map(|mesh| mesh.reference());
+        let paths: BTreeSet<_> = references.map(|file| self.mesh_path(file)).collect();
+        paths.into_iter().collect()
+    }
+
+    /// Every track.
+    pub fn tracks(&self) -> impl ExactSizeIterator<Item = Track<'_>> + Clone {
+        self.stored.tracks()
+    }
+
+    /// The track with this name or, without a name, the only one.
+    pub fn track(&self, name: Option<&str>) -> Result<Track<'_>> {
+        let names = &self.stored.track_names;
+        let Some(name) = name else {
+            ensure!(
+                names.len() == 1,
+                Usage,
+                "{}: choose a track from: {}",
+                self.path().display(),
+                names.join(", ")
+            );
+            return Ok(self.stored.track(0));
+        };
+        let found = self.tracks().find(|track| track.name() == name);
+        found.ok_or_else(|| {
+            error!(
+                Usage,
+                "there is no track {name:?}; the tracks are: {}",
+                names.join(", ")
+            )
+        })
+    }
+
+    /// The fields that have this name or [label](Field::label), in one track or in all.
+    pub fn fields_named(&self, track: Option<Track>, name: &str) -> Result<Vec<Field<'_>>> {
+        if let Some(track) = track {
+            self.ensure_own(track)?;
+        }
+        let is_searched = |other: &Track| track.is_none_or(|track| track.index == other.index);
+        let all = || self.tracks().filter(is_searched).flat_map(Track::fields);
+        let is_named = |field: &Field| field.key().name == name || field.label() == name;
+        let found: Vec<_> = all().filter(is_named).collect();
+        if found.is_empty() {
+            let labels = Vec::from_iter(BTreeSet::from_iter(all().map(Field::label)));
+            bail!(
+                Usage,
+                "there is no field {name:?}; the fields are: {}",
+                labels.join(", ")
+            );
+        }
+        Ok(found)
+    }
+
+    /// The one field of this name. If there are several, the error lists them.
+    pub fn field(&self, track: Option<Track>, name: &str) -> Result<Field<'_>> {
+        let found = self.fields_named(track, name)?;
+        if let [only] = found[..] {
+            return Ok(only);
+        }
+        let describe =
+            |field: &Field| format!("{} in track {}", field.label(), field.track().name());
+        let candidates: Vec<_> = found.iter().map(describe).collect();
+        bail!(Usage, "{name:?} could be any of: {}", candidates.join(", "))
+    }
+
+    /// One field at one step.
+    pub fn read(&self, field: Field, number: i64) -> Result<Arc<Array>> {
+        Ok(self.read_many(&[(field, number)])?.swap_remove(0))
+    }
+
+    /// Several at once, which decodes their windows side by side.
+    pub fn read_many(&self, requests: &[(Field, i64)]) -> Result<Vec<Arc<Array>>> {
+        let mut addresses = Vec::new();
+        for &(field, number) in requests {
+            self.ensure_own(field.track())?;
+            addresses.push(field.address(number)?);
+        }
+        let arrays = self.decoder().arrays(&addresses).into_iter().zip(requests);
+        let named = arrays.map(|(array, (field, number))| {
+            array.within(|| format!("field {} at step {number}", field.label()))
+        });
+        named.collect::<Result<_>>().in_file(self.path())
+    }
+
+    /// Calls `visit` with every one of `numbers` in turn and the arrays of `fields` there, decoding
+    /// as many steps at a time as memory comfortably holds.
+    pub fn for_each_step(
+        &self,
+        fields: &[Field],
+        numbers: &[i64],
+        mut visit: impl FnMut(i64, &[Arc<Array>]) -> Result<()>,
+    ) -> Result<()> {
+        let step_bytes = fields
+            .iter()
+            .map(|field| field.step_bytes())
+            .fold(1, usize::saturating_add);
+        for numbers in numbers.chunks((PASS_BYTES / step_bytes).clamp(1, MOST_PASS_STEPS)) {
+            let at_step = |&number: &i64| fields.iter().map(move |&field| (field, number));
+            let requests: Vec<_> = numbers.iter().flat_map(at_step).collect();
+            let arrays = self.read_many(&requests)?;
+            for (at, &number) in numbers.iter().enumerate() {
+                visit(number, &arrays[at * fields.len()..][..fields.len()])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The tuples at `nodes`, or all of them, for each of `numbers`, step after step.
+    pub fn history(&self, field: Field, numbers: &[i64], nodes: Option<&[u32]>) -> Result<Array> {
+        let key = field.key();
+        let mut bytes = Vec::new();
+        self.for_each_step(&[field], numbers, |_, arrays| {
+            let Some(nodes) = nodes else {
+                bytes.extend_from_slice(arrays[0].bytes());
+                return Ok(());
+            };
+            let tuples = arrays[0].tuples();
+            let exist = nodes.iter().all(|&node| (node as usize) < tuples);
+            ensure!(exist, Usage, "field {} has only {tuples} tuples", key.name);
+            bytes.extend_from_slice(arrays[0].gather(nodes).bytes());
+            Ok(())
+        })?;
+        Array::from_bytes(key.scalar, key.components, bytes)
+    }
+
+    /// What the field's coordinate network says at any `positions`, tuple after tuple. No bound
+    /// holds for these: away from the nodes a network can be far off.
+    pub fn network_at(
+        &self,
+        field: Field,
+        number: i64,
+        positions: &[[f64; 3]],
+    ) -> Result<Vec<f64>> {
+        self.ensure_own(field.track())?;
+        let no_network = || {
+            error!(
+                Usage,
+                "field {} has no coordinate network at step {number}",
+                field.label()
+            )
+        };
+        let address = field.address(number).map_err(|_| no_network())?;
+        let bounded = self
+            .stored
+            .manifest
+            .run(address.run)
+            .bounded()
+            .ok_or_else(no_network)?;
+        in_default_mode(|| {
+            let segment = self
+                .decoder()
+                .segment(address.run, bounded)
+                .in_file(self.path())?;
+            let Guide::Network(network) = segment.guide.as_ref().ok_or_else(no_network)?;
+            let step = segment.window(address.window).start + address.place;
+            Ok(network.values(positions.iter().copied(), step, field.key().components))
+        })
+    }
+
+    /// The track's mesh, with its points where they are at this step.
+    pub fn mesh(&self, track: Track, number: i64) -> Result<Arc<Mesh>> {
+        in_default_mode(|| {
+            let mesh = self.mesh_as_filed(track, number)?;
+            match self.stored.files_of(track.index) {
+                Some(files) => files.in_current_order(track.index, mesh),
+                None => Ok(mesh),
+            }
+        })
+    }
+
+    /// Which of VTK's datasets the track's `mesh` is.
+    pub fn dataset_kind(&self, track: Track, mesh: &Mesh) -> Result<DatasetKind> {
+        self.ensure_own(track)?;
+        match self.stored.files_of(track.index) {
+            Some(files) => files.dataset_kind(track.index, mesh),
+            None => Ok(DatasetKind::of_mesh(mesh)),
+        }
+    }
+
+    /// The mesh and every array that the track has at this step.
+    pub fn step(&self, track: Track, number: i64) -> Result<Step> {
+        self.step_with(track, number, &Vec::from_iter(track.fields()))
+    }
+
+    /// The same with only those of `fields` that exist at this step.
+    pub fn step_with(&self, track: Track, number: i64, fields: &[Field]) -> Result<Step> {
+        let present = fields.iter().filter(|field| field.has_step(number));
+        let requests: Vec<_> = present.map(|&field| (field, number)).collect();
+        let (mesh, arrays) = in_default_mode(|| {
+            rayon::join(|| self.mesh(track, number), || self.read_many(&requests))
+        });
+        let time = track.step(number).and_then(|step| step.time);
+        let mut step = Step::new(number, time, mesh?).in_series(&track.record().series);
+        let keys = requests.iter().map(|(field, _)| field.key().clone());
+        step.arrays = keys.zip(arrays?).collect();
+        Ok(step)
+    }
+
+    fn ensure_own(&self, track: Track) -> Result<()> {
+        let is_own = std::ptr::eq(track.stored, &self.stored);
+        ensure!(
+            is_own,
+            Usage,
+            "track {} is of another open archive than {}",
+            track.name(),
+            self.path().display()
+        );
+        Ok(())
+    }
+
+    fn decoder(&self) -> Decoder<'_> {
+        Decoder {
+            stored: &self.stored,
+            meshes: &self.meshes,
+            store: &self.windows,
+        }
+    }
+
+    pub(in crate::archive) fn stored(&self) -> &Stored {
+        &self.stored
+    }
+
+    pub(in crate::archive) fn stored_mesh(&self, index: usize) -> Result<Arc<Mesh>> {
+        self.meshes.mesh(&self.stored, index)
+    }
+
+    pub(in crate::archive) fn mesh_path(&self, reference: &str) -> PathBuf {
+        self.meshes.path_of(&self.stored, reference)
+    }
+
+    /// The mesh with its cells spelled as its files spell them.
+    pub(in crate::archive) fn mesh_as_filed(&self, track: Track, number: i64) -> Result<Arc<Mesh>> {
+        self.ensure_own(track)?;
+        let step = track
+            .step(number)
+            .ok_or_else(|| error!(Usage, "track {} has no step {number}", track.name()))?;
+        let mesh = self.stored_mesh(step.mesh).in_file(self.path())?;
+        match track.motion_at(number) {
+            Some(motion) => mesh
+                .moved(Points::Listed(self.read(motion, number)?))
+                .map(Arc::new),
+            None => Ok(mesh),
+        }
+    }
+
+    /// Decodes every window of a run, and keeps nothing.
+    pub(in crate::archive) fn check_windows(&self, id: RunId) -> Vec<Result<()>> {
+        let windows = Vec::from_iter(0..self.stored.manifest.run(id).windows.len());
+        let decoded = self.decoder().decode(id, &windows, Purpose::Check);
+        decoded.into_iter().map(|window| window.map(drop)).collect()
+    }
+}

@@ -1,0 +1,140 @@
+//! An archive's file and its manifest, before any value is decoded.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::options::OpenOptions;
+use crate::archive::kind::ArchiveKind;
+use crate::cancel::Cancel;
+use crate::codec::field::Header;
+use crate::codec::squeeze::unsqueeze;
+use crate::disk::Input;
+use crate::error::{Context, Result, ensure};
+use crate::format::{Attachment, Bounded, Contents, FieldId, Kind, Manifest, Reader, RunId};
+use crate::layouts::{self, Files};
+use crate::series::FieldKey;
+
+/// Where a step's array is.
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub run: RunId,
+    pub window: usize,
+    /// Among the window's arrays.
+    pub place: usize,
+}
+
+pub struct Stored {
+    pub path: PathBuf,
+    pub reader: Reader,
+    pub manifest: Manifest,
+    pub layouts: Vec<Box<dyn Files>>,
+    pub track_names: Vec<String>,
+    /// For each field, by step number.
+    pub addresses: HashMap<FieldId, BTreeMap<i64, Address>>,
+    pub cancel: Cancel,
+}
+
+fn addresses(manifest: &Manifest, field: FieldId) -> BTreeMap<i64, Address> {
+    let mut addresses = BTreeMap::new();
+    for id in manifest.run_ids_of(field) {
+        let run = manifest.run(id);
+        let mut arrays = Vec::new();
+        for (window, &count) in run.windows.iter().enumerate() {
+            arrays.extend((0..count).map(|place| Address {
+                run: id,
+                window,
+                place,
+            }));
+        }
+        addresses.extend(run.arrays().map(|(number, array)| (number, arrays[array])));
+    }
+    addresses
+}
+
+impl Stored {
+    pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+        let input = Input::open(path).in_file(path)?;
+        Self::parse(path, input, options).in_file(path)
+    }
+
+    pub fn parse(path: &Path, input: Input, options: &OpenOptions) -> Result<Self> {
+        let mut reader = Reader::open(input, options.salvage)?;
+        let manifest = match Contents::load(&mut reader)? {
+            Contents::Results(manifest) => manifest,
+            other => return Err(ArchiveKind::of(&other).instead_of(ArchiveKind::Results)),
+        };
+        let has_step = |track: usize, number: i64, _: Option<&FieldKey>| {
+            let track = manifest.tracks.get(track);
+            track.is_some_and(|track| track.step(number).is_some())
+        };
+        let mut layouts = Vec::new();
+        for record in &manifest.layouts {
+            let files = layouts::read_record(record, reader.version())?;
+            files.validate(&has_step)?;
+            layouts.push(files);
+        }
+        let fields = (0..manifest.tracks.len()).flat_map(|track| manifest.field_ids(track));
+        Ok(Self {
+            path: path.into(),
+            reader,
+            layouts,
+            track_names: manifest.track_names(),
+            addresses: fields.map(|id| (id, addresses(&manifest, id))).collect(),
+            manifest,
+            cancel: options.cancel.clone(),
+        })
+    }
+
+    /// The files that a track came from, if it came from any.
+    pub fn files_of(&self, track: usize) -> Option<&dyn Files> {
+        let found = self.layouts.iter().find(|files| files.has_track(track));
+        found.map(|files| &**files)
+    }
+
+    pub fn attachment_names(&self) -> impl Iterator<Item = &str> {
+        self.manifest.attachments.iter().map(|file| &*file.name)
+    }
+
+    /// Those of results, and of attachments.
+    pub fn file_names(&self) -> impl Iterator<Item = &str> {
+        let results = self.layouts.iter().flat_map(|files| files.names());
+        results.chain(self.attachment_names())
+    }
+
+    pub fn header(&self, id: RunId, bounded: &Bounded) -> Result<Header> {
+        let header: Header = bounded.header.parse(&self.reader, Kind::Segment)?;
+        let key = &self.manifest.field(id.field).key;
+        let run = self.manifest.run(id);
+        let agrees = header.scalar == key.scalar
+            && header.components == key.components
+            && header.windows == run.windows
+            && 1usize.checked_shl(header.splits.into()) == Some(run.blocks());
+        ensure!(agrees, Archive, "a segment does not match the manifest");
+        Ok(header)
+    }
+
+    /// Fails at the end if what it wrote does not match the file's hash.
+    pub fn copy_attachment(&self, attachment: &Attachment, out: &mut impl Write) -> Result<()> {
+        let mut hash = Xxh3::new();
+        for chunk in &attachment.chunks {
+            self.cancel.check()?;
+            let frame = chunk.read(&self.reader, Kind::Attachment)?;
+            let bytes = unsqueeze(&frame, Attachment::CHUNK_BYTES)?;
+            hash.update(&bytes);
+            out.write_all(&bytes)?;
+        }
+        ensure!(
+            hash.digest128() == attachment.hash,
+            Archive,
+            "the decoded bytes do not match their hash"
+        );
+        Ok(())
+    }
+
+    pub fn check_attachment(&self, attachment: &Attachment) -> Result<()> {
+        self.copy_attachment(attachment, &mut std::io::sink())
+    }
+}

@@ -1,0 +1,118 @@
+//! How much work each effort allows on one large segment. Smaller ones take less.
+
+use crate::fit::choices::Effort;
+
+/// How many patches to code, and of how many nodes.
+#[derive(Clone, Copy)]
+pub struct Sampling {
+    pub patches: usize,
+    pub nodes: usize,
+}
+
+pub struct Budget {
+    /// The most steps in a window.
+    pub window: usize,
+    /// The sizes of the walk's model, as in `Tuning`.
+    pub neighbours: usize,
+    pub kernels: usize,
+    pub tracked: usize,
+    /// How many of the moves to try, and how often to repeat one that pays.
+    pub moves: usize,
+    pub repeats: usize,
+    /// For comparing parameters, and for sampling the context network's data.
+    pub trial: Sampling,
+    pub pilot: Sampling,
+    pub metric_nodes: usize,
+    pub metric_iterations: usize,
+    /// Hidden layers to choose from, largest first.
+    pub metric_shapes: &'static [&'static [usize]],
+    pub context_shapes: &'static [&'static [usize]],
+    /// Rounds of sampling and training, and the iterations in each.
+    pub rounds: usize,
+    pub context_iterations: usize,
+}
+
+const FAST: Budget = Budget {
+    window: 32,
+    neighbours: 16,
+    kernels: 2,
+    tracked: 3,
+    moves: 2,
+    repeats: 2,
+    trial: Sampling {
+        patches: 4,
+        nodes: 1500,
+    },
+    pilot: Sampling {
+        patches: 0,
+        nodes: 0,
+    },
+    metric_nodes: 6000,
+    metric_iterations: 200,
+    metric_shapes: &[&[24, 24], &[12, 12]],
+    context_shapes: &[],
+    rounds: 0,
+    context_iterations: 0,
+};
+
+const DEFAULT: Budget = Budget {
+    window: 32,
+    neighbours: 24,
+    kernels: 2,
+    tracked: 4,
+    moves: 5,
+    repeats: 2,
+    trial: Sampling {
+        patches: 6,
+        nodes: 1500,
+    },
+    pilot: Sampling {
+        patches: 8,
+        nodes: 1500,
+    },
+    metric_nodes: 12_000,
+    metric_iterations: 500,
+    metric_shapes: &[&[32, 32], &[20, 20], &[12, 12]],
+    context_shapes: &[&[12], &[8]],
+    rounds: 3,
+    context_iterations: 350,
+};
+
+const MAX: Budget = Budget {
+    window: 80,
+    neighbours: 32,
+    kernels: 5,
+    tracked: 20,
+    moves: usize::MAX,
+    repeats: 4,
+    trial: Sampling {
+        patches: 8,
+        nodes: 1500,
+    },
+    pilot: Sampling {
+        patches: 8,
+        nodes: 6000,
+    },
+    metric_nodes: 100_000,
+    metric_iterations: 6000,
+    metric_shapes: &[
+        &[64, 64, 64],
+        &[40, 40, 40],
+        &[32, 32],
+        &[20, 20],
+        &[12, 12],
+    ],
+    context_shapes: &[&[48, 32], &[32, 16], &[16], &[8]],
+    rounds: 4,
+    context_iterations: 5000,
+};
+
+impl Budget {
+    pub fn of(effort: Effort) -> &'static Self {
+        match effort {
+            Effort::Fast => &FAST,
+            Effort::Default => &DEFAULT,
+            Effort::Max => &MAX,
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! A segment that is still being designed: its data is fixed, but not its parameters or networks.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::budget::Budget;
+use super::frames::{allows_anchors, set_worst};
+use super::roles::roles;
+use super::unit::{self, EncodedUnit};
+use crate::codec::field::blocks::{self, CODED, ZERO};
+use crate::codec::field::{Frame, Guide, Header, Segment, Tuning, UnitCoder};
+use crate::codec::squeeze::squeeze;
+use crate::codec::{Errors, StoredNetwork};
+use crate::error::Result;
+use crate::fit::choices::Effort;
+use crate::format::{Version, record};
+use crate::limits::MAX_UNIT_VALUES;
+use crate::numeric::{Cube, LANES, Position};
+use crate::series::{Array, Scalar};
+
+/// Blocks are at most this large, so that a window's histories stay near the processor.
+const BLOCK_NODES: usize = 1 << 16;
+/// A mesh of this many nodes has two blocks, so that even one window uses two cores.
+const SPLIT_NODES: usize = 1 << 15;
+
+pub struct Draft {
+    pub(super) steps: Vec<Arc<Array>>,
+    pub(super) frames: Vec<Frame>,
+    coordinates: Arc<Vec<[f64; 3]>>,
+    pub(super) positions: Vec<Position>,
+    pub(super) roles: Vec<u8>,
+    pub(super) windows: Vec<usize>,
+    splits: u8,
+}
+
+/// What steers a segment's walk. A segment with no bound has none of it.
+#[derive(Default)]
+pub struct Steering {
+    pub tuning: Option<Tuning>,
+    pub metric: Option<StoredNetwork>,
+    pub context: Option<StoredNetwork>,
+}
+
+/// A finished segment.
+pub struct Encoded {
+    /// Packed.
+    pub header: Vec<u8>,
+    pub windows: Vec<usize>,
+    /// Window after window, a payload per block.
+    pub units: Vec<Vec<u8>>,
+    pub errors: Errors,
+    pub weight_bytes: usize,
+}
+
+/// The lengths of as few windows as can hold `steps`, as equal as they can be.
+fn even_windows(steps: usize, longest: usize) -> Vec<usize> {
+    let count = steps.div_ceil(longest);
+    (0..count)
+        .map(|window| (steps + count - 1 - window) / count)
+        .collect()
+}
+
+/// How many times to halve the mesh, for units of `node_values` values per node.
+fn splits(nodes: usize, node_values: usize, effort: Effort) -> u32 {
+    let block_nodes = BLOCK_NODES.min(MAX_UNIT_VALUES / node_values);
+    let is_shared = nodes >= SPLIT_NODES && effort != Effort::Max;
+    let blocks = nodes.div_ceil(block_nodes).max(1 + usize::from(is_shared));
+    blocks.next_power_of_two().ilog2()
+}
+
+impl Draft {
+    /// `steps` has a tuple for each of `coordinates`, and either all frames are relative or none.
+    pub fn new(
+        steps: Vec<Arc<Array>>,
+        frames: Vec<Frame>,
+        coordinates: Arc<Vec<[f64; 3]>>,
+        effort: Effort,
+    ) -> Self {
+        let nodes = coordinates.len();
+        let windows = even_windows(steps.len(), Budget::of(effort).window);
+        let node_values = windows[0].next_multiple_of(LANES) * steps[0].components();
+        let splits = splits(nodes, node_values, effort);
+        let positions = Cube::fit(&coordinates);
+        let blocks = blocks::split(&positions, (0..nodes as u32).collect(), splits);
+        let roles = roles(&positions, &blocks, &steps);
+        Self {
+            steps,
+            frames,
+            coordinates,
+            positions,
+            roles,
+            windows,
+            splits: splits as u8,
+        }
+    }
+
+    pub(super) fn components(&self) -> usize {
+        self.steps[0].components()
+    }
+
+    pub(super) fn scalar(&self) -> Scalar {
+        self.steps[0].scalar()
+    }
+
+    pub(super) fn nodes_in_role(&self, wanted: u8) -> impl Iterator<Item = u32> {
+        let roles = (0..).zip(&self.roles);
+        roles.filter_map(move |(node, &role)| (role == wanted).then_some(node))
+    }
+
+    /// The number of values that the walk will code.
+    pub(super) fn values(&self) -> usize {
+        self.nodes_in_role(CODED).count() * self.components() * self.steps.len()
+    }
+
+    pub(super) fn can_anchor(&self) -> bool {
+        self.roles.contains(&ZERO)
+            && self
+                .frames
+                .iter()
+                .all(|frame| allows_anchors(frame, self.scalar()))
+    }
+
+    fn header(&self, steering: Steering) -> Header {
+        let mut header = Header {
+            scalar: self.scalar(),
+            components: self.components(),
+            is_relative: self.frames[0].is_relative(),
+            windows: self.windows.clone(),
+            splits: self.splits,
+            tuning: steering.tuning,
+            metric: steering.metric,
+            context: steering.context,
+            frames: Vec::new(),
+            roles: squeeze(&self.roles),
+        };
+        header.set_frames(&self.frames);
+        header
+    }
+
+    /// Block after block, a unit per window.
+    fn encode_units(
+        &self,
+        segment: &Segment,
+        done: impl Fn(f64) -> Result<()> + Sync,
+    ) -> Result<Vec<Vec<EncodedUnit>>> {
+        let share = 1.0 / (segment.blocks.len() * self.windows.len()) as f64;
+        let encode_block = |block: usize| {
+            let layout = segment.layout(block)?;
+            let encode_window = |window: usize| {
+                let coder = UnitCoder::new(segment, &layout, block, window);
+                let unit = unit::encode(&coder, &self.steps)?;
+                done(share)?;
+                Ok(unit)
+            };
+            (0..self.windows.len())
+                .into_par_iter()
+                .map(encode_window)
+                .collect()
+        };
+        (0..segment.blocks.len())
+            .into_par_iter()
+            .map(encode_block)
+            .collect()
+    }
+
+    /// Codes every unit from the header as a decoder will read it. `done` hears of each one's
+    /// share of the work, and may stop the rest.
+    pub fn encode(
+        &self,
+        steering: Steering,
+        guide: Option<Guide>,
+        done: impl Fn(f64) -> Result<()> + Sync,
+    ) -> Result<Encoded> {
+        let mut header = self.header(steering);
+        let as_read = record::from_bytes(&record::to_bytes(&header), Version::CURRENT)?;
+        let coordinates = || Ok(self.coordinates.clone());
+        let segment = Segment::new(as_read, self.roles.len(), coordinates, guide)?;
+        let mut blocks = self.encode_units(&segment, done)?;
+
+        let mut units = Vec::new();
+        let mut errors = vec![Errors::default(); self.steps.len()];
+        for window in 0..self.windows.len() {
+            for block in &mut blocks {
+                let unit = std::mem::take(&mut block[window]);
+                units.push(unit.payload);
+                for (sum, measured) in errors[segment.window(window)].iter_mut().zip(unit.errors) {
+                    *sum = sum.joined(measured);
+                }
+            }
+        }
+        let mut frames = segment.frames;
+        for (frame, errors) in frames.iter_mut().zip(&errors) {
+            set_worst(frame, errors.worst);
+        }
+        header.set_frames(&frames);
+        let networks = header.metric.iter().chain(&header.context);
+        Ok(Encoded {
+            weight_bytes: networks
+                .map(|network| record::to_bytes(network).len())
+                .sum(),
+            header: record::pack(&header),
+            windows: header.windows,
+            units,
+            errors: errors.into_iter().fold(Errors::default(), Errors::joined),
+        })
+    }
+}

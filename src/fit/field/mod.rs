@@ -1,0 +1,16 @@
+//! Fits the `field` model to a run of steps, and codes it.
+
+mod budget;
+mod draft;
+mod frames;
+mod metric;
+mod moves;
+mod patches;
+mod roles;
+mod steering;
+mod targets;
+mod unit;
+
+pub use draft::{Draft, Encoded, Steering};
+pub use frames::{fences, frame};
+pub use steering::{trained, untrained};

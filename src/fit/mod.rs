@@ -1,0 +1,14 @@
+//! What only an encoder does. All of it may change freely: it decides sizes, never how bytes decode.
+
+mod choices;
+pub mod coordinate;
+pub mod exact;
+mod extent;
+pub mod field;
+pub mod mesh;
+mod outliers;
+mod settings;
+
+pub use choices::{Effort, Fitter, SteeringNetwork};
+pub use extent::Extent;
+pub use settings::{Preset, Settings, Shape};

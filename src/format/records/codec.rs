@@ -1,0 +1,177 @@
+//! The payloads of sections (`spec/exact.md`, `spec/field.md`).
+
+use crate::codec::exact::{Chunk, Data, Method, Streams};
+use crate::codec::field::{
+    CoordinateMap, CoordinateNetwork, Exceptions, Header, Kernel, Tuning, Unit,
+};
+use crate::codec::mesh::{StoredCells, StoredList, StoredPoints};
+use crate::codec::{Bound, Errors};
+use crate::error::Result;
+use crate::format::record::{
+    Cursor, Record, alternatives, pack, record, unknown, unpack, write_nested,
+};
+use crate::numeric::Cube;
+
+alternatives!(Bound, "a bound", {
+    0 => Absolute(bound),
+    1 => Range(percent),
+    2 => Pointwise(percent),
+    3 => None,
+    4 => Default,
+});
+
+record!(Errors {
+    worst,
+    squares,
+    signal,
+    count
+});
+record!(Cube { centre, reach });
+
+impl Record for Chunk {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.scalar.write(out);
+        self.components.write(out);
+        self.lengths.write(out);
+        self.method.write(out);
+        match &self.data {
+            Data::Frame(frame) => frame.write(out),
+            Data::Predicted(streams) => write_nested(streams, out),
+        }
+    }
+
+    fn read(cursor: &mut Cursor) -> Result<Self> {
+        let scalar = cursor.read()?;
+        let components = cursor.read()?;
+        let lengths = cursor.read()?;
+        let method = cursor.read()?;
+        let data = match method {
+            Method::Predicted | Method::Matched => Data::Predicted(cursor.read_nested()?),
+            Method::Bytes | Method::Planes | Method::Differences => Data::Frame(cursor.read()?),
+        };
+        Ok(Self {
+            scalar,
+            components,
+            lengths,
+            method,
+            data,
+        })
+    }
+}
+
+record!(Streams {
+    padding,
+    modelled,
+    plain
+});
+
+alternatives!(Method, "a coding of exact values", {
+    0 => Bytes,
+    1 => Planes,
+    2 => Differences,
+    3 => Predicted,
+    4 => Matched,
+});
+
+record!(Header {
+    scalar,
+    components,
+    is_relative,
+    windows,
+    splits,
+    tuning,
+    metric,
+    context,
+    frames,
+    roles
+});
+record!(Tuning {
+    anchored,
+    neighbours,
+    kernels,
+    tracked,
+    prior,
+    node_gain,
+    step_gain,
+    time_length,
+    time_nugget
+});
+record!(Kernel {
+    anisotropy,
+    length,
+    nugget,
+    solenoidal
+});
+record!(Unit {
+    hash,
+    latents,
+    signs,
+    exceptions
+});
+record!(CoordinateNetwork { map, weights });
+record!(CoordinateMap {
+    cube,
+    has_time,
+    outputs
+});
+record!(StoredCells { lists });
+
+impl Record for Exceptions {
+    fn write(&self, out: &mut Vec<u8>) {
+        write_nested(&self.indices, out);
+        write_nested(&self.values, out);
+    }
+
+    fn read(cursor: &mut Cursor) -> Result<Self> {
+        Ok(Self {
+            indices: cursor.read_nested()?,
+            values: cursor.read_nested()?,
+        })
+    }
+}
+
+impl Record for StoredPoints {
+    fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Listed(chunk) => {
+                0u32.write(out);
+                write_nested(chunk, out);
+            }
+            Self::Lattice(lattice) => {
+                1u32.write(out);
+                pack(lattice).write(out);
+            }
+        }
+    }
+
+    fn read(cursor: &mut Cursor) -> Result<Self> {
+        match cursor.read()? {
+            0 => cursor.read_nested().map(Self::Listed),
+            1 => unpack(&cursor.read::<Vec<u8>>()?, cursor.version).map(Self::Lattice),
+            tag => Err(unknown("a coding of points", tag)),
+        }
+    }
+}
+
+impl Record for StoredList {
+    fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Plain(chunk) => {
+                0u32.write(out);
+                write_nested(chunk, out);
+            }
+            Self::Geometric(stream) => {
+                1u32.write(out);
+                stream.write(out);
+            }
+        }
+    }
+
+    fn read(cursor: &mut Cursor) -> Result<Self> {
+        match cursor.read()? {
+            0 => cursor.read_nested().map(Self::Plain),
+            1 => cursor.read().map(Self::Geometric),
+            tag => Err(unknown("a coding of cells", tag)),
+        }
+    }
+}

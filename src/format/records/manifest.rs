@@ -1,0 +1,139 @@
+//! The manifest (`spec/container.md`).
+
+use crate::error::Result;
+use crate::format::blob::Blob;
+use crate::format::container::Reader;
+use crate::format::manifest::{
+    Attachment, Bounded, Coding, Contents, FieldId, FieldRecord, GuideKind, GuideRecord,
+    LayoutRecord, Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId,
+    StepRecord, TrackRecord,
+};
+use crate::format::record::{Cursor, Record, alternatives, record, unpack};
+use crate::format::v1;
+use crate::format::validation::validate;
+use crate::format::version::Version;
+
+impl Contents {
+    pub fn load(reader: &mut Reader) -> Result<Self> {
+        let packed = reader.read_manifest()?;
+        reader.settle_version(|version| {
+            let contents = unpack(&packed, version)?;
+            if let Self::Results(manifest) = &contents {
+                validate(manifest)?;
+            }
+            Ok(contents)
+        })
+    }
+}
+
+alternatives!(Contents, "contents", {
+    0 => Results(manifest),
+    1 => Anatomy(network, details),
+    2 => Ffr(network, details),
+});
+
+impl Record for Manifest {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.model.write(out);
+        self.input_bytes.write(out);
+        self.meshes.write(out);
+        self.tracks.write(out);
+        self.layouts.write(out);
+        self.attachments.write(out);
+    }
+
+    fn read(cursor: &mut Cursor) -> Result<Self> {
+        Ok(Self {
+            model: cursor.read()?,
+            input_bytes: cursor.read()?,
+            meshes: cursor.read()?,
+            tracks: cursor.read()?,
+            layouts: match cursor.version {
+                Version::One => v1::read_layouts(cursor)?,
+                Version::Two => cursor.read()?,
+            },
+            attachments: cursor.read()?,
+        })
+    }
+}
+
+alternatives!(Blob, "a blob", { 0 => Inline(bytes), 1 => Section(id) });
+
+record!(MeshRecord {
+    name,
+    point_type,
+    storage
+});
+record!(MeshName {
+    points_hash,
+    cells_hash,
+    points,
+    cells
+});
+
+alternatives!(MeshStorage, "a mesh", {
+    0 => Embedded { points, cells },
+    1 => Reference(file),
+});
+
+record!(TrackRecord {
+    series,
+    steps,
+    fields,
+    faces
+});
+record!(StepRecord { number, time, mesh });
+record!(FieldRecord { key, bound, runs });
+record!(Run {
+    steps,
+    repeats,
+    windows,
+    units,
+    coding
+});
+
+alternatives!(Coding, "a coding", { 0 => Exact(hashes), 1 => Bounded(bounded) });
+
+record!(Bounded {
+    header,
+    mesh,
+    guide,
+    errors,
+    weight_bytes
+});
+
+impl Record for GuideRecord {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.kind.write(out);
+        self.sources.write(out);
+    }
+
+    fn read(cursor: &mut Cursor) -> Result<Self> {
+        match cursor.version {
+            Version::One => v1::read_guide(cursor),
+            Version::Two => Ok(Self {
+                kind: cursor.read()?,
+                sources: cursor.read()?,
+            }),
+        }
+    }
+}
+
+alternatives!(GuideKind, "a guide", { 0 => Network(share) });
+
+record!(NetworkShare {
+    network,
+    first_output,
+    times
+});
+record!(RunId { field, run });
+record!(FieldId { track, field });
+
+record!(LayoutRecord { kind, record });
+record!(Attachment {
+    name,
+    is_index,
+    bytes,
+    hash,
+    chunks
+});

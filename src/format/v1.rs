@@ -1,0 +1,89 @@
+//! Reads what version 1 stored differently into the current types.
+
+use super::manifest::{GuideKind, GuideRecord, LayoutRecord};
+use super::record::{Cursor, alternatives, record, to_bytes};
+use crate::error::Result;
+use crate::series::{FieldKey, Scalar};
+
+/// The only guide was a coordinate network, so it had no tag and no sources.
+pub fn read_guide(cursor: &mut Cursor) -> Result<GuideRecord> {
+    Ok(GuideRecord {
+        kind: GuideKind::Network(cursor.read()?),
+        sources: Vec::new(),
+    })
+}
+
+/// The only layout was VTK's, and its record stood in the manifest itself, with no length.
+pub fn read_layouts(cursor: &mut Cursor) -> Result<Vec<LayoutRecord>> {
+    let files: VtkFiles = cursor.read()?;
+    Ok(vec![LayoutRecord {
+        kind: "vtk".into(),
+        record: to_bytes(&files),
+    }])
+}
+
+struct VtkFiles {
+    outlines: Vec<Outline>,
+    files: Vec<File>,
+}
+
+record!(VtkFiles { outlines, files });
+
+struct File {
+    name: String,
+    outline: usize,
+    number: i64,
+    tracks: Vec<usize>,
+}
+
+record!(File {
+    name,
+    outline,
+    number,
+    tracks
+});
+
+struct Outline {
+    format: u32,
+    nodes: Vec<Node>,
+}
+
+record!(Outline { format, nodes });
+
+struct Node {
+    depth: u8,
+    tag: String,
+    attributes: Vec<(String, String)>,
+    text: String,
+    slot: Option<Slot>,
+}
+
+record!(Node {
+    depth,
+    tag,
+    attributes,
+    text,
+    slot
+});
+
+struct Slot {
+    piece: u32,
+    role: Role,
+    step: Option<i64>,
+}
+
+record!(Slot { piece, role, step });
+
+enum Role {
+    Points,
+    Axis(u8),
+    Topology(String, Scalar),
+    Data(FieldKey),
+}
+
+alternatives!(Role, "an array", {
+    0 => Points,
+    1 => Axis(axis),
+    2 => Topology(list, scalar),
+    3 => Data(key),
+});

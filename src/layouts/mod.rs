@@ -1,0 +1,23 @@
+//! A folder of files to tracks, and back. Knows nothing of compression, and nothing outside this
+//! folder knows any layout by name.
+//!
+//! To add a layout, implement the traits in `reading`, and list it in `registry`.
+
+mod comparing;
+mod inputs;
+mod reading;
+mod registry;
+mod restoring;
+mod stored;
+mod vtk;
+
+pub use comparing::Judge;
+pub use inputs::Inputs;
+pub use reading::{Claim, Origin, ReadRequest, Reading, StepSink};
+pub use registry::{merge_into, read_record};
+pub use restoring::{ArrayName, MadeFile, Narrowing, Plan, Request, Source, StoredFile};
+pub use stored::{Files, Merging, TimeSource};
+// A single mesh or step, and a track that never had files, are VTK's.
+#[doc(hidden)]
+pub use vtk::fuzzing;
+pub use vtk::{can_read_step, encode_step, load_faces, plan_fresh_files, read_meshes, read_step};

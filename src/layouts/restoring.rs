@@ -1,0 +1,107 @@
+//! What a layout needs in order to write its files again.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::disk::OutputTree;
+use crate::error::Result;
+use crate::format::StepRecord;
+use crate::series::{Array, FieldKey, Mesh, StepRange};
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub steps: StepRange,
+    /// Only the files that this track is in.
+    pub track: Option<usize>,
+    /// A file for each step, even where one file held them all.
+    pub splits_steps: bool,
+    /// Whether all of the archive was asked for.
+    pub is_whole: bool,
+}
+
+/// One field of one track at one step.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ArrayName<'a> {
+    pub track: usize,
+    pub key: &'a FieldKey,
+    pub number: i64,
+}
+
+/// A file that the archive holds byte for byte.
+#[derive(Clone, Copy)]
+pub struct StoredFile<'a> {
+    pub name: &'a str,
+    /// Whether it is an index all of whose files were there.
+    pub is_tidy_index: bool,
+    pub is_intact: bool,
+}
+
+/// An archive, narrowed to what was asked for and is not damaged.
+pub trait Source: Sync {
+    fn request(&self) -> Request;
+
+    fn track_count(&self) -> usize;
+
+    fn series(&self, track: usize) -> &str;
+
+    fn steps(&self, track: usize) -> &[StepRecord];
+
+    /// The fields that the track has intact at a step, wanted or not.
+    fn keys(&self, track: usize, number: i64) -> Vec<&FieldKey>;
+
+    /// About what all of the track's fields take at one step.
+    fn step_bytes(&self, track: usize) -> usize;
+
+    fn has_mesh(&self, track: usize, number: i64) -> bool;
+
+    fn has_lost_fields(&self, track: usize, number: i64) -> bool;
+
+    /// Whether the array is there, and its field is wanted.
+    fn offers(&self, array: ArrayName) -> bool;
+
+    /// With its cells spelled as its files spelled them.
+    fn mesh(&self, track: usize, number: i64) -> Result<Arc<Mesh>>;
+
+    /// Decodes arrays side by side.
+    fn read(&self, arrays: &[ArrayName]) -> Result<Vec<Arc<Array>>>;
+
+    fn stored_files(&self) -> Vec<StoredFile<'_>>;
+
+    /// The bytes of the stored file at `index`.
+    fn read_stored(&self, index: usize) -> Result<Vec<u8>>;
+}
+
+/// What a file has less of than it would for the whole run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Narrowing {
+    Nothing,
+    Files,
+    Arrays,
+}
+
+/// A file of results that will be written.
+pub struct PlannedFile {
+    pub name: String,
+    /// A step that it has.
+    pub number: i64,
+    pub lacks_arrays: bool,
+}
+
+/// A small file, such as an index, that is ready to write.
+pub struct MadeFile {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    pub narrowing: Narrowing,
+}
+
+/// Writes the planned results, and reports each batch of them by its size.
+pub type WriteResults<'a> = Box<dyn Fn(&OutputTree, &mut dyn FnMut(usize)) -> Result<()> + 'a>;
+
+pub struct Plan<'a> {
+    pub results: Vec<PlannedFile>,
+    pub write_results: WriteResults<'a>,
+    /// Each comes after all that it lists.
+    pub indexes: Vec<MadeFile>,
+    /// The stored files that the layout writes itself, or leaves out.
+    pub taken_over: HashSet<String>,
+}

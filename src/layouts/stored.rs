@@ -1,0 +1,76 @@
+//! The record that a layout keeps in an archive.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::comparing::Judge;
+use super::restoring::{Plan, Source};
+use crate::error::Result;
+use crate::format::LayoutRecord;
+use crate::series::{DatasetKind, FieldKey, Mesh, StepRange};
+
+/// Where the times of a track could have come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TimeSource {
+    /// Its own files give them.
+    Files,
+    /// Another file, such as an index, may have.
+    Elsewhere,
+    /// No file gives any.
+    Nowhere,
+}
+
+/// How the tracks of a part go into a merged archive.
+pub struct Merging<'a> {
+    /// Each track's index there.
+    pub tracks: &'a [usize],
+    /// Whether an earlier part already had all of it.
+    pub is_repeated: &'a [bool],
+    /// Files that the merged archive holds byte for byte instead.
+    pub attached: &'a HashSet<String>,
+}
+
+/// Whether a track has a step, and there the field with this key, if one is given.
+pub type HasArray<'a> = &'a dyn Fn(usize, i64, Option<&FieldKey>) -> bool;
+
+/// How to write some files again from an archive's tracks, which go by their indices.
+pub trait Files: Send + Sync {
+    /// That of its layout.
+    fn kind(&self) -> &'static str;
+
+    fn to_bytes(&self) -> Vec<u8>;
+
+    fn to_record(&self) -> LayoutRecord {
+        LayoutRecord {
+            kind: self.kind().into(),
+            record: self.to_bytes(),
+        }
+    }
+
+    /// Fails unless every step that it names exists.
+    fn validate(&self, has: HasArray) -> Result<()>;
+
+    /// Fails unless every array of every file exists.
+    fn ensure_complete(&self, has: HasArray) -> Result<()>;
+
+    fn names(&self) -> Vec<&str>;
+
+    /// Whether any of its files is made from the track.
+    fn has_track(&self, track: usize) -> bool;
+
+    /// `attached` names the archive's attachments.
+    fn time_source(&self, track: usize, attached: &[&str]) -> TimeSource;
+
+    /// The track's `mesh`, which is stored as its files spell it, in VTK's current order.
+    fn in_current_order(&self, track: usize, mesh: Arc<Mesh>) -> Result<Arc<Mesh>>;
+
+    fn dataset_kind(&self, track: usize, mesh: &Mesh) -> Result<DatasetKind>;
+
+    /// Adds the files of `part`, a record of the same kind. Returns whether any was new.
+    fn merge(&mut self, part: &dyn Files, merging: &Merging) -> Result<bool>;
+
+    /// Shows `judge` the steps of those of its files whose originals are at hand.
+    fn compare(&self, steps: StepRange, judge: &mut dyn Judge) -> Result<()>;
+
+    fn plan<'a>(&'a self, source: &'a dyn Source) -> Result<Plan<'a>>;
+}

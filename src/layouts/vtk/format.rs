@@ -1,0 +1,87 @@
+//! Telling kinds of file apart by their extensions.
+
+use std::path::Path;
+
+use crate::disk::extension;
+use crate::error::{Error, error};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    Xml,
+    LegacyAscii,
+    LegacyBinary,
+    Png,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Xml,
+    Legacy,
+    Png,
+    /// Lists other files, each with a time.
+    TimeIndex,
+    /// Lists the pieces or blocks of one step.
+    PartIndex,
+    Unsupported(&'static str),
+    Other,
+}
+
+impl FileKind {
+    pub fn of(path: &Path) -> Self {
+        // macOS leaves these beside files that it copies to other file systems.
+        if path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+        {
+            return Self::Other;
+        }
+        match extension(path).as_str() {
+            "vtu" | "vtp" | "vti" | "vtr" | "vts" => Self::Xml,
+            "vtk" => Self::Legacy,
+            "png" => Self::Png,
+            "pvd" | "series" => Self::TimeIndex,
+            "pvtu" | "pvtp" | "pvti" | "pvtr" | "pvts" | "vtm" | "vtmb" => Self::PartIndex,
+            "xdmf" | "xmf" => Self::Unsupported("XDMF"),
+            "vtkhdf" | "hdf" => Self::Unsupported("VTKHDF"),
+            "h5" | "hdf5" => Self::Unsupported("HDF5"),
+            "exo" | "e" => Self::Unsupported("Exodus"),
+            "cgns" => Self::Unsupported("CGNS"),
+            "htg" => Self::Unsupported("HyperTreeGrid"),
+            "vtt" => Self::Unsupported("a VTK table"),
+            "vtpd" | "vtpc" | "vthb" => Self::Unsupported("a partitioned or AMR index"),
+            "case" | "encas" => Self::Unsupported("EnSight"),
+            _ => Self::Other,
+        }
+    }
+
+    pub fn is_index(self) -> bool {
+        matches!(self, Self::TimeIndex | Self::PartIndex)
+    }
+
+    pub fn refusal(self) -> Error {
+        match self {
+            Self::Unsupported(name) => error!(Input, "{name} is not supported"),
+            Self::TimeIndex | Self::PartIndex => {
+                error!(Input, "it is an index; name one of the files that it lists")
+            }
+            _ => error!(
+                Input,
+                "it is not a VTK result (.vtu, .vtp, .vti, .vtr, .vts, .vtk or an index of them)"
+            ),
+        }
+    }
+}
+
+/// Whether the name is that of a VTK file with a mesh in it.
+pub fn is_data_file(path: &Path) -> bool {
+    matches!(FileKind::of(path), FileKind::Xml | FileKind::Legacy)
+}
+
+pub fn is_index_file(path: &Path) -> bool {
+    FileKind::of(path).is_index()
+}
+
+/// Whether the name is that of an index of steps, and not of the parts of one step.
+pub fn is_time_index(path: &Path) -> bool {
+    FileKind::of(path) == FileKind::TimeIndex
+}

@@ -1,0 +1,163 @@
+//! Works out which files to write, and which arrays go in each.
+
+use std::borrow::Cow;
+
+use super::indexes::Indexes;
+use crate::error::Result;
+use crate::layouts::restoring::{ArrayName, Source};
+use crate::layouts::vtk::fresh_outline::outline_of;
+use crate::layouts::vtk::record::{FileRecord, VtkRecord};
+use crate::layouts::vtk::{Outline, Slot, dataset_kind};
+use crate::series::{DatasetKind, Place};
+
+/// Where a file's outline comes from.
+enum Shape<'a> {
+    Stored(&'a Outline),
+    /// One step of a stored file that held many.
+    OneStepOf(&'a Outline),
+    /// The track never had files.
+    Made(Outline),
+}
+
+pub struct Planned<'a> {
+    pub name: String,
+    pub number: i64,
+    pub tracks: Vec<usize>,
+    shape: Shape<'a>,
+}
+
+impl Planned<'_> {
+    /// Whether it will hold many steps.
+    pub fn is_combined(&self) -> bool {
+        matches!(self.shape, Shape::Stored(outline) if outline.is_combined())
+    }
+
+    /// The array that belongs in `slot`, unless that is for the mesh.
+    pub fn array_in<'s>(&self, slot: &'s Slot) -> Option<ArrayName<'s>> {
+        Some(ArrayName {
+            track: self.tracks[slot.piece as usize],
+            key: slot.key()?,
+            number: slot.step.unwrap_or(self.number),
+        })
+    }
+
+    fn can_fill(&self, slot: &Slot, source: &dyn Source) -> bool {
+        let is_in_range = slot
+            .step
+            .is_none_or(|step| source.request().steps.contains(step));
+        self.array_in(slot)
+            .is_none_or(|array| is_in_range && source.offers(array))
+    }
+
+    fn full_outline(&self) -> Cow<'_, Outline> {
+        match &self.shape {
+            Shape::Stored(outline) => Cow::Borrowed(outline),
+            Shape::OneStepOf(outline) => Cow::Owned(outline.at_step(self.number)),
+            Shape::Made(outline) => Cow::Borrowed(outline),
+        }
+    }
+
+    /// Without the arrays that are not wanted, or not there.
+    pub fn outline(&self, source: &dyn Source) -> Outline {
+        let mut outline = self.full_outline().into_owned();
+        outline.retain(|node| node.slot.iter().all(|slot| self.can_fill(slot, source)));
+        outline
+    }
+
+    /// Whether the file will lack arrays that it had.
+    pub fn is_narrowed(&self, source: &dyn Source) -> bool {
+        let has_lost = |&track: &usize| source.has_lost_fields(track, self.number);
+        self.tracks.iter().any(has_lost)
+            || self
+                .full_outline()
+                .slots()
+                .any(|slot| !self.can_fill(slot, source))
+    }
+}
+
+fn wanted_steps(track: usize, source: &dyn Source) -> impl Iterator<Item = i64> {
+    let range = source.request().steps;
+    let numbers = source.steps(track).iter().map(|step| step.number);
+    numbers.filter(move |&number| range.contains(number))
+}
+
+fn is_wanted(tracks: &[usize], number: i64, source: &dyn Source) -> bool {
+    source
+        .request()
+        .track
+        .is_none_or(|track| tracks.contains(&track))
+        && tracks.iter().all(|&track| source.has_mesh(track, number))
+}
+
+pub fn stored<'a>(
+    record: &'a VtkRecord,
+    source: &dyn Source,
+    indexes: &Indexes,
+) -> Vec<Planned<'a>> {
+    let mut plan = Vec::new();
+    for file in &record.files {
+        plan.extend(files_for(file, record.outline(file), source, indexes));
+    }
+    plan.retain(|file| is_wanted(&file.tracks, file.number, source));
+    plan
+}
+
+fn files_for<'a>(
+    file: &FileRecord,
+    outline: &'a Outline,
+    source: &dyn Source,
+    indexes: &Indexes,
+) -> Vec<Planned<'a>> {
+    let request = source.request();
+    let whole = |number: i64| Planned {
+        name: file.name.clone(),
+        number,
+        tracks: file.tracks.clone(),
+        shape: Shape::Stored(outline),
+    };
+    if !outline.is_combined() {
+        let is_needed = request.steps.contains(file.number) || indexes.needs(&file.name);
+        return Vec::from_iter(is_needed.then(|| whole(file.number)));
+    }
+    let steps = wanted_steps(file.tracks[0], source);
+    if !request.splits_steps {
+        return steps.take(1).map(whole).collect();
+    }
+    let (stem, extension) = file.name.rsplit_once('.').unwrap_or_default();
+    let one_step = |number: i64| Planned {
+        name: format!("{stem}_{number:05}.{extension}"),
+        shape: Shape::OneStepOf(outline),
+        ..whole(number)
+    };
+    steps.map(one_step).collect()
+}
+
+pub fn fresh<'a>(tracks: &[usize], source: &dyn Source) -> Result<Vec<Planned<'a>>> {
+    let mut plan = Vec::new();
+    for &track in tracks {
+        for number in wanted_steps(track, source) {
+            if is_wanted(&[track], number, source) {
+                plan.push(fresh_file(track, number, source)?);
+            }
+        }
+    }
+    Ok(plan)
+}
+
+fn fresh_file<'a>(track: usize, number: i64, source: &dyn Source) -> Result<Planned<'a>> {
+    let mesh = source.mesh(track, number)?;
+    let keys = source.keys(track, number);
+    // Only field data needs its values to be outlined.
+    let field_keys = || keys.iter().copied().filter(|key| key.place == Place::Field);
+    let names: Vec<_> = field_keys()
+        .map(|key| ArrayName { track, key, number })
+        .collect();
+    let field_data: Vec<_> = field_keys().cloned().zip(source.read(&names)?).collect();
+    let extension = dataset_kind::extension(DatasetKind::of_mesh(&mesh));
+    Ok(Planned {
+        name: format!("{}_{number:03}.{extension}", source.series(track)),
+        number,
+        tracks: vec![track],
+        shape: Shape::Made(outline_of(&mesh, &keys, &field_data)),
+    })
+}

@@ -1,0 +1,124 @@
+//! Makes each stored index list just the files and arrays that are written.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use super::indexes::{Index, Indexes};
+use super::results::Planned;
+use crate::error::{Context, Result};
+use crate::layouts::restoring::{MadeFile, Narrowing, Source};
+use crate::layouts::vtk::index;
+use crate::limits::MAX_DEPTH;
+use crate::series::Place;
+
+/// The indexes that go with `results`. Each comes after all that it lists.
+pub fn rewrite(
+    indexes: &Indexes,
+    results: &[Planned],
+    source: &dyn Source,
+) -> Result<Vec<MadeFile>> {
+    let mut rewriter = Rewriter {
+        source,
+        indexes,
+        results: results.iter().map(|file| (&*file.name, file)).collect(),
+        is_written: HashMap::new(),
+        made: Vec::new(),
+    };
+    for file in source.stored_files() {
+        if !indexes.by_name.contains_key(file.name) {
+            let is_written = file.is_intact && source.request().is_whole;
+            rewriter.is_written.insert(file.name, is_written);
+        }
+    }
+    for name in indexes.by_name.keys() {
+        rewriter.will_write(name, 0)?;
+    }
+    Ok(rewriter.made)
+}
+
+struct Rewriter<'a> {
+    source: &'a dyn Source,
+    indexes: &'a Indexes<'a>,
+    results: HashMap<&'a str, &'a Planned<'a>>,
+    /// For the other stored files, and the indexes met so far.
+    is_written: HashMap<&'a str, bool>,
+    made: Vec<MadeFile>,
+}
+
+impl<'a> Rewriter<'a> {
+    /// An index is written if anything that it lists is.
+    fn will_write(&mut self, name: &'a str, depth: usize) -> Result<bool> {
+        let is_new = depth < MAX_DEPTH && !self.is_written.contains_key(name);
+        if let Some(index) = self.indexes.by_name.get(name).filter(|_| is_new) {
+            // An index may list itself.
+            self.is_written.insert(name, self.source.request().is_whole);
+            let made = self
+                .rewritten(name, index, depth)
+                .in_file(Path::new(name))?;
+            self.is_written.insert(name, made.is_some());
+            self.made.extend(made);
+        }
+        Ok(self.results.contains_key(name) || self.is_written.get(name) == Some(&true))
+    }
+
+    fn rewritten(
+        &mut self,
+        name: &str,
+        index: &Index<'a>,
+        depth: usize,
+    ) -> Result<Option<MadeFile>> {
+        // What an untidy index says of files that were never there comes back with the whole.
+        let keeps_stale = self.source.request().is_whole && !index.is_tidy;
+        let mut files = Vec::new();
+        for listing in &index.listings {
+            let is_kept = match listing.target {
+                Some(target) => listing.is_in_range && self.will_write(target, depth + 1)?,
+                None => keeps_stale,
+            };
+            files.push(is_kept.then(|| listing.spelling.clone()));
+        }
+        if !files.is_empty() && files.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        let path = Path::new(name);
+        let mut made = MadeFile {
+            name: name.into(),
+            bytes: index::rewritten(path, index.bytes.clone(), &files, |_, _| true)?,
+            narrowing: if files.contains(&None) {
+                Narrowing::Files
+            } else {
+                Narrowing::Nothing
+            },
+        };
+        if let Some(arrays) = self.shared_arrays(index) {
+            let has_array = |place, name: &str| arrays.contains(&(place, name.into()));
+            let narrowed = index::rewritten(path, index.bytes.clone(), &files, has_array)?;
+            if narrowed != made.bytes {
+                made.bytes = narrowed;
+                made.narrowing = Narrowing::Arrays;
+            }
+        }
+        Ok(Some(made))
+    }
+
+    /// If any of the index's results is narrowed, the arrays that they all still have. VTK returns
+    /// uninitialised memory for any other that the index names.
+    fn shared_arrays(&self, index: &Index) -> Option<HashSet<(Place, String)>> {
+        let pieces = || {
+            index
+                .targets()
+                .filter_map(|target| self.results.get(target))
+        };
+        if !pieces().any(|piece| piece.is_narrowed(self.source)) {
+            return None;
+        }
+        let arrays = |piece: &&Planned| -> HashSet<_> {
+            let outline = piece.outline(self.source);
+            let keys = outline.slots().filter_map(|slot| slot.key());
+            keys.map(|key| (key.place, key.name.clone())).collect()
+        };
+        pieces()
+            .map(arrays)
+            .reduce(|shared, arrays| &shared & &arrays)
+    }
+}

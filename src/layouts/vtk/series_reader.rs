@@ -1,0 +1,211 @@
+//! Reads the steps of a series in order, several at a time.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::document::{Document, MeshMemo};
+use super::timeline::{Entry, Series};
+use crate::error::{Context, Error, ErrorKind, Result};
+use crate::series::{Step, StepRange};
+
+/// Arrays to hold at once, when steps are large enough that a few suffice to keep all threads busy.
+const BATCH_BYTES: usize = 64 << 20;
+
+/// One step of one file.
+pub struct Loaded<'a> {
+    pub entry: &'a Entry,
+    pub document: Arc<Document>,
+    /// One for each piece.
+    pub pieces: Vec<Step>,
+}
+
+impl Loaded<'_> {
+    fn bytes(&self) -> usize {
+        let arrays = self.pieces.iter().flat_map(|step| &step.arrays);
+        arrays.map(|(_, array)| array.bytes().len()).sum()
+    }
+}
+
+/// A file whose bytes are not what its name says.
+pub struct Unreadable {
+    pub name: String,
+    pub cause: Error,
+}
+
+/// A step, and the file that it is in.
+#[derive(Clone, Copy)]
+struct Saved<'a> {
+    number: i64,
+    entry: &'a Entry,
+}
+
+pub struct SeriesReader<'a> {
+    /// The file, where one holds every step.
+    only_file: Option<Arc<Document>>,
+    all_steps: Vec<Saved<'a>>,
+    /// Those that will be read.
+    steps: Vec<Saved<'a>>,
+}
+
+impl<'a> SeriesReader<'a> {
+    /// Array names carry steps only in a file that is alone in its series, and has no time.
+    pub fn new(series: &'a Series, range: StepRange) -> Self {
+        let [entry] = &series.entries[..] else {
+            return Self::of_entries(&series.entries, None, range);
+        };
+        let mut only_file = Document::open(&entry.path).ok();
+        if let Some(document) = only_file.as_mut().filter(|_| entry.time.is_none()) {
+            document.split_into_steps();
+        }
+        // A static part belongs to every range, and so does a file that is no result at all.
+        let is_static = |document: &Document| entry.is_timeless && document.steps().is_empty();
+        let range = if only_file.as_ref().is_none_or(is_static) {
+            StepRange::ALL
+        } else {
+            range
+        };
+        Self::of_entries(&series.entries, only_file, range)
+    }
+
+    /// If there is an `only_file`, it is the one entry, and has been split if it holds many steps.
+    pub fn of_entries(entries: &'a [Entry], only_file: Option<Document>, range: StepRange) -> Self {
+        let in_one_file = only_file
+            .iter()
+            .flat_map(|document| document.steps().keys());
+        let mut all_steps: Vec<_> = in_one_file
+            .map(|&number| Saved {
+                number,
+                entry: &entries[0],
+            })
+            .collect();
+        if all_steps.is_empty() {
+            all_steps.extend(entries.iter().map(|entry| Saved {
+                number: entry.number,
+                entry,
+            }));
+        }
+        let mut steps = all_steps.clone();
+        steps.retain(|step| range.contains(step.number));
+        Self {
+            only_file: only_file.map(Arc::new),
+            all_steps,
+            steps,
+        }
+    }
+
+    /// The steps that will be read.
+    pub fn numbers(&self) -> Vec<i64> {
+        self.steps.iter().map(|step| step.number).collect()
+    }
+
+    /// The files that they are in.
+    pub fn entries(&self) -> impl Iterator<Item = &'a Entry> {
+        self.steps.iter().map(|step| step.entry)
+    }
+
+    pub fn reads_all(&self) -> bool {
+        self.steps.len() == self.all_steps.len()
+    }
+
+    /// Whether several steps are in one file.
+    pub fn is_combined(&self) -> bool {
+        self.only_file.is_some() && self.all_steps.len() > 1
+    }
+
+    /// The series' last step that can be read, even if it is outside the range.
+    pub fn last(&self) -> Option<i64> {
+        let is_readable =
+            |step: &&Saved<'a>| matches!(self.load(**step, &MeshMemo::default()), Ok(Ok(_)));
+        self.all_steps
+            .iter()
+            .rfind(is_readable)
+            .map(|step| step.number)
+    }
+
+    fn open(&self, entry: &Entry) -> Result<Arc<Document>> {
+        match &self.only_file {
+            Some(document) => Ok(document.clone()),
+            None => Document::open(&entry.path).map(Arc::new),
+        }
+    }
+
+    /// Each file that opens, with its arrays still undecoded.
+    pub fn documents(&self) -> impl Iterator<Item = Arc<Document>> {
+        let files = if self.only_file.is_some() {
+            1
+        } else {
+            usize::MAX
+        };
+        self.entries()
+            .take(files)
+            .filter_map(|entry| self.open(entry).ok())
+    }
+
+    /// Fails if the system does, or if the file changes meanwhile.
+    fn load(
+        &self,
+        Saved { number, entry }: Saved<'a>,
+        memo: &MeshMemo,
+    ) -> Result<Result<Loaded<'a>, Unreadable>> {
+        let unreadable = |cause: Error| match cause.kind() {
+            ErrorKind::Input => Ok(Err(Unreadable {
+                name: entry.name.clone(),
+                cause,
+            })),
+            _ => Err(cause),
+        };
+        let document = match self.open(entry) {
+            Ok(document) => document,
+            Err(cause) => return unreadable(cause),
+        };
+        let piece = |piece: usize| {
+            let mut step = document.step(piece, number, memo)?;
+            step.time = entry.time.or(step.time);
+            Ok(step)
+        };
+        let pieces: Result<Vec<_>> = (0..document.piece_count()).map(piece).collect();
+        document.stamp().ensure_unchanged()?;
+        match pieces.in_file(&entry.path) {
+            Ok(pieces) => Ok(Ok(Loaded {
+                entry,
+                document,
+                pieces,
+            })),
+            Err(cause) => unreadable(cause),
+        }
+    }
+
+    /// Passes over files that cannot be read, and returns them. A file of many steps may turn out
+    /// so after some of those were consumed.
+    pub fn for_each_batch(
+        &self,
+        mut consume: impl FnMut(Vec<Loaded<'a>>) -> Result<()>,
+    ) -> Result<Vec<Unreadable>> {
+        let memo = MeshMemo::default();
+        let mut unreadable = Vec::new();
+        let mut rest = &self.steps[..];
+        // The first step goes alone, so that the rest find its mesh decoded.
+        let mut size = 1;
+        while !rest.is_empty() {
+            let steps = rest.split_off(..size.min(rest.len())).unwrap_or_default();
+            let outcomes: Vec<_> = steps
+                .par_iter()
+                .map(|&step| self.load(step, &memo))
+                .collect();
+            let mut batch = Vec::new();
+            for outcome in outcomes {
+                match outcome? {
+                    Ok(loaded) => batch.push(loaded),
+                    Err(file) if self.only_file.is_some() => return Ok(vec![file]),
+                    Err(file) => unreadable.push(file),
+                }
+            }
+            if let Some(first) = batch.first() {
+                size = (BATCH_BYTES / first.bytes().max(1)).clamp(2, 64);
+                consume(batch)?;
+            }
+        }
+        Ok(unreadable)
+    }
+}

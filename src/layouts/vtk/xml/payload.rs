@@ -1,0 +1,380 @@
+//! The values of one XML array, in any of VTK's encodings.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::trailer::extra_bytes;
+use crate::disk::Input;
+use crate::error::{Error, Result, ensure, error};
+use crate::layouts::vtk::numbers::{pack_bits, parse_into, unpack_bits};
+use crate::series::{Array, Scalar};
+
+/// A compressed array's header has the number of blocks, the size of a full one and the size of the
+/// last, and then the compressed size of each.
+const FIXED_HEADER_WORDS: usize = 3;
+/// Fewer blocks than this are not worth a thread.
+const BLOCKS_PER_JOB: usize = 4;
+const LZMA_MEMORY_LIMIT: u64 = 1 << 29;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spelling {
+    Ascii,
+    Base64,
+    Raw,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Compressor {
+    Zlib,
+    Lz4,
+    Lzma,
+}
+
+/// How a file lays out its binary arrays.
+#[derive(Clone, Copy, Debug)]
+pub struct Binary {
+    pub big_endian: bool,
+    pub header_bytes: usize,
+    pub compressor: Option<Compressor>,
+}
+
+pub struct Encoded {
+    pub ranges: Vec<Range<u64>>,
+    pub spelling: Spelling,
+    pub binary: Binary,
+    pub scalar: Scalar,
+    pub components: usize,
+    pub declared: Declared,
+}
+
+/// What the markup says about the length of an array.
+#[derive(Clone, Copy)]
+pub enum Declared {
+    Tuples(usize),
+    /// Only that it describes this many points and cells.
+    Nodes(usize),
+}
+
+/// Whether nothing is lost with these bytes.
+pub fn is_padding(bytes: &[u8]) -> bool {
+    bytes
+        .iter()
+        .all(|byte| *byte == 0 || byte.is_ascii_whitespace())
+}
+
+fn cut_off() -> Error {
+    error!(Input, "its data is cut off")
+}
+
+fn ensure_used_up(rest: &[u8]) -> Result<()> {
+    ensure!(
+        is_padding(rest),
+        Input,
+        "it has {} bytes after the end of its data",
+        rest.len()
+    );
+    Ok(())
+}
+
+impl Encoded {
+    pub fn read(&self, input: &Input) -> Result<Vec<u8>> {
+        let mut parts = self.ranges.iter().map(|range| input.read(range.clone()));
+        let mut bytes = parts.next().transpose()?.unwrap_or_default();
+        for part in parts {
+            bytes.push(b' ');
+            bytes.extend(part?);
+        }
+        Ok(bytes)
+    }
+
+    pub fn fingerprint(&self, input: &Input, hash: &mut Xxh3) -> Result<()> {
+        let encoding = (self.spelling, self.binary, self.scalar, self.components);
+        hash.update(format!("{encoding:?}").as_bytes());
+        // In pieces that stay in the cache.
+        const PIECE: u64 = 1 << 17;
+        for range in &self.ranges {
+            for start in range.clone().step_by(PIECE as usize) {
+                let end = range.end.min(start + PIECE);
+                hash.update(&input.read(start..end)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// The most that `encoded_bytes` may inflate to. Real arrays can be longer than declared, but
+    /// only a small file that claims gigabytes is far longer than both that and its own size.
+    fn most_bytes(&self, encoded_bytes: usize) -> usize {
+        const NODE_BYTES: usize = 4096;
+        const USUAL_RATIO: usize = 32;
+        const HARMLESS_BYTES: usize = 4 << 20;
+        let declared_bytes = match self.declared {
+            Declared::Tuples(tuples) if self.scalar != Scalar::String => {
+                let tuple_bytes = self.components.saturating_mul(self.scalar.size());
+                tuples.saturating_mul(tuple_bytes.min(NODE_BYTES))
+            }
+            Declared::Tuples(nodes) | Declared::Nodes(nodes) => nodes.saturating_mul(NODE_BYTES),
+        };
+        declared_bytes.saturating_add(encoded_bytes * USUAL_RATIO + HARMLESS_BYTES)
+    }
+
+    pub fn decode(&self, encoded: &[u8]) -> Result<Array> {
+        let most_bytes = self.most_bytes(encoded.len());
+        let mut bytes = match self.spelling {
+            Spelling::Ascii => from_ascii(encoded, self.scalar)?,
+            Spelling::Base64 => self.binary.unframe(&from_base64(encoded)?, most_bytes)?,
+            Spelling::Raw => self.binary.unframe(encoded, most_bytes)?,
+        };
+        let is_binary = self.spelling != Spelling::Ascii;
+        if is_binary && self.scalar == Scalar::Bit {
+            let count = match self.declared {
+                Declared::Tuples(tuples) => tuples.saturating_mul(self.components),
+                Declared::Nodes(_) => usize::MAX,
+            };
+            bytes = unpack_bits(&bytes, count);
+        }
+        let mut array = Array::from_bytes(self.scalar, self.components, bytes)?;
+        if is_binary && self.binary.big_endian {
+            array.swap_bytes();
+        }
+        Ok(array)
+    }
+}
+
+fn from_ascii(text: &[u8], scalar: Scalar) -> Result<Vec<u8>> {
+    let words = text
+        .split(u8::is_ascii_whitespace)
+        .filter(|word| !word.is_empty());
+    let mut bytes = Vec::new();
+    for word in words {
+        parse_into(&mut bytes, scalar, word)?;
+    }
+    Ok(bytes)
+}
+
+/// Some writers encode header and data as one text, others as two in a row, each padded.
+fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
+    // A second document after the first ends with the same tags.
+    if memchr::memchr(b'<', text).is_some() {
+        return Err(extra_bytes());
+    }
+    let mut text = Cow::Borrowed(text.trim_ascii());
+    if memchr::memchr3(b'\n', b' ', b'\r', &text).is_some() {
+        text.to_mut().retain(|byte| !byte.is_ascii_whitespace());
+    }
+    let mut bytes = Vec::with_capacity(text.len() / 4 * 3);
+    let mut rest = &text[..];
+    while !rest.is_empty() {
+        // A text ends with the group of four characters that holds its padding.
+        let end = match memchr::memchr(b'=', rest) {
+            Some(padding) => rest.len().min(padding / 4 * 4 + 4),
+            None => rest.len(),
+        };
+        append_base64(&mut bytes, &rest[..end])?;
+        rest = &rest[end..];
+    }
+    Ok(bytes)
+}
+
+fn append_base64(bytes: &mut Vec<u8>, text: &[u8]) -> Result<()> {
+    if base64_simd::STANDARD.decode_append(text, bytes).is_ok() {
+        return Ok(());
+    }
+    // Some encoders leave stray bits in the last character, or no padding.
+    let decoded = base64_simd::forgiving_decode_to_vec(text)
+        .map_err(|_| error!(Input, "its base64 data is damaged or cut off"))?;
+    bytes.extend(decoded);
+    Ok(())
+}
+
+/// One block of a compressed array.
+struct Block<'a> {
+    packed: &'a [u8],
+    unpacked_size: usize,
+}
+
+impl Binary {
+    /// The number at `index` in the header that opens `bytes`.
+    fn word(&self, bytes: &[u8], index: usize) -> Result<usize> {
+        let word = bytes
+            .chunks_exact(self.header_bytes)
+            .nth(index)
+            .ok_or_else(cut_off)?;
+        let append = |sum: usize, byte: &u8| sum << 8 | usize::from(*byte);
+        Ok(if self.big_endian {
+            word.iter().fold(0, append)
+        } else {
+            word.iter().rev().fold(0, append)
+        })
+    }
+
+    /// Strips the header from an array's bytes, and unpacks its blocks if it is compressed.
+    fn unframe(&self, bytes: &[u8], most_bytes: usize) -> Result<Vec<u8>> {
+        if bytes.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Of blocks if the array is compressed, and else of bytes.
+        let count = self.word(bytes, 0)?;
+        match self.compressor {
+            Some(compressor) if count > 0 => {
+                let blocks = self.split_blocks(bytes, count, compressor)?;
+                compressor.unpack_all(&blocks, most_bytes)
+            }
+            _ => self.plain_values(bytes, count),
+        }
+    }
+
+    /// The `length` bytes of an array that is empty or not compressed.
+    fn plain_values(&self, bytes: &[u8], length: usize) -> Result<Vec<u8>> {
+        let after_header = &bytes[self.header_bytes..];
+        let (values, rest) = after_header.split_at_checked(length).ok_or_else(cut_off)?;
+        // An empty compressed array still has the sizes of its blocks.
+        let unused_header = if self.compressor.is_some() {
+            (FIXED_HEADER_WORDS - 1) * self.header_bytes
+        } else {
+            0
+        };
+        ensure_used_up(rest.get(unused_header..).unwrap_or_default())?;
+        Ok(values.to_vec())
+    }
+
+    fn split_blocks<'a>(
+        &self,
+        bytes: &'a [u8],
+        count: usize,
+        compressor: Compressor,
+    ) -> Result<Vec<Block<'a>>> {
+        let full_size = self.word(bytes, 1)?;
+        let last_size = self.word(bytes, 2)?;
+        let header_words = count.saturating_add(FIXED_HEADER_WORDS);
+        let header_end = header_words.saturating_mul(self.header_bytes);
+        let mut rest = bytes.get(header_end..).ok_or_else(cut_off)?;
+        let mut blocks = Vec::new();
+        for index in 0..count {
+            let packed_size = self.word(bytes, FIXED_HEADER_WORDS + index)?;
+            let packed = rest.split_off(..packed_size).ok_or_else(cut_off)?;
+            // Some writers give an empty array one empty block, of nominally full size.
+            if packed.is_empty() {
+                continue;
+            }
+            let is_partial = index + 1 == count && last_size > 0;
+            let unpacked_size = if is_partial { last_size } else { full_size };
+            ensure!(
+                unpacked_size / compressor.best_ratio() <= packed.len(),
+                Input,
+                "a compressed block claims {unpacked_size} bytes, more than it can hold"
+            );
+            blocks.push(Block {
+                packed,
+                unpacked_size,
+            });
+        }
+        ensure_used_up(rest)?;
+        Ok(blocks)
+    }
+}
+
+impl Compressor {
+    /// The most bytes that one compressed byte can stand for.
+    fn best_ratio(self) -> usize {
+        match self {
+            Self::Zlib => 1032,
+            Self::Lz4 => 256,
+            Self::Lzma => 8192,
+        }
+    }
+
+    fn unpack_all(self, blocks: &[Block], most_bytes: usize) -> Result<Vec<u8>> {
+        let total: usize = blocks.iter().map(|block| block.unpacked_size).sum();
+        ensure!(
+            total <= most_bytes,
+            Input,
+            "it inflates to {total} bytes, far more than the file declares"
+        );
+        let mut values = bytemuck::try_zeroed_vec(total)
+            .map_err(|()| error!(Io, "there is no memory for its {total} bytes"))?;
+        let mut free = &mut values[..];
+        let jobs: Vec<_> = blocks
+            .iter()
+            .filter_map(|block| {
+                let out = free.split_off_mut(..block.unpacked_size)?;
+                Some((block.packed, out))
+            })
+            .collect();
+        let intact = jobs
+            .into_par_iter()
+            .with_min_len(BLOCKS_PER_JOB)
+            .map_init(libdeflater::Decompressor::new, |zlib, (packed, out)| {
+                self.unpack(zlib, packed, out)
+            })
+            .all(|intact| intact);
+        ensure!(intact, Input, "its {self:?} data is damaged");
+        Ok(values)
+    }
+
+    /// Whether `block` filled `out` exactly.
+    fn unpack(self, zlib: &mut libdeflater::Decompressor, block: &[u8], out: &mut [u8]) -> bool {
+        let size = out.len();
+        match self {
+            Self::Zlib => zlib
+                .zlib_decompress(block, out)
+                .is_ok_and(|written| written == size),
+            Self::Lz4 => {
+                lz4_flex::block::decompress_into(block, out).is_ok_and(|written| written == size)
+            }
+            Self::Lzma => unpack_lzma(block, out),
+        }
+    }
+}
+
+fn unpack_lzma(block: &[u8], out: &mut [u8]) -> bool {
+    let Ok(stream) = liblzma::stream::Stream::new_stream_decoder(LZMA_MEMORY_LIMIT, 0) else {
+        return false;
+    };
+    let mut decoder = liblzma::bufread::XzDecoder::new_stream(block, stream);
+    if decoder.read_exact(out).is_err() {
+        return false;
+    }
+    decoder.read(&mut [0]).is_ok_and(|more| more == 0)
+}
+
+/// An array as we write it: zlib blocks under a little-endian UInt32 header, in base64.
+/// One that will be written many times is worth a `thorough` search for matches.
+pub fn encode_payload(array: &Array, thorough: bool) -> Vec<u8> {
+    const BLOCK: usize = 1 << 17;
+    const THOROUGH_LEVEL: i32 = 6;
+    const FAST_LEVEL: i32 = 1;
+    let packed = (array.scalar() == Scalar::Bit).then(|| pack_bits(array.bytes()));
+    let bytes = packed.as_deref().unwrap_or(array.bytes());
+
+    let level = if thorough { THOROUGH_LEVEL } else { FAST_LEVEL };
+    let level = libdeflater::CompressionLvl::new(level).unwrap_or_default();
+    let blocks: Vec<_> = bytes
+        .par_chunks(BLOCK)
+        .with_min_len(BLOCKS_PER_JOB)
+        .map_init(|| libdeflater::Compressor::new(level), deflate)
+        .collect();
+
+    let fixed_words = [blocks.len(), BLOCK, bytes.len() % BLOCK];
+    let header: Vec<u8> = fixed_words
+        .into_iter()
+        .chain(blocks.iter().map(Vec::len))
+        .flat_map(|word| (word as u32).to_le_bytes())
+        .collect();
+    let mut text = Vec::new();
+    base64_simd::STANDARD.encode_append(header, &mut text);
+    base64_simd::STANDARD.encode_append(blocks.concat(), &mut text);
+    text
+}
+
+fn deflate(zlib: &mut libdeflater::Compressor, block: &[u8]) -> Vec<u8> {
+    let mut deflated = vec![0; zlib.zlib_compress_bound(block.len())];
+    let size = zlib
+        .zlib_compress(block, &mut deflated)
+        .expect("the buffer has room for the worst case");
+    deflated.truncate(size);
+    deflated
+}

@@ -1,0 +1,93 @@
+//! Where a mesh's points are.
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::array::Array;
+
+/// The points of a rectilinear grid, x fastest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lattice {
+    /// The coordinates along each axis.
+    pub axes: [Array; 3],
+    /// Maps (x, y, z, 1) on the axes to space.
+    pub frame: [[f64; 4]; 3],
+}
+
+impl Lattice {
+    pub(crate) const UPRIGHT: [[f64; 4]; 3] = [
+        [1.0, 0.0, 0.0, 0.0],
+        [0.0, 1.0, 0.0, 0.0],
+        [0.0, 0.0, 1.0, 0.0],
+    ];
+
+    fn count(&self) -> usize {
+        self.axes
+            .iter()
+            .map(Array::len)
+            .fold(1, usize::saturating_mul)
+    }
+
+    fn positions(&self) -> Vec<[f64; 3]> {
+        let [xs, ys, zs] = self.axes.each_ref().map(Array::to_f64);
+        let position = |point: usize| {
+            let row = point / xs.len();
+            let x = xs[point % xs.len()];
+            let y = ys[row % ys.len()];
+            let z = zs[row / ys.len()];
+            self.frame
+                .map(|row| row[0] * x + row[1] * y + row[2] * z + row[3])
+        };
+        (0..self.count()).map(position).collect()
+    }
+}
+
+/// A mesh's points, in the type that they came in.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Points {
+    /// A tuple for each point.
+    Listed(Arc<Array>),
+    /// Those of an image or a rectilinear grid.
+    Lattice(Arc<Lattice>),
+}
+
+impl Points {
+    /// The number of points.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Listed(array) => array.tuples(),
+            Self::Lattice(lattice) => lattice.count(),
+        }
+    }
+
+    /// Each point in space. Missing coordinates are zero.
+    pub fn positions(&self) -> Vec<[f64; 3]> {
+        let padded = |point: &[f64]| [0, 1, 2].map(|axis| point.get(axis).copied().unwrap_or(0.0));
+        match self {
+            Self::Listed(array) => array
+                .to_f64()
+                .chunks(array.components())
+                .map(padded)
+                .collect(),
+            Self::Lattice(lattice) => lattice.positions(),
+        }
+    }
+
+    /// Names the coordinates, whatever their type.
+    pub fn hash(&self) -> u128 {
+        let mut hash = Xxh3::new();
+        let arrays = match self {
+            Self::Listed(array) => std::slice::from_ref(&**array),
+            Self::Lattice(lattice) => {
+                hash.update(bytemuck::cast_slice(&lattice.frame));
+                &lattice.axes
+            }
+        };
+        for array in arrays {
+            hash.update(&(array.tuples() as u64).to_le_bytes());
+            hash.update(bytemuck::cast_slice(&array.to_f64()));
+        }
+        hash.digest128()
+    }
+}
