@@ -197,7 +197,7 @@ impl Boundary {
         ensure!(
             !wall.is_empty(),
             Input,
-            "no part of the boundary is always at rest, so the wall cannot be found; give --faces"
+            "no part of the boundary is always at rest, so the wall cannot be found; where it moves or slips, as in an FSI run, give --faces"
         );
 
         caps.extend(patches(rest, is_still));

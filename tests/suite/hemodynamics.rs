@@ -417,3 +417,102 @@ fn gauge_pressures_give_a_drop_but_no_ffr() {
         );
     }
 }
+
+/// The duct with one of its arrays changed at some points.
+fn spoiled_duct(name: &str, is_spoiled: impl Fn([f64; 3]) -> bool, value: f64) -> Step {
+    let mut step = duct(0.0, 133e3, no_slip);
+    let positions = step.mesh.points().positions();
+    let (_, array) = step
+        .arrays
+        .iter_mut()
+        .find(|(key, _)| key.name == name)
+        .unwrap();
+    let mut values = array.to_f64();
+    for (tuple, position) in values.chunks_mut(array.components()).zip(positions) {
+        if is_spoiled(position) {
+            tuple.fill(value);
+        }
+    }
+    *array = Arc::new(Array::new(array.components(), &values).unwrap());
+    step
+}
+
+#[test]
+fn a_cap_with_fill_values_or_nan_is_left_out() {
+    let scratch = Scratch::new();
+    for (name, value) in [
+        ("Velocity", 1e30),
+        ("Velocity", f64::NAN),
+        ("Pressure", -9999.0),
+        ("Pressure", f64::NAN),
+    ] {
+        let step = spoiled_duct(name, |position| position == [0.5, 0.5, 4.0], value);
+        scratch.write_step("in/a.vtu", &step);
+        let report = report_on(&scratch, "--viscosity 0.04");
+        let caps = report["caps"].as_array().unwrap();
+        assert_eq!(caps.len(), 1, "{name} {value}");
+        assert_eq!(
+            caps[0]["mean_pressure"]["value"].as_f64().map(f64::round),
+            Some(133e3)
+        );
+        assert!(report["mean_imbalance"].is_null() && report["wall"].is_null());
+    }
+}
+
+#[test]
+fn a_solid_is_known_by_noise_or_a_fill_value_as_well_as_by_zeros() {
+    let scratch = Scratch::new();
+    for value in [0.0, 1e-13, -9999.0] {
+        scratch.write_step(
+            "in/a.vtu",
+            &spoiled_duct("Pressure", |[x, ..]| x < 0.3, value),
+        );
+        let report = report_on(&scratch, "");
+        assert!(
+            report["notes"].to_string().contains("has a solid"),
+            "{value}: {report}"
+        );
+        assert_eq!(report["caps"], serde_json::json!([]));
+    }
+}
+
+#[test]
+fn the_cut_between_appended_pieces_is_no_cap() {
+    let pieces = [0.0, 4.0].map(|start| duct(start, 133e3, no_slip));
+    let joined =
+        |values: &dyn Fn(&Step) -> Vec<f64>| Vec::from_iter(pieces.iter().flat_map(values));
+    let points = joined(&|piece| piece.mesh.points().positions().into_flattened());
+    let first: Vec<i64> = pieces[0]
+        .mesh
+        .cells()
+        .nodes
+        .into_iter()
+        .map(i64::from)
+        .collect();
+    let second = first.iter().map(|node| node + 225);
+    let nodes = first.iter().copied().chain(second).collect();
+    let mesh = Mesh::uniform(Array::new(3, &points).unwrap(), CellKind::Hexahedron, nodes);
+    let mut step = Step::new(0, None, Arc::new(mesh.unwrap()));
+    for (at, (key, _)) in pieces[0].arrays.iter().enumerate() {
+        let values = joined(&|piece| piece.arrays[at].1.to_f64());
+        step = step.with(
+            &key.name,
+            key.place,
+            Array::new(key.components, &values).unwrap(),
+        );
+    }
+    let scratch = Scratch::new();
+    scratch.write_step("in/a.vtu", &step);
+    assert_eq!(report_on(&scratch, "")["caps"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn flow_that_only_sloshes_has_no_inlet() {
+    let scratch = Scratch::new();
+    for (number, sign) in [1.0, -1.0].into_iter().enumerate() {
+        let step = duct(0.0, 133e3, |x, y| sign * no_slip(x, y));
+        scratch.write_step(&format!("in/a_{number}.vtu"), &step);
+    }
+    let report = report_on(&scratch, "");
+    assert!(report["inlet"].is_null() && report["notes"].to_string().contains("--inlet"));
+}

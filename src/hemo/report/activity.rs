@@ -1,16 +1,25 @@
 //! What each node does over the interval, which tells the wall from the fluid, and that from a solid.
 
+use rayon::prelude::*;
+
 use super::fields::Fields;
+use super::gaps::Gaps;
 use crate::archive::Archive;
 use crate::error::{Result, ensure};
 use crate::geometry::is_volume;
 use crate::hemo::wall::vector;
 use crate::series::CellList;
 
+/// A pressure under this share of the largest is rounding noise around zero.
+const NOISE: f64 = 1e-9;
+
 /// Time averages of the size of the velocity and of the pressure, at each node.
 pub struct Activity {
     pub speeds: Vec<f64>,
+    /// Zero where there is none: only noise, or a fill value.
     pub pressures: Vec<f64>,
+    /// Whether any field has a fill value, or no number, in place of a result.
+    pub has_gap: Vec<bool>,
 }
 
 impl Activity {
@@ -25,9 +34,15 @@ impl Activity {
         let mut activity = Self {
             speeds: vec![0.0; nodes],
             pressures: vec![0.0; nodes],
+            has_gap: Vec::new(),
         };
+        let mut gaps = [
+            Gaps::of_vector(nodes),
+            Gaps::of_pressure(nodes),
+            Gaps::of_vector(nodes),
+        ];
         let mut weights = weights.iter();
-        archive.for_each_step(&[fields.velocity, fields.pressure], numbers, |_, arrays| {
+        archive.for_each_step(&fields.all(), numbers, |_, arrays| {
             let velocity = &arrays[0];
             let pressure = &arrays[1];
             let weight = weights.next().unwrap_or(&0.0);
@@ -45,9 +60,30 @@ impl Activity {
                 activity.speeds[node] += weight * vector(velocity, node as u32).length();
                 activity.pressures[node] += weight * pressure.value(node).abs();
             }
+            let distinct = if fields.stored_shear.is_some() { 3 } else { 2 };
+            let watched = gaps[..distinct].par_iter_mut().zip(arrays);
+            watched.for_each(|(gaps, array)| gaps.add(array, *weight));
             Ok(())
         })?;
+        let has_gap = |node| gaps.iter().any(|gaps| gaps.is_at(node));
+        activity.has_gap = (0..nodes).map(has_gap).collect();
+        let [_, in_pressure, _] = &gaps;
+        activity.clear_false_pressures(in_pressure);
         Ok(activity)
+    }
+
+    fn clear_false_pressures(&mut self, gaps: &Gaps) {
+        for (node, pressure) in self.pressures.iter_mut().enumerate() {
+            if gaps.is_at(node) {
+                *pressure = 0.0;
+            }
+        }
+        let noise = NOISE * self.pressures.iter().copied().fold(0.0, f64::max);
+        for pressure in &mut self.pressures {
+            if *pressure < noise {
+                *pressure = 0.0;
+            }
+        }
     }
 
     pub fn still_nodes(&self) -> Vec<bool> {

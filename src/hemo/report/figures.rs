@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::fields::Fields;
 use super::options::ReportOptions;
 use super::results::{CapReport, FieldErrors, Figure, Report, WallReport};
-use super::scrutiny::{TrueCap, Verdict};
+use super::scrutiny::{TrueCap, Verdict, traffic};
 use super::units::{ShownUnits, Units};
 use crate::archive::{Archive, Field, Summary};
 use crate::error::{Result, error};
@@ -20,6 +20,8 @@ use crate::table::significant;
 const ARTERIAL_MMHG: std::ops::RangeInclusive<f64> = 20.0..=400.0;
 /// A cap with a smaller share of the inlet's pressure is where the pressure is measured from.
 const LEAST_FFR: f64 = 0.1;
+/// Flow that only sloshes has no inlet. At least this share of what passes one must come in.
+const LEAST_INFLOW: f64 = 0.01;
 
 /// The bound at each step, as it applies to the figures.
 struct Bounds {
@@ -115,6 +117,12 @@ impl Sources<'_> {
             notes.push(format!(
                 "FFR is left out: {cause}, so these are gauge pressures, or not an artery's."
             ));
+        } else if inlet.is_none() {
+            notes.push(
+                "No cap has a clear mean inflow, so pressure drops and FFR need --inlet.".into(),
+            );
+        } else if options.units.is_none() {
+            notes.push("FFR takes the pressures to be measured from the atmosphere's; --units checks that.".into());
         }
 
         let is_complete = self.verdict.is_complete;
@@ -162,13 +170,15 @@ impl Sources<'_> {
         Some(format!("The density, {density}, multiplies {names}."))
     }
 
-    /// Where caps are left out, the inlet may be among them.
+    /// There may be none: where caps are left out, the inlet may be among them.
     fn inlet(&self, options: &ReportOptions) -> Result<Option<&TrueCap>> {
         let caps = &self.verdict.caps;
         let outflow = |cap: &TrueCap| self.decoded.mean_flow(cap.patch);
         let Some(name) = &options.inlet else {
             let most_inflow = caps.iter().min_by(|a, b| outflow(a).total_cmp(&outflow(b)));
-            return Ok(most_inflow.filter(|cap| self.verdict.is_complete || outflow(cap) < 0.0));
+            let is_clear =
+                |cap: &&TrueCap| -outflow(cap) > LEAST_INFLOW * traffic(&self.decoded, cap.patch);
+            return Ok(most_inflow.filter(is_clear));
         };
         if let Some(named) = caps.iter().find(|cap| cap.name == *name) {
             return Ok(Some(named));

@@ -3,6 +3,7 @@
 mod activity;
 mod fields;
 mod figures;
+mod gaps;
 mod options;
 mod originals;
 mod results;

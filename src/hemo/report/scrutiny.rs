@@ -3,7 +3,7 @@
 //! A patch that moves need not be an inlet or outlet. It can be the cut between two pieces, the
 //! outer wall of an FSI run, a plane of symmetry, or a slit between cells that do not quite meet.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use parry3d_f64::math::Vector;
 
@@ -25,6 +25,7 @@ pub struct Evidence<'a> {
     /// Moving nodes that another track has too.
     pub shared: &'a HashSet<u32>,
     pub has_solid: bool,
+    pub positions: &'a [[f64; 3]],
 }
 
 /// A patch that is an inlet or outlet.
@@ -46,17 +47,41 @@ enum Kind {
     Cap,
     Cut,
     Solid,
+    /// A field has no value on some of it.
+    Unknown,
     NoOpening,
 }
 
 /// The time average of the size of the net flow.
-fn traffic(tally: &Tally, patch: usize) -> f64 {
+pub fn traffic(tally: &Tally, patch: usize) -> f64 {
     let sizes: Vec<_> = tally.flows[patch].iter().map(|flow| flow.abs()).collect();
     tally.average(&sizes)
 }
 
-fn kind_of(patch: &Cap, traffic: f64, evidence: &Evidence) -> Kind {
-    let Activity { speeds, pressures } = evidence.activity;
+/// A position as a key. Adding zero makes -0 and 0 the same.
+pub fn place_of(position: &[f64; 3]) -> [u64; 3] {
+    position.map(|x| (x + 0.0).to_bits())
+}
+
+/// Which patches lie mostly on another, as where pieces were appended and their points not merged.
+fn face_another(patches: &[Cap], positions: &[[f64; 3]]) -> Vec<bool> {
+    let place = |node: u32| place_of(&positions[node as usize]);
+    let mut nodes_at = HashMap::<_, HashSet<u32>>::new();
+    for node in patches.iter().flat_map(Cap::nodes) {
+        nodes_at.entry(place(node)).or_default().insert(node);
+    }
+    let is_doubled = |node: &u32| nodes_at[&place(*node)].len() > 1;
+    let is_mostly_doubled =
+        |patch: &Cap| 2 * patch.nodes().filter(is_doubled).count() > patch.weights.len();
+    patches.iter().map(is_mostly_doubled).collect()
+}
+
+fn kind_of(patch: &Cap, traffic: f64, faces_another: bool, evidence: &Evidence) -> Kind {
+    let Activity {
+        speeds,
+        pressures,
+        has_gap,
+    } = evidence.activity;
     let facing: Vector = patch.weights.iter().map(|weight| weight.outward).sum();
     let stirring: f64 = patch
         .weights
@@ -65,10 +90,13 @@ fn kind_of(patch: &Cap, traffic: f64, evidence: &Evidence) -> Kind {
         .sum();
     let is_opening =
         facing.length() > LEAST_FLATNESS * patch.area && traffic > LEAST_THROUGH_FLOW * stirring;
-    if patch.nodes().any(|node| evidence.shared.contains(&node)) {
+    let is_inner_cut = faces_another && is_opening && patch.name.is_none();
+    if is_inner_cut || patch.nodes().any(|node| evidence.shared.contains(&node)) {
         Kind::Cut
     } else if evidence.has_solid && patch.nodes().any(|node| pressures[node as usize] == 0.0) {
         Kind::Solid
+    } else if patch.nodes().any(|node| has_gap[node as usize]) {
+        Kind::Unknown
     } else if patch.name.is_some() || is_opening {
         Kind::Cap
     } else {
@@ -95,8 +123,16 @@ fn named(patches: &[Cap], chosen: Vec<usize>) -> Vec<TrueCap> {
 
 pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict {
     let patches = &boundary.caps;
+    let faces_another = face_another(patches, evidence.positions);
     let kinds: Vec<_> = (0..patches.len())
-        .map(|at| kind_of(&patches[at], traffic(tally, at), evidence))
+        .map(|at| {
+            kind_of(
+                &patches[at],
+                traffic(tally, at),
+                faces_another[at],
+                evidence,
+            )
+        })
         .collect();
     let having = |kind: Kind| Vec::from_iter((0..patches.len()).filter(|&at| kinds[at] == kind));
     let total_traffic =
@@ -111,12 +147,13 @@ pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict
 
     let mut causes = Vec::new();
     if !having(Kind::Cut).is_empty() {
-        causes.push("This track is one piece of a partitioned mesh, and its cut is no cap.".into());
+        causes.push("The mesh is partitioned, and a cut between its pieces is no cap.".into());
     }
     if evidence.has_solid {
         causes.push(
-            "The mesh has a solid with no pressure in it, as in an FSI run, so its boundary is not the fluid's.".into(),
-        );
+            "The mesh has a solid with no pressure in it, as in an FSI run, so its boundary is not the fluid's.".into(), );
+    } else if evidence.activity.has_gap.contains(&true) {
+        causes.push("Some nodes have a fill value, or no number, in place of a result.".into());
     }
     if !are_slits {
         causes.push(format!(

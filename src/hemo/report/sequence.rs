@@ -8,7 +8,7 @@ use super::figures::Sources;
 use super::options::ReportOptions;
 use super::originals::Wanted;
 use super::results::Report;
-use super::scrutiny::{self, Evidence};
+use super::scrutiny::{self, Evidence, place_of};
 use crate::archive::{Archive, Track};
 use crate::error::{Result, bail, ensure};
 use crate::format::StepRecord;
@@ -68,6 +68,7 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
         activity: &activity,
         shared: &shared,
         has_solid: activity.shows_a_solid(&cells),
+        positions: &positions,
     };
     let sources = Sources {
         archive,
@@ -191,10 +192,8 @@ fn nodes_of_other_pieces(
     nodes: impl Iterator<Item = u32>,
     options: &ReportOptions,
 ) -> Result<HashSet<u32>> {
-    // Adding zero makes -0 and 0 the same key.
-    let key = |position: &[f64; 3]| position.map(|x| (x + 0.0).to_bits());
     let nodes: HashMap<_, _> = nodes
-        .map(|node| (key(&positions[node as usize]), node))
+        .map(|node| (place_of(&positions[node as usize]), node))
         .collect();
     let is_present = |other: Track| other.step(number).is_some();
     let mut shared = HashSet::new();
@@ -213,7 +212,7 @@ fn nodes_of_other_pieces(
         if has_volume {
             let in_both = their_positions
                 .iter()
-                .filter_map(|position| nodes.get(&key(position)));
+                .filter_map(|position| nodes.get(&place_of(position)));
             shared.extend(in_both);
         }
     }
