@@ -28,6 +28,8 @@ from plain.container import (
     Mesh,
     Place,
     Run,
+    check_layouts,
+    check_sources,
     read_any_record,
     read_record,
     unpack,
@@ -50,7 +52,10 @@ class Geometry:
 
 
 def read_contents(archive: Archive) -> Manifest | Anatomy | Ffr:
-    contents: Manifest | Anatomy | Ffr = read_any_record(Manifest | Anatomy | Ffr, archive.contents)
+    contents: Manifest | Anatomy | Ffr = read_any_record(Manifest | Anatomy | Ffr, archive.contents, archive.version)
+    if isinstance(contents, Manifest):
+        check_layouts(contents)
+        check_sources(contents)
     return contents
 
 
@@ -94,9 +99,10 @@ def bounded_arrays(archive: Archive, key: Key, run: Run, coding: Bounded, meshes
     header = read_record(Header, unpack(archive.payload(coding.header, Kind.Segment)))
     agrees = (header.scalar, header.components, header.windows) == (key.scalar, key.components, run.windows)
     require(agrees, "a segment disagrees with the manifest")
-    base = CoordinateNetwork(coding.base, archive.payload(coding.base.network, Kind.Network)) if coding.base else None
+    share = coding.guide.share if coding.guide else None
+    guide = CoordinateNetwork(share, archive.payload(share.network, Kind.Network)) if share else None
     units = [read_record(Unit, archive.payload(blob, Kind.Unit)) for blob in run.units]
-    return Segment(header, meshes[coding.mesh].positions(key.place), base).decode(units)
+    return Segment(header, meshes[coding.mesh].positions(key.place), guide).decode(units)
 
 
 def decode_field(archive: Archive, field: Field, meshes: list[Geometry]) -> dict[int, Array]:

@@ -5,6 +5,7 @@ import struct
 from dataclasses import dataclass, is_dataclass
 from enum import Enum, IntEnum
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, NewType, TypeVar, Union, cast, get_args, get_origin, get_type_hints
@@ -13,9 +14,11 @@ import numpy as np
 import zstandard
 from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
 
-from .arithmetic import Array, f32, require, unfold
+from .arithmetic import Array, Refused, f32, require, unfold
 
 T = TypeVar("T")
+
+LATEST_VERSION = 2
 
 # Records
 #
@@ -34,8 +37,9 @@ def item_types(record_type: type) -> list[Any]:
 
 
 class RecordReader:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, version: int) -> None:
         self.data = data
+        self.version = version
         self.at = 0
 
     def take(self, count: int) -> bytes:
@@ -50,11 +54,17 @@ class RecordReader:
 
     def alternative(self, count: int) -> int:
         chosen = self.uint()
-        require(chosen < count, "a record has an unknown alternative")
+        require(chosen < count, "an unknown alternative in a record needs a later reader")
         return chosen
 
     def read(self, kind: Any) -> Any:
         origin, arguments = get_origin(kind), get_args(kind)
+        if self.version == 1 and kind is Guide:
+            return Guide(GuideKind.Network, self.read(NetworkShare), sources=[])
+        if self.version == 1 and kind == list[Layout]:
+            start = self.at
+            self.read(VtkFiles)
+            return [Layout("vtk", self.data[start : self.at])]
         if kind is int:
             return self.uint()
         if kind is Signed:
@@ -87,9 +97,12 @@ class RecordReader:
         return kind(*(self.read(item) for item in item_types(kind)))
 
 
-def read_any_record(kind: object, data: bytes) -> Any:
-    """As `read_record`, for a type that a checker cannot follow, such as a union."""
-    reader = RecordReader(data)
+def read_any_record(kind: object, data: bytes, version: int = LATEST_VERSION) -> Any:
+    """As `read_record`, for a type that a checker cannot follow, such as a union.
+
+    Only the manifest depends on the `version`.
+    """
+    reader = RecordReader(data, version)
     record = reader.read(kind)
     require(reader.at == len(data), "a record has bytes left over")
     return record
@@ -117,6 +130,7 @@ def from_planes(planes: bytes, dtype: str) -> Array:
 
 Model = Enum("Model", "Field Mlp MlpPe MlpPe2l MlpPe2lId MlpPe2lLin Siren MfnFourier MfnGabor Mhe")
 Place = Enum("Place", "Point Cell Field Motion")
+GuideKind = Enum("GuideKind", "Network")
 Format = Enum("Format", "Xml LegacyAscii LegacyBinary Png")
 
 
@@ -167,10 +181,24 @@ class Mesh:
 
 
 @dataclass
-class Base:
+class NetworkShare:
     network: Blob
     first_output: int
     times: list[f32]
+
+
+@dataclass(frozen=True)
+class RunId:
+    track: int
+    field: int
+    run: int
+
+
+@dataclass
+class Guide:
+    kind: GuideKind
+    share: NetworkShare  # the items of the only kind
+    sources: list[RunId]
 
 
 @dataclass
@@ -182,7 +210,7 @@ class Exact:
 class Bounded:
     header: Blob
     mesh: int
-    base: Base | None
+    guide: Guide | None
     errors: tuple[float, float, float, int]
     weight_bytes: int
 
@@ -292,6 +320,18 @@ class File:
 
 
 @dataclass
+class VtkFiles:
+    outlines: list[Outline]
+    files: list[File]
+
+
+@dataclass
+class Layout:
+    kind: str
+    record: bytes
+
+
+@dataclass
 class Attachment:
     name: str
     is_index: bool
@@ -306,9 +346,29 @@ class Manifest:
     input_bytes: int
     meshes: list[Mesh]
     tracks: list[Track]
-    outlines: list[Outline]
-    files: list[File]
+    layouts: list[Layout]
     attachments: list[Attachment]
+
+
+def check_layouts(manifest: Manifest) -> None:
+    for layout in manifest.layouts:
+        require(layout.kind == "vtk", f"the layout {layout.kind!r} needs a later reader")
+        read_record(VtkFiles, layout.record)
+
+
+def check_sources(manifest: Manifest) -> None:
+    sources: dict[RunId, list[RunId]] = {}
+    for t, track in enumerate(manifest.tracks):
+        for f, field in enumerate(track.fields):
+            for r, run in enumerate(field.runs):
+                guide = run.coding.guide if isinstance(run.coding, Bounded) else None
+                sources[RunId(t, f, r)] = guide.sources if guide else []
+    named = {source for listed in sources.values() for source in listed}
+    require(named <= sources.keys(), "a guide names a run that does not exist")
+    try:
+        TopologicalSorter(sources).prepare()
+    except CycleError as cycle:
+        raise Refused("the sources of guides form a loop") from cycle
 
 
 # Sections
@@ -316,7 +376,7 @@ class Manifest:
 MAGIC = b"\x89NRF\r\n\x1a\n"
 SYNC = b"\xf5nrs"
 SECTION_HEADER = struct.Struct("<4sBBIQQI")
-MUST_BE_KNOWN, PROTECTED = 1, 2
+ESSENTIAL, PROTECTED = 1, 2
 
 
 class Kind(IntEnum):
@@ -348,7 +408,7 @@ def read_section(data: bytes, start: int, number: int) -> Section:
     sync, kind, flags, stated_number, length, payload_hash, header_hash = SECTION_HEADER.unpack(header)
     require(sync == SYNC and header_hash == short_hash(header[:26]), f"section {number} has a damaged header")
     require(stated_number == number, f"section {number} says that it is section {stated_number}")
-    require(kind < len(Kind) or not flags & MUST_BE_KNOWN, f"section {number} is of unknown kind {kind}")
+    require(kind < len(Kind) or not flags & ESSENTIAL, f"section {number} of kind {kind} needs a later reader")
 
     end = start + len(header) + length
     payload = data[start + len(header) : end]
@@ -367,8 +427,9 @@ class Archive:
         require(len(data) >= 32 and data.startswith(MAGIC), "not an .nrf file")
         version, inverted_version = struct.unpack_from("<II", data, 8)
         require(version ^ inverted_version == 2**32 - 1, "the preamble is damaged")
-        require(version <= 1, f"version {version} needs a later reader")
-        require(version == 1, f"there is no version {version}")
+        require(version <= LATEST_VERSION, f"version {version} needs a later reader")
+        require(version >= 1, f"there is no version {version}")
+        self.version: int = version
         directory_start, inverted_start = struct.unpack("<QQ", data[-16:])
         require(directory_start ^ inverted_start == 2**64 - 1, "the trailer is damaged")
 

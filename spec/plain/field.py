@@ -19,7 +19,7 @@ from .arithmetic import (
     into_their_cube,
     require,
 )
-from .container import Base, Scalar, Triple, from_planes, read_record, unpack
+from .container import NetworkShare, Scalar, Triple, from_planes, read_record, unpack
 from .exact import single_array
 from .networks import Network, StoredNetwork
 from .segment import ZERO, Frame, Header, check_header, find_originals, split_into_blocks
@@ -40,8 +40,8 @@ class CoordinateMap:
 
 
 class CoordinateNetwork:
-    def __init__(self, base: Base, payload: bytes) -> None:
-        self.base = base
+    def __init__(self, share: NetworkShare, payload: bytes) -> None:
+        self.share = share
         self.map, stored = read_record(tuple[CoordinateMap, StoredNetwork], payload)
         self.network = Network(stored)
 
@@ -51,8 +51,8 @@ class CoordinateNetwork:
         inputs = ((positions - self.map.centre) / self.map.reach).astype(f32)[:, axes]
         inputs = np.where(np.isfinite(inputs), inputs, 0)
         if self.map.has_time:
-            inputs = np.column_stack([inputs, np.full(len(inputs), self.base.times[step])])
-        j = self.base.first_output + np.arange(C)
+            inputs = np.column_stack([inputs, np.full(len(inputs), self.share.times[step])])
+        j = self.share.first_output + np.arange(C)
         means, deviations = np.array(self.map.outputs)[j].T
         return np.asarray(self.network(inputs)[:, j].astype(f64) * deviations + means)
 
@@ -78,10 +78,10 @@ def cast_to(scalar: Scalar, values: F64s) -> Array:
 
 
 class Segment:
-    def __init__(self, header: Header, positions: F64s, base: CoordinateNetwork | None) -> None:
+    def __init__(self, header: Header, positions: F64s, guide: CoordinateNetwork | None) -> None:
         check_header(header)
-        require(header.tuning or base, "a segment has neither a tuning nor a base")
-        self.header, self.positions, self.base = header, positions, base
+        require(header.tuning or guide, "a segment has neither a tuning nor a guide")
+        self.header, self.positions, self.guide = header, positions, guide
         self.cube = into_their_cube(positions)
         self.metric = Network(header.metric) if header.metric else None
         self.context = Network(header.context) if header.context else None
@@ -111,10 +111,10 @@ class Segment:
         """The values, by step, node and component."""
         frames = [self.frames[step] for step in steps]
         C = self.header.components
-        said = [self.base.says(self.positions[block], step, C) for step in steps] if self.base else []
+        said = [self.guide.says(self.positions[block], step, C) for step in steps] if self.guide else []
         if self.header.tuning and stencils:
             value = np.zeros((len(steps), len(block), C), f32)
-            walked = Walk(self.header, self.context, self.base is not None, stencils, frames, unit.latents).run()
+            walked = Walk(self.header, self.context, self.guide is not None, stencils, frames, unit.latents).run()
             value[:, stencils.nodes] = walked.transpose(2, 0, 1)
             for t, b in enumerate(said):
                 value[t] += frames[t].scaled(frames[t].clamp(b))

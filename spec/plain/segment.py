@@ -109,13 +109,13 @@ class Frame:
     def scaled(self, v: F64s) -> F32s:
         return np.asarray((v - self.offset) / self.unit, f32)
 
-    def limits_of_mean(self, is_relative: bool, has_base: bool) -> tuple[F32s, F32s]:
+    def limits_of_mean(self, is_relative: bool, has_guide: bool) -> tuple[F32s, F32s]:
         """The walk's `lo` and `hi`."""
         if is_relative:
             hi = np.full(len(self.low), 2**23, f32)
             return -hi, hi
         lo, hi = within(self.scaled(self.low), 2**23), within(self.scaled(self.high), 2**23)
-        return (lo - hi, hi - lo) if has_base else (lo, hi)
+        return (lo - hi, hi - lo) if has_guide else (lo, hi)
 
 
 CODED, ZERO, FIRST_TWIN = 0, 1, 2

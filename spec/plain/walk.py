@@ -181,7 +181,7 @@ class Walk:
         self,
         header: Header,
         context: Network | None,
-        has_base: bool,
+        has_guide: bool,
         stencils: Stencils,
         frames: list[Frame],
         stream: bytes,
@@ -190,7 +190,7 @@ class Walk:
         assert tuning, "only a segment with a tuning has a walk"
         self.tuning, self.stencils, self.context = tuning, stencils, context
         self.visits = schedule(frames, tuning)
-        self.limits = [frame.limits_of_mean(header.is_relative, has_base) for frame in frames]
+        self.limits = [frame.limits_of_mean(header.is_relative, has_guide) for frame in frames]
         self.latents = Latents(stream)
         shape = (stencils.ranks, header.components, len(frames))
         self.value, self.reference, self.surprise = np.zeros((3, *shape), f32)
