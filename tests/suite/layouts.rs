@@ -266,3 +266,14 @@ fn a_referred_mesh_is_found_or_asked_for() {
         scratch.run(&format!("verify a.nrf --against in --mesh {mesh}"));
     }
 }
+
+#[test]
+fn a_grid_may_be_offered_as_the_mesh_of_its_own_results() {
+    let scratch = Scratch::new();
+    let image = "# vtk DataFile Version 3.0\n\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 2 1 1\n\
+                 POINT_DATA 2\nSCALARS p float\nLOOKUP_TABLE default\n0.5 1.5\n";
+    scratch.write("in/a.vtk", image);
+    scratch.run("compress in -o first.nrf");
+    scratch.run("compress in -o second.nrf --mesh first.nrf");
+    scratch.run("verify second.nrf --against in");
+}

@@ -150,7 +150,7 @@ impl<'a> Compressor<'a> {
         let names: BTreeSet<_> = fields.map(|field| field.key.name.clone()).collect();
         self.options.check_names(&names)?;
         self.intake.ensure_faces_are_used(manifest)?;
-        self.draft.meshes.ensure_reference_is_used()
+        self.draft.meshes.ensure_reference_fits()
     }
 
     pub fn finish(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<Compressed> {

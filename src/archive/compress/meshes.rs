@@ -10,7 +10,7 @@ use crate::archive::ledger::{Fingerprint, Ledger};
 use crate::archive::read::meshes_in;
 use crate::archive::store::Store;
 use crate::disk::with_slashes;
-use crate::error::{Context, Result, bail};
+use crate::error::{Context, Result, ensure};
 use crate::fit::mesh::EncodedMesh;
 use crate::format::{Blob, Kind, MeshName, MeshRecord, MeshStorage, point_type};
 use crate::series::{Mesh, Scalar};
@@ -100,21 +100,22 @@ impl Meshes {
             .sum()
     }
 
-    pub fn ensure_reference_is_used(&self) -> Result<()> {
-        let is_used = self
+    pub fn ensure_reference_fits(&self) -> Result<()> {
+        let Some(Reference { file, meshes }) = &self.reference else {
+            return Ok(());
+        };
+        // A grid is stored even so: it takes hardly more bytes than its name.
+        let fits = self
             .records
             .iter()
-            .any(|record| record.reference().is_some());
-        match &self.reference {
-            Some(Reference { file, .. }) if !is_used => {
-                bail!(
-                    Usage,
-                    "{file}: it does not hold the input's mesh, {}",
-                    self.name(0)
-                )
-            }
-            _ => Ok(()),
-        }
+            .any(|record| meshes.contains(&record.name));
+        ensure!(
+            fits,
+            Usage,
+            "{file}: it does not hold the input's mesh, {}",
+            self.name(0)
+        );
+        Ok(())
     }
 
     pub fn encode_pending(&self) -> Result<Vec<EncodedMesh>> {
