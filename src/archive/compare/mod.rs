@@ -52,7 +52,8 @@ impl Comparison {
     }
 }
 
-/// Compares every file in `inputs` with what the archive has of it.
+/// Compares every file in `inputs` with what the archive has of it. An archive that was made from
+/// steps in memory has no files, so none is found in it.
 pub fn compare(
     archive: &Archive,
     inputs: &[PathBuf],

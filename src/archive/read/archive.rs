@@ -147,6 +147,7 @@ impl Archive {
 
     /// Several at once, which decodes their windows side by side.
     pub fn read_many(&self, requests: &[(Field, i64)]) -> Result<Vec<Arc<Array>>> {
+        self.stored.cancel.check()?;
         let mut addresses = Vec::new();
         for &(field, number) in requests {
             self.ensure_own(field.track())?;
@@ -278,9 +279,8 @@ impl Archive {
         ensure!(
             is_own,
             Usage,
-            "track {} is of another open archive than {}",
-            track.name(),
-            self.path().display()
+            "track {} belongs to another open archive",
+            track.name()
         );
         Ok(())
     }

@@ -145,9 +145,11 @@ impl MeshStore {
         mesh: usize,
         place: Place,
     ) -> Result<Arc<Vec<[f64; 3]>>> {
+        let is_embedded = stored.manifest.meshes[mesh].reference().is_none();
         let locate = || match place {
             Place::Cell => Ok(self.mesh(stored, mesh)?.centroids()),
-            _ => Ok(self.points(stored, mesh).within(|| "mesh")?.positions()),
+            _ if is_embedded => Ok(self.points(stored, mesh).within(|| "mesh")?.positions()),
+            _ => Ok(self.mesh(stored, mesh)?.points().positions()),
         };
         self.coordinates
             .get_or_make((mesh, place), locate, |all| size_of_val(&all[..]))
