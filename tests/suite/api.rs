@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use nrf::options::{Event, ExactSteps, MergeOptions, Model, OpenOptions};
-use nrf::{Archive, Cancel, ErrorKind, Options, Step};
+use nrf::{Archive, Array, Cancel, ErrorKind, Options, Place, Step};
 
 use crate::common::{Scratch, cube, flow, step_at, track, track_names};
 
@@ -171,4 +171,19 @@ fn cancelled_work_on_an_archive_is_an_error_and_no_damage() {
     assert_eq!(scratch.list(""), before);
     cancel.reset();
     assert!(nrf::verify(&archive).unwrap().is_empty());
+}
+
+#[test]
+fn an_array_that_is_too_short_for_its_mesh_is_refused() {
+    let scratch = Scratch::new();
+    for place in [Place::Point, Place::Cell] {
+        let step = Step::new(3, None, cube(3)).with("p", place, Array::new(1, &[1.0; 7]).unwrap());
+        let result = nrf::compress_steps([Ok(step)], &scratch.path("a.nrf"), &Options::default());
+        let message = result.unwrap_err().to_string();
+        assert!(
+            message.starts_with("array p at step 3 has 7 tuples"),
+            "{message}"
+        );
+    }
+    assert!(scratch.list("").is_empty());
 }

@@ -8,7 +8,7 @@ use super::outcome::Compressed;
 use crate::error::{Result, ensure};
 use crate::layouts::{Origin, StepSink};
 use crate::numeric::in_default_mode;
-use crate::series::Step;
+use crate::series::{Place, Scalar, Step};
 
 /// Compresses steps from any source. Only a bounded run of them is held at once.
 ///
@@ -38,6 +38,7 @@ pub fn compress_steps(
     for step in steps {
         let step = step?;
         ensure_can_name_files(&step.series)?;
+        ensure_arrays_cover_mesh(&step)?;
         if options.exact_steps != Some(ExactSteps::Last) {
             push(step, false)?;
         } else if let Some(earlier) = waiting.iter_mut().find(|other| other.series == step.series) {
@@ -50,6 +51,27 @@ pub fn compress_steps(
         push(step, true)?;
     }
     in_default_mode(|| compressor.finish(|| Ok(())))
+}
+
+/// No reader would take the files that a shorter array is restored to.
+fn ensure_arrays_cover_mesh(step: &Step) -> Result<()> {
+    for (key, array) in &step.arrays {
+        let needed = match key.place {
+            Place::Point => step.mesh.points().count(),
+            Place::Cell => step.mesh.topology().cell_count(),
+            _ => 0,
+        };
+        ensure!(
+            array.tuples() >= needed || key.scalar == Scalar::String,
+            Input,
+            "array {} at step {} has {} tuples for {needed} {}s",
+            key.name,
+            step.number,
+            array.tuples(),
+            key.place
+        );
+    }
+    Ok(())
 }
 
 /// A restore names its files after the series.
