@@ -148,23 +148,21 @@ fn forged(archive: Vec<u8>, from: &[u8], to: &[u8]) -> Vec<u8> {
 #[test]
 fn stored_names_cannot_lead_outside_the_output_folder() {
     let scratch = Scratch::new();
-    scratch.write_step("in/ab/cdef.vtu", &flow(&cube(2), 0));
+    // Every name is padded to one length, so that the record around it keeps its own.
+    let padded = |start: &str| format!("{start:x<200}.vtu");
+    let honest = padded("ab/c");
+    scratch.write_step(&format!("in/{honest}"), &flow(&cube(2), 0));
     scratch.run("compress in -o a.nrf");
-    let outside = scratch.path("evil.vtu").display().to_string();
-    for name in ["../evil.vtu", "ab/../../evil.vtu", &outside] {
-        scratch.write(
-            "b.nrf",
-            forged(
-                scratch.read("a.nrf"),
-                b"\x0bab/cdef.vtu",
-                &[&[name.len() as u8], name.as_bytes()].concat(),
-            ),
-        );
+    let outside = scratch.path("evil").display().to_string();
+    for name in ["../evil", "ab/../../evil", &outside].map(padded) {
+        let bytes = forged(scratch.read("a.nrf"), honest.as_bytes(), name.as_bytes());
+        scratch.write("b.nrf", bytes);
         scratch.fails("decompress b.nrf -o out", 1, &["outside the output folder"]);
     }
     scratch.shell("mkdir out elsewhere && ln -s ../elsewhere out/ab");
     scratch.fails("decompress a.nrf -o out", 1, &["a link"]);
-    assert!(!scratch.path("evil.vtu").exists() && scratch.list("elsewhere").is_empty());
+    assert!(scratch.list("").iter().all(|name| !name.contains("evil")));
+    assert!(scratch.list("elsewhere").is_empty());
 }
 
 #[test]
