@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use super::repeats::{KeptCopies, have_same_values};
+use super::part::Part;
+use super::repeats::{KeptCopies, has_own_attachment, have_same_values};
 use super::tracks;
 use crate::archive::compress::relative_to_archive;
 use crate::archive::ledger::{Fingerprint, Ledger};
@@ -59,8 +60,8 @@ impl Merger {
             })
     }
 
-    /// `index` is the part's place among all of them.
-    pub fn add(&mut self, part: &Archive, index: usize) -> Result<()> {
+    /// `index` is the part's place among all the `parts`.
+    pub fn add(&mut self, part: &Archive, parts: &[Part], index: usize) -> Result<()> {
         let stored = part.stored();
         self.ensure_same_run(&stored.manifest)?;
         self.copies.clear();
@@ -71,8 +72,7 @@ impl Merger {
         let twins = part.tracks().map(|track| self.twin(part, track, &meshes));
         let mut twins = twins.collect::<Result<Vec<_>>>()?;
         // A part with nothing else of its own merely overlaps.
-        let has_attachment = self.kept_copies.keys().any(|(source, _)| *source == index);
-        if !twins.contains(&None) && !has_attachment {
+        if !twins.contains(&None) && !has_own_attachment(parts, index) {
             twins.fill(None);
         }
         let tracks = self.add_tracks(stored, &meshes, &twins)?;

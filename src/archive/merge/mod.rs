@@ -59,7 +59,7 @@ fn merge_files(paths: &[PathBuf], output: &Path, options: &MergeOptions) -> Resu
     for (index, part) in parts.iter().enumerate() {
         // One at a time, since there may be more parts than a process may have files open.
         let archive = Archive::open_with(&part.path, &open_options)?;
-        merger.add(&archive, index).in_file(&part.path)?;
+        merger.add(&archive, &parts, index).in_file(&part.path)?;
     }
     merger.finish(&options.cancel)?;
     Ok(Summary::of(&Archive::open(output)?))

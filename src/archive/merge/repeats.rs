@@ -53,6 +53,18 @@ pub fn copies_to_keep(parts: &[Part]) -> Result<KeptCopies> {
     Ok(kept_copies)
 }
 
+/// Whether the part at `index` has an attachment that no other has in just that state.
+pub fn has_own_attachment(parts: &[Part], index: usize) -> bool {
+    let others = parts[..index].iter().chain(&parts[index + 1..]);
+    let theirs = others.flat_map(|part| &part.manifest.attachments);
+    let is_own = |file: &Attachment| {
+        theirs
+            .clone()
+            .all(|other| other.hash != file.hash || other.name != file.name)
+    };
+    parts[index].manifest.attachments.iter().any(is_own)
+}
+
 /// Whether `longer`, in the part at `path`, starts with all of `copy`.
 fn continues(path: &Path, longer: &Attachment, copy: &Attachment) -> Result<bool> {
     if longer.bytes == copy.bytes {
