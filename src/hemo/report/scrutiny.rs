@@ -147,7 +147,9 @@ pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict
 
     let mut causes = Vec::new();
     if !having(Kind::Cut).is_empty() {
-        causes.push("The mesh is partitioned, and a cut between its pieces is no cap.".into());
+        causes.push(
+            "The mesh is partitioned, and the cut between one piece and the next is no cap.".into(),
+        );
     }
     if evidence.has_solid {
         causes.push(
