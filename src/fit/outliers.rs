@@ -4,6 +4,7 @@
 //! lies near until only wide gaps surround it. Counting distinct values lets a fill value be an
 //! outlier even where most nodes hold it. If what is left is itself a field, the body may have been
 //! only the round-off in a quiet region, so a second one is grown from there, and the wider wins.
+//! Two that vary on like scales, such as the shear on a wall and on its caps, are one field.
 
 /// An outlier lies beyond a gap of more than this many times the range of the body.
 const GAP_RANGES: f64 = 5.0;
@@ -19,6 +20,10 @@ const STRAY_VALUES: usize = 16;
 const STRAY_SHARE: f64 = 0.01;
 /// Beyond this size, values that stand apart are taken for rubbish, however many they are.
 const RUBBISH: f64 = 1e15;
+/// Two bodies are one field if the narrower has this share of the wider's range, and both together
+/// span no more than so many of the wider.
+const LIKE_SHARE: f64 = 0.01;
+const MOST_JOINT_RANGES: f64 = 200.0;
 
 /// The lowest and the highest value.
 pub type Ends = [f64; 2];
@@ -41,12 +46,25 @@ pub fn body(values: &[f64], whole: &[Ends]) -> Vec<Ends> {
             break;
         }
         let rival = grown(rival_seeds, whole, column);
-        if widest(&rival) <= widest(&body) {
+        if let Some(both) = as_one_field(&body, &rival) {
+            body = grown(both, whole, column);
+        } else if widest(&rival) > widest(&body) {
+            body = rival;
+        } else {
             break;
         }
-        body = rival;
     }
     body
+}
+
+/// The ends of two bodies together, unless one is only noise beside the other, or they would swamp each other.
+fn as_one_field(first: &[Ends], second: &[Ends]) -> Option<Vec<Ends>> {
+    let join = |(a, b): (&Ends, &Ends)| [a[0].min(b[0]), a[1].max(b[1])];
+    let both: Vec<_> = first.iter().zip(second).map(join).collect();
+    let wider = widest(first).max(widest(second));
+    let narrower = widest(first).min(widest(second));
+    let are_alike = narrower >= LIKE_SHARE * wider && widest(&both) <= MOST_JOINT_RANGES * wider;
+    (are_alike && both != first).then_some(both)
 }
 
 fn widest(body: &[Ends]) -> f64 {
@@ -185,6 +203,16 @@ mod tests {
         assert_eq!(
             body_of(noise().chain(ramp(1e20, 1e30))),
             [-1.1e-12, 1.3e-12]
+        );
+    }
+
+    #[test]
+    fn two_regions_that_vary_alike_are_one_field_unless_very_far_apart() {
+        let caps = || ramp(0.0, 0.1).chain([-9999.0]);
+        assert_eq!(body_of(caps().chain(ramp(50.0, 51.0))), [0.0, 51.0]);
+        assert_eq!(
+            body_of(caps().chain(ramp(5000.0, 5001.0))),
+            [5000.0, 5001.0]
         );
     }
 
