@@ -7,9 +7,8 @@ import nrf
 import numpy as np
 import pytest
 import pyvista as pv
-from conftest import ROOT, STENOSIS
-
 import vtk
+from conftest import ROOT, STENOSIS
 
 
 def datasets():
