@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::array::Array;
 use super::mesh::Mesh;
 use super::scalar::Scalar;
+use crate::error::{Result, ensure};
 
 /// What an array's tuples belong to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
@@ -102,6 +103,32 @@ impl Step {
         let key = FieldKey::new(name, place, &array);
         self.arrays.push((key, Arc::new(array)));
         self
+    }
+
+    /// Fails if an array has too few tuples for so many `points` or `cells`. In the message, `when`
+    /// follows the array's name.
+    pub(crate) fn ensure_arrays_cover(
+        &self,
+        points: usize,
+        cells: usize,
+        when: &str,
+    ) -> Result<()> {
+        for (key, array) in &self.arrays {
+            let needed = match key.place {
+                Place::Point => points,
+                Place::Cell => cells,
+                _ => 0,
+            };
+            ensure!(
+                array.tuples() >= needed || key.scalar == Scalar::String,
+                Input,
+                "array {}{when} has {} tuples for {needed} {}s",
+                key.name,
+                array.tuples(),
+                key.place
+            );
+        }
+        Ok(())
     }
 
     /// The first array with this name and place.

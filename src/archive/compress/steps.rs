@@ -8,7 +8,7 @@ use super::outcome::Compressed;
 use crate::error::{Result, ensure};
 use crate::layouts::{Origin, StepSink};
 use crate::numeric::in_default_mode;
-use crate::series::{Place, Scalar, Step};
+use crate::series::Step;
 
 /// Compresses steps from any source. Only a bounded run of them is held at once.
 ///
@@ -55,23 +55,9 @@ pub fn compress_steps(
 
 /// No reader would take the files that a shorter array is restored to.
 fn ensure_arrays_cover_mesh(step: &Step) -> Result<()> {
-    for (key, array) in &step.arrays {
-        let needed = match key.place {
-            Place::Point => step.mesh.points().count(),
-            Place::Cell => step.mesh.topology().cell_count(),
-            _ => 0,
-        };
-        ensure!(
-            array.tuples() >= needed || key.scalar == Scalar::String,
-            Input,
-            "array {} at step {} has {} tuples for {needed} {}s",
-            key.name,
-            step.number,
-            array.tuples(),
-            key.place
-        );
-    }
-    Ok(())
+    let points = step.mesh.points().count();
+    let cells = step.mesh.topology().cell_count();
+    step.ensure_arrays_cover(points, cells, &format!(" at step {}", step.number))
 }
 
 /// A restore names its files after the series.

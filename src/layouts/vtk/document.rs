@@ -194,21 +194,8 @@ impl Document {
         );
         let mut step = Step::new(number, None, mesh?);
         step.arrays = arrays?;
-        for (key, array) in &step.arrays {
-            let needed = match key.place {
-                Place::Point => self.pieces[piece].points,
-                Place::Cell => self.pieces[piece].cells,
-                _ => 0,
-            };
-            ensure!(
-                array.tuples() >= needed || key.scalar == Scalar::String,
-                Input,
-                "array {} has {} tuples for {needed} {}s",
-                key.name,
-                array.tuples(),
-                key.place
-            );
-        }
+        let declared = &self.pieces[piece];
+        step.ensure_arrays_cover(declared.points, declared.cells, "")?;
         step.time = if self.steps.is_empty() {
             time_in_field_data(&step)
         } else {
