@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::bounds::frames_for;
 use super::draft::DraftArchive;
-use super::intake::Intake;
+use super::intake::{Arrival, Intake};
 use super::job::{Job, Outcome};
 use super::options::{Event, Options};
 use super::outcome::{Compressed, warnings};
@@ -42,11 +42,13 @@ impl StepSink for Compressor<'_> {
             .collect();
         let mut tracks = Vec::new();
         for ((origin, step), frames) in steps.into_iter().zip(frames) {
-            if self.intake.ends_track(&step) {
+            let arrival = self.intake.arrival(&step);
+            if arrival == Arrival::NewMesh {
                 self.flush()?;
             }
             let series = step.series.clone();
-            tracks.push(self.intake.add(&mut self.draft, origin, step, frames)?);
+            let draft = &mut self.draft;
+            tracks.push(self.intake.add(draft, origin, step, arrival, frames)?);
             if self.intake.is_full(&series) {
                 self.flush()?;
             }

@@ -21,6 +21,15 @@ const MOST_PENDING_TRACKS: usize = 64;
 /// Flushing after a multiple of this many steps keeps windows whole.
 const WHOLE_WINDOW: usize = 32;
 
+/// How a step relates to those before it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    NewSeries,
+    SameTrack,
+    /// Its series starts another track, so what waits must be taken first.
+    NewMesh,
+}
+
 /// The track that a series is on now.
 struct OpenTrack {
     index: usize,
@@ -135,10 +144,13 @@ impl<'a> Intake<'a> {
         }
     }
 
-    /// Whether the step's series changes its mesh there. What waits must then be taken first.
-    pub fn ends_track(&self, step: &Step) -> bool {
-        let open = self.open.get(&step.series);
-        open.is_some_and(|open| !open.can_take(&step.mesh))
+    /// Comparing meshes is costly, so this is asked once for each step.
+    pub fn arrival(&self, step: &Step) -> Arrival {
+        match self.open.get(&step.series) {
+            None => Arrival::NewSeries,
+            Some(open) if open.can_take(&step.mesh) => Arrival::SameTrack,
+            Some(_) => Arrival::NewMesh,
+        }
     }
 
     /// Whether what waits should be coded, now that `series` has had a step.
@@ -197,6 +209,7 @@ impl<'a> Intake<'a> {
         draft: &mut DraftArchive,
         origin: Origin,
         step: Step,
+        arrival: Arrival,
         frames: Vec<Option<Frame>>,
     ) -> Result<usize> {
         let number = step.number;
@@ -211,7 +224,7 @@ impl<'a> Intake<'a> {
                 latest.number
             );
         }
-        if current.is_none_or(|open| !open.can_take(&step.mesh)) {
+        if arrival != Arrival::SameTrack {
             self.start_track(&mut draft.manifest, origin, &step);
         }
         let open = self
