@@ -9,7 +9,7 @@ use crate::cache::Cache;
 use crate::codec::mesh::{StoredCells, StoredPoints};
 use crate::disk::extension;
 use crate::error::{Context, Result, ensure, error};
-use crate::format::{Kind, MeshName, MeshRecord, MeshStorage};
+use crate::format::{Blob, Kind, MeshName, MeshRecord, MeshStorage};
 use crate::layouts::read_meshes;
 use crate::series::{Array, Mesh, Place, Points};
 
@@ -58,6 +58,18 @@ fn with_recorded_type(mesh: Arc<Mesh>, record: &MeshRecord) -> Result<Mesh> {
     }
 }
 
+fn decode_points(stored: &Stored, record: &MeshRecord, points: &Blob) -> Result<Points> {
+    let points: StoredPoints = points.parse(&stored.reader, Kind::Points)?;
+    let points = points.decode()?;
+    let is_right = points.count() == record.name.points && points.hash() == record.name.points_hash;
+    ensure!(
+        is_right,
+        Archive,
+        "the decoded points do not match their hash"
+    );
+    Ok(points)
+}
+
 impl MeshStore {
     pub fn new(options: &OpenOptions) -> Self {
         Self {
@@ -76,8 +88,8 @@ impl MeshStore {
         stored.cancel.check()?;
         let record = &stored.manifest.meshes[index];
         match &record.storage {
-            MeshStorage::Embedded { cells, .. } => {
-                let points = self.points(stored, index)?;
+            MeshStorage::Embedded { points, cells } => {
+                let points = decode_points(stored, record, points)?;
                 let cells: StoredCells = cells.parse(&stored.reader, Kind::Cells)?;
                 let mesh = cells.decode(points)?;
                 ensure!(
@@ -121,23 +133,6 @@ impl MeshStore {
         with_recorded_type(mesh, record)
     }
 
-    fn points(&self, stored: &Stored, index: usize) -> Result<Points> {
-        let record = &stored.manifest.meshes[index];
-        let MeshStorage::Embedded { points, .. } = &record.storage else {
-            return Ok(self.mesh(stored, index)?.points().clone());
-        };
-        let points: StoredPoints = points.parse(&stored.reader, Kind::Points)?;
-        let points = points.decode()?;
-        let is_right =
-            points.count() == record.name.points && points.hash() == record.name.points_hash;
-        ensure!(
-            is_right,
-            Archive,
-            "the decoded points do not match their hash"
-        );
-        Ok(points)
-    }
-
     /// Where a field's tuples are. Point data does not need the cells.
     pub fn coordinates(
         &self,
@@ -145,10 +140,13 @@ impl MeshStore {
         mesh: usize,
         place: Place,
     ) -> Result<Arc<Vec<[f64; 3]>>> {
-        let is_embedded = stored.manifest.meshes[mesh].reference().is_none();
-        let locate = || match place {
-            Place::Cell => Ok(self.mesh(stored, mesh)?.centroids()),
-            _ if is_embedded => Ok(self.points(stored, mesh).within(|| "mesh")?.positions()),
+        let record = &stored.manifest.meshes[mesh];
+        let locate = || match (place, &record.storage) {
+            (Place::Cell, _) => Ok(self.mesh(stored, mesh)?.centroids()),
+            (_, MeshStorage::Embedded { points, .. }) => {
+                let points = decode_points(stored, record, points).within(|| "mesh")?;
+                Ok(points.positions())
+            }
             _ => Ok(self.mesh(stored, mesh)?.points().positions()),
         };
         self.coordinates
