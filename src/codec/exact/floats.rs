@@ -404,28 +404,26 @@ pub fn decode(
     count: usize,
     is_matched: bool,
 ) -> Result<Vec<u8>> {
-    let Streams {
-        padding,
-        modelled,
-        plain: bytes,
-    } = streams.clone();
     let layout = Layout {
         is_double: scalar == Scalar::Float64,
         components,
         length,
-        padding: padding.into(),
+        padding: streams.padding.into(),
         is_matched,
     };
     let is_sound =
         scalar.is_float() && layout.padding <= layout.mantissa_bits() && (length > 0 || count == 0);
     ensure!(
-        is_sound && count / MOST_VALUES_PER_BYTE <= bytes.len(),
+        is_sound && count / MOST_VALUES_PER_BYTE <= streams.plain.len(),
         Archive,
         "a chunk of exact arrays claims more than it holds"
     );
     let mut values = Vec::new();
-    let mut coder = Decoder::new(&modelled);
-    let mut plain = PlainBits { bytes, at: 0 };
+    let mut coder = Decoder::new(&streams.modelled);
+    let mut plain = PlainBits {
+        bytes: streams.plain.clone(),
+        at: 0,
+    };
     code(&mut coder, &mut plain, layout, &mut values, count);
     Ok(if layout.is_double {
         bytemuck::cast_slice(&values).to_vec()
