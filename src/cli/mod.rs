@@ -106,11 +106,8 @@ struct Destination {
 impl Destination {
     /// Which of `kinds` the file's extension is.
     fn kind(&self, kinds: &[&'static str]) -> Result<&'static str> {
-        let kind = kinds.iter().find(|kind| {
-            self.path
-                .extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case(kind))
-        });
+        let extension = crate::disk::extension(&self.path);
+        let kind = kinds.iter().find(|kind| **kind == extension);
         kind.copied().ok_or_else(|| {
             usage(format_args!(
                 "{}: the output must end in .{}",
