@@ -355,3 +355,30 @@ pub struct Attachment {
 impl Attachment {
     pub const CHUNK_BYTES: usize = 1 << 24;
 }
+
+#[cfg(test)]
+impl Run {
+    /// A run with no steps, whose guide depends on `sources`.
+    pub fn depending_on(sources: Vec<RunId>) -> Self {
+        let share = NetworkShare {
+            network: Blob::Section(0),
+            first_output: 0,
+            times: Vec::new(),
+        };
+        let guide = GuideRecord {
+            kind: GuideKind::Network(share),
+            sources,
+        };
+        let bounded = Bounded {
+            header: Blob::Section(1),
+            mesh: 0,
+            guide: Some(guide),
+            errors: Errors::default(),
+            weight_bytes: 0,
+        };
+        Self {
+            coding: Coding::Bounded(Box::new(bounded)),
+            ..Self::default()
+        }
+    }
+}

@@ -88,35 +88,14 @@ fn can_be_ordered(manifest: &Manifest) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::{
-        Blob, Bounded, FieldId, FieldRecord, GuideKind, GuideRecord, NetworkShare,
-    };
+    use crate::format::{FieldId, FieldRecord};
     use crate::{Array, Bound, FieldKey, Place};
 
     /// One field, whose runs depend on the runs listed.
     fn manifest(sources: &[&[usize]]) -> Manifest {
         let field = FieldId { track: 0, field: 0 };
         let run = |sources: &&[usize]| {
-            let share = NetworkShare {
-                network: Blob::Section(0),
-                first_output: 0,
-                times: Vec::new(),
-            };
-            let guide = GuideRecord {
-                kind: GuideKind::Network(share),
-                sources: sources.iter().map(|&run| RunId { field, run }).collect(),
-            };
-            let bounded = Bounded {
-                header: Blob::Section(1),
-                mesh: 0,
-                guide: Some(guide),
-                errors: Default::default(),
-                weight_bytes: 0,
-            };
-            Run {
-                coding: Coding::Bounded(Box::new(bounded)),
-                ..Run::default()
-            }
+            Run::depending_on(sources.iter().map(|&run| RunId { field, run }).collect())
         };
         let field = FieldRecord {
             key: FieldKey::new("p", Place::Point, &Array::new(1, &[0.0]).unwrap()),

@@ -151,10 +151,7 @@ pub fn has_dependencies(part: &Manifest, track: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::{
-        Blob, Bounded, Coding, GuideKind, GuideRecord, MeshName, MeshRecord, MeshStorage,
-        NetworkShare, Run, StepRecord,
-    };
+    use crate::format::{MeshName, MeshRecord, MeshStorage, Run, StepRecord};
     use crate::{Array, Bound, FieldKey, Place};
 
     fn run_id(field: usize, run: usize) -> RunId {
@@ -166,29 +163,10 @@ mod tests {
 
     /// One step of two fields, the second of which depends on the first.
     fn part(number: i64, names: [&str; 2]) -> Manifest {
-        let share = NetworkShare {
-            network: Blob::Section(0),
-            first_output: 0,
-            times: Vec::new(),
-        };
-        let guide = GuideRecord {
-            kind: GuideKind::Network(share),
-            sources: vec![run_id(0, 0)],
-        };
-        let bounded = Bounded {
-            header: Blob::Section(1),
-            mesh: 0,
-            guide: Some(guide),
-            errors: Default::default(),
-            weight_bytes: 0,
-        };
-        let field = |name, coding| FieldRecord {
+        let field = |name, run| FieldRecord {
             key: FieldKey::new(name, Place::Point, &Array::new(1, &[0.0]).unwrap()),
             bound: Bound::Default,
-            runs: vec![Run {
-                coding,
-                ..Run::default()
-            }],
+            runs: vec![run],
         };
         let track = TrackRecord {
             series: "a".into(),
@@ -198,8 +176,8 @@ mod tests {
                 mesh: 0,
             }],
             fields: vec![
-                field(names[0], Coding::default()),
-                field(names[1], Coding::Bounded(Box::new(bounded))),
+                field(names[0], Run::default()),
+                field(names[1], Run::depending_on(vec![run_id(0, 0)])),
             ],
             faces: Vec::new(),
         };
