@@ -18,6 +18,7 @@ mod narrowing;
 #[cfg(feature = "train")]
 mod networks;
 mod parts;
+mod probes;
 #[cfg(feature = "train")]
 mod surrogates;
 mod versions;
