@@ -32,7 +32,8 @@ fn dataset(name: &str, input: &[u8]) {
     let data = |slots: &[&Slot]| Ok(slots.iter().map(array).collect());
     let meshes: Vec<_> = steps.iter().map(|step| step.mesh.clone()).collect();
     let mut file = Cursor::new(Vec::new());
-    encode_file(&outline, &meshes, &PayloadMemo::default(), data, &mut file)
+    let mesh_of = |piece: u32, _| Ok(meshes[piece as usize].clone());
+    encode_file(&outline, &mesh_of, &PayloadMemo::default(), data, &mut file)
         .expect("what was read can be written");
     let (_, again) = read(name, file.into_inner()).expect("our own file reads");
     assert_eq!(steps.len(), again.len());

@@ -60,39 +60,38 @@ fn geometry(slot: &Slot, mesh: &Mesh) -> Result<Arc<Array>> {
     }
 }
 
-/// Writes the file for `outline`, given each piece's mesh. `data` fetches the arrays of a batch of
-/// slots at a time, so that a file of many steps need not fit in memory.
+/// The mesh of a piece of the file: at the step given, or else at the file's own.
+pub type MeshOf<'a> = &'a (dyn Fn(u32, Option<i64>) -> Result<Arc<Mesh>> + Sync);
+
+/// Writes the file for `outline`. `data` fetches the arrays of a batch of slots at a time, so that
+/// a file of many steps need not fit in memory.
 pub fn encode_file(
     outline: &Outline,
-    meshes: &[Arc<Mesh>],
+    mesh_of: MeshOf,
     memo: &PayloadMemo,
     data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
     out: &mut (impl Write + Seek),
 ) -> Result<()> {
     let array = |slot: &Slot| match slot.key() {
         Some(_) => data(&[slot])?.pop().ok_or_else(mismatch),
-        None => geometry(slot, mesh_of(meshes, slot.piece)?),
+        None => geometry(slot, &*mesh_of(slot.piece, slot.step)?),
     };
     let bytes = match outline.format {
-        Format::Xml => return write_xml(outline, meshes, memo, data, out),
+        Format::Xml => return write_xml(outline, mesh_of, memo, data, out),
         Format::LegacyAscii | Format::LegacyBinary => {
-            legacy::write(outline, mesh_of(meshes, 0)?, array)?
+            legacy::write(outline, &*mesh_of(0, None)?, array)?
         }
         Format::Png => {
             let pixels = array(outline.slots().next().ok_or_else(mismatch)?)?;
-            image::write(mesh_of(meshes, 0)?, &pixels)?
+            image::write(&*mesh_of(0, None)?, &pixels)?
         }
     };
     Ok(out.write_all(&bytes)?)
 }
 
-fn mesh_of(meshes: &[Arc<Mesh>], piece: u32) -> Result<&Arc<Mesh>> {
-    meshes.get(piece as usize).ok_or_else(mismatch)
-}
-
 fn write_xml(
     outline: &Outline,
-    meshes: &[Arc<Mesh>],
+    mesh_of: MeshOf,
     memo: &PayloadMemo,
     data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
     out: &mut (impl Write + Seek),
@@ -119,7 +118,7 @@ fn write_xml(
             .zip(arrays)
             .map(|(slot, array)| match array {
                 Some(array) => Ok(Arc::new(xml::encode_payload(&array, false))),
-                None => memo.encode(slot, mesh_of(meshes, slot.piece)?),
+                None => memo.encode(slot, &mesh_of(slot.piece, slot.step)?),
             });
         for payload in payloads.collect::<Result<Vec<_>>>()? {
             offsets.push(written);
@@ -163,6 +162,7 @@ pub fn encode_step(step: &Step) -> Result<Vec<u8>> {
     };
     let data = |slots: &[&Slot]| slots.iter().map(array).collect();
     let mut file = Cursor::new(Vec::new());
-    encode_file(&outline, &[mesh], &PayloadMemo::default(), data, &mut file)?;
+    let mesh_of = |_, _| Ok(mesh.clone());
+    encode_file(&outline, &mesh_of, &PayloadMemo::default(), data, &mut file)?;
     Ok(file.into_inner())
 }

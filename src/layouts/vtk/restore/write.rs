@@ -60,11 +60,9 @@ fn write_batch(
     let decoded: HashMap<_, _> = ahead.into_iter().zip(arrays?).collect();
 
     let write_file = |(file, outline): (&Planned, &Outline)| {
-        let meshes = file
-            .tracks
-            .iter()
-            .map(|&track| source.mesh(track, file.number));
-        let meshes = meshes.collect::<Result<Vec<_>>>()?;
+        let mesh_of = |piece: u32, step: Option<i64>| {
+            source.mesh(file.tracks[piece as usize], step.unwrap_or(file.number))
+        };
         let data = |slots: &[&Slot]| {
             let names: Vec<_> = slots
                 .iter()
@@ -76,7 +74,7 @@ fn write_batch(
             Ok(names.iter().map(|name| decoded[name].clone()).collect())
         };
         tree.write(&file.name, |out| {
-            encode_file(outline, &meshes, memo, data, out)
+            encode_file(outline, &mesh_of, memo, data, out)
         })
     };
     // The first goes alone, so that the rest find its mesh encoded.
