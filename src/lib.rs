@@ -83,6 +83,7 @@ pub mod options {
     };
     pub use crate::choice::Choice;
     pub use crate::fit::{Effort, Preset, Settings, SteeringNetwork};
+    pub use crate::layouts::Encoding;
     pub use crate::net::Model;
     pub use crate::train::DeviceChoice;
 }

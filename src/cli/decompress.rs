@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::options::{Layout, RestoreOptions};
+use crate::options::{Encoding, Layout, RestoreOptions};
 use crate::{Result, StepRange};
 
 use super::choices::one_of;
@@ -27,6 +27,9 @@ pub struct Arguments {
     /// How to lay the steps out in files
     #[arg(long, default_value = "original", value_parser = one_of::<Layout>())]
     layout: Layout,
+    /// How to write the arrays of XML files
+    #[arg(long, default_value = "original", value_parser = one_of::<Encoding>())]
+    encoding: Encoding,
     /// Restore what is intact of a damaged archive
     #[arg(long)]
     salvage: bool,
@@ -43,6 +46,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         fields: arguments.fields,
         track: arguments.track,
         layout: arguments.layout,
+        encoding: arguments.encoding,
         salvage: arguments.salvage,
         overwrite: arguments.force,
         observer: Some(progress::of_files(&bar)),

@@ -4,6 +4,7 @@
 //! To add a layout, implement the traits in `reading`, and list it in `registry`.
 
 mod comparing;
+mod encoding;
 mod inputs;
 mod reading;
 mod registry;
@@ -12,6 +13,7 @@ mod stored;
 mod vtk;
 
 pub use comparing::Judge;
+pub use encoding::Encoding;
 pub use inputs::Inputs;
 pub use reading::{Claim, Origin, ReadRequest, Reading, StepSink};
 pub use registry::{merge_into, read_record};

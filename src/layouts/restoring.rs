@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::encoding::Encoding;
 use crate::disk::OutputTree;
 use crate::error::Result;
 use crate::format::StepRecord;
@@ -15,6 +16,7 @@ pub struct Request {
     pub track: Option<usize>,
     /// A file for each step, even where one file held them all.
     pub splits_steps: bool,
+    pub encoding: Encoding,
     /// Whether all of the archive was asked for.
     pub is_whole: bool,
 }

@@ -174,6 +174,118 @@ fn every_xml_encoding_reads_the_same() {
     }
 }
 
+/// The `format` of each array, and then the `encoding` of any appended data.
+fn forms(text: &str) -> Vec<&str> {
+    let values = |name| {
+        text.split(name)
+            .skip(1)
+            .filter_map(|rest| rest.split('"').nth(1))
+    };
+    values(" format=")
+        .chain(values("<AppendedData encoding="))
+        .collect()
+}
+
+fn forms_of_all(format: &'static str) -> Vec<&'static str> {
+    match format {
+        "ascii" => vec!["ascii"; 5],
+        "inline" => vec!["binary"; 5],
+        encoding => [vec!["appended"; 5], vec![encoding]].concat(),
+    }
+}
+
+#[test]
+fn each_file_comes_back_in_its_own_encoding() {
+    let scratch = Scratch::new();
+    let mut files = Vec::new();
+    for format in ["ascii", "inline", "base64", "raw"] {
+        for (compressor, header, big) in [
+            ("", 4, true),
+            ("", 8, false),
+            ("LZ4", 8, true),
+            ("ZLib", 4, false),
+        ] {
+            // One series, so that its files share the mesh's encoded arrays where they may.
+            let name = format!("a_{}.vtu", files.len());
+            scratch.write(&format!("in/{name}"), vtu(format, compressor, header, big));
+            files.push((format!("out/{name}"), format, compressor, header));
+        }
+    }
+    scratch.round_trip("--bound 0");
+    for (name, format, compressor, header) in files {
+        let text = scratch.text(&name);
+        assert_is_the_tetrahedron(&scratch.step(&name), "p <\u{3c4}>");
+        assert_eq!(forms(&text), forms_of_all(format), "{name}");
+        assert_eq!(
+            text.contains("compressor="),
+            !compressor.is_empty(),
+            "{name}"
+        );
+        assert!(text.contains(&format!("header_type=\"UInt{}\"", 8 * header)));
+        assert_eq!(
+            text.contains("0.1 -2.5e-7 3000000000 4.25"),
+            format == "ascii"
+        );
+    }
+}
+
+#[test]
+fn a_mixed_file_comes_back_array_by_array() {
+    let scratch = Scratch::new();
+    let extras = "<CellData><DataArray type='Float32' Name='c' format='ascii'>-nan\
+        <InformationKey name='UNITS_LABEL' location='vtkDataArray'>Pa</InformationKey></DataArray>\
+        <DataArray type='UInt8' Name='d' format='binary'>AQAAAAc=</DataArray></CellData><Cells>";
+    let whole = vtu("raw", "", 4, false);
+    let at = memchr::memmem::find(&whole, b"<Cells>").unwrap();
+    let rest = &whole[at + "<Cells>".len()..];
+    scratch.write("in/a.vtu", [&whole[..at], extras.as_bytes(), rest].concat());
+    scratch.round_trip("--bound 0");
+    let text = scratch.text("out/a.vtu");
+    assert_eq!(
+        forms(&text).join(" "),
+        "appended appended ascii binary appended appended appended raw"
+    );
+    assert!(text.contains(">Pa</InformationKey>"));
+    assert_eq!(
+        scratch.step("out/a.vtu").arrays,
+        scratch.step("in/a.vtu").arrays
+    );
+}
+
+#[test]
+fn a_chosen_encoding_replaces_the_original_and_still_verifies() {
+    let scratch = Scratch::new();
+    scratch.write("in/a.vtu", vtu("base64", "ZLib", 4, false));
+    scratch.write("in/b.vtk", legacy(true, true));
+    scratch.round_trip("--bound 0");
+    for (encoding, format) in [
+        ("ascii", "ascii"),
+        ("inline", "inline"),
+        ("appended", "base64"),
+        ("raw", "raw"),
+    ] {
+        scratch.run(&format!(
+            "decompress a.nrf -o {encoding} --encoding {encoding}"
+        ));
+        scratch.run(&format!("verify a.nrf --against {encoding}"));
+        let name = format!("{encoding}/a.vtu");
+        assert_is_the_tetrahedron(&scratch.step(&name), "p <\u{3c4}>");
+        assert_eq!(forms(&scratch.text(&name)), forms_of_all(format));
+        assert_eq!(
+            scratch.read(&format!("{encoding}/b.vtk")),
+            scratch.read("out/b.vtk")
+        );
+    }
+}
+
+#[test]
+fn a_file_that_never_existed_is_inline() {
+    let scratch = Scratch::new();
+    scratch.write("a.vtu", vtu("raw", "", 4, false));
+    scratch.write_step("b.vtu", &scratch.step("a.vtu"));
+    assert_eq!(forms(&scratch.text("b.vtu")), forms_of_all("inline"));
+}
+
 #[test]
 fn a_file_as_windows_saves_it_reads_the_same_and_its_names_stay_text() {
     let scratch = Scratch::new();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::choice::choice;
+use crate::layouts::Encoding;
 use crate::series::StepRange;
 
 choice! {
@@ -28,6 +29,8 @@ pub struct RestoreOptions {
     pub track: Option<String>,
     /// How to lay the steps out.
     pub layout: Layout,
+    /// How to write the arrays of XML files.
+    pub encoding: Encoding,
     /// Leave out what is damaged instead of failing. Open the archive with `salvage` too.
     pub salvage: bool,
     /// Replace files that exist, except by ones that hold less than the originals did.

@@ -44,6 +44,7 @@ impl<'a> Selection<'a> {
             steps: options.steps,
             track: track.map(|track| track.index),
             splits_steps: options.layout == Layout::Series,
+            encoding: options.encoding,
             is_whole: options.steps == StepRange::ALL && fields.is_empty() && track.is_none(),
         };
         Ok(Self {

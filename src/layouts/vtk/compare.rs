@@ -66,7 +66,10 @@ fn show(
     file: &FileRecord,
     judge: &mut dyn Judge,
 ) -> Result<()> {
-    if *record.outline(file) != loaded.document.outline || file.tracks.len() != loaded.pieces.len()
+    if !record
+        .outline(file)
+        .says_the_same_as(&loaded.document.outline)
+        || file.tracks.len() != loaded.pieces.len()
     {
         let difference = "its arrays, or their names, types or attributes, are not the stored ones";
         judge.note_difference(&file.name, difference.into());

@@ -178,7 +178,8 @@ impl Files for VtkFiles {
             };
             let known = &self.record.files[known];
             let may_repeat = outline.is_combined() || merging.is_repeated[file.tracks[0]];
-            let is_same = self.record.outline(known) == outline && known.tracks == tracks;
+            let is_same =
+                self.record.outline(known).says_the_same_as(outline) && known.tracks == tracks;
             ensure!(
                 may_repeat && is_same,
                 Input,

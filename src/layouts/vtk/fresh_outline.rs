@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::dialect::has_curved_hexahedra;
 use super::outline::Node;
 use super::{Format, Outline, Role, Slot};
+use crate::layouts::Encoding;
 use crate::series::{Array, CellGroup, DatasetKind, FieldKey, Mesh, Place, Points, Scalar};
 
 /// Curved cells take their degrees and weights from arrays with these roles.
@@ -165,8 +166,11 @@ pub fn outline_of(mesh: &Mesh, keys: &[&FieldKey], arrays: &[(FieldKey, Arc<Arra
     nodes.extend(data(3, "CellData", Place::Cell));
     nodes.extend(point_nodes(mesh.points(), kind));
     nodes.extend(groups.iter().flat_map(|&group| cell_nodes(mesh, group)));
-    Outline {
+    let mut outline = Outline {
         format: Format::Xml,
         nodes,
-    }
+    };
+    // VTK cannot open appended data if it was built with expat 2.6.
+    outline.set_encoding(Encoding::Inline);
+    outline
 }

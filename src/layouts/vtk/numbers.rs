@@ -1,10 +1,17 @@
 //! Numbers as text, and bits packed into bytes.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 use crate::error::{Result, error};
-use crate::series::Scalar;
+use crate::series::{Array, Scalar};
 
 /// How much of a malformed number an error shows.
 const SHOWN_BYTES: usize = 40;
+/// How many values of an ascii array with one component share a line.
+const SCALARS_PER_LINE: usize = 9;
+const VALUES_PER_JOB: usize = 1 << 14;
 
 /// Appends the little-endian bytes of the number spelled by `word`.
 pub fn parse_into(bytes: &mut Vec<u8>, scalar: Scalar, word: &[u8]) -> Result<()> {
@@ -54,6 +61,36 @@ pub fn parse_list<T: std::str::FromStr, const N: usize>(text: &str) -> Result<[T
     numbers
         .and_then(|numbers| numbers.try_into().ok())
         .ok_or_else(|| error!(Input, "expected {N} number(s), but found {text:?}"))
+}
+
+/// Appends each value as the shortest text that reads back the same.
+pub fn write_ascii(file: &mut Vec<u8>, array: &Array) {
+    let starts = (0..array.len()).into_par_iter().step_by(VALUES_PER_JOB);
+    let parts: Vec<_> = starts
+        .map(|start| ascii(array, start..array.len().min(start + VALUES_PER_JOB)))
+        .collect();
+    file.reserve(parts.iter().map(String::len).sum());
+    parts.iter().for_each(|part| file.extend(part.as_bytes()));
+}
+
+fn ascii(array: &Array, indices: Range<usize>) -> String {
+    let per_line = match array.components() {
+        1 => SCALARS_PER_LINE,
+        components => components,
+    };
+    let mut text = String::new();
+    for index in indices {
+        if index > 0 {
+            text.push(if index % per_line == 0 { '\n' } else { ' ' });
+        }
+        let number = array.text(index);
+        text += match number.as_str() {
+            "NaN" if array.value(index).is_sign_negative() => "-nan",
+            "NaN" => "nan",
+            number => number.strip_suffix(".0").unwrap_or(number),
+        };
+    }
+    text
 }
 
 /// One byte per bit, from bytes that hold eight each, highest first.

@@ -1,40 +1,49 @@
 //! Fills an outline with arrays to make a file.
 
 use std::collections::HashMap;
-use std::io::{Cursor, Seek, SeekFrom, Write};
+use std::io::{Cursor, Seek, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::dialect::with_plain_polyhedra;
 use super::fresh_outline::outline_of;
+use super::xml::{Order, Packed, Packing};
 use super::{Format, Outline, Role, Slot, image, legacy, xml};
 use crate::error::{Result, error};
 use crate::series::{Array, Mesh, Points, Step};
 
-type Payload = Arc<Vec<u8>>;
-
 /// The geometry last encoded, so that a series encodes its mesh once.
 #[derive(Default)]
-pub struct PayloadMemo(Mutex<HashMap<Slot, (Arc<Mesh>, Payload)>>);
+pub struct PayloadMemo(Mutex<HashMap<(u32, Role), Memorised>>);
+
+struct Memorised {
+    mesh: Arc<Mesh>,
+    packing: Packing,
+    payload: Packed,
+}
 
 impl PayloadMemo {
-    fn encode(&self, slot: &Slot, mesh: &Arc<Mesh>) -> Result<Payload> {
+    fn encode(&self, slot: &Slot, packing: Packing, mesh: Arc<Mesh>) -> Result<Packed> {
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_same = |other: &Mesh| match slot.role {
-            Role::Topology(..) => std::ptr::eq(other.topology(), mesh.topology()),
-            _ => std::ptr::eq(other, &**mesh),
+        let place = (slot.piece, slot.role.clone());
+        let is_topology = matches!(slot.role, Role::Topology(..));
+        let is_same = |last: &&Memorised| {
+            let has_same_cells = std::ptr::eq(last.mesh.topology(), mesh.topology());
+            let has_same_values = Arc::ptr_eq(&last.mesh, &mesh) || (is_topology && has_same_cells);
+            has_same_values && last.packing == packing
         };
-        if let Some((_, part)) = known().get(slot).filter(|(other, _)| is_same(other)) {
-            return Ok(part.clone());
+        if let Some(last) = known().get(&place).filter(is_same) {
+            return Ok(last.payload.clone());
         }
-        let part: Payload = xml::encode_payload(
-            &*geometry(slot, mesh)?,
-            matches!(slot.role, Role::Topology(..)),
-        )
-        .into();
-        known().insert(slot.clone(), (mesh.clone(), part.clone()));
-        Ok(part)
+        let payload = Arc::new(packing.encode(&*geometry(slot, &mesh)?, is_topology)?);
+        let memorised = Memorised {
+            mesh,
+            packing,
+            payload: payload.clone(),
+        };
+        known().insert(place, memorised);
+        Ok(payload)
     }
 }
 
@@ -77,7 +86,10 @@ pub fn encode_file(
         None => geometry(slot, &*mesh_of(slot.piece, slot.step)?),
     };
     let bytes = match outline.format {
-        Format::Xml => return write_xml(outline, mesh_of, memo, data, out),
+        Format::Xml => {
+            let pack = |orders: &[Order]| pack_batch(orders, mesh_of, memo, &data);
+            return xml::write_dataset(outline, &pack, out);
+        }
         Format::LegacyAscii | Format::LegacyBinary => {
             legacy::write(outline, &*mesh_of(0, None)?, array)?
         }
@@ -89,66 +101,22 @@ pub fn encode_file(
     Ok(out.write_all(&bytes)?)
 }
 
-fn write_xml(
-    outline: &Outline,
+fn pack_batch(
+    orders: &[Order],
     mesh_of: MeshOf,
     memo: &PayloadMemo,
     data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
-    out: &mut (impl Write + Seek),
-) -> Result<()> {
-    const BATCH: usize = 32;
-    const LONGEST_OFFSET: u64 = u64::MAX >> 16;
-    // The markup comes first but holds the offsets, so leave room for the longest.
-    let room = markup(outline, std::iter::repeat(LONGEST_OFFSET)).len();
-    out.seek(SeekFrom::Start(room as u64))?;
-    out.write_all(b"  <AppendedData encoding=\"base64\">\n   _")?;
-    let mut offsets = Vec::new();
-    let mut written = 0;
-    for slots in Vec::from_iter(outline.slots()).chunks(BATCH) {
-        let data_slots: Vec<_> = slots
-            .iter()
-            .copied()
-            .filter(|slot| slot.key().is_some())
-            .collect();
-        let mut arrays = data(&data_slots)?.into_iter();
-        let with_array = |slot: &&Slot| slot.key().and_then(|_| arrays.next());
-        let arrays: Vec<_> = slots.iter().map(with_array).collect();
-        let payloads = slots
-            .par_iter()
-            .zip(arrays)
-            .map(|(slot, array)| match array {
-                Some(array) => Ok(Arc::new(xml::encode_payload(&array, false))),
-                None => memo.encode(slot, &mesh_of(slot.piece, slot.step)?),
-            });
-        for payload in payloads.collect::<Result<Vec<_>>>()? {
-            offsets.push(written);
-            written += payload.len() as u64;
-            out.write_all(&payload)?;
-        }
-    }
-    out.write_all(b"\n  </AppendedData>\n</VTKFile>\n")?;
-    let mut head = markup(outline, offsets.into_iter()).into_bytes();
-    head.resize(room, b' ');
-    out.rewind()?;
-    Ok(out.write_all(&head)?)
-}
-
-fn markup(outline: &Outline, offsets: impl Iterator<Item = u64>) -> String {
-    let mut nodes = outline.nodes.clone();
-    for root in nodes.iter_mut().filter(|node| node.tag == "VTKFile") {
-        root.set("byte_order", "LittleEndian");
-        root.set("header_type", "UInt32");
-        root.set("compressor", "vtkZLibDataCompressor");
-    }
-    for (node, offset) in nodes
-        .iter_mut()
-        .filter(|node| node.slot.is_some())
-        .zip(offsets)
-    {
-        node.set("format", "appended");
-        node.set("offset", &offset.to_string());
-    }
-    xml::write_tree(&nodes, true)
+) -> Result<Vec<Packed>> {
+    let slots = || orders.iter().map(|&(slot, _)| slot);
+    let data_slots: Vec<_> = slots().filter(|slot| slot.key().is_some()).collect();
+    let mut arrays = data(&data_slots)?.into_iter();
+    let with_array = |slot: &Slot| slot.key().and_then(|_| arrays.next());
+    let arrays: Vec<_> = slots().map(with_array).collect();
+    let pack = |(&(slot, packing), array): (&Order, Option<Arc<Array>>)| match array {
+        Some(array) => packing.encode(&array, false).map(Arc::new),
+        None => memo.encode(slot, packing, mesh_of(slot.piece, slot.step)?),
+    };
+    orders.par_iter().zip(arrays).map(pack).collect()
 }
 
 /// A step as one of VTK's XML files, of the kind that its mesh is.

@@ -4,13 +4,10 @@ use std::sync::Arc;
 
 use super::{HEADER, MEMBER, METADATA, group, text_to_bytes};
 use crate::error::Result;
-use crate::layouts::vtk::numbers::pack_bits;
+use crate::layouts::vtk::numbers::{pack_bits, write_ascii};
 use crate::layouts::vtk::outline::Node;
 use crate::layouts::vtk::{Format, Outline, Slot};
 use crate::series::{Array, CellGroup, Mesh, Scalar};
-
-/// How many values of an ascii array with one component share a line.
-const SCALARS_PER_LINE: usize = 9;
 
 pub fn write(
     outline: &Outline,
@@ -119,21 +116,5 @@ fn write_string_length(file: &mut Vec<u8>, length: usize) {
         file.extend((0b01 << 30 | length as u32).to_be_bytes());
     } else {
         file.extend((length as u64).to_be_bytes());
-    }
-}
-
-fn write_ascii(file: &mut Vec<u8>, array: &Array) {
-    let per_line = match array.components() {
-        1 => SCALARS_PER_LINE,
-        components => components,
-    };
-    for index in 0..array.len() {
-        if index > 0 {
-            let starts_line = index % per_line == 0;
-            file.push(if starts_line { b'\n' } else { b' ' });
-        }
-        let text = array.text(index).to_ascii_lowercase();
-        let shortest = text.strip_suffix(".0").unwrap_or(&text);
-        file.extend(shortest.as_bytes());
     }
 }

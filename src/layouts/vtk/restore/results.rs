@@ -61,6 +61,7 @@ impl Planned<'_> {
     pub fn outline(&self, source: &dyn Source) -> Outline {
         let mut outline = self.full_outline().into_owned();
         outline.retain(|node| node.slot.iter().all(|slot| self.can_fill(slot, source)));
+        outline.set_encoding(source.request().encoding);
         outline
     }
 

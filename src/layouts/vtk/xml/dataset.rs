@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::payload::{Binary, Compressor, Declared, Encoded, Spelling, is_padding};
+use super::form::{Form, take_binary};
+use super::payload::{Binary, Declared, Encoded, is_padding};
 use super::trailer;
 use super::tree::{Tree, is_array, parse_tree};
 use crate::disk::Input;
@@ -40,30 +41,9 @@ fn count(node: &Node, name: &str, default: usize) -> Result<usize> {
     Ok(numbers(node, name, [default])?[0])
 }
 
-/// Takes the attributes that describe the encoding off the root, since we write our own.
-fn take_binary(root: &mut Node) -> Result<Binary> {
-    let compressor = match root.remove("compressor").as_deref() {
-        None | Some("") => None,
-        Some("vtkZLibDataCompressor") => Some(Compressor::Zlib),
-        Some("vtkLZ4DataCompressor") => Some(Compressor::Lz4),
-        Some("vtkLZMADataCompressor") => Some(Compressor::Lzma),
-        Some(other) => bail!(Input, "the compressor {other} is not supported"),
-    };
-    let header_bytes = match root.remove("header_type").as_deref() {
-        None | Some("UInt32") => 4,
-        Some("UInt64") => 8,
-        Some(other) => bail!(Input, "the header type {other} is not supported"),
-    };
-    Ok(Binary {
-        big_endian: root.remove("byte_order").as_deref() == Some("BigEndian"),
-        header_bytes,
-        compressor,
-    })
-}
-
 /// The data after the XML, in which arrays are found by offset.
 struct Appended {
-    spelling: Spelling,
+    form: Form,
     start: u64,
     end: u64,
     /// Sorted, and followed by the length of the data.
@@ -87,13 +67,13 @@ impl Appended {
             "its appended data starts with {unused} bytes that belong to no array"
         );
 
-        let spelling = if tag.is_raw {
-            Spelling::Raw
+        let form = if tag.is_raw {
+            Form::Raw
         } else {
-            Spelling::Base64
+            Form::Appended
         };
         Ok(Some(Self {
-            spelling,
+            form,
             start,
             end,
             offsets,
@@ -191,7 +171,7 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
     let mut tree = parse_tree(input)?;
     let appended = Appended::locate(&tree, input)?;
 
-    // We end our own files with appended data, so comments from after the root go before it.
+    // Our own files may end with appended data, so comments from after the root go before it.
     let end = appended.as_ref().map_or(tree.end, |appended| appended.end);
     let mut comments = std::mem::take(&mut tree.asides);
     comments.extend(trailer::comments(input, end, appended.is_some())?);
@@ -270,7 +250,7 @@ impl Builder {
         // We encode arrays anew, so the data of any other element would be lost.
         let holds_data = matches!(node.attribute("format"), Some("appended" | "binary"));
         ensure!(
-            !holds_data,
+            is_array(&node) || !holds_data,
             Input,
             "<{}> holds data but is not an array",
             node.tag
@@ -354,7 +334,7 @@ impl Builder {
     }
 }
 
-/// Takes the attributes that describe the encoding off an array's element.
+/// Reads the attributes that describe an array's encoding, and leaves only its form.
 fn take_encoding(
     node: &mut Node,
     text: Vec<Range<u64>>,
@@ -367,18 +347,19 @@ fn take_encoding(
         .into_iter()
         .find(|scalar| scalar.to_string() == name)
         .ok_or_else(|| error!(Input, "the type {name:?} is not supported"))?;
-    let (spelling, ranges) = match node.remove("format").as_deref() {
+    let (form, ranges) = match node.attribute("format") {
         Some("appended") => {
             let Some(appended) = appended else {
                 bail!(Input, "it is appended, but the file has no appended data");
             };
             let offset = count(node, "offset", 0)? as u64;
-            (appended.spelling, vec![appended.range(offset)?])
+            (appended.form, vec![appended.range(offset)?])
         }
-        Some("binary") => (Spelling::Base64, text),
-        Some("ascii") | None => (Spelling::Ascii, text),
+        Some("binary") => (Form::Inline, text),
+        Some("ascii") | None => (Form::Ascii, text),
         Some(other) => bail!(Input, "the format {other:?} is not supported"),
     };
+    form.note_on(node);
     node.attributes
         .retain(|(name, _)| !matches!(name.as_str(), "offset" | "RangeMin" | "RangeMax"));
     let components = count(node, "NumberOfComponents", 1)?.max(1);
@@ -388,7 +369,7 @@ fn take_encoding(
     };
     Ok(Encoded {
         ranges,
-        spelling,
+        spelling: form.spelling(),
         binary,
         scalar,
         components,

@@ -1,10 +1,15 @@
 //! VTK's XML formats.
 
 mod dataset;
+mod form;
+mod pack;
 mod payload;
 mod trailer;
 mod tree;
+mod write;
 
 pub use dataset::parse_dataset;
-pub use payload::{Encoded, encode_payload};
+pub use pack::Packing;
+pub use payload::Encoded;
 pub use tree::{parse_tree, write_tree};
+pub use write::{Order, Packed, write_dataset};

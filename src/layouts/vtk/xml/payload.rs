@@ -1,4 +1,4 @@
-//! The values of one XML array, in any of VTK's encodings.
+//! Decodes the values of one XML array, in any of VTK's encodings.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -10,14 +10,14 @@ use xxhash_rust::xxh3::Xxh3;
 use super::trailer::extra_bytes;
 use crate::disk::Input;
 use crate::error::{Error, Result, ensure, error};
-use crate::layouts::vtk::numbers::{pack_bits, parse_into, unpack_bits};
+use crate::layouts::vtk::numbers::{parse_into, unpack_bits};
 use crate::series::{Array, Scalar};
 
 /// A compressed array's header has the number of blocks, the size of a full one and the size of the
 /// last, and then the compressed size of each.
 const FIXED_HEADER_WORDS: usize = 3;
 /// Fewer blocks than this are not worth a thread.
-const BLOCKS_PER_JOB: usize = 4;
+pub const BLOCKS_PER_JOB: usize = 4;
 const LZMA_MEMORY_LIMIT: u64 = 1 << 29;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -339,42 +339,4 @@ fn unpack_lzma(block: &[u8], out: &mut [u8]) -> bool {
         return false;
     }
     decoder.read(&mut [0]).is_ok_and(|more| more == 0)
-}
-
-/// An array as we write it: zlib blocks under a little-endian UInt32 header, in base64.
-/// One that will be written many times is worth a `thorough` search for matches.
-pub fn encode_payload(array: &Array, thorough: bool) -> Vec<u8> {
-    const BLOCK: usize = 1 << 17;
-    const THOROUGH_LEVEL: i32 = 6;
-    const FAST_LEVEL: i32 = 1;
-    let packed = (array.scalar() == Scalar::Bit).then(|| pack_bits(array.bytes()));
-    let bytes = packed.as_deref().unwrap_or(array.bytes());
-
-    let level = if thorough { THOROUGH_LEVEL } else { FAST_LEVEL };
-    let level = libdeflater::CompressionLvl::new(level).unwrap_or_default();
-    let blocks: Vec<_> = bytes
-        .par_chunks(BLOCK)
-        .with_min_len(BLOCKS_PER_JOB)
-        .map_init(|| libdeflater::Compressor::new(level), deflate)
-        .collect();
-
-    let fixed_words = [blocks.len(), BLOCK, bytes.len() % BLOCK];
-    let header: Vec<u8> = fixed_words
-        .into_iter()
-        .chain(blocks.iter().map(Vec::len))
-        .flat_map(|word| (word as u32).to_le_bytes())
-        .collect();
-    let mut text = Vec::new();
-    base64_simd::STANDARD.encode_append(header, &mut text);
-    base64_simd::STANDARD.encode_append(blocks.concat(), &mut text);
-    text
-}
-
-fn deflate(zlib: &mut libdeflater::Compressor, block: &[u8]) -> Vec<u8> {
-    let mut deflated = vec![0; zlib.zlib_compress_bound(block.len())];
-    let size = zlib
-        .zlib_compress(block, &mut deflated)
-        .expect("the buffer has room for the worst case");
-    deflated.truncate(size);
-    deflated
 }

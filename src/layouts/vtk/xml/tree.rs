@@ -264,6 +264,16 @@ fn escaped(text: &str) -> String {
 
 /// The markup for `nodes`. With `appended`, the root is left open for the appended data.
 pub fn write_tree(nodes: &[Node], appended: bool) -> String {
+    write_around_arrays(nodes, appended, |_| false).concat()
+}
+
+/// The same, cut where the values go in each node that `is_inline`.
+pub fn write_around_arrays(
+    nodes: &[Node],
+    appended: bool,
+    is_inline: impl Fn(&Node) -> bool,
+) -> Vec<String> {
+    let mut parts = Vec::new();
     let mut xml = String::from("<?xml version=\"1.0\"?>\n");
     let mut open: Vec<&Node> = Vec::new();
     let indent = |node: &Node| "  ".repeat(node.depth.into());
@@ -281,7 +291,11 @@ pub fn write_tree(nodes: &[Node], appended: bool) -> String {
             for (name, value) in &node.attributes {
                 let _ = write!(xml, " {name}=\"{}\"", escaped(value));
             }
-            if next_depth > node.depth {
+            if is_inline(node) {
+                xml += ">\n";
+                parts.push(std::mem::replace(&mut xml, "\n".into()));
+                open.push(node);
+            } else if next_depth > node.depth {
                 let _ = writeln!(xml, ">{}", escaped(&node.text));
                 open.push(node);
             } else if node.text.is_empty() {
@@ -294,5 +308,6 @@ pub fn write_tree(nodes: &[Node], appended: bool) -> String {
             let _ = writeln!(xml, "{}</{}>", indent(parent), parent.tag);
         }
     }
-    xml
+    parts.push(xml);
+    parts
 }
