@@ -1,6 +1,7 @@
 //! An open file, whose arrays are decoded only when they are asked for.
 
 use std::collections::BTreeMap;
+use std::mem::replace;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -11,6 +12,7 @@ use super::dialect::in_current_order;
 use super::format::FileKind;
 use super::outline::TIME_ARRAYS;
 use super::piece::{Payload, Piece};
+use super::xml::TimeSteps;
 use super::{Outline, Role, Slot, image, legacy, step_suffix, xml};
 use crate::disk::{Input, Stamp};
 use crate::error::{Context, Result, ensure, error};
@@ -26,7 +28,7 @@ pub struct Document {
     pub outline: Outline,
     input: Input,
     pieces: Vec<Piece>,
-    /// For a file that holds many steps: their numbers, and their times where the names give them.
+    /// For a file that holds many steps: their numbers, and their times where it gives them.
     steps: BTreeMap<i64, Option<f64>>,
 }
 
@@ -40,7 +42,7 @@ impl Document {
     /// Parses `input` as the kind of file that `name` says.
     pub fn parse(name: &Path, input: Input) -> Result<Self> {
         let (mut outline, pieces) = match FileKind::of(name) {
-            FileKind::Xml => xml::parse_dataset(&input)?,
+            FileKind::Xml => xml::parse_dataset(&input, TimeSteps::Ignore)?,
             FileKind::Legacy => legacy::parse(&input.read_all()?)?,
             FileKind::Png => image::parse(&input.read_all()?)?,
             other => return Err(other.refusal()),
@@ -54,14 +56,64 @@ impl Document {
         })
     }
 
-    /// Takes names such as `velocity_00100` for steps, if the file is in svPost's combined layout.
+    /// Takes `TimeStep` attributes for steps, or else names such as svPost's `velocity_00100`.
     pub fn split_into_steps(&mut self) {
-        self.steps = step_suffix::split(&mut self.outline);
+        if !self.outline.lists_time_steps() {
+            self.steps = step_suffix::split(&mut self.outline);
+            return;
+        }
+        let Some(unsplit) = self.split_by_time_step() else {
+            return;
+        };
+        // A file's record has one track for each piece. Unsplit, it is one step and loses nothing.
+        let keeps_its_cells = |piece| self.keeps_its_cells(piece).unwrap_or(false);
+        if self.outline.has_rival_arrays() || !(0..self.piece_count()).all(keeps_its_cells) {
+            (self.outline, self.pieces) = unsplit;
+            self.steps.clear();
+        }
     }
 
-    /// Takes names for steps as `stored`, an outline of this same file, did.
+    /// Finds the steps as `stored`, an outline of this same file, did.
     pub fn split_like(&mut self, stored: &Outline) {
-        self.steps = step_suffix::split_like(&mut self.outline, stored);
+        if stored.is_split_by_time_step() {
+            self.split_by_time_step();
+        } else {
+            self.steps = step_suffix::split_like(&mut self.outline, stored);
+        }
+    }
+
+    /// Returns what it was before, unless its `TimeStep` attributes are no lists of steps.
+    fn split_by_time_step(&mut self) -> Option<(Outline, Vec<Piece>)> {
+        let (mut outline, pieces) = xml::parse_dataset(&self.input, TimeSteps::Split).ok()?;
+        outline.number_copies();
+        let times = outline.time_values();
+        let with_time = |number: i64| {
+            let time = times
+                .get(number as usize)
+                .and_then(|time| time.parse().ok());
+            (number, time.filter(|time: &f64| time.is_finite()))
+        };
+        self.steps = outline.step_numbers().into_iter().map(with_time).collect();
+        Some((
+            replace(&mut self.outline, outline),
+            replace(&mut self.pieces, pieces),
+        ))
+    }
+
+    /// Whether no more happens to the piece's mesh between steps than that listed points move.
+    fn keeps_its_cells(&self, piece: usize) -> Result<bool> {
+        let memo = MeshMemo::default();
+        let first = self.mesh(piece, &memo)?;
+        for &number in self.steps.keys() {
+            let mesh = self.mesh_at(piece, number, &memo)?;
+            let can_move = |mesh: &Mesh| matches!(mesh.points(), Points::Listed(_));
+            let has_its_points =
+                (can_move(&first) && can_move(&mesh)) || first.points() == mesh.points();
+            if !(has_its_points && first.has_cells_of(&mesh)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Empty unless [`Self::split_into_steps`] found some.
@@ -77,15 +129,22 @@ impl Document {
         self.input.stamp()
     }
 
-    fn arrays(&self, piece: usize) -> impl Iterator<Item = (&Slot, &Payload)> {
+    fn first_step(&self) -> i64 {
+        self.steps.keys().next().copied().unwrap_or_default()
+    }
+
+    /// In a file of many steps, arrays with no step of their own are part of every one.
+    fn arrays(&self, piece: usize, number: i64) -> impl Iterator<Item = (&Slot, &Payload)> {
         self.pieces[piece]
             .arrays
             .iter()
             .filter_map(|(node, payload)| Some((self.outline.nodes[*node].slot.as_ref()?, payload)))
+            .filter(move |(slot, _)| slot.step.is_none_or(|step| step == number))
     }
 
-    fn geometry(&self, piece: usize) -> impl Iterator<Item = (&Slot, &Payload)> {
-        self.arrays(piece).filter(|(slot, _)| slot.key().is_none())
+    fn geometry(&self, piece: usize, number: i64) -> impl Iterator<Item = (&Slot, &Payload)> {
+        self.arrays(piece, number)
+            .filter(|(slot, _)| slot.key().is_none())
     }
 
     fn decode(&self, slot: &Slot, payload: &Payload) -> Result<Arc<Array>> {
@@ -106,13 +165,17 @@ impl Document {
 
     /// Names the piece's geometry as it stands in the file, undecoded.
     pub fn fingerprint(&self, piece: usize) -> Result<u128> {
+        self.fingerprint_at(piece, self.first_step())
+    }
+
+    fn fingerprint_at(&self, piece: usize, number: i64) -> Result<u128> {
         let declared = &self.pieces[piece];
         let mut hash = Xxh3::new();
         hash.update(&to_bytes(&[declared.points, declared.cells]));
         hash.update(&to_bytes(&declared.extent));
         hash.update(&to_bytes(&declared.lattice));
         hash.update(&to_bytes(&declared.lists.hash()));
-        for (slot, payload) in self.geometry(piece) {
+        for (slot, payload) in self.geometry(piece, number) {
             hash.update(&to_bytes(&slot.role));
             match payload {
                 Payload::Ready(array) => hash.update(&to_bytes(array)),
@@ -122,8 +185,13 @@ impl Document {
         Ok(hash.digest128())
     }
 
+    /// As it is at the file's first step.
     pub fn mesh(&self, piece: usize, memo: &MeshMemo) -> Result<Arc<Mesh>> {
-        let fingerprint = self.fingerprint(piece)?;
+        self.mesh_at(piece, self.first_step(), memo)
+    }
+
+    fn mesh_at(&self, piece: usize, number: i64, memo: &MeshMemo) -> Result<Arc<Mesh>> {
+        let fingerprint = self.fingerprint_at(piece, number)?;
         let last = || memo.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, mesh)) = last()
             .get(&piece)
@@ -131,18 +199,18 @@ impl Document {
         {
             return Ok(mesh.clone());
         }
-        let mesh = Arc::new(self.decode_mesh(piece)?);
+        let mesh = Arc::new(self.decode_mesh(piece, number)?);
         last().insert(piece, (fingerprint, mesh.clone()));
         Ok(mesh)
     }
 
-    fn decode_mesh(&self, piece: usize) -> Result<Mesh> {
+    fn decode_mesh(&self, piece: usize, number: i64) -> Result<Mesh> {
         let declared = &self.pieces[piece];
         let mut topology = declared.lists.clone();
         topology.extent = declared.extent;
         let mut points = declared.lattice.clone().map(Arc::new).map(Points::Lattice);
         let mut axes = BTreeMap::new();
-        let geometry: Vec<_> = self.geometry(piece).collect();
+        let geometry: Vec<_> = self.geometry(piece, number).collect();
         let decoded = geometry
             .par_iter()
             .map(|(slot, payload)| self.decode(slot, payload));
@@ -173,11 +241,7 @@ impl Document {
     }
 
     fn decode_data(&self, piece: usize, number: i64) -> Result<Vec<(FieldKey, Arc<Array>)>> {
-        let is_of_step = |slot: &Slot| slot.step.is_none_or(|step| step == number);
-        let wanted: Vec<_> = self
-            .arrays(piece)
-            .filter(|(slot, _)| is_of_step(slot))
-            .collect();
+        let wanted: Vec<_> = self.arrays(piece, number).collect();
         let decode = |&(slot, payload): &(&Slot, &Payload)| {
             let key = slot.key()?.clone();
             Some(self.decode(slot, payload).map(|array| (key, array)))
@@ -185,11 +249,10 @@ impl Document {
         wanted.par_iter().filter_map(decode).collect()
     }
 
-    /// One piece at step `number`. In a file of many steps, arrays with no step of their own are
-    /// part of every one.
+    /// One piece at step `number`.
     pub fn step(&self, piece: usize, number: i64, memo: &MeshMemo) -> Result<Step> {
         let (mesh, arrays) = rayon::join(
-            || self.mesh(piece, memo),
+            || self.mesh_at(piece, number, memo),
             || self.decode_data(piece, number),
         );
         let mut step = Step::new(number, None, mesh?);

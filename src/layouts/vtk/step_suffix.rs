@@ -168,10 +168,8 @@ pub fn split_like(outline: &mut Outline, stored: &Outline) -> BTreeMap<i64, Opti
             *slot = stored_slot.clone();
         }
     }
-    outline
-        .slots()
-        .filter_map(|slot| Some((slot.step?, None)))
-        .collect()
+    let numbers = outline.step_numbers().into_iter();
+    numbers.map(|number| (number, None)).collect()
 }
 
 /// The key of `slot`, if its array belongs to one step of many.
@@ -200,16 +198,21 @@ impl Outline {
 
     /// Whether the file itself says the time of its steps.
     pub fn gives_times(&self) -> bool {
-        self.nodes.iter().any(gives_time)
+        let has_time_values = self.is_split_by_time_step() && !self.time_values().is_empty();
+        has_time_values || self.nodes.iter().any(gives_time)
     }
 
-    /// The outline of a file that holds just one step of this combined file, without suffixes.
+    /// The outline of a file that holds just one step of this combined file, and does not say so.
     pub fn at_step(&self, number: i64) -> Self {
         let mut outline = self.clone();
         outline.retain(|node| {
             let step = node.slot.as_ref().and_then(|slot| slot.step);
             step.is_none_or(|step| step == number)
         });
+        if self.is_split_by_time_step() {
+            outline.drop_time_steps();
+            return outline;
+        }
         for node in &mut outline.nodes {
             if let Some(key) = node.slot.as_ref().and_then(stepped_key) {
                 let field = key.name.clone();

@@ -42,11 +42,11 @@ impl Planned<'_> {
     }
 
     fn can_fill(&self, slot: &Slot, source: &dyn Source) -> bool {
-        let is_in_range = slot
-            .step
-            .is_none_or(|step| source.request().steps.contains(step));
-        self.array_in(slot)
-            .is_none_or(|array| is_in_range && source.offers(array))
+        let is_of_wanted_step = slot.step.is_none_or(|step| {
+            source.request().steps.contains(step)
+                && source.has_mesh(self.tracks[slot.piece as usize], step)
+        });
+        is_of_wanted_step && self.array_in(slot).is_none_or(|array| source.offers(array))
     }
 
     fn full_outline(&self) -> Cow<'_, Outline> {
@@ -59,8 +59,10 @@ impl Planned<'_> {
 
     /// Without the arrays that are not wanted, or not there.
     pub fn outline(&self, source: &dyn Source) -> Outline {
-        let mut outline = self.full_outline().into_owned();
+        let full = self.full_outline();
+        let mut outline = Outline::clone(&full);
         outline.retain(|node| node.slot.iter().all(|slot| self.can_fill(slot, source)));
+        outline.close_up_time_steps(&full);
         outline.set_encoding(source.request().encoding);
         outline
     }

@@ -1,10 +1,11 @@
 //! Gives meaning to the elements of a `.vtu`, `.vtp`, `.vti`, `.vtr` or `.vts` file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::form::{Form, take_binary};
 use super::payload::{Binary, Declared, Encoded, is_padding};
+use super::time_steps::{give_each_step_an_element, own_step};
 use super::trailer;
 use super::tree::{Tree, is_array, parse_tree};
 use crate::disk::Input;
@@ -131,7 +132,7 @@ fn declare_piece(node: &Node, dataset: &Node) -> Result<Piece> {
     Ok(piece)
 }
 
-/// `taken` holds the geometry that the piece already has. Anything beyond it is kept as field data.
+/// `taken` holds the geometry that the piece already has at this step. Anything beyond it is kept as field data.
 fn role(
     parent: &str,
     name: &str,
@@ -167,8 +168,19 @@ fn role(
     })
 }
 
-pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
+/// What to make of the `TimeStep` attributes of arrays.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TimeSteps {
+    /// The file is one step, in which arrays repeat.
+    Ignore,
+    Split,
+}
+
+pub fn parse_dataset(input: &Input, time_steps: TimeSteps) -> Result<(Outline, Vec<Piece>)> {
     let mut tree = parse_tree(input)?;
+    if time_steps == TimeSteps::Split {
+        give_each_step_an_element(&mut tree)?;
+    }
     let appended = Appended::locate(&tree, input)?;
 
     // Our own files may end with appended data, so comments from after the root go before it.
@@ -188,11 +200,12 @@ pub fn parse_dataset(input: &Input) -> Result<(Outline, Vec<Piece>)> {
         dataset,
         binary,
         appended,
+        time_steps,
         nodes: comments,
         pieces: vec![Piece::default()],
         has_piece: false,
         ancestors: Vec::new(),
-        taken: HashSet::new(),
+        taken: HashMap::new(),
         cached_range_depth: None,
     };
     for (node, text) in tree.nodes.into_iter().zip(tree.texts) {
@@ -224,14 +237,15 @@ struct Builder {
     dataset: Node,
     binary: Binary,
     appended: Option<Appended>,
+    time_steps: TimeSteps,
     nodes: Vec<Node>,
     /// Starts with a stand-in, which holds the field data that comes before the first piece.
     pieces: Vec<Piece>,
     has_piece: bool,
     /// The tags of the elements around the current one, outermost first.
     ancestors: Vec<String>,
-    /// The geometry that the current piece already has.
-    taken: HashSet<Role>,
+    /// The geometry that the current piece already has, at each step.
+    taken: HashMap<Option<i64>, HashSet<Role>>,
     /// The depth of the cached range that we are inside, if any.
     cached_range_depth: Option<u8>,
 }
@@ -298,12 +312,13 @@ impl Builder {
         let mut encoded = take_encoding(node, text, self.appended.as_ref(), self.binary)
             .within(|| format!("array {name}"))?;
         let parent = self.ancestors.last().map_or("", String::as_str);
+        let step = own_step(node).filter(|_| self.time_steps == TimeSteps::Split);
         let role = role(
             parent,
             &name,
             encoded.scalar,
             encoded.components,
-            &mut self.taken,
+            self.taken.entry(step).or_default(),
         );
 
         // Field data outside any piece is kept with the first.
@@ -328,7 +343,7 @@ impl Builder {
         node.slot = Some(Slot {
             piece: index as u32,
             role,
-            step: None,
+            step,
         });
         Ok(())
     }

@@ -4,11 +4,12 @@ mod dataset;
 mod form;
 mod pack;
 mod payload;
+mod time_steps;
 mod trailer;
 mod tree;
 mod write;
 
-pub use dataset::parse_dataset;
+pub use dataset::{TimeSteps, parse_dataset};
 pub use pack::Packing;
 pub use payload::Encoded;
 pub use tree::{parse_tree, write_tree};
