@@ -28,7 +28,7 @@ impl Placement {
 
     pub(super) fn of_legacy(nodes: &[Node]) -> Result<Self> {
         let text = |tags: &[&str]| {
-            let found = nodes.iter().find(|node| tags.contains(&node.tag.as_str()));
+            let found = nodes.iter().rfind(|node| tags.contains(&node.tag.as_str()));
             found.map(|node| &*node.text)
         };
         Self::parse([

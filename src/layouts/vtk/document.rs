@@ -41,19 +41,58 @@ impl Document {
 
     /// Parses `input` as the kind of file that `name` says.
     pub fn parse(name: &Path, input: Input) -> Result<Self> {
-        let (mut outline, pieces) = match FileKind::of(name) {
+        let (outline, pieces) = match FileKind::of(name) {
             FileKind::Xml => xml::parse_dataset(&input, TimeSteps::Ignore)?,
             FileKind::Legacy => legacy::parse(&input.read_all()?)?,
             FileKind::Png => image::parse(&input.read_all()?)?,
             other => return Err(other.refusal()),
         };
-        outline.number_copies();
-        Ok(Self {
+        let mut document = Self {
             outline,
             input,
             pieces,
             steps: BTreeMap::new(),
-        })
+        };
+        for piece in 0..document.piece_count() {
+            document.set_aside_unused_axes(piece)?;
+        }
+        document.outline.number_copies();
+        Ok(document)
+    }
+
+    /// VTK gives each axis of an empty rectilinear grid one value. Those are no point, so they are
+    /// kept as field data.
+    fn set_aside_unused_axes(&mut self, piece: usize) -> Result<()> {
+        let declared = &self.pieces[piece];
+        if declared.extent.is_none() || declared.points > 0 {
+            return Ok(());
+        }
+        let mut axes = Vec::new();
+        for (node, payload) in &declared.arrays {
+            let slot = self.outline.nodes[*node].slot.as_ref();
+            if let Some(
+                slot @ Slot {
+                    role: Role::Axis(_),
+                    ..
+                },
+            ) = slot
+            {
+                axes.push((*node, self.decode(slot, payload)?));
+            }
+        }
+        if axes.len() != 3 || axes.iter().any(|(_, axis)| axis.is_empty()) {
+            return Ok(());
+        }
+        for (node, axis) in &axes {
+            if let Some(slot) = &mut self.outline.nodes[*node].slot {
+                slot.role = Role::Data(FieldKey::new("Coordinates", Place::Field, axis));
+            }
+        }
+        self.pieces[piece].lattice = Some(Lattice {
+            axes: std::array::from_fn(|_| Array::zeros(Scalar::Float64, 1, 0)),
+            frame: Lattice::UPRIGHT,
+        });
+        Ok(())
     }
 
     /// Takes `TimeStep` attributes for steps, or else names such as svPost's `velocity_00100`.
@@ -164,11 +203,7 @@ impl Document {
     }
 
     /// Names the piece's geometry as it stands in the file, undecoded.
-    pub fn fingerprint(&self, piece: usize) -> Result<u128> {
-        self.fingerprint_at(piece, self.first_step())
-    }
-
-    fn fingerprint_at(&self, piece: usize, number: i64) -> Result<u128> {
+    fn fingerprint(&self, piece: usize, number: i64) -> Result<u128> {
         let declared = &self.pieces[piece];
         let mut hash = Xxh3::new();
         hash.update(&to_bytes(&[declared.points, declared.cells]));
@@ -191,7 +226,7 @@ impl Document {
     }
 
     fn mesh_at(&self, piece: usize, number: i64, memo: &MeshMemo) -> Result<Arc<Mesh>> {
-        let fingerprint = self.fingerprint_at(piece, number)?;
+        let fingerprint = self.fingerprint(piece, number)?;
         let last = || memo.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, mesh)) = last()
             .get(&piece)

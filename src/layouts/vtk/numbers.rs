@@ -1,4 +1,4 @@
-//! Numbers as text, and bits packed into bytes.
+//! Numbers and bytes as text, and bits packed into bytes.
 
 use std::ops::Range;
 
@@ -13,8 +13,28 @@ const SHOWN_BYTES: usize = 40;
 const SCALARS_PER_LINE: usize = 9;
 const VALUES_PER_JOB: usize = 1 << 14;
 
-/// Appends the little-endian bytes of the number spelled by `word`.
+/// Appends the little-endian bytes of the numbers in `word`, which are nearly always one.
 pub fn parse_into(bytes: &mut Vec<u8>, scalar: Scalar, word: &[u8]) -> Result<()> {
+    parse_one(bytes, scalar, word).or_else(|cause| {
+        let numbers = split_touching(word).ok_or(cause)?;
+        numbers
+            .into_iter()
+            .try_for_each(|number| parse_one(bytes, scalar, number))
+    })
+}
+
+/// Fortran's fixed columns leave no blank before a minus, as in `0.1E+01-0.2E+01`. Each number must
+/// have its point, since `0.1-100` is Fortran's way to write one with a long exponent.
+fn split_touching(word: &[u8]) -> Option<Vec<&[u8]>> {
+    let is_one_number = |before: &u8, after: &u8| !(before.is_ascii_digit() && *after == b'-');
+    let numbers: Vec<_> = word.chunk_by(is_one_number).collect();
+    numbers
+        .iter()
+        .all(|number| number.contains(&b'.'))
+        .then_some(numbers)
+}
+
+fn parse_one(bytes: &mut Vec<u8>, scalar: Scalar, word: &[u8]) -> Result<()> {
     let malformed = || {
         let shown = String::from_utf8_lossy(&word[..word.len().min(SHOWN_BYTES)]);
         error!(Input, "{shown:?} is not a number of type {scalar}")
@@ -91,6 +111,11 @@ fn ascii(array: &Array, indices: Range<usize>) -> String {
         };
     }
     text
+}
+
+/// One character for each byte.
+pub fn latin_1(bytes: &[u8]) -> String {
+    bytes.iter().copied().map(char::from).collect()
 }
 
 /// One byte per bit, from bytes that hold eight each, highest first.

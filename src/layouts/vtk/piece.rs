@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::xml::Encoded;
+use crate::error::{Result, bail};
 use crate::series::{Array, Lattice, Topology};
 
 /// Where an array's values are.
@@ -32,4 +33,14 @@ impl Piece {
         self.points = grid.grid_points().unwrap_or_default();
         self.cells = grid.cell_count();
     }
+}
+
+/// Fails for the kinds of dataset, by their XML or legacy names, that hold no fields on a mesh.
+pub fn ensure_has_mesh(kind: &str) -> Result<()> {
+    let contents = match kind {
+        "Table" | "TABLE" => "a table",
+        "DIRECTED_GRAPH" | "UNDIRECTED_GRAPH" | "MOLECULE" | "TREE" => "a graph",
+        _ => return Ok(()),
+    };
+    bail!(Input, "it holds {contents}, and no fields on a mesh")
 }

@@ -32,10 +32,6 @@ fn group(keyword: &str) -> Option<CellGroup> {
     }
 }
 
-fn bytes_to_text(bytes: &[u8]) -> String {
-    bytes.iter().copied().map(char::from).collect()
-}
-
 fn text_to_bytes(text: &str) -> Vec<u8> {
     text.chars().map(|character| character as u8).collect()
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::scanner::Scanner;
-use super::{COMMENT, HEADER, MEMBER, METADATA, bytes_to_text, group, text_to_bytes};
+use super::{COMMENT, HEADER, MEMBER, METADATA, group, text_to_bytes};
 use crate::error::{Context, Result, bail, ensure};
-use crate::layouts::vtk::numbers::parse_list;
+use crate::layouts::vtk::numbers::{latin_1, parse_list};
 use crate::layouts::vtk::outline::Node;
-use crate::layouts::vtk::piece::{Payload, Piece};
+use crate::layouts::vtk::piece::{Payload, Piece, ensure_has_mesh};
 use crate::layouts::vtk::{Format, Outline, Role, Slot};
 use crate::series::{CellArray, CellGroup, FieldKey, Place, Placement, Scalar};
 
@@ -22,20 +22,26 @@ const DATASETS: [&str; 5] = [
 /// The entries of a lookup table are red, green, blue and alpha.
 const TABLE_COMPONENTS: usize = 4;
 
-fn scalar(name: &str) -> Result<Scalar> {
-    Ok(match name.to_ascii_lowercase().as_str() {
+fn scalar(name: &str, is_binary: bool) -> Result<Scalar> {
+    let lowercase = name.to_ascii_lowercase();
+    // VTK reads only the start of a name, so it takes `float64` for `float`. In text the widest
+    // type loses nothing, but in binary we could not tell how wide the values are.
+    let starts_like = |known: &str| !is_binary && lowercase.starts_with(known);
+    Ok(match lowercase.as_str() {
         "bit" => Scalar::Bit,
         "char" | "signed_char" | "vtktypeint8" => Scalar::Int8,
         "unsigned_char" | "vtktypeuint8" => Scalar::UInt8,
         "short" | "vtktypeint16" => Scalar::Int16,
         "unsigned_short" | "vtktypeuint16" => Scalar::UInt16,
-        "int" | "vtkidtype" | "vtktypeint32" => Scalar::Int32,
+        "int" | "int32" | "vtkidtype" | "vtktypeint32" => Scalar::Int32,
         "unsigned_int" | "vtktypeuint32" => Scalar::UInt32,
         "long" | "vtktypeint64" => Scalar::Int64,
         "unsigned_long" | "vtktypeuint64" => Scalar::UInt64,
-        "float" | "vtktypefloat32" => Scalar::Float32,
+        "float" | "float32" | "vtktypefloat32" => Scalar::Float32,
         "double" | "vtktypefloat64" => Scalar::Float64,
         "string" | "utf8_string" => Scalar::String,
+        _ if starts_like("float") || starts_like("double") => Scalar::Float64,
+        _ if starts_like("int") || starts_like("long") => Scalar::Int64,
         _ => bail!(Input, "the type {name:?} is not supported"),
     })
 }
@@ -118,10 +124,10 @@ pub fn parse(bytes: &[u8]) -> Result<(Outline, Vec<Piece>)> {
 
 /// The two lines that open a file: its version and its title.
 fn read_header(scanner: &mut Scanner) -> Result<Node> {
-    let version = bytes_to_text(scanner.line());
+    let version = latin_1(scanner.line());
     let is_vtk = version.to_ascii_lowercase().starts_with("# vtk datafile");
     ensure!(is_vtk, Input, "it is not a legacy VTK file");
-    let title = bytes_to_text(scanner.line());
+    let title = latin_1(scanner.line());
     Ok(Node {
         text: format!("{version}\n{title}"),
         ..Node::new(0, HEADER, &[])
@@ -215,6 +221,7 @@ impl Parser<'_> {
         match keyword {
             "DATASET" => {
                 let kind = self.words(keyword, 1)?[0].to_ascii_uppercase();
+                ensure_has_mesh(&kind)?;
                 ensure!(
                     DATASETS.contains(&kind.as_str()),
                     Input,
@@ -260,7 +267,7 @@ impl Parser<'_> {
 
     fn coordinates(&mut self, keyword: &str, role: Role, components: usize) -> Result<()> {
         let words = self.words(keyword, 2)?;
-        let scalar = scalar(&words[1])?;
+        let scalar = scalar(&words[1], self.scanner.binary)?;
         let tuples = count(&words[0])?;
         self.array(role, scalar, components, tuples)
     }
@@ -300,7 +307,7 @@ impl Parser<'_> {
     fn fixed_attribute(&mut self, keyword: &str, components: usize) -> Result<()> {
         let Section { place, tuples } = self.section;
         let words = self.words(keyword, 2)?;
-        let scalar = scalar(&words[1])?;
+        let scalar = scalar(&words[1], self.scanner.binary)?;
         self.data(&words[0], place, scalar, components, tuples)
     }
 
@@ -308,7 +315,7 @@ impl Parser<'_> {
     fn scalars(&mut self, keyword: &str) -> Result<()> {
         let Section { place, tuples } = self.section;
         let mut words = self.scanner.words(2)?;
-        let components = match self.scanner.optional_word() {
+        let components = match self.scanner.optional_word_before("LOOKUP_TABLE") {
             Some(word) => count(&word)?,
             None => 1,
         };
@@ -319,14 +326,14 @@ impl Parser<'_> {
         };
         words.push(format!("{components}\nLOOKUP_TABLE {table}"));
         self.push(0, keyword, &words);
-        let scalar = scalar(&words[1])?;
+        let scalar = scalar(&words[1], self.scanner.binary)?;
         self.data(&words[0], place, scalar, components, tuples)
     }
 
     fn texture_coordinates(&mut self, keyword: &str) -> Result<()> {
         let Section { place, tuples } = self.section;
         let words = self.words(keyword, 3)?;
-        let scalar = scalar(&words[2])?;
+        let scalar = scalar(&words[2], self.scanner.binary)?;
         let components = count(&words[1])?;
         self.data(&words[0], place, scalar, components, tuples)
     }
@@ -352,7 +359,7 @@ impl Parser<'_> {
             }
             let words = self.scanner.words(4)?;
             self.push(1, MEMBER, &words);
-            let scalar = scalar(&words[3])?;
+            let scalar = scalar(&words[3], self.scanner.binary)?;
             let components = count(&words[1])?;
             let tuples = count(&words[2])?;
             self.data(&words[0], self.section.place, scalar, components, tuples)?;
@@ -435,7 +442,7 @@ impl Parser<'_> {
     }
 
     fn list(&mut self, keyword: &str, group: CellGroup, length: usize) -> Result<Vec<i64>> {
-        let scalar = scalar(&self.words(keyword, 1)?[0])?;
+        let scalar = scalar(&self.words(keyword, 1)?[0], self.scanner.binary)?;
         self.mark(
             format!("{}/{}", group.name(), keyword.to_lowercase()),
             scalar,

@@ -1,8 +1,7 @@
 //! Words, lines and arrays of a legacy file.
 
-use super::bytes_to_text;
 use crate::error::{Error, Result, ensure, error};
-use crate::layouts::vtk::numbers::{parse_into, unpack_bits};
+use crate::layouts::vtk::numbers::{latin_1, parse_into, unpack_bits};
 use crate::series::{Array, Scalar};
 
 pub struct Scanner<'a> {
@@ -34,7 +33,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn word(&mut self) -> Result<String> {
-        self.raw_word().map(bytes_to_text).ok_or_else(cut_off)
+        self.raw_word().map(latin_1).ok_or_else(cut_off)
     }
 
     pub fn words(&mut self, count: usize) -> Result<Vec<String>> {
@@ -44,7 +43,7 @@ impl<'a> Scanner<'a> {
     /// The next line without its `#`, if it is a comment.
     fn comment(&mut self) -> Option<String> {
         self.rest = self.rest.trim_ascii_start().strip_prefix(b"#")?;
-        Some(bytes_to_text(self.line().trim_ascii()))
+        Some(latin_1(self.line().trim_ascii()))
     }
 
     /// All the comments that come next.
@@ -54,7 +53,7 @@ impl<'a> Scanner<'a> {
 
     pub fn keyword(&mut self) -> Option<String> {
         self.raw_word()
-            .map(|word| bytes_to_text(word).to_ascii_uppercase())
+            .map(|word| latin_1(word).to_ascii_uppercase())
     }
 
     /// Steps over `keyword` if it comes next.
@@ -69,13 +68,17 @@ impl<'a> Scanner<'a> {
         found
     }
 
-    /// The next word if it is on this line.
-    pub fn optional_word(&mut self) -> Option<String> {
-        let mut ahead = Self { ..*self };
-        if ahead.line().trim_ascii().is_empty() {
+    /// The word that may come before `keyword`, which may itself be missing. Then the word must be
+    /// on this line, to tell it from values.
+    pub fn optional_word_before(&mut self, keyword: &str) -> Option<String> {
+        if (Self { ..*self }).accept(keyword) {
             return None;
         }
-        self.word().ok()
+        let is_on_this_line = !(Self { ..*self }).line().trim_ascii().is_empty();
+        let mut ahead = Self { ..*self };
+        let is_count = ahead.raw_word()?.iter().all(u8::is_ascii_digit);
+        let is_there = is_on_this_line || (is_count && ahead.accept(keyword));
+        is_there.then(|| self.word().ok())?
     }
 
     /// The `METADATA` block that may follow an array, up to its closing blank line.
@@ -97,7 +100,7 @@ impl<'a> Scanner<'a> {
             } else {
                 names_left.saturating_sub(1)
             };
-            block.push_str(&bytes_to_text(line));
+            block.push_str(&latin_1(line));
             block.push('\n');
         }
         Some(block)
@@ -141,10 +144,12 @@ impl<'a> Scanner<'a> {
 
     fn ascii_numbers(&mut self, scalar: Scalar, count: usize) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        for _ in 0..count {
+        let length = count.saturating_mul(scalar.size());
+        while bytes.len() < length {
             let word = self.raw_word().ok_or_else(cut_off)?;
             parse_into(&mut bytes, scalar, word)?;
         }
+        ensure!(bytes.len() == length, Input, "it is longer than declared");
         Ok(bytes)
     }
 

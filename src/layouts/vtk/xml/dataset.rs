@@ -12,7 +12,7 @@ use crate::disk::Input;
 use crate::error::{Context, Result, bail, ensure, error};
 use crate::layouts::vtk::numbers::parse_list;
 use crate::layouts::vtk::outline::Node;
-use crate::layouts::vtk::piece::{Payload, Piece};
+use crate::layouts::vtk::piece::{Payload, Piece, ensure_has_mesh};
 use crate::layouts::vtk::{Format, Outline, Role, Slot};
 use crate::series::{CellGroup, FieldKey, Place, Placement, Scalar};
 
@@ -186,7 +186,7 @@ pub fn parse_dataset(input: &Input, time_steps: TimeSteps) -> Result<(Outline, V
     // Our own files may end with appended data, so comments from after the root go before it.
     let end = appended.as_ref().map_or(tree.end, |appended| appended.end);
     let mut comments = std::mem::take(&mut tree.asides);
-    comments.extend(trailer::comments(input, end, appended.is_some())?);
+    comments.extend(trailer::comments(input, &tree, end)?);
 
     let root = tree
         .nodes
@@ -195,14 +195,21 @@ pub fn parse_dataset(input: &Input, time_steps: TimeSteps) -> Result<(Outline, V
         .unwrap_or(0);
     let dataset = dataset_element(&tree.nodes, root)?.clone();
     let binary = take_binary(&mut tree.nodes[root])?;
+    // Without a `Piece`, VTK takes the dataset's own element for one.
+    let first_piece = if tree.nodes.iter().any(|node| node.tag == "Piece") {
+        Piece::default()
+    } else {
+        declare_piece(&dataset, &dataset)?
+    };
 
     let mut builder = Builder {
+        input,
         dataset,
         binary,
         appended,
         time_steps,
         nodes: comments,
-        pieces: vec![Piece::default()],
+        pieces: vec![first_piece],
         has_piece: false,
         ancestors: Vec::new(),
         taken: HashMap::new(),
@@ -221,6 +228,7 @@ pub fn parse_dataset(input: &Input, time_steps: TimeSteps) -> Result<(Outline, V
 /// The child of the root that is named for the file's type.
 fn dataset_element(nodes: &[Node], root: usize) -> Result<&Node> {
     let kind = nodes[root].attribute("type").unwrap_or_default();
+    ensure_has_mesh(kind)?;
     ensure!(
         DATASETS.contains(&kind),
         Input,
@@ -233,7 +241,8 @@ fn dataset_element(nodes: &[Node], root: usize) -> Result<&Node> {
 }
 
 /// Takes a file's elements in order, and makes its outline and its pieces.
-struct Builder {
+struct Builder<'a> {
+    input: &'a Input,
     dataset: Node,
     binary: Binary,
     appended: Option<Appended>,
@@ -250,7 +259,7 @@ struct Builder {
     cached_range_depth: Option<u8>,
 }
 
-impl Builder {
+impl Builder<'_> {
     fn add(&mut self, mut node: Node, text: Vec<Range<u64>>) -> Result<()> {
         if self.skips_as_cached_range(&node)? {
             return Ok(());
@@ -309,8 +318,9 @@ impl Builder {
     /// Gives `node` its slot, and its piece the array. `node` must be the next in the outline.
     fn add_array(&mut self, node: &mut Node, text: Vec<Range<u64>>) -> Result<()> {
         let name = node.attribute("Name").unwrap_or_default().to_owned();
-        let mut encoded = take_encoding(node, text, self.appended.as_ref(), self.binary)
-            .within(|| format!("array {name}"))?;
+        let mut encoded =
+            take_encoding(node, text, self.appended.as_ref(), self.binary, self.input)
+                .within(|| format!("array {name}"))?;
         let parent = self.ancestors.last().map_or("", String::as_str);
         let step = own_step(node).filter(|_| self.time_steps == TimeSteps::Split);
         let role = role(
@@ -355,6 +365,7 @@ fn take_encoding(
     text: Vec<Range<u64>>,
     appended: Option<&Appended>,
     binary: Binary,
+    input: &Input,
 ) -> Result<Encoded> {
     const UNDECLARED: usize = usize::MAX;
     let name = node.attribute("type").unwrap_or_default();
@@ -362,18 +373,7 @@ fn take_encoding(
         .into_iter()
         .find(|scalar| scalar.to_string() == name)
         .ok_or_else(|| error!(Input, "the type {name:?} is not supported"))?;
-    let (form, ranges) = match node.attribute("format") {
-        Some("appended") => {
-            let Some(appended) = appended else {
-                bail!(Input, "it is appended, but the file has no appended data");
-            };
-            let offset = count(node, "offset", 0)? as u64;
-            (appended.form, vec![appended.range(offset)?])
-        }
-        Some("binary") => (Form::Inline, text),
-        Some("ascii") | None => (Form::Ascii, text),
-        Some(other) => bail!(Input, "the format {other:?} is not supported"),
-    };
+    let (form, ranges) = locate_values(node, text, appended, input)?;
     form.note_on(node);
     node.attributes
         .retain(|(name, _)| !matches!(name.as_str(), "offset" | "RangeMin" | "RangeMax"));
@@ -390,4 +390,42 @@ fn take_encoding(
         components,
         declared,
     })
+}
+
+/// The form of an `array`, and where its values are: in its `text`, or in the appended data.
+fn locate_values(
+    array: &Node,
+    text: Vec<Range<u64>>,
+    appended: Option<&Appended>,
+    input: &Input,
+) -> Result<(Form, Vec<Range<u64>>)> {
+    let format = array.attribute("format").unwrap_or("ascii");
+    let offset = array
+        .attribute("offset")
+        .filter(|offset| !offset.trim().is_empty());
+    // VTK follows an offset, whatever the format says.
+    let has_offset = offset.is_some() && appended.is_some();
+    if format != "appended" && !has_offset {
+        return match format {
+            "binary" => Ok((Form::Inline, text)),
+            _ if format.eq_ignore_ascii_case("ascii") => Ok((Form::Ascii, text)),
+            _ => bail!(Input, "the format {format:?} is not supported"),
+        };
+    }
+    let Some(appended) = appended else {
+        bail!(Input, "it is appended, but the file has no appended data");
+    };
+    for range in text {
+        let is_blank = is_padding(&input.read(range)?);
+        ensure!(
+            is_blank,
+            Input,
+            "it is appended, but has values of its own too"
+        );
+    }
+    let Some(offset) = offset else {
+        return Ok((appended.form, Vec::new()));
+    };
+    let [offset] = parse_list(offset).within(|| "attribute offset".to_owned())?;
+    Ok((appended.form, vec![appended.range(offset)?]))
 }

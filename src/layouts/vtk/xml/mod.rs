@@ -1,5 +1,6 @@
 //! VTK's XML formats.
 
+mod charset;
 mod dataset;
 mod form;
 mod pack;

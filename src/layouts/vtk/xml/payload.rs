@@ -122,11 +122,10 @@ impl Encoded {
     }
 
     pub fn decode(&self, encoded: &[u8]) -> Result<Array> {
-        let most_bytes = self.most_bytes(encoded.len());
         let mut bytes = match self.spelling {
             Spelling::Ascii => from_ascii(encoded, self.scalar)?,
-            Spelling::Base64 => self.binary.unframe(&from_base64(encoded)?, most_bytes)?,
-            Spelling::Raw => self.binary.unframe(encoded, most_bytes)?,
+            Spelling::Base64 => self.unframe(&from_base64(encoded)?, encoded.len())?,
+            Spelling::Raw => self.unframe(encoded, encoded.len())?,
         };
         let is_binary = self.spelling != Spelling::Ascii;
         if is_binary && self.scalar == Scalar::Bit {
@@ -141,6 +140,35 @@ impl Encoded {
             array.swap_bytes();
         }
         Ok(array)
+    }
+
+    fn unframe(&self, bytes: &[u8], encoded_bytes: usize) -> Result<Vec<u8>> {
+        match self.binary.short_of_header(bytes) {
+            Some(values) => Ok(self.needed_values(values)?.to_vec()),
+            None => self.binary.unframe(bytes, self.most_bytes(encoded_bytes)),
+        }
+    }
+
+    /// OpenFOAM's headers can claim more bytes than follow. VTK reads only those that it needs, so
+    /// that is no fault if they are all there.
+    fn needed_values<'a>(&self, values: &'a [u8]) -> Result<&'a [u8]> {
+        let size = self.scalar.size();
+        let length = match self.declared {
+            _ if matches!(self.scalar, Scalar::Bit | Scalar::String) => return Err(cut_off()),
+            Declared::Tuples(tuples) => tuples.saturating_mul(self.components).saturating_mul(size),
+            Declared::Nodes(0) => return Err(cut_off()),
+            // The mesh checks its lists against each other. White space may follow the last raw one.
+            Declared::Nodes(_) => {
+                let is_blank = |value: &[u8]| size > 1 && value.trim_ascii().is_empty();
+                let last = values
+                    .chunks_exact(size)
+                    .rposition(|value| !is_blank(value));
+                last.map_or(0, |last| (last + 1) * size)
+            }
+        };
+        let (needed, rest) = values.split_at_checked(length).ok_or_else(cut_off)?;
+        ensure_used_up(rest)?;
+        Ok(needed)
     }
 }
 
@@ -209,6 +237,13 @@ impl Binary {
         } else {
             word.iter().rev().fold(0, append)
         })
+    }
+
+    /// What follows the header of an uncompressed array, if that is less than the header claims.
+    fn short_of_header<'a>(&self, bytes: &'a [u8]) -> Option<&'a [u8]> {
+        let claimed = self.word(bytes, 0).ok()?;
+        let values = &bytes[self.header_bytes..];
+        (self.compressor.is_none() && values.len() < claimed).then_some(values)
     }
 
     /// Strips the header from an array's bytes, and unpacks its blocks if it is compressed.

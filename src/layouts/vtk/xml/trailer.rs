@@ -1,6 +1,6 @@
 //! What follows the end of a document. All but white space and comments would be lost, so it is refused.
 
-use super::tree::aside;
+use super::tree::{Tree, aside};
 use crate::disk::Input;
 use crate::error::{Error, Result, error};
 use crate::layouts::vtk::outline::Node;
@@ -34,13 +34,14 @@ pub fn appended_end(input: &Input, start: u64) -> Result<u64> {
 }
 
 /// The comments from `start` on, which is the end of the root or else of the appended data.
-pub fn comments(input: &Input, start: u64, is_appended: bool) -> Result<Vec<Node>> {
+pub fn comments(input: &Input, tree: &Tree, start: u64) -> Result<Vec<Node>> {
     if input.length() - start > MOST_BYTES {
         return Err(extra_bytes());
     }
-    let text = String::from_utf8(input.read(start..u64::MAX)?).map_err(|_| extra_bytes())?;
+    let bytes = tree.charset.to_utf8(input.read(start..u64::MAX)?);
+    let text = String::from_utf8(bytes).map_err(|_| extra_bytes())?;
     // Like VTK, we do without these where the data is all there.
-    let mut end_tags = if is_appended {
+    let mut end_tags = if tree.appended.is_some() {
         &[APPENDED_END, "</VTKFile"][..]
     } else {
         &[]

@@ -1,13 +1,14 @@
 //! XML markup to nodes and back.
 
 use std::fmt::Write;
-use std::io::{BufRead, BufReader};
+use std::io::Read;
 use std::ops::{ControlFlow, Range};
 
 use quick_xml::escape::{escape, unescape};
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
+use super::charset::{Charset, Utf8Reader, from_utf_16};
 use crate::disk::Input;
 use crate::error::{Error, ErrorKind, Result, bail, ensure, error};
 use crate::layouts::vtk::outline::Node;
@@ -15,12 +16,13 @@ use crate::limits::MAX_DEPTH;
 
 const COMMENT: &str = "!--";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-const READ_BUFFER_BYTES: usize = 1 << 15;
+const DECLARATION_BYTES: u64 = 256;
 /// The entities that may stand between the values of an array.
 const WHITE_SPACE_ENTITIES: [&str; 5] = ["#9", "#10", "#13", "#xA", "#xD"];
 
 #[derive(Default)]
 pub struct Tree {
+    pub charset: Charset,
     pub nodes: Vec<Node>,
     /// For each node that is an array, where its text lies in the file.
     pub texts: Vec<Vec<Range<u64>>>,
@@ -72,12 +74,22 @@ fn element(start: &BytesStart, depth: usize) -> Result<Node> {
 }
 
 pub fn parse_tree(input: &Input) -> Result<Tree> {
-    let mark_length = BYTE_ORDER_MARK.len() as u64;
-    let has_mark = input.read(0..mark_length)? == BYTE_ORDER_MARK;
-    let start = if has_mark { mark_length } else { 0 };
-    let tree = input.stream(start, |source| {
-        parse_events(BufReader::with_capacity(READ_BUFFER_BYTES, source), start)
-    })?;
+    let opening = input.read(0..DECLARATION_BYTES)?;
+    if let Some(text) = from_utf_16(input, &opening)? {
+        // VTK reads an index in UTF-16, but looks for values as if each character were a byte.
+        let tree = parse_tree(&Input::from_bytes(text.into()))?;
+        let has_values = tree.appended.is_some() || tree.nodes.iter().any(is_array);
+        ensure!(
+            !has_values,
+            Input,
+            "it is in UTF-16, in which VTK reads no arrays"
+        );
+        return Ok(tree);
+    }
+    let unmarked = opening.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&opening);
+    let start = (opening.len() - unmarked.len()) as u64;
+    let charset = Charset::declared_in(unmarked);
+    let tree = input.stream(start, |source| parse_events(source, charset, start))?;
     let root = tree.nodes.iter().find(|node| node.tag != COMMENT);
     match root {
         Some(root) if root.tag == "VTKFile" => Ok(tree),
@@ -87,18 +99,22 @@ pub fn parse_tree(input: &Input) -> Result<Tree> {
 }
 
 /// `start` is where in the file `source` begins.
-fn parse_events(source: impl BufRead, start: u64) -> Result<Tree> {
-    let mut reader = Reader::from_reader(source);
+fn parse_events(source: impl Read, charset: Charset, start: u64) -> Result<Tree> {
+    let mut reader = Reader::from_reader(Utf8Reader::new(source, charset));
     reader.config_mut().expand_empty_elements = true;
     let mut builder = TreeBuilder::default();
+    builder.tree.charset = charset;
+    let position = |reader: &Reader<Utf8Reader<_>>| {
+        start + reader.buffer_position() - reader.get_ref().added_bytes()
+    };
     let mut buffer = Vec::new();
     loop {
         buffer.clear();
-        let before = start + reader.buffer_position();
+        let before = position(&reader);
         let event = reader
             .read_event_into(&mut buffer)
             .map_err(|cause| builder.explain(cause, before))?;
-        let after = start + reader.buffer_position();
+        let after = position(&reader);
         if builder.add(event, before..after)?.is_break() {
             return Ok(builder.finish(after));
         }
