@@ -277,6 +277,32 @@ impl Scratch {
         Archive::open(self.path("a.nrf")).unwrap()
     }
 
+    /// Stores `steps` of `in` exactly as `name`, and returns the warnings about unreadable files.
+    pub fn store(&self, name: &str, steps: &str) -> Vec<String> {
+        let exact = Options::default().with_bound("0").unwrap();
+        let options = with!(exact, overwrite = true, steps = steps.parse().unwrap());
+        let compressed = nrf::compress_files(&[self.path("in")], &self.path(name), &options);
+        let mut warnings = compressed.unwrap().warnings;
+        warnings.retain(|warning| warning.contains("byte for byte"));
+        warnings
+    }
+
+    /// Takes `in` exactly to `out`, and checks that no file was attached for being unreadable.
+    #[track_caller]
+    pub fn read_and_restore(&self) -> Archive {
+        assert_eq!(self.store("a.nrf", ":"), [""; 0]);
+        self.run("decompress a.nrf -o out --force");
+        self.run("verify a.nrf --against in");
+        let restored = self.json("verify a.nrf --against out");
+        for name in &self.list("in") {
+            assert_eq!(
+                restored["against"]["files"][name]["status"], "exact",
+                "{name}: {restored}"
+            );
+        }
+        Archive::open(self.path("a.nrf")).unwrap()
+    }
+
     pub fn compress(&self, steps: &[Step], options: &Options) -> Archive {
         nrf::compress_steps(
             steps.iter().cloned().map(Ok),

@@ -211,7 +211,7 @@ fn each_file_comes_back_in_its_own_encoding() {
             files.push((format!("out/{name}"), format, compressor, header));
         }
     }
-    scratch.round_trip("--bound 0");
+    scratch.read_and_restore();
     for (name, format, compressor, header) in files {
         let text = scratch.text(&name);
         assert_is_the_tetrahedron(&scratch.step(&name), "p <\u{3c4}>");
@@ -239,7 +239,7 @@ fn a_mixed_file_comes_back_array_by_array() {
     let at = memchr::memmem::find(&whole, b"<Cells>").unwrap();
     let rest = &whole[at + "<Cells>".len()..];
     scratch.write("in/a.vtu", [&whole[..at], extras.as_bytes(), rest].concat());
-    scratch.round_trip("--bound 0");
+    scratch.read_and_restore();
     let text = scratch.text("out/a.vtu");
     assert_eq!(
         forms(&text).join(" "),
@@ -257,7 +257,7 @@ fn a_chosen_encoding_replaces_the_original_and_still_verifies() {
     let scratch = Scratch::new();
     scratch.write("in/a.vtu", vtu("base64", "ZLib", 4, false));
     scratch.write("in/b.vtk", legacy(true, true));
-    scratch.round_trip("--bound 0");
+    scratch.read_and_restore();
     for (encoding, format) in [
         ("ascii", "ascii"),
         ("inline", "inline"),

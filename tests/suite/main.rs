@@ -9,6 +9,7 @@ mod cluster;
 mod command;
 mod damage;
 mod deleting;
+mod dialects;
 mod encodings;
 mod geometry;
 mod golden;
