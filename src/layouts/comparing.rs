@@ -4,14 +4,28 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::series::Step;
+use crate::series::pieces::Cut;
+
+/// A step or a piece of one, as read from the original of the file `name`.
+pub struct Original<'a> {
+    pub name: &'a str,
+    pub step: &'a Step,
+    /// Where it is in its track, unless it is all of that.
+    pub cut: Option<&'a Cut>,
+}
 
 /// Measures originals against an archive. Files go by their stored names.
 pub trait Judge {
     /// Where the original of a file is, if it is among the inputs.
     fn original_of(&self, name: &str) -> Option<PathBuf>;
 
-    /// Measures a `step`, read from the original of `name`, against the `track`.
-    fn measure(&mut self, name: &str, track: usize, step: &Step) -> Result<()>;
+    /// Measures the `originals` of one step against the `track`. `joined` is what they make together.
+    fn measure(
+        &mut self,
+        track: usize,
+        originals: &[Original],
+        joined: Option<&Step>,
+    ) -> Result<()>;
 
     /// Notes that the original is not the file that was stored.
     fn note_difference(&mut self, name: &str, difference: String);

@@ -12,7 +12,7 @@ mod restoring;
 mod stored;
 mod vtk;
 
-pub use comparing::Judge;
+pub use comparing::{Judge, Original};
 pub use encoding::Encoding;
 pub use inputs::Inputs;
 pub use reading::{Claim, Origin, ReadRequest, Reading, StepSink};

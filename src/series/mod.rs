@@ -8,6 +8,7 @@ mod face;
 mod indices;
 mod mesh;
 mod named_lists;
+pub mod pieces;
 mod points;
 mod polyhedra;
 mod scalar;

@@ -17,7 +17,7 @@ use super::read::{Archive, Track};
 use crate::disk::{Found, Input, Inventory};
 use crate::error::{Context, Result, ensure};
 use crate::format::Attachment;
-use crate::layouts::{Claim, Inputs, Judge};
+use crate::layouts::{Claim, Inputs, Judge, Original};
 use crate::numeric::in_default_mode;
 use crate::series::{Step, StepRange};
 
@@ -150,11 +150,18 @@ impl Judge for Comparer<'_> {
         self.originals.get(Path::new(name)).cloned()
     }
 
-    fn measure(&mut self, name: &str, track: usize, step: &Step) -> Result<()> {
+    fn measure(
+        &mut self,
+        track: usize,
+        originals: &[Original],
+        joined: Option<&Step>,
+    ) -> Result<()> {
         let stored = self.archive.stored();
         stored.cancel.check()?;
-        let status = self.measurer.step(step, stored.track(track))?;
-        self.note(name, status);
+        let statuses = self.measurer.step(stored.track(track), originals, joined)?;
+        for (original, status) in originals.iter().zip(statuses) {
+            self.note(original.name, status);
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Measures an archive's values afresh against the originals.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -11,7 +12,9 @@ use crate::codec::{Bound, Errors, Tolerance};
 use crate::error::Result;
 use crate::fit::Extent;
 use crate::format::FieldId;
-use crate::series::{Array, Step};
+use crate::layouts::Original;
+use crate::series::pieces::Cut;
+use crate::series::{Array, FieldKey, Mesh, Step};
 
 /// Outliers swamp a field if they widen its range this many times.
 const SWAMPING: f64 = 20.0;
@@ -78,8 +81,17 @@ fn tolerance_of(original: &Array, bound: Bound) -> Tolerance {
     if is_swamped { body } else { whole }.tolerance(bound)
 }
 
-/// `recorded` is the bound that the archive claims at this step.
-fn measure(original: &Array, decoded: &Array, bound: Bound, recorded: f64) -> WorstValue {
+/// One field at one step, as the archive has it.
+struct Decoded<'a> {
+    field: Field<'a>,
+    array: Arc<Array>,
+    /// What the field's bound allows, worked out from the originals.
+    tolerance: Tolerance,
+    /// The bound that the archive claims.
+    recorded: f64,
+}
+
+fn measure(original: &Array, decoded: &Array, tolerance: Tolerance, recorded: f64) -> WorstValue {
     let mut worst = WorstValue::default();
     if original == decoded {
         worst.errors.count = original.len() as u64;
@@ -89,7 +101,6 @@ fn measure(original: &Array, decoded: &Array, bound: Bound, recorded: f64) -> Wo
     if recorded == 0.0 || original.len() != decoded.len() {
         worst.error = f64::MIN_POSITIVE;
     }
-    let tolerance = tolerance_of(original, bound);
     let components = original.components();
     let pairs = original.to_f64().into_iter().zip(decoded.to_f64());
     for (at, (original, decoded)) in pairs.enumerate() {
@@ -143,22 +154,6 @@ impl<'a> Measurer<'a> {
         fields
     }
 
-    fn measure_field(
-        &self,
-        field: Field,
-        number: i64,
-        original: &Array,
-        decoded: &Array,
-    ) -> WorstValue {
-        let recorded = self.bounds[&(field.id, number)];
-        WorstValue {
-            track: field.track().name().into(),
-            field: field.label(),
-            step: number,
-            ..measure(original, decoded, field.record().bound, recorded)
-        }
-    }
-
     fn remember(&mut self, field: Field, found: WorstValue) {
         let Some(known) = self.worst.get_mut(&field.id) else {
             self.worst.insert(field.id, found);
@@ -171,37 +166,124 @@ impl<'a> Measurer<'a> {
         known.errors = errors;
     }
 
-    pub fn step(&mut self, original: &Step, track: Track) -> Result<FileStatus> {
+    /// `whole` is the original of the whole step, if all of its pieces are at hand.
+    fn decoded(
+        &self,
+        (field, number): (Field<'a>, i64),
+        array: Arc<Array>,
+        whole: Option<&Step>,
+    ) -> Decoded<'a> {
+        let bound = field.record().bound;
+        let mut originals = whole.iter().flat_map(|whole| &whole.arrays);
+        let original = originals.find(|(key, _)| key == field.key());
+        let recorded = self.bounds[&(field.id, number)];
+        let tolerance = match (original, bound) {
+            (Some((_, original)), _) => tolerance_of(original, bound),
+            // Some of the pieces cannot say what the range was.
+            (None, Bound::Default | Bound::Range(_)) => Tolerance::Absolute(recorded),
+            (None, _) => tolerance_of(&array, bound),
+        };
+        Decoded {
+            field,
+            array,
+            tolerance,
+            recorded,
+        }
+    }
+
+    /// A status for each of the `originals`, which are of one step and make `joined` together.
+    pub fn step(
+        &mut self,
+        track: Track<'a>,
+        originals: &[Original],
+        joined: Option<&Step>,
+    ) -> Result<Vec<FileStatus>> {
         let archive = self.archive;
-        let number = original.number;
-        let request = |(key, _): &(_, _)| {
-            let field = track.find(key).filter(|field| field.has_step(number))?;
-            Some((field, number))
-        };
-        let requests: Option<Vec<_>> = original.arrays.iter().map(request).collect();
-        let Some(requests) = requests.filter(|_| track.step(number).is_some()) else {
-            return Ok(FileStatus::NotInArchive);
-        };
-        let (mesh, decoded) = rayon::join(
+        let number = originals[0].step.number;
+        if track.step(number).is_none() {
+            return Ok(vec![FileStatus::NotInArchive; originals.len()]);
+        }
+        let fields = track.fields().filter(|field| field.has_step(number));
+        let requests: Vec<_> = fields.map(|field| (field, number)).collect();
+        let (mesh, arrays) = rayon::join(
             || archive.mesh_as_filed(track, number),
             || archive.read_many(&requests),
         );
         let mesh = mesh?;
-        let decoded = decoded?;
-        let measure = |at: usize| {
-            self.measure_field(requests[at].0, number, &original.arrays[at].1, &decoded[at])
-        };
-        let measure_all = || (0..requests.len()).into_par_iter().map(measure).collect();
-        let (is_same_mesh, measured): (_, Vec<_>) =
-            rayon::join(|| mesh == original.mesh, measure_all);
-        let mut status = FileStatus::Exact;
-        if !is_same_mesh {
-            status = FileStatus::Differs("its mesh is not the stored one".into());
+        let is_whole = |step: &&Step| step.mesh.points().count() == mesh.points().count();
+        let whole = joined.filter(is_whole);
+        let decoded: HashMap<_, _> = requests
+            .into_par_iter()
+            .zip(arrays?)
+            .map(|(request, array)| (request.0.key(), self.decoded(request, array, whole)))
+            .collect();
+        let measured: Vec<_> = originals
+            .par_iter()
+            .map(|original| measure_original(original, &mesh, &decoded))
+            .collect();
+        let mut statuses = Vec::new();
+        for outcome in measured {
+            let (mut status, fields) = outcome?;
+            for (field, found) in fields {
+                status = status.max(found.status(field.record().bound));
+                self.remember(field, found);
+            }
+            statuses.push(status);
         }
-        for (&(field, _), found) in requests.iter().zip(measured) {
-            status = status.max(found.status(field.record().bound));
-            self.remember(field, found);
-        }
-        Ok(status)
+        Ok(statuses)
     }
+}
+
+fn measure_array(
+    original: &Original,
+    key: &FieldKey,
+    array: &Array,
+    decoded: &Decoded,
+) -> Result<WorstValue> {
+    let stored = match original.cut {
+        Some(cut) => cut.array(key, &decoded.array)?,
+        None => decoded.array.clone(),
+    };
+    let found = measure(array, &stored, decoded.tolerance, decoded.recorded);
+    let in_track = |cut: &Cut| cut.joined_index(key.place, found.node);
+    Ok(WorstValue {
+        track: decoded.field.track().name().into(),
+        field: decoded.field.label(),
+        step: original.step.number,
+        node: original.cut.map_or(found.node, in_track),
+        ..found
+    })
+}
+
+/// The status that its mesh gives the original, and the worst value of each of its arrays.
+fn measure_original<'a>(
+    original: &Original,
+    mesh: &Mesh,
+    decoded: &HashMap<&FieldKey, Decoded<'a>>,
+) -> Result<(FileStatus, Vec<(Field<'a>, WorstValue)>)> {
+    let mut pairs = Vec::new();
+    for (key, array) in &original.step.arrays {
+        let stored_key = original.cut.map_or(key, |cut| cut.joined_key(key));
+        let Some(decoded) = decoded.get(stored_key) else {
+            return Ok((FileStatus::NotInArchive, Vec::new()));
+        };
+        pairs.push((key, array, decoded));
+    }
+    let measure_all = || -> Result<Vec<_>> {
+        let measured = pairs.par_iter().map(|&(key, array, decoded)| {
+            Ok((decoded.field, measure_array(original, key, array, decoded)?))
+        });
+        measured.collect()
+    };
+    let has_same_mesh = || match original.cut {
+        Some(cut) => cut.region.holds(mesh, &original.step.mesh),
+        None => *mesh == *original.step.mesh,
+    };
+    let (is_same_mesh, measured) = rayon::join(has_same_mesh, measure_all);
+    let status = if is_same_mesh {
+        FileStatus::Exact
+    } else {
+        FileStatus::Differs("its mesh is not the stored one".into())
+    };
+    Ok((status, measured?))
 }

@@ -3,4 +3,5 @@
 mod codec;
 mod manifest;
 mod net;
+mod pieces;
 mod series;

@@ -1,17 +1,18 @@
 //! Reads original files the way that they were read when they were stored.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::document::Document;
 use super::record::{FileRecord, VtkRecord};
 use super::series_reader::{Loaded, SeriesReader};
 use super::timeline::Entry;
 use crate::error::Result;
-use crate::layouts::comparing::Judge;
+use crate::layouts::comparing::{Judge, Original};
 use crate::series::StepRange;
+use crate::series::pieces::Joiner;
 
 pub fn compare(record: &VtkRecord, steps: StepRange, judge: &mut dyn Judge) -> Result<()> {
-    for files in record.files.chunk_by(|a, b| a.tracks == b.tracks) {
+    for files in record.files.chunk_by(|a, b| a.tracks[0] == b.tracks[0]) {
         let by_name: HashMap<_, _> = files.iter().map(|file| (&*file.name, file)).collect();
         let mut single = Vec::new();
         for file in files {
@@ -48,9 +49,10 @@ fn read_all(
     files: &HashMap<&str, &FileRecord>,
     judge: &mut dyn Judge,
 ) -> Result<()> {
+    let mut joiner = Joiner::default();
     let unreadable = reader.for_each_batch(|batch| {
         for loaded in batch {
-            show(&loaded, record, files[&*loaded.entry.name], judge)?;
+            show(&loaded, record, files, &mut joiner, judge)?;
         }
         Ok(())
     })?;
@@ -63,20 +65,37 @@ fn read_all(
 fn show(
     loaded: &Loaded,
     record: &VtkRecord,
-    file: &FileRecord,
+    files: &HashMap<&str, &FileRecord>,
+    joiner: &mut Joiner,
     judge: &mut dyn Judge,
 ) -> Result<()> {
-    if !record
-        .outline(file)
-        .says_the_same_as(&loaded.document.outline)
-        || file.tracks.len() != loaded.pieces.len()
-    {
-        let difference = "its arrays, or their names, types or attributes, are not the stored ones";
-        judge.note_difference(&file.name, difference.into());
-        return Ok(());
+    let mut by_track = BTreeMap::<usize, Vec<Original>>::new();
+    for original in &loaded.files {
+        let file = files[&*original.entry.name];
+        let has_same_pieces = file.tracks.len() == original.pieces.len();
+        if !record.outline(file).says_the_same_as(&original.outline) || !has_same_pieces {
+            let difference =
+                "its arrays, or their names, types or attributes, are not the stored ones";
+            judge.note_difference(&file.name, difference.into());
+            continue;
+        }
+        let mut cuts = record.cuts(file).into_iter();
+        for (step, &track) in original.pieces.iter().zip(&file.tracks) {
+            by_track.entry(track).or_default().push(Original {
+                name: &file.name,
+                step,
+                cut: cuts.next(),
+            });
+        }
     }
-    for (step, &track) in loaded.pieces.iter().zip(&file.tracks) {
-        judge.measure(&file.name, track, step)?;
+    for (track, originals) in by_track {
+        let pieces: Vec<_> = originals.iter().map(|original| original.step).collect();
+        let joined = joiner.join(&pieces);
+        let whole = match originals[0].cut {
+            None => Some(pieces[0]),
+            Some(_) => joined.as_ref().map(|joined| &joined.step),
+        };
+        judge.measure(track, &originals, whole)?;
     }
     Ok(())
 }

@@ -1,24 +1,50 @@
 //! The VTK files of an archive.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::format::is_time_index;
-use super::record::{FileRecord, KIND, VtkRecord};
+use super::record::{FileRecord, KIND, VtkRecord, stored_key};
 use super::{Outline, compare, dataset_kind, dialect, restore};
 use crate::error::{Result, ensure};
 use crate::format::{Version, record};
 use crate::layouts::comparing::Judge;
 use crate::layouts::restoring::{Plan, Source};
 use crate::layouts::stored::{Files, HasArray, Merging, TimeSource};
+use crate::series::pieces::Cut;
 use crate::series::{DatasetKind, Mesh, StepRange};
+
+/// A [`FileRecord`] with its outline and cuts in place of their indices.
+pub struct NewFile<'a> {
+    pub name: &'a str,
+    pub outline: &'a Outline,
+    pub number: i64,
+    pub tracks: Vec<usize>,
+    pub cuts: Vec<&'a Cut>,
+}
+
+/// The index of `item` in `items`, to which it is added unless `known` has it.
+fn index_of<T: Clone + Eq + Hash>(
+    item: &T,
+    items: &mut Vec<T>,
+    known: &mut HashMap<T, usize>,
+) -> usize {
+    if let Some(&index) = known.get(item) {
+        return index;
+    }
+    known.insert(item.clone(), items.len());
+    items.push(item.clone());
+    items.len() - 1
+}
 
 #[derive(Default)]
 pub struct VtkFiles {
     record: VtkRecord,
     /// Indices into the record, by what they lead to. Only one that is being built has them.
     outlines: HashMap<Outline, usize>,
+    cuts: HashMap<Cut, usize>,
     files: HashMap<String, usize>,
     /// For each track, the outline of one of its files.
     track_outlines: HashMap<usize, usize>,
@@ -34,7 +60,10 @@ impl VtkFiles {
                     .slots()
                     .all(|slot| (slot.piece as usize) < file.tracks.len())
             };
+            let has_cuts = file.cuts.len() == file.tracks.len()
+                && file.cuts.iter().all(|&cut| cut < record.cuts.len());
             let is_sound = !file.tracks.is_empty()
+                && (has_cuts || file.cuts.is_empty())
                 && record.outlines.get(file.outline).is_some_and(has_pieces);
             ensure!(is_sound, Archive, "its manifest contradicts itself");
             track_outlines.extend(file.tracks.iter().map(|&track| (track, file.outline)));
@@ -46,30 +75,24 @@ impl VtkFiles {
         })
     }
 
-    fn outline_index(&mut self, outline: &Outline) -> usize {
-        if let Some(&index) = self.outlines.get(outline) {
-            return index;
-        }
-        let index = self.record.outlines.len();
-        self.record.outlines.push(outline.clone());
-        self.outlines.insert(outline.clone(), index);
-        index
-    }
-
     pub fn has_file(&self, name: &str) -> bool {
         self.files.contains_key(name)
     }
 
-    pub fn add(&mut self, name: &str, outline: &Outline, number: i64, tracks: Vec<usize>) {
-        let outline = self.outline_index(outline);
+    pub fn add(&mut self, file: NewFile) {
+        let record = &mut self.record;
+        let outline = index_of(file.outline, &mut record.outlines, &mut self.outlines);
+        let cut_index = |&cut: &&Cut| index_of(cut, &mut record.cuts, &mut self.cuts);
+        let cuts = file.cuts.iter().map(cut_index).collect();
         self.track_outlines
-            .extend(tracks.iter().map(|&track| (track, outline)));
-        self.files.insert(name.into(), self.record.files.len());
-        self.record.files.push(FileRecord {
-            name: name.into(),
+            .extend(file.tracks.iter().map(|&track| (track, outline)));
+        self.files.insert(file.name.into(), record.files.len());
+        record.files.push(FileRecord {
+            name: file.name.into(),
             outline,
-            number,
-            tracks,
+            number: file.number,
+            tracks: file.tracks,
+            cuts,
         });
     }
 
@@ -84,13 +107,7 @@ impl Files for VtkFiles {
     }
 
     fn to_bytes(&self) -> Vec<u8> {
-        // Files that share their tracks stand together, and are read and written in batches.
-        let mut files = self.record.files.clone();
-        files.sort_by_key(|file| (file.tracks[0], file.number));
-        record::to_bytes(&VtkRecord {
-            outlines: self.record.outlines.clone(),
-            files,
-        })
+        record::to_bytes(&self.record)
     }
 
     fn validate(&self, has: HasArray) -> Result<()> {
@@ -109,13 +126,14 @@ impl Files for VtkFiles {
 
     fn ensure_complete(&self, has: HasArray) -> Result<()> {
         for file in &self.record.files {
+            let cuts = self.record.cuts(file);
             for slot in self.record.outline(file).slots() {
                 let track = file.tracks[slot.piece as usize];
                 let number = slot.step.unwrap_or(file.number);
                 // A part of a file of many steps has the arrays of its own steps only.
                 let is_of_other_part = slot.step.is_some() && !has(track, number, None);
                 ensure!(
-                    is_of_other_part || has(track, number, slot.key()),
+                    is_of_other_part || has(track, number, stored_key(slot, &cuts)),
                     Archive,
                     "{}: one of its arrays is missing",
                     file.name
@@ -173,7 +191,13 @@ impl Files for VtkFiles {
                 .map(|&track| merging.tracks[track])
                 .collect();
             let Some(&known) = self.files.get(&file.name) else {
-                self.add(&file.name, outline, file.number, tracks);
+                self.add(NewFile {
+                    name: &file.name,
+                    outline,
+                    number: file.number,
+                    tracks,
+                    cuts: part.cuts(file),
+                });
                 continue;
             };
             let known = &self.record.files[known];

@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Format;
 use super::catalog::Catalog;
 use super::document::Document;
 use super::files::VtkFiles;
 use super::record::KIND;
-use super::series_reader::{Loaded, SeriesReader};
-use crate::disk::{Inventory, Stamp};
+use super::recorder::Recorder;
+use super::series_reader::SeriesReader;
+use crate::disk::Inventory;
 use crate::error::Result;
 use crate::format::Version;
-use crate::layouts::reading::{
-    Claim, Finding, Layout, Origin, ReadRequest, Reading, StepSink, Survey,
-};
+use crate::layouts::reading::{Claim, Finding, Layout, ReadRequest, Reading, StepSink, Survey};
 use crate::layouts::stored::Files;
 use crate::series::StepRange;
 
@@ -40,49 +38,6 @@ impl Layout for Vtk {
 fn field_names(document: &Document) -> impl Iterator<Item = String> {
     let keys = document.outline.slots().filter_map(|slot| slot.key());
     keys.map(|key| key.name.clone())
-}
-
-/// Passes steps on, and notes the files that they came from.
-struct Recorder<'a> {
-    sink: &'a mut dyn StepSink,
-    files: VtkFiles,
-    stamps: Vec<Stamp>,
-}
-
-impl Recorder<'_> {
-    fn push(&mut self, series: &str, last: Option<i64>, batch: Vec<Loaded>) -> Result<()> {
-        let mut steps = Vec::new();
-        for loaded in &batch {
-            let origin = Origin {
-                last,
-                is_image: loaded.document.outline.format == Format::Png,
-            };
-            for (piece, step) in (1..).zip(&loaded.pieces) {
-                let name = if piece == 1 {
-                    series.into()
-                } else {
-                    format!("{series}#{piece}")
-                };
-                steps.push((origin, step.clone().in_series(&name)));
-            }
-        }
-        let mut tracks = self.sink.push(steps, batch.len())?.into_iter();
-        for Loaded {
-            entry,
-            document,
-            pieces,
-        } in batch
-        {
-            let own_tracks = tracks.by_ref().take(pieces.len()).collect();
-            // A file of many steps comes once for each.
-            if !self.files.has_file(&entry.name) {
-                self.files
-                    .add(&entry.name, &document.outline, pieces[0].number, own_tracks);
-                self.stamps.push(document.stamp().clone());
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Finding for Catalog {
@@ -138,11 +93,7 @@ impl Finding for Catalog {
     }
 
     fn read(&mut self, request: ReadRequest, sink: &mut dyn StepSink) -> Result<Reading> {
-        let mut recorder = Recorder {
-            sink,
-            files: VtkFiles::default(),
-            stamps: Vec::new(),
-        };
+        let mut recorder = Recorder::new(sink);
         let mut unreadable = BTreeMap::new();
         for (index, series) in self.series.iter().enumerate() {
             let reader = SeriesReader::new(series, request.steps);

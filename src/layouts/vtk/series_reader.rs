@@ -4,25 +4,38 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::Outline;
 use super::document::{Document, MeshMemo};
 use super::timeline::{Entry, Series};
+use crate::disk::Stamp;
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::series::{Step, StepRange};
 
 /// Arrays to hold at once, when steps are large enough that a few suffice to keep all threads busy.
 const BATCH_BYTES: usize = 64 << 20;
 
-/// One step of one file.
-pub struct Loaded<'a> {
+/// One step of one file. The file is closed again, since a step may be in thousands.
+pub struct LoadedFile<'a> {
     pub entry: &'a Entry,
-    pub document: Arc<Document>,
+    pub outline: Arc<Outline>,
+    pub stamp: Stamp,
     /// One for each piece.
     pub pieces: Vec<Step>,
 }
 
+/// One step, from those of its files that can be read.
+pub struct Loaded<'a> {
+    /// Never empty.
+    pub files: Vec<LoadedFile<'a>>,
+}
+
 impl Loaded<'_> {
+    pub fn pieces(&self) -> Vec<&Step> {
+        self.files.iter().flat_map(|file| &file.pieces).collect()
+    }
+
     fn bytes(&self) -> usize {
-        let arrays = self.pieces.iter().flat_map(|step| &step.arrays);
+        let arrays = self.pieces().into_iter().flat_map(|step| &step.arrays);
         arrays.map(|(_, array)| array.bytes().len()).sum()
     }
 }
@@ -33,16 +46,21 @@ pub struct Unreadable {
     pub cause: Error,
 }
 
-/// A step, and the file that it is in.
+/// A step, and the files that it is in.
 #[derive(Clone, Copy)]
 struct Saved<'a> {
     number: i64,
-    entry: &'a Entry,
+    entries: &'a [Entry],
+}
+
+/// The file of a series that has just one.
+struct OnlyFile {
+    document: Arc<Document>,
+    outline: Arc<Outline>,
 }
 
 pub struct SeriesReader<'a> {
-    /// The file, where one holds every step.
-    only_file: Option<Arc<Document>>,
+    only_file: Option<OnlyFile>,
     all_steps: Vec<Saved<'a>>,
     /// Those that will be read.
     steps: Vec<Saved<'a>>,
@@ -51,21 +69,26 @@ pub struct SeriesReader<'a> {
 impl<'a> SeriesReader<'a> {
     /// Array names carry steps only in a file that is alone in its series, and has no time.
     pub fn new(series: &'a Series, range: StepRange) -> Self {
-        let [entry] = &series.entries[..] else {
-            return Self::of_entries(&series.entries, None, range);
+        let entries = &series.entries[..];
+        // A static part belongs to every range, and so does a file that is no result at all.
+        let is_static_entry =
+            |entry: &Entry| entry.is_timeless && entry.number == entries[0].number;
+        let is_static = entries.iter().all(is_static_entry);
+        let [entry] = entries else {
+            let range = if is_static { StepRange::ALL } else { range };
+            return Self::of_entries(entries, None, range);
         };
         let mut only_file = Document::open(&entry.path).ok();
         if let Some(document) = only_file.as_mut().filter(|_| entry.time.is_none()) {
             document.split_into_steps();
         }
-        // A static part belongs to every range, and so does a file that is no result at all.
-        let is_static = |document: &Document| entry.is_timeless && document.steps().is_empty();
-        let range = if only_file.as_ref().is_none_or(is_static) {
+        let has_one_step = |document: &Document| is_static && document.steps().is_empty();
+        let range = if only_file.as_ref().is_none_or(has_one_step) {
             StepRange::ALL
         } else {
             range
         };
-        Self::of_entries(&series.entries, only_file, range)
+        Self::of_entries(entries, only_file, range)
     }
 
     /// If there is an `only_file`, it is the one entry, and has been split if it holds many steps.
@@ -74,21 +97,23 @@ impl<'a> SeriesReader<'a> {
             .iter()
             .flat_map(|document| document.steps().keys());
         let mut all_steps: Vec<_> = in_one_file
-            .map(|&number| Saved {
-                number,
-                entry: &entries[0],
-            })
+            .map(|&number| Saved { number, entries })
             .collect();
         if all_steps.is_empty() {
-            all_steps.extend(entries.iter().map(|entry| Saved {
-                number: entry.number,
-                entry,
+            let by_step = entries.chunk_by(|a, b| a.number == b.number);
+            all_steps.extend(by_step.map(|entries| Saved {
+                number: entries[0].number,
+                entries,
             }));
         }
         let mut steps = all_steps.clone();
         steps.retain(|step| range.contains(step.number));
+        let share = |document: Document| OnlyFile {
+            outline: Arc::new(document.outline.clone()),
+            document: Arc::new(document),
+        };
         Self {
-            only_file: only_file.map(Arc::new),
+            only_file: only_file.map(share),
             all_steps,
             steps,
         }
@@ -101,7 +126,7 @@ impl<'a> SeriesReader<'a> {
 
     /// The files that they are in.
     pub fn entries(&self) -> impl Iterator<Item = &'a Entry> {
-        self.steps.iter().map(|step| step.entry)
+        self.steps.iter().flat_map(|step| step.entries)
     }
 
     pub fn reads_all(&self) -> bool {
@@ -115,8 +140,12 @@ impl<'a> SeriesReader<'a> {
 
     /// The series' last step that can be read, even if it is outside the range.
     pub fn last(&self) -> Option<i64> {
-        let is_readable =
-            |step: &&Saved<'a>| matches!(self.load(**step, &MeshMemo::default()), Ok(Ok(_)));
+        let is_readable = |step: &&Saved<'a>| {
+            let load = |entry| self.load(step.number, entry, &MeshMemo::default());
+            step.entries
+                .iter()
+                .any(|entry| matches!(load(entry), Ok(Ok(_))))
+        };
         self.all_steps
             .iter()
             .rfind(is_readable)
@@ -125,7 +154,7 @@ impl<'a> SeriesReader<'a> {
 
     fn open(&self, entry: &Entry) -> Result<Arc<Document>> {
         match &self.only_file {
-            Some(document) => Ok(document.clone()),
+            Some(file) => Ok(file.document.clone()),
             None => Document::open(&entry.path).map(Arc::new),
         }
     }
@@ -145,9 +174,10 @@ impl<'a> SeriesReader<'a> {
     /// Fails if the system does, or if the file changes meanwhile.
     fn load(
         &self,
-        Saved { number, entry }: Saved<'a>,
+        number: i64,
+        entry: &'a Entry,
         memo: &MeshMemo,
-    ) -> Result<Result<Loaded<'a>, Unreadable>> {
+    ) -> Result<Result<LoadedFile<'a>, Unreadable>> {
         let unreadable = |cause: Error| match cause.kind() {
             ErrorKind::Input => Ok(Err(Unreadable {
                 name: entry.name.clone(),
@@ -166,10 +196,15 @@ impl<'a> SeriesReader<'a> {
         };
         let pieces: Result<Vec<_>> = (0..document.piece_count()).map(piece).collect();
         document.stamp().ensure_unchanged()?;
+        let outline = match &self.only_file {
+            Some(file) => file.outline.clone(),
+            None => Arc::new(document.outline.clone()),
+        };
         match pieces.in_file(&entry.path) {
-            Ok(pieces) => Ok(Ok(Loaded {
+            Ok(pieces) => Ok(Ok(LoadedFile {
                 entry,
-                document,
+                outline,
+                stamp: document.stamp().clone(),
                 pieces,
             })),
             Err(cause) => unreadable(cause),
@@ -182,23 +217,33 @@ impl<'a> SeriesReader<'a> {
         &self,
         mut consume: impl FnMut(Vec<Loaded<'a>>) -> Result<()>,
     ) -> Result<Vec<Unreadable>> {
-        let memo = MeshMemo::default();
+        let most_files = self.steps.iter().map(|step| step.entries.len()).max();
+        let memos = Vec::from_iter((0..most_files.unwrap_or(0)).map(|_| MeshMemo::default()));
+        let load_files = |step: &Saved<'a>| -> Result<Vec<_>> {
+            let files = step.entries.par_iter().zip(&memos);
+            files
+                .map(|(entry, memo)| self.load(step.number, entry, memo))
+                .collect()
+        };
         let mut unreadable = Vec::new();
         let mut rest = &self.steps[..];
         // The first step goes alone, so that the rest find its mesh decoded.
         let mut size = 1;
         while !rest.is_empty() {
             let steps = rest.split_off(..size.min(rest.len())).unwrap_or_default();
-            let outcomes: Vec<_> = steps
-                .par_iter()
-                .map(|&step| self.load(step, &memo))
-                .collect();
+            let outcomes: Vec<_> = steps.par_iter().map(load_files).collect();
             let mut batch = Vec::new();
             for outcome in outcomes {
-                match outcome? {
-                    Ok(loaded) => batch.push(loaded),
-                    Err(file) if self.only_file.is_some() => return Ok(vec![file]),
-                    Err(file) => unreadable.push(file),
+                let mut files = Vec::new();
+                for file in outcome? {
+                    match file {
+                        Ok(file) => files.push(file),
+                        Err(file) if self.only_file.is_some() => return Ok(vec![file]),
+                        Err(file) => unreadable.push(file),
+                    }
+                }
+                if !files.is_empty() {
+                    batch.push(Loaded { files });
                 }
             }
             if let Some(first) = batch.first() {

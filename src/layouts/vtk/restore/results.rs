@@ -6,8 +6,9 @@ use super::indexes::Indexes;
 use crate::error::Result;
 use crate::layouts::restoring::{ArrayName, Source};
 use crate::layouts::vtk::fresh_outline::outline_of;
-use crate::layouts::vtk::record::{FileRecord, VtkRecord};
+use crate::layouts::vtk::record::{FileRecord, VtkRecord, stored_key};
 use crate::layouts::vtk::{Outline, Slot, dataset_kind};
+use crate::series::pieces::Cut;
 use crate::series::{DatasetKind, Place};
 
 /// Where a file's outline comes from.
@@ -23,6 +24,8 @@ pub struct Planned<'a> {
     pub name: String,
     pub number: i64,
     pub tracks: Vec<usize>,
+    /// One for each piece, or none if each is all of its track.
+    pub cuts: Vec<&'a Cut>,
     shape: Shape<'a>,
 }
 
@@ -33,10 +36,10 @@ impl Planned<'_> {
     }
 
     /// The array that belongs in `slot`, unless that is for the mesh.
-    pub fn array_in<'s>(&self, slot: &'s Slot) -> Option<ArrayName<'s>> {
+    pub fn array_in<'s>(&'s self, slot: &'s Slot) -> Option<ArrayName<'s>> {
         Some(ArrayName {
             track: self.tracks[slot.piece as usize],
-            key: slot.key()?,
+            key: stored_key(slot, &self.cuts)?,
             number: slot.step.unwrap_or(self.number),
         })
     }
@@ -65,6 +68,18 @@ impl Planned<'_> {
         outline.close_up_time_steps(&full);
         outline.set_encoding(source.request().encoding);
         outline
+    }
+
+    /// The arrays that will be written, in a file that does not hold many steps.
+    pub fn arrays(&self, source: &dyn Source) -> Vec<ArrayName<'_>> {
+        let outline = match &self.shape {
+            Shape::Stored(outline) | Shape::OneStepOf(outline) => outline,
+            Shape::Made(outline) => outline,
+        };
+        let is_of_step = |slot: &&Slot| slot.step.is_none_or(|step| step == self.number);
+        let slots = outline.slots().filter(is_of_step);
+        let filled = slots.filter(|slot| self.can_fill(slot, source));
+        filled.filter_map(|slot| self.array_in(slot)).collect()
     }
 
     /// Whether the file will lack arrays that it had.
@@ -99,7 +114,7 @@ pub fn stored<'a>(
 ) -> Vec<Planned<'a>> {
     let mut plan = Vec::new();
     for file in &record.files {
-        plan.extend(files_for(file, record.outline(file), source, indexes));
+        plan.extend(files_for(file, record, source, indexes));
     }
     plan.retain(|file| is_wanted(&file.tracks, file.number, source));
     plan
@@ -107,15 +122,17 @@ pub fn stored<'a>(
 
 fn files_for<'a>(
     file: &FileRecord,
-    outline: &'a Outline,
+    record: &'a VtkRecord,
     source: &dyn Source,
     indexes: &Indexes,
 ) -> Vec<Planned<'a>> {
+    let outline = record.outline(file);
     let request = source.request();
     let whole = |number: i64| Planned {
         name: file.name.clone(),
         number,
         tracks: file.tracks.clone(),
+        cuts: record.cuts(file),
         shape: Shape::Stored(outline),
     };
     if !outline.is_combined() {
@@ -161,6 +178,7 @@ fn fresh_file<'a>(track: usize, number: i64, source: &dyn Source) -> Result<Plan
         name: format!("{}_{number:03}.{extension}", source.series(track)),
         number,
         tracks: vec![track],
+        cuts: Vec::new(),
         shape: Shape::Made(outline_of(&mesh, &keys, &field_data)),
     })
 }
