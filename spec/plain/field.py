@@ -22,7 +22,17 @@ from .arithmetic import (
 from .container import NetworkShare, Scalar, Triple, from_planes, read_record, unpack
 from .exact import single_array
 from .networks import Network, StoredNetwork
-from .segment import ZERO, Frame, Header, check_header, find_originals, split_into_blocks
+from .segment import (
+    GATHERS_REPEATS,
+    ZERO,
+    Frame,
+    Header,
+    check_header,
+    find_firsts,
+    find_originals,
+    split_into_blocks,
+    true_roles,
+)
 from .stencils import Stencils
 from .walk import (
     Walk,
@@ -87,15 +97,17 @@ class Segment:
         self.context = Network(header.context) if header.context else None
         table = from_planes(header.frames, "<f8").reshape(2 + 2 * header.components, sum(header.windows))
         self.frames = [Frame(header, column) for column in table.T]
-        self.roles = np.frombuffer(unpack(header.roles), np.uint8)
-        require(len(self.roles) == len(positions), "a segment's roles do not match its mesh")
+        stored_roles = np.frombuffer(unpack(header.roles), np.uint8)
+        require(len(stored_roles) == len(positions), "a segment's roles do not match its mesh")
+        self.firsts = find_firsts(self.cube, header.splitting)
+        self.roles = true_roles(stored_roles, self.firsts)
 
     def decode(self, units: list[Unit]) -> list[Array]:
         """The array of each step."""
-        header, B = self.header, 2**self.header.splits
+        header, B = self.header, 2 ** (self.header.splitting % GATHERS_REPEATS)
         require(len(units) == len(header.windows) * B > 0, "a segment has the wrong number of units")
         arrays = np.zeros((len(self.frames), len(self.positions), header.components), header.scalar.dtype)
-        for b, block in enumerate(split_into_blocks(self.cube, header.splits)):
+        for b, block in enumerate(split_into_blocks(self.cube, header.splitting, self.firsts)):
             tuning = header.tuning
             stencils = Stencils(self.cube[block], self.roles[block], tuning, self.metric) if tuning else None
             start = 0

@@ -54,7 +54,7 @@ class Header:
     components: int
     is_relative: bool
     windows: list[int]
-    splits: U8
+    splitting: U8
     tuning: Tuning | None
     metric: StoredNetwork | None
     context: StoredNetwork | None
@@ -121,17 +121,34 @@ class Frame:
 CODED, ZERO, FIRST_TWIN = 0, 1, 2
 
 
-def split_into_blocks(cube: F32s, splits: int) -> list[Indices]:
+GATHERS_REPEATS = 128
+
+
+def find_firsts(cube: F32s, splitting: int) -> Indices:
+    """Each node's first: itself, unless it is a repeat and those are gathered."""
+    if splitting < GATHERS_REPEATS:
+        return np.arange(len(cube))
+    first_at: dict[bytes, int] = {}
+    return np.array([first_at.setdefault(position.tobytes(), node) for node, position in enumerate(cube)])
+
+
+def true_roles(stored: Array, firsts: Indices) -> Array:
+    expected = np.where(stored[firsts] == ZERO, ZERO, FIRST_TWIN)
+    return np.where(firsts == np.arange(len(firsts)), stored, stored ^ expected)
+
+
+def split_into_blocks(cube: F32s, splitting: int, firsts: Indices) -> list[Indices]:
     def halves(nodes: Indices) -> list[Indices]:
         if len(nodes):
             axis = np.argmax(cube[nodes].max(axis=0) - cube[nodes].min(axis=0))
             nodes = nodes[np.lexsort((nodes, cube[nodes, axis]))]
         return np.split(nodes, [len(nodes) // 2])
 
-    lists: list[Indices] = [np.arange(len(cube))]
-    for _ in range(splits):
+    lists: list[Indices] = [np.unique(firsts)]
+    for _ in range(splitting % GATHERS_REPEATS):
         lists = [half for nodes in lists for half in halves(nodes)]
-    return [np.sort(nodes) for nodes in lists]
+    require(all(len(nodes) for nodes in lists), "a block is empty")
+    return [np.flatnonzero(np.isin(firsts, nodes)) for nodes in lists]
 
 
 def find_originals(cube: F32s, roles: Array) -> Indices:

@@ -111,7 +111,7 @@ impl Stored {
         let agrees = header.scalar == key.scalar
             && header.components == key.components
             && header.windows == run.windows
-            && 1usize.checked_shl(header.splits.into()) == Some(run.blocks());
+            && 1usize.checked_shl(header.splitting.splits.into()) == Some(run.blocks());
         ensure!(agrees, Archive, "a segment does not match the manifest");
         Ok(header)
     }

@@ -13,6 +13,15 @@ const BOUND_ROW: usize = 0;
 const WORST_ROW: usize = 1;
 const FIRST_EXTREME_ROW: usize = 2;
 
+/// How the mesh is cut into blocks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Splitting {
+    /// It is halved this many times.
+    pub splits: u8,
+    /// Whether the nodes at one position share a block, and have their roles stored as differences.
+    pub gathers_repeats: bool,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Header {
     pub scalar: Scalar,
@@ -21,8 +30,7 @@ pub struct Header {
     pub is_relative: bool,
     /// The number of steps in each window.
     pub windows: Vec<usize>,
-    /// The mesh is halved this many times into blocks.
-    pub splits: u8,
+    pub splitting: Splitting,
     /// None where there is no bound, and so no walk.
     pub tuning: Option<Tuning>,
     pub metric: Option<StoredNetwork>,

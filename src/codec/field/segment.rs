@@ -4,10 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::frame::{Frame, Scale};
-use super::{CONTEXT_INPUTS, CONTEXT_OUTPUTS, Guide, Header, Layout, METRIC_OUTPUTS, blocks};
+use super::{
+    CONTEXT_INPUTS, CONTEXT_OUTPUTS, Guide, Header, Layout, METRIC_OUTPUTS, Repeats, blocks,
+};
 use crate::codec::StoredNetwork;
 use crate::codec::squeeze::unsqueeze;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure, error};
 use crate::limits::{MAX_BLOCK_NODES, MAX_STEERING_WEIGHTS, MAX_UNIT_VALUES};
 use crate::net::Network;
 use crate::numeric::{Cube, LANES, Position};
@@ -45,19 +47,40 @@ fn load(stored: Option<&StoredNetwork>, inputs: usize, outputs: usize) -> Result
     stored.load().map(Some)
 }
 
-/// Whether every block has nodes, and every unit is within the limits.
+/// Whether a block of so many `nodes` is within the limits, with `node_values` each in a window.
+pub fn fits_a_unit(nodes: usize, node_values: usize) -> bool {
+    nodes <= MAX_BLOCK_NODES && nodes * node_values <= MAX_UNIT_VALUES
+}
+
+fn node_values(header: &Header) -> usize {
+    let longest = header.windows.iter().max();
+    longest.map_or(0, |steps| steps.next_multiple_of(LANES)) * header.components
+}
+
+/// Whether blocks of equal size would all have nodes, and be within the limits.
 fn has_sound_units(header: &Header, nodes: usize) -> bool {
-    let blocks = 1usize.checked_shl(header.splits.into());
-    let Some(blocks) = blocks.filter(|&blocks| blocks <= nodes) else {
-        return false;
-    };
-    let block_nodes = nodes.div_ceil(blocks);
-    let longest = header
-        .windows
-        .iter()
-        .max()
-        .map_or(0, |steps| steps.next_multiple_of(LANES));
-    block_nodes <= MAX_BLOCK_NODES && block_nodes * longest * header.components <= MAX_UNIT_VALUES
+    let blocks = 1usize.checked_shl(header.splitting.splits.into());
+    let blocks = blocks.filter(|&blocks| blocks <= nodes);
+    blocks.is_some_and(|blocks| fits_a_unit(nodes.div_ceil(blocks), node_values(header)))
+}
+
+fn misfit() -> Error {
+    error!(Archive, "a segment does not fit its mesh")
+}
+
+/// Also turns the stored `roles` into the real ones.
+fn blocks_of(header: &Header, positions: &[Position], roles: &mut [u8]) -> Result<Vec<Vec<u32>>> {
+    let splits = header.splitting.splits.into();
+    if !header.splitting.gathers_repeats {
+        let nodes = (0..positions.len() as u32).collect();
+        return Ok(blocks::split(positions, nodes, splits));
+    }
+    let repeats = Repeats::find(positions);
+    repeats.toggle(roles);
+    let blocks = repeats.blocks(positions, splits);
+    let fits =
+        |block: &Vec<u32>| !block.is_empty() && fits_a_unit(block.len(), node_values(header));
+    blocks.iter().all(fits).then_some(blocks).ok_or_else(misfit)
 }
 
 fn validate_coding(header: &Header, guide: Option<&Guide>, steps: usize) -> Result<()> {
@@ -90,22 +113,19 @@ impl Segment {
         guide: Option<Guide>,
     ) -> Result<Self> {
         let frames = header.frames()?;
-        let roles = unsqueeze(&header.roles, nodes)?;
+        let mut roles = unsqueeze(&header.roles, nodes)?;
         let is_numbers = !matches!(header.scalar, Scalar::Bit | Scalar::String);
-        ensure!(
-            has_sound_units(&header, nodes) && roles.len() == nodes && is_numbers,
-            Archive,
-            "a segment does not fit its mesh"
-        );
+        if !(has_sound_units(&header, nodes) && roles.len() == nodes && is_numbers) {
+            return Err(misfit());
+        }
         validate_coding(&header, guide.as_ref(), frames.len())?;
         let coordinates = coordinates()?;
         let positions = Cube::fit(&coordinates);
         let is_centred = !header.tuning.as_ref().is_some_and(|tuning| tuning.anchored);
         let scale = |frame: &Frame| Scale::new(frame, header.scalar, is_centred);
-        let all_nodes = (0..nodes as u32).collect();
         Ok(Self {
             scales: frames.iter().map(scale).collect(),
-            blocks: blocks::split(&positions, all_nodes, header.splits.into()),
+            blocks: blocks_of(&header, &positions, &mut roles)?,
             metric: load(header.metric.as_ref(), 3, METRIC_OUTPUTS)?,
             context: load(header.context.as_ref(), CONTEXT_INPUTS, CONTEXT_OUTPUTS)?,
             header,

@@ -6,23 +6,18 @@ use rayon::prelude::*;
 
 use super::budget::Budget;
 use super::frames::{allows_anchors, set_worst};
+use super::partition::Partition;
 use super::roles::roles;
 use super::unit::{self, EncodedUnit};
-use crate::codec::field::blocks::{self, CODED, ZERO};
-use crate::codec::field::{Frame, Guide, Header, Segment, Tuning, UnitCoder};
+use crate::codec::field::blocks::{CODED, ZERO};
+use crate::codec::field::{Frame, Guide, Header, Repeats, Segment, Splitting, Tuning, UnitCoder};
 use crate::codec::squeeze::squeeze;
 use crate::codec::{Errors, StoredNetwork};
 use crate::error::Result;
 use crate::fit::choices::Effort;
 use crate::format::{Version, record};
-use crate::limits::MAX_UNIT_VALUES;
 use crate::numeric::{Cube, LANES, Position};
 use crate::series::{Array, Scalar};
-
-/// Blocks are at most this large, so that a window's histories stay near the processor.
-const BLOCK_NODES: usize = 1 << 16;
-/// A mesh of this many nodes has two blocks, so that even one window uses two cores.
-const SPLIT_NODES: usize = 1 << 15;
 
 pub struct Draft {
     pub(super) steps: Vec<Arc<Array>>,
@@ -32,6 +27,7 @@ pub struct Draft {
     pub(super) roles: Vec<u8>,
     pub(super) windows: Vec<usize>,
     splits: u8,
+    repeats: Option<Repeats>,
 }
 
 /// What steers a segment's walk. A segment with no bound has none of it.
@@ -61,14 +57,6 @@ fn even_windows(steps: usize, longest: usize) -> Vec<usize> {
         .collect()
 }
 
-/// How many times to halve the mesh, for units of `node_values` values per node.
-fn splits(nodes: usize, node_values: usize, effort: Effort) -> u32 {
-    let block_nodes = BLOCK_NODES.min(MAX_UNIT_VALUES / node_values);
-    let is_shared = nodes >= SPLIT_NODES && effort != Effort::Max;
-    let blocks = nodes.div_ceil(block_nodes).max(1 + usize::from(is_shared));
-    blocks.next_power_of_two().ilog2()
-}
-
 impl Draft {
     /// `steps` has a tuple for each of `coordinates`, and either all frames are relative or none.
     pub fn new(
@@ -77,13 +65,11 @@ impl Draft {
         coordinates: Arc<Vec<[f64; 3]>>,
         effort: Effort,
     ) -> Self {
-        let nodes = coordinates.len();
         let windows = even_windows(steps.len(), Budget::of(effort).window);
         let node_values = windows[0].next_multiple_of(LANES) * steps[0].components();
-        let splits = splits(nodes, node_values, effort);
         let positions = Cube::fit(&coordinates);
-        let blocks = blocks::split(&positions, (0..nodes as u32).collect(), splits);
-        let roles = roles(&positions, &blocks, &steps);
+        let partition = Partition::new(&positions, node_values, effort);
+        let roles = roles(&positions, &partition.blocks, &steps);
         Self {
             steps,
             frames,
@@ -91,7 +77,8 @@ impl Draft {
             positions,
             roles,
             windows,
-            splits: splits as u8,
+            splits: partition.splits as u8,
+            repeats: partition.repeats,
         }
     }
 
@@ -122,17 +109,24 @@ impl Draft {
     }
 
     fn header(&self, steering: Steering) -> Header {
+        let mut roles = self.roles.clone();
+        if let Some(repeats) = &self.repeats {
+            repeats.toggle(&mut roles);
+        }
         let mut header = Header {
             scalar: self.scalar(),
             components: self.components(),
             is_relative: self.frames[0].is_relative(),
             windows: self.windows.clone(),
-            splits: self.splits,
+            splitting: Splitting {
+                splits: self.splits,
+                gathers_repeats: self.repeats.is_some(),
+            },
             tuning: steering.tuning,
             metric: steering.metric,
             context: steering.context,
             frames: Vec::new(),
-            roles: squeeze(&self.roles),
+            roles: squeeze(&roles),
         };
         header.set_frames(&self.frames);
         header

@@ -5,6 +5,7 @@ mod draft;
 mod frames;
 mod metric;
 mod moves;
+mod partition;
 mod patches;
 mod roles;
 mod steering;

@@ -2,7 +2,7 @@
 
 use crate::codec::exact::{Chunk, Data, Method, Streams};
 use crate::codec::field::{
-    CoordinateMap, CoordinateNetwork, Exceptions, Header, Kernel, Tuning, Unit,
+    CoordinateMap, CoordinateNetwork, Exceptions, Header, Kernel, Splitting, Tuning, Unit,
 };
 use crate::codec::mesh::{StoredCells, StoredList, StoredPoints};
 use crate::codec::{Bound, Errors};
@@ -73,12 +73,30 @@ alternatives!(Method, "a coding of exact values", {
     4 => Matched,
 });
 
+/// Version 1 had only the number of splits in this byte, and merged archives keep its headers.
+const GATHERS_REPEATS: u8 = 1 << 7;
+
+impl Record for Splitting {
+    fn write(&self, out: &mut Vec<u8>) {
+        let flag = u8::from(self.gathers_repeats) * GATHERS_REPEATS;
+        (self.splits | flag).write(out);
+    }
+
+    fn read(cursor: &mut Cursor) -> Result<Self> {
+        let byte: u8 = cursor.read()?;
+        Ok(Self {
+            splits: byte & !GATHERS_REPEATS,
+            gathers_repeats: byte & GATHERS_REPEATS != 0,
+        })
+    }
+}
+
 record!(Header {
     scalar,
     components,
     is_relative,
     windows,
-    splits,
+    splitting,
     tuning,
     metric,
     context,
