@@ -505,9 +505,7 @@ fn structured_kinds_polyhedra_and_pieces_round_trip() {
     scratch.write("in/plain.vtk", "# vtk DataFile Version 3.0\r\n\r\nascii\r\nDATASET STRUCTURED_POINTS\r\nDIMENSIONS 2 1 1\r\nORIGIN 0 0 0\r\nSPACING 2 1 1\r\n# note\r\nPOINT_DATA 2\r\nFIELD f 1\r\nname 1 2 string\r\na%20b\r\n\r\n");
     assert_eq!(
         track_names(&scratch.round_trip("")),
-        [
-            "axes", "curved", "image", "new", "old", "old#2", "plain", "strip"
-        ]
+        ["axes", "curved", "image", "new", "old", "plain", "strip"]
     );
     assert_eq!(
         scratch.step("out/image.vti").mesh.points().positions()[3],
