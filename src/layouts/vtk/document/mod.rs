@@ -1,7 +1,9 @@
 //! An open file, whose arrays are decoded only when they are asked for.
 
+mod empty_grid;
+mod splitting;
+
 use std::collections::BTreeMap;
-use std::mem::replace;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -13,7 +15,7 @@ use super::format::FileKind;
 use super::outline::TIME_ARRAYS;
 use super::piece::{Payload, Piece};
 use super::xml::TimeSteps;
-use super::{Outline, Role, Slot, image, legacy, step_suffix, xml};
+use super::{Outline, Role, Slot, image, legacy, xml};
 use crate::disk::{Input, Stamp};
 use crate::error::{Context, Result, ensure, error};
 use crate::format::record::to_bytes;
@@ -58,101 +60,6 @@ impl Document {
         }
         document.outline.number_copies();
         Ok(document)
-    }
-
-    /// VTK gives each axis of an empty rectilinear grid one value. Those are no point, so they are
-    /// kept as field data.
-    fn set_aside_unused_axes(&mut self, piece: usize) -> Result<()> {
-        let declared = &self.pieces[piece];
-        if declared.extent.is_none() || declared.points > 0 {
-            return Ok(());
-        }
-        let mut axes = Vec::new();
-        for (node, payload) in &declared.arrays {
-            let slot = self.outline.nodes[*node].slot.as_ref();
-            if let Some(
-                slot @ Slot {
-                    role: Role::Axis(_),
-                    ..
-                },
-            ) = slot
-            {
-                axes.push((*node, self.decode(slot, payload)?));
-            }
-        }
-        if axes.len() != 3 || axes.iter().any(|(_, axis)| axis.is_empty()) {
-            return Ok(());
-        }
-        for (node, axis) in &axes {
-            if let Some(slot) = &mut self.outline.nodes[*node].slot {
-                slot.role = Role::Data(FieldKey::new("Coordinates", Place::Field, axis));
-            }
-        }
-        self.pieces[piece].lattice = Some(Lattice {
-            axes: std::array::from_fn(|_| Array::zeros(Scalar::Float64, 1, 0)),
-            frame: Lattice::UPRIGHT,
-        });
-        Ok(())
-    }
-
-    /// Takes `TimeStep` attributes for steps, or else names such as svPost's `velocity_00100`.
-    pub fn split_into_steps(&mut self) {
-        if !self.outline.lists_time_steps() {
-            self.steps = step_suffix::split(&mut self.outline);
-            return;
-        }
-        let Some(unsplit) = self.split_by_time_step() else {
-            return;
-        };
-        // A file's record has one track for each piece. Unsplit, it is one step and loses nothing.
-        let keeps_its_cells = |piece| self.keeps_its_cells(piece).unwrap_or(false);
-        if self.outline.has_rival_arrays() || !(0..self.piece_count()).all(keeps_its_cells) {
-            (self.outline, self.pieces) = unsplit;
-            self.steps.clear();
-        }
-    }
-
-    /// Finds the steps as `stored`, an outline of this same file, did.
-    pub fn split_like(&mut self, stored: &Outline) {
-        if stored.is_split_by_time_step() {
-            self.split_by_time_step();
-        } else {
-            self.steps = step_suffix::split_like(&mut self.outline, stored);
-        }
-    }
-
-    /// Returns what it was before, unless its `TimeStep` attributes are no lists of steps.
-    fn split_by_time_step(&mut self) -> Option<(Outline, Vec<Piece>)> {
-        let (mut outline, pieces) = xml::parse_dataset(&self.input, TimeSteps::Split).ok()?;
-        outline.number_copies();
-        let times = outline.time_values();
-        let with_time = |number: i64| {
-            let time = times
-                .get(number as usize)
-                .and_then(|time| time.parse().ok());
-            (number, time.filter(|time: &f64| time.is_finite()))
-        };
-        self.steps = outline.step_numbers().into_iter().map(with_time).collect();
-        Some((
-            replace(&mut self.outline, outline),
-            replace(&mut self.pieces, pieces),
-        ))
-    }
-
-    /// Whether no more happens to the piece's mesh between steps than that listed points move.
-    fn keeps_its_cells(&self, piece: usize) -> Result<bool> {
-        let memo = MeshMemo::default();
-        let first = self.mesh(piece, &memo)?;
-        for &number in self.steps.keys() {
-            let mesh = self.mesh_at(piece, number, &memo)?;
-            let can_move = |mesh: &Mesh| matches!(mesh.points(), Points::Listed(_));
-            let has_its_points =
-                (can_move(&first) && can_move(&mesh)) || first.points() == mesh.points();
-            if !(has_its_points && first.has_cells_of(&mesh)) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     /// Empty unless [`Self::split_into_steps`] found some.

@@ -1,0 +1,72 @@
+//! Finds the steps in a file that holds many.
+
+use std::mem::replace;
+
+use super::{Document, MeshMemo};
+use crate::error::Result;
+use crate::layouts::vtk::piece::Piece;
+use crate::layouts::vtk::xml::{self, TimeSteps};
+use crate::layouts::vtk::{Outline, step_suffix};
+use crate::series::{Mesh, Points};
+
+impl Document {
+    /// Takes `TimeStep` attributes for steps, or else names such as svPost's `velocity_00100`.
+    pub fn split_into_steps(&mut self) {
+        if !self.outline.lists_time_steps() {
+            self.steps = step_suffix::split(&mut self.outline);
+            return;
+        }
+        let Some(unsplit) = self.split_by_time_step() else {
+            return;
+        };
+        // A file's record has one track for each piece. Unsplit, it is one step and loses nothing.
+        let keeps_its_cells = |piece| self.keeps_its_cells(piece).unwrap_or(false);
+        if self.outline.has_rival_arrays() || !(0..self.piece_count()).all(keeps_its_cells) {
+            (self.outline, self.pieces) = unsplit;
+            self.steps.clear();
+        }
+    }
+
+    /// Finds the steps as `stored`, an outline of this same file, did.
+    pub fn split_like(&mut self, stored: &Outline) {
+        if stored.is_split_by_time_step() {
+            self.split_by_time_step();
+        } else {
+            self.steps = step_suffix::split_like(&mut self.outline, stored);
+        }
+    }
+
+    /// Returns what it was before, unless its `TimeStep` attributes are no lists of steps.
+    fn split_by_time_step(&mut self) -> Option<(Outline, Vec<Piece>)> {
+        let (mut outline, pieces) = xml::parse_dataset(&self.input, TimeSteps::Split).ok()?;
+        outline.number_copies();
+        let times = outline.time_values();
+        let with_time = |number: i64| {
+            let time = times
+                .get(number as usize)
+                .and_then(|time| time.parse().ok());
+            (number, time.filter(|time: &f64| time.is_finite()))
+        };
+        self.steps = outline.step_numbers().into_iter().map(with_time).collect();
+        Some((
+            replace(&mut self.outline, outline),
+            replace(&mut self.pieces, pieces),
+        ))
+    }
+
+    /// Whether no more happens to the piece's mesh between steps than that listed points move.
+    fn keeps_its_cells(&self, piece: usize) -> Result<bool> {
+        let memo = MeshMemo::default();
+        let first = self.mesh(piece, &memo)?;
+        for &number in self.steps.keys() {
+            let mesh = self.mesh_at(piece, number, &memo)?;
+            let can_move = |mesh: &Mesh| matches!(mesh.points(), Points::Listed(_));
+            let has_its_points =
+                (can_move(&first) && can_move(&mesh)) || first.points() == mesh.points();
+            if !(has_its_points && first.has_cells_of(&mesh)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
