@@ -192,6 +192,19 @@ fn time_steps_that_are_not_one_track_are_kept_as_one_step() {
     }
 }
 
+#[test]
+fn time_steps_in_a_file_that_an_index_lists_all_come_back() {
+    let scratch = with_stepped_line();
+    let listing = "<DataSet timestep='7' file='a.vtp'/>";
+    scratch.write(
+        "in/a.pvd",
+        format!("<VTKFile type='Collection'><Collection>{listing}</Collection></VTKFile>"),
+    );
+    scratch.read_and_restore();
+    scratch.write("alone/a.vtp", scratch.read("out/a.vtp"));
+    assert_eq!(steps_in(&scratch, "alone"), STEPS);
+}
+
 /// A triangle whose appended connectivity has `nodes`, under a header four times too large for three.
 fn with_long_header(nodes: &[i32]) -> Vec<u8> {
     let markup = format!(

@@ -318,6 +318,22 @@ fn a_cut_off_file_is_an_error_at_every_length() {
     }
 }
 
+#[test]
+fn bytes_after_the_end_are_an_error_in_every_encoding() {
+    let scratch = Scratch::new();
+    for format in ["ascii", "inline", "base64", "raw"] {
+        let whole = vtu(format, "ZLib", 4, false);
+        for extra in [&b"restart at step 3\n"[..], &vec![0; 100_000], &whole] {
+            scratch.write("a.vtu", [&whole, extra].concat());
+            let error = nrf::read_step(&scratch.path("a.vtu")).unwrap_err();
+            assert!(
+                error.to_string().contains("after the end"),
+                "{format}: {error}"
+            );
+        }
+    }
+}
+
 fn legacy(binary: bool, version_5: bool) -> Vec<u8> {
     let values = |array: Array| {
         if binary {

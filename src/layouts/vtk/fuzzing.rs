@@ -1,5 +1,6 @@
 //! What the fuzz targets run on VTK's parsers. Each panics only where the product has a fault.
 
+use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::path::Path;
 
@@ -10,32 +11,47 @@ use crate::disk::Input;
 use crate::error::Result;
 use crate::series::Step;
 
-fn read(name: &str, bytes: Vec<u8>) -> Result<(Outline, Vec<Step>)> {
-    let document = Document::parse(Path::new(name), Input::from_bytes(bytes))?;
-    let piece = |piece| document.step(piece, 0, &MeshMemo::default());
-    let steps = (0..document.piece_count())
-        .map(piece)
-        .collect::<Result<_>>()?;
+/// Each piece of each step.
+type Steps = BTreeMap<i64, Vec<Step>>;
+
+fn read(name: &str, bytes: Vec<u8>, splits: bool) -> Result<(Outline, Steps)> {
+    let mut document = Document::parse(Path::new(name), Input::from_bytes(bytes))?;
+    if splits {
+        document.split_into_steps();
+    }
+    let mut numbers = Vec::from_iter(document.steps().keys().copied());
+    if numbers.is_empty() {
+        numbers.push(0);
+    }
+    let mut steps = Steps::new();
+    for number in numbers {
+        let piece = |piece| document.step(piece, number, &MeshMemo::default());
+        let pieces: Result<_> = (0..document.piece_count()).map(piece).collect();
+        steps.insert(number, pieces?);
+    }
     Ok((document.outline, steps))
 }
 
 /// What reads must write, and read back the same.
-fn dataset(name: &str, input: &[u8]) {
-    let Ok((outline, steps)) = read(name, input.into()) else {
+fn dataset(name: &str, input: &[u8], splits: bool) {
+    let Ok((outline, steps)) = read(name, input.into(), splits) else {
         return;
     };
+    let first = *steps.keys().next().expect("every file has a step");
+    let step_of =
+        |piece: u32, number: Option<i64>| &steps[&number.unwrap_or(first)][piece as usize];
     let array = |slot: &&Slot| {
-        let mut arrays = steps[slot.piece as usize].arrays.iter();
+        let mut arrays = step_of(slot.piece, slot.step).arrays.iter();
         let found = arrays.find(|(key, _)| Some(key) == slot.key());
         found.expect("every slot was read").1.clone()
     };
     let data = |slots: &[&Slot]| Ok(slots.iter().map(array).collect());
-    let meshes: Vec<_> = steps.iter().map(|step| step.mesh.clone()).collect();
+    let mesh_of = |piece, number| Ok(step_of(piece, number).mesh.clone());
     let mut file = Cursor::new(Vec::new());
-    let mesh_of = |piece: u32, _| Ok(meshes[piece as usize].clone());
     encode_file(&outline, &mesh_of, &PayloadMemo::default(), data, &mut file)
         .expect("what was read can be written");
-    let (_, again) = read(name, file.into_inner()).expect("our own file reads");
+    let (_, again) = read(name, file.into_inner(), splits).expect("our own file reads");
+    let [steps, again] = [steps, again].map(|steps| Vec::from_iter(steps.into_values().flatten()));
     assert_eq!(steps.len(), again.len());
     for (step, again) in steps.iter().zip(again) {
         let is_same = step.mesh.has_cells_of(&again.mesh) && step.arrays == again.arrays;
@@ -43,14 +59,15 @@ fn dataset(name: &str, input: &[u8]) {
     }
 }
 
-/// An XML file.
+/// An XML file, as one step and as many.
 pub fn xml(input: &[u8]) {
-    dataset("a.vtu", input);
+    dataset("a.vtu", input, false);
+    dataset("a.vtu", input, true);
 }
 
 /// A legacy file.
 pub fn legacy(input: &[u8]) {
-    dataset("a.vtk", input);
+    dataset("a.vtk", input, false);
 }
 
 /// Indexes and file names.
