@@ -123,8 +123,7 @@ def decode_field(archive: Archive, field: Field, meshes: list[Geometry]) -> dict
 
 def hash_results(archive: Archive, manifest: Manifest) -> str:
     meshes = [load_mesh(archive, mesh) for mesh in manifest.meshes]
-    for attachment in manifest.attachments:
-        archive.attachment(attachment)
+    archive.attachments(manifest)
     hasher = xxh3_64()
     for track in manifest.tracks:
         for field in track.fields:

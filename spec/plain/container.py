@@ -65,6 +65,10 @@ class RecordReader:
             start = self.at
             self.read(VtkFiles)
             return [Layout("vtk", self.data[start : self.at])]
+        if self.version == 1 and kind == Chunks | Packed:
+            return self.read(Chunks)
+        if self.version == 1 and kind == list[Pack]:
+            return []
         if kind is int:
             return self.uint()
         if kind is Signed:
@@ -332,12 +336,28 @@ class Layout:
 
 
 @dataclass
+class Chunks:
+    hash: int
+    chunks: list[Blob]
+
+
+@dataclass
+class Packed:
+    pack: int
+
+
+@dataclass
 class Attachment:
     name: str
     is_index: bool
     size: int
+    storage: Chunks | Packed
+
+
+@dataclass
+class Pack:
     hash: int
-    chunks: list[Blob]
+    frame: Blob
 
 
 @dataclass
@@ -348,6 +368,7 @@ class Manifest:
     tracks: list[Track]
     layouts: list[Layout]
     attachments: list[Attachment]
+    packs: list[Pack]
 
 
 def check_layouts(manifest: Manifest) -> None:
@@ -452,8 +473,21 @@ class Archive:
         require(self.sections[blob.number].kind == kind, f"section {blob.number} is not of kind {kind.name}")
         return self.sections[blob.number].payload
 
-    def attachment(self, attachment: Attachment) -> bytes:
-        data = b"".join(unpack(self.payload(chunk, Kind.Attachment), 2**24) for chunk in attachment.chunks)
-        is_whole = len(data) == attachment.size and xxh3_128_intdigest(data) == attachment.hash
-        require(is_whole, f"the attachment {attachment.name!r} fails its hash")
+    def unpacked(self, frames: list[Blob], expected_hash: int) -> bytes:
+        data = b"".join(unpack(self.payload(frame, Kind.Attachment), 2**24) for frame in frames)
+        require(xxh3_128_intdigest(data) == expected_hash, "an attachment fails its hash")
         return data
+
+    def attachments(self, manifest: Manifest) -> dict[str, bytes]:
+        packs = [io.BytesIO(self.unpacked([pack.frame], pack.hash)) for pack in manifest.packs]
+        files = {}
+        for attachment in manifest.attachments:
+            storage = attachment.storage
+            if isinstance(storage, Chunks):
+                data = self.unpacked(storage.chunks, storage.hash)
+            else:
+                require(storage.pack < len(packs), f"there is no pack {storage.pack}")
+                data = packs[storage.pack].read(attachment.size)
+            require(len(data) == attachment.size, f"the attachment {attachment.name!r} has the wrong size")
+            files[attachment.name] = data
+        return files

@@ -66,6 +66,8 @@ pub struct Ledger {
     given_meshes: HashMap<(usize, i64), MeshName>,
     checked: HashSet<(Location, Content)>,
     checked_meshes: HashSet<(Fingerprint, MeshName)>,
+    /// The hash of each, by its name.
+    attachments: HashMap<String, u128>,
 }
 
 impl Ledger {
@@ -76,6 +78,10 @@ impl Ledger {
     pub fn note_array(&mut self, track: usize, key: &FieldKey, number: i64, array: &Array) {
         let steps = self.given.entry((track, key.clone())).or_default();
         steps.insert(number, xxh3_64(array.bytes()));
+    }
+
+    pub fn note_attachment(&mut self, name: String, hash: u128) {
+        self.attachments.insert(name, hash);
     }
 
     /// Says that the `window` decoded to `originals`, within their bounds.
@@ -131,10 +137,8 @@ impl Ledger {
         self.given
             .par_iter()
             .try_for_each(|((track, key), given)| {
-                let field = archive
-                    .tracks()
-                    .nth(*track)
-                    .and_then(|track| track.find(key));
+                let exists = *track < stored.manifest.tracks.len();
+                let field = exists.then(|| stored.track(*track).find(key)).flatten();
                 self.read_back_field(field, given)
                     .within(|| format!("field {}", key.name))
             })?;
@@ -147,8 +151,26 @@ impl Ledger {
             Archive,
             "two files have one name"
         );
-        let attachments = stored.manifest.attachments.par_iter();
-        attachments.try_for_each(|file| stored.check_attachment(file).within(|| &file.name))
+        self.read_back_attachments(stored)
+    }
+
+    fn read_back_attachments(&self, stored: &Stored) -> Result<()> {
+        let attachments = &stored.manifest.attachments;
+        ensure!(
+            attachments.len() == self.attachments.len(),
+            Archive,
+            "an attachment is missing"
+        );
+        attachments.par_iter().try_for_each(|file| {
+            let hash = stored.check_attachment(file).within(|| &file.name)?;
+            ensure!(
+                self.attachments.get(&file.name) == Some(&hash),
+                Archive,
+                "{}: its bytes are not those that were read",
+                file.name
+            );
+            Ok(())
+        })
     }
 
     fn read_back_meshes(&self, stored: &Stored) -> Result<()> {

@@ -7,6 +7,7 @@ mod ledger;
 mod merge;
 #[cfg(feature = "analysis")]
 mod model_file;
+mod packer;
 mod read;
 mod restore;
 mod runs;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::read::{Archive, Field, Stored, Track};
 use crate::codec::{Bound, Errors};
-use crate::format::{Blob, GuideKind, MeshStorage, Run, StepRecord};
+use crate::format::{AttachmentStorage, Blob, GuideKind, MeshStorage, Run, StepRecord};
 use crate::series::{FieldKey, Place};
 
 /// What an archive holds.
@@ -132,6 +132,19 @@ fn mesh_bytes(stored: &Stored) -> u64 {
     size_of_blobs(stored, blobs)
 }
 
+/// With their share of the manifest, which is taken to be what their records pack to alone.
+fn attachment_bytes(stored: &Stored) -> u64 {
+    let manifest = &stored.manifest;
+    let mut blobs: Vec<_> = manifest.packs.iter().map(|pack| &pack.frame).collect();
+    for attachment in &manifest.attachments {
+        if let AttachmentStorage::Chunks { chunks, .. } = &attachment.storage {
+            blobs.extend(chunks);
+        }
+    }
+    blobs.retain(|blob| matches!(blob, Blob::Section(_)));
+    size_of_blobs(stored, blobs).saturating_add(manifest.bytes_of_file_records())
+}
+
 fn weight_bytes(stored: &Stored) -> u64 {
     let manifest = &stored.manifest;
     let mut steering = Vec::new();
@@ -162,12 +175,7 @@ impl Bytes {
     fn of(stored: &Stored) -> Self {
         let total = stored.reader.file_bytes();
         let mesh = mesh_bytes(stored);
-        let chunks = stored
-            .manifest
-            .attachments
-            .iter()
-            .flat_map(|file| &file.chunks);
-        let attachments = size_of_blobs(stored, chunks);
+        let attachments = attachment_bytes(stored);
         Self {
             total,
             mesh,
@@ -189,13 +197,15 @@ impl Summary {
             .attachments
             .iter()
             .max_by_key(|file| file.bytes);
+        let mut attachments: Vec<_> = stored.attachment_names().map(String::from).collect();
+        attachments.sort();
         Self {
             format_version: stored.reader.version().number(),
             model: stored.manifest.model.to_string(),
             bytes: Bytes::of(stored),
             tracks: archive.tracks().map(TrackSummary::of).collect(),
             files: stored.layouts.iter().map(|files| files.names().len()).sum(),
-            attachments: stored.attachment_names().map(String::from).collect(),
+            attachments,
             largest_attachment: largest.map(|file| (file.name.clone(), file.bytes)),
         }
     }

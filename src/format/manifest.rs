@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use super::attachment::{Attachment, Pack};
 use super::blob::Blob;
 use super::container::Kind;
 use crate::codec::{Bound, Errors, StoredNetwork};
@@ -26,6 +27,7 @@ pub struct Manifest {
     pub tracks: Vec<TrackRecord>,
     pub layouts: Vec<LayoutRecord>,
     pub attachments: Vec<Attachment>,
+    pub packs: Vec<Pack>,
 }
 
 impl Manifest {
@@ -338,22 +340,6 @@ impl Run {
 pub struct LayoutRecord {
     pub kind: String,
     pub record: Vec<u8>,
-}
-
-/// A file that is stored byte for byte.
-#[derive(Clone, Debug)]
-pub struct Attachment {
-    pub name: String,
-    /// Whether it is an index all of whose files were there.
-    pub is_index: bool,
-    pub bytes: u64,
-    pub hash: u128,
-    /// A zstd frame each.
-    pub chunks: Vec<Blob>,
-}
-
-impl Attachment {
-    pub const CHUNK_BYTES: usize = 1 << 24;
 }
 
 #[cfg(test)]

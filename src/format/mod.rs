@@ -4,6 +4,7 @@
 //! `records/`, and only `v1` knows how version 1 differs. A layout, an anatomy and the FFR model
 //! each keep one record that is opaque here, and declare it with this folder's macros.
 
+mod attachment;
 mod blob;
 mod container;
 mod manifest;
@@ -13,11 +14,12 @@ mod v1;
 mod validation;
 mod version;
 
+pub use attachment::{Attachment, AttachmentStorage, Pack};
 pub use blob::Blob;
 pub use container::{Kind, Reader, Writer, preamble};
 pub use manifest::{
-    Attachment, Bounded, Coding, Contents, FieldId, FieldRecord, GuideKind, GuideRecord,
-    LayoutRecord, Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId,
-    StepRecord, TrackRecord, point_type,
+    Bounded, Coding, Contents, FieldId, FieldRecord, GuideKind, GuideRecord, LayoutRecord,
+    Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId, StepRecord, TrackRecord,
+    point_type,
 };
 pub use version::Version;

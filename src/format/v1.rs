@@ -1,5 +1,6 @@
 //! Reads what version 1 stored differently into the current types.
 
+use super::attachment::{Attachment, AttachmentStorage};
 use super::manifest::{GuideKind, GuideRecord, LayoutRecord};
 use super::record::{Cursor, alternatives, record, to_bytes};
 use crate::error::Result;
@@ -11,6 +12,23 @@ pub fn read_guide(cursor: &mut Cursor) -> Result<GuideRecord> {
         kind: GuideKind::Network(cursor.read()?),
         sources: Vec::new(),
     })
+}
+
+/// There were no packs, so an attachment's storage had no tag.
+pub fn read_attachments(cursor: &mut Cursor) -> Result<Vec<Attachment>> {
+    let count: usize = cursor.read()?;
+    let read_one = |_| {
+        Ok(Attachment {
+            name: cursor.read()?,
+            is_index: cursor.read()?,
+            bytes: cursor.read()?,
+            storage: AttachmentStorage::Chunks {
+                hash: cursor.read()?,
+                chunks: cursor.read()?,
+            },
+        })
+    };
+    (0..count).map(read_one).collect()
 }
 
 /// The only layout was VTK's, and its record stood in the manifest itself, with no length.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::attachment::{Attachment, AttachmentStorage};
 use super::manifest::{Coding, Manifest, Run, RunId, TrackRecord};
 use crate::error::{Result, ensure};
 
@@ -10,8 +11,13 @@ pub fn validate(manifest: &Manifest) -> Result<()> {
         .tracks
         .iter()
         .all(|track| is_sound_track(track, manifest));
+    let has_its_pack = |attachment: &Attachment| match attachment.storage {
+        AttachmentStorage::Chunks { .. } => true,
+        AttachmentStorage::Packed { pack, .. } => pack < manifest.packs.len(),
+    };
+    let has_packs = manifest.attachments.iter().all(has_its_pack);
     ensure!(
-        has_sound_tracks && can_be_ordered(manifest),
+        has_sound_tracks && has_packs && can_be_ordered(manifest),
         Archive,
         "its manifest contradicts itself"
     );

@@ -192,8 +192,7 @@ impl Comparer<'_> {
         let stored = self.archive.stored();
         let original = Input::open(&path).in_file(&path)?;
         let hash = original.hash(Attachment::CHUNK_BYTES, |_| stored.cancel.check());
-        if hash.in_file(&path)? == attachment.hash {
-            stored.check_attachment(attachment)?;
+        if hash.in_file(&path)? == stored.check_attachment(attachment)? {
             self.note(&attachment.name, FileStatus::Exact);
         } else {
             self.note_difference(&attachment.name, "its bytes are not the stored ones".into());

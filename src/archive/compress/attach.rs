@@ -3,18 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::draft::DraftArchive;
 use super::options::Options;
-use crate::codec::squeeze::{squeeze, squeeze_quickly};
+use crate::archive::packer::{Packer, likeness};
 use crate::disk::{Input, Stamp, absolute};
 use crate::error::{Context, Error, Result, ensure};
-use crate::format::{Attachment, Kind};
 use crate::layouts::{Claim, Inputs};
-
-/// Up to this size, zstd's slowest level takes no longer than opening the file.
-const SMALL_BYTES: usize = 1 << 13;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Reason {
@@ -129,13 +123,12 @@ impl<'a> Attachments<'a> {
         options: &Options,
         stamps: &mut Vec<Stamp>,
     ) -> Result<Vec<String>> {
-        let mut packer = Packer {
-            draft,
-            options,
-            waiting: Vec::new(),
-            waiting_bytes: 0,
-        };
-        for (name, Chosen { path, reason }) in self.files {
+        let mut files = Vec::from_iter(self.files);
+        files.sort_by_cached_key(|(name, _)| likeness(name));
+        let (store, manifest) = (&mut draft.store, &mut draft.manifest);
+        let mut packer = Packer::new(store, manifest, &options.cancel, options.memory);
+        let mut input_bytes = 0;
+        for (name, Chosen { path, reason }) in files {
             let input = match Input::open(&path).in_file(&path) {
                 Err(cause) if reason == Reason::Rest => {
                     self.warnings.push(format!("{cause}; it is left out"));
@@ -143,9 +136,9 @@ impl<'a> Attachments<'a> {
                 }
                 input => input?,
             };
-            packer
-                .add(name, &input, reason == Reason::Index)
-                .in_file(&path)?;
+            let hash = packer.add(&name, reason == Reason::Index, &input);
+            draft.ledger.note_attachment(name, hash.in_file(&path)?);
+            input_bytes += input.length();
             if reason != Reason::Rest {
                 stamps.push(input.stamp().clone());
             } else if input.stamp().ensure_unchanged().is_err() {
@@ -155,64 +148,8 @@ impl<'a> Attachments<'a> {
                 ));
             }
         }
-        packer.flush()?;
+        packer.finish()?;
+        draft.manifest.input_bytes += input_bytes;
         Ok(self.warnings)
-    }
-}
-
-fn pack(chunk: &[u8]) -> Vec<u8> {
-    if chunk.len() <= SMALL_BYTES {
-        squeeze(chunk)
-    } else {
-        squeeze_quickly(chunk)
-    }
-}
-
-/// Gathers chunks, of one file or many, and packs them side by side.
-struct Packer<'a> {
-    draft: &'a mut DraftArchive,
-    options: &'a Options,
-    /// Each with the index of its attachment.
-    waiting: Vec<(usize, Vec<u8>)>,
-    waiting_bytes: usize,
-}
-
-impl Packer<'_> {
-    fn add(&mut self, name: String, input: &Input, is_index: bool) -> Result<()> {
-        let manifest = &mut self.draft.manifest;
-        let index = manifest.attachments.len();
-        manifest.input_bytes += input.length();
-        manifest.attachments.push(Attachment {
-            name,
-            is_index,
-            bytes: input.length(),
-            hash: 0,
-            chunks: Vec::new(),
-        });
-        let hash = input.hash(Attachment::CHUNK_BYTES, |chunk| self.take(index, chunk))?;
-        self.draft.manifest.attachments[index].hash = hash;
-        Ok(())
-    }
-
-    fn take(&mut self, index: usize, chunk: Vec<u8>) -> Result<()> {
-        self.options.cancel.check()?;
-        self.waiting_bytes += chunk.len();
-        self.waiting.push((index, chunk));
-        let for_all_threads = rayon::current_num_threads() * Attachment::CHUNK_BYTES;
-        if self.waiting_bytes >= for_all_threads.min(self.options.memory) {
-            self.flush()?;
-        }
-        Ok(())
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        let chunks = self.waiting.par_drain(..).with_max_len(1);
-        let frames: Vec<_> = chunks.map(|(index, chunk)| (index, pack(&chunk))).collect();
-        self.waiting_bytes = 0;
-        for (index, frame) in frames {
-            let blob = self.draft.store.put(Kind::Attachment, frame)?;
-            self.draft.manifest.attachments[index].chunks.push(blob);
-        }
-        Ok(())
     }
 }

@@ -1,54 +1,70 @@
 //! Copies one part after another into the merged archive.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 
-use super::part::Part;
-use super::repeats::{KeptCopies, has_own_attachment, have_same_values};
+use super::part::Reopener;
+use super::repeats::{KeptCopies, copies_to_keep, has_own_attachment, have_same_values};
 use super::tracks;
 use crate::archive::compress::relative_to_archive;
 use crate::archive::ledger::{Fingerprint, Ledger};
+use crate::archive::packer::Packer;
 use crate::archive::read::{Archive, Stored, Track};
 use crate::archive::store::Store;
 use crate::cancel::Cancel;
+use crate::disk::Input;
 use crate::error::{Result, ensure};
 use crate::fit::mesh::EncodedMesh;
-use crate::format::{Blob, Contents, Kind, Manifest, MeshRecord, MeshStorage, TrackRecord};
+use crate::format::{
+    AttachmentStorage, Blob, Contents, Kind, Manifest, MeshName, MeshRecord, MeshStorage,
+    TrackRecord,
+};
 use crate::layouts::{self, Files, Merging};
-use crate::net::Model;
+use crate::series::Scalar;
 
 /// The part that a merged track began in, and its index there.
 #[derive(Clone)]
 struct Beginning {
-    part: PathBuf,
+    part: usize,
     track: usize,
 }
 
-pub struct Merger {
+pub struct Merger<'a> {
+    reopener: Reopener<'a>,
     store: Store,
     ledger: Ledger,
     merged: Manifest,
     layouts: Vec<Box<dyn Files>>,
     kept_copies: KeptCopies,
     beginnings: Vec<Beginning>,
+    /// The index of each merged mesh.
+    meshes: HashMap<(MeshName, Option<Scalar>), usize>,
+    /// The tracks of each series that came from the parts before the current one.
+    earlier_tracks: HashMap<String, Vec<usize>>,
     /// Where each of the current part's blobs went. Fields share their coordinate networks.
     copies: HashMap<Blob, Blob>,
 }
 
-impl Merger {
-    pub fn new(store: Store, model: Model, kept_copies: KeptCopies) -> Self {
-        Self {
+impl<'a> Merger<'a> {
+    pub fn new(store: Store, reopener: Reopener<'a>) -> Result<Self> {
+        Ok(Self {
             store,
             ledger: Ledger::default(),
             merged: Manifest {
-                model,
+                model: reopener.parts[0].manifest.model,
                 ..Manifest::default()
             },
             layouts: Vec::new(),
-            kept_copies,
+            kept_copies: copies_to_keep(&reopener)?,
+            reopener,
             beginnings: Vec::new(),
+            meshes: HashMap::new(),
+            earlier_tracks: HashMap::new(),
             copies: HashMap::new(),
-        }
+        })
+    }
+
+    fn earlier_tracks_of(&self, series: &str) -> &[usize] {
+        self.earlier_tracks.get(series).map_or(&[], Vec::as_slice)
     }
 
     pub fn finish(mut self, cancel: &Cancel) -> Result<()> {
@@ -60,8 +76,8 @@ impl Merger {
             })
     }
 
-    /// `index` is the part's place among all the `parts`.
-    pub fn add(&mut self, part: &Archive, parts: &[Part], index: usize) -> Result<()> {
+    /// `index` is the part's place among all the parts.
+    pub fn add(&mut self, part: &Archive, index: usize) -> Result<()> {
         let stored = part.stored();
         self.ensure_same_run(&stored.manifest)?;
         self.copies.clear();
@@ -69,13 +85,20 @@ impl Merger {
         for mesh in 0..stored.manifest.meshes.len() {
             meshes.push(self.add_mesh(part, mesh)?);
         }
-        let twins = part.tracks().map(|track| self.twin(part, track, &meshes));
+        // A twin's values are only nearly the same, which will not do for a guide.
+        let entangled = tracks::with_dependencies(&stored.manifest);
+        let twins = part.tracks().map(|track| {
+            if entangled.contains(&track.index) {
+                return Ok(None);
+            }
+            self.twin(part, track, &meshes)
+        });
         let mut twins = twins.collect::<Result<Vec<_>>>()?;
         // A part with nothing else of its own merely overlaps.
-        if !twins.contains(&None) && !has_own_attachment(parts, index) {
+        if !twins.contains(&None) && !has_own_attachment(self.reopener.parts, index) {
             twins.fill(None);
         }
-        let tracks = self.add_tracks(stored, &meshes, &twins)?;
+        let tracks = self.add_tracks(stored, index, &meshes, &twins)?;
         self.add_files(stored, &tracks, &twins)?;
         self.add_attachments(stored, index)
     }
@@ -89,12 +112,7 @@ impl Merger {
             part.model,
             merged.model
         );
-        let is_known = |track: &TrackRecord| {
-            merged
-                .tracks
-                .iter()
-                .any(|known| known.series == track.series)
-        };
+        let is_known = |track: &TrackRecord| self.earlier_tracks.contains_key(&track.series);
         ensure!(
             merged.tracks.is_empty() || part.tracks.is_empty() || part.tracks.iter().any(is_known),
             Input,
@@ -153,9 +171,9 @@ impl Merger {
     /// Returns its index in the merged archive.
     fn add_mesh(&mut self, part: &Archive, index: usize) -> Result<usize> {
         let record = &part.stored().manifest.meshes[index];
-        let is_same =
-            |known: &MeshRecord| known.name == record.name && known.point_type == record.point_type;
-        let Some(known) = self.merged.meshes.iter().position(is_same) else {
+        let key = (record.name, record.point_type);
+        let Some(&known) = self.meshes.get(&key) else {
+            self.meshes.insert(key, self.merged.meshes.len());
             let storage = self.storage_for(part, index)?;
             self.merged.meshes.push(MeshRecord {
                 storage,
@@ -177,23 +195,16 @@ impl Merger {
         let [ours] = track.steps() else {
             return Ok(None);
         };
-        let is_alike = |known: &TrackRecord| match &known.steps[..] {
-            [theirs] => {
-                known.series == track.record().series
-                    && theirs.number == ours.number
-                    && theirs.mesh == meshes[ours.mesh]
-            }
+        let is_alike = |known: &&usize| match &self.merged.tracks[**known].steps[..] {
+            [theirs] => theirs.number == ours.number && theirs.mesh == meshes[ours.mesh],
             _ => false,
         };
-        let Some(known) = self.merged.tracks.iter().position(is_alike) else {
+        let namesakes = self.earlier_tracks_of(&track.record().series);
+        let Some(&known) = namesakes.iter().find(is_alike) else {
             return Ok(None);
         };
-        // A twin's values are only nearly the same, which will not do for a guide.
-        if tracks::has_dependencies(&part.stored().manifest, track.index) {
-            return Ok(None);
-        }
         let beginning = &self.beginnings[known];
-        let earlier = Archive::open(&beginning.part)?;
+        let earlier = self.reopener.open(beginning.part)?;
         let their_track = earlier.stored().track(beginning.track);
         Ok(have_same_values((&earlier, their_track), (part, track))?.then_some(known))
     }
@@ -219,6 +230,7 @@ impl Merger {
     fn add_tracks(
         &mut self,
         part: &Stored,
+        index: usize,
         meshes: &[usize],
         twins: &[Option<usize>],
     ) -> Result<Vec<usize>> {
@@ -229,15 +241,20 @@ impl Merger {
             let record = self.copy_track(track, meshes)?;
             // Only a series' first track in the part has to carry on from the parts before.
             let is_first = seen_series.insert(record.series.clone());
-            let predecessor = tracks::predecessor(&self.merged, &record, earlier)?;
+            let namesakes = self.earlier_tracks_of(&record.series);
+            let predecessor = tracks::predecessor(&self.merged, &record, namesakes)?;
             let place = tracks::join(&mut self.merged, record, predecessor.filter(|_| is_first))?;
             let beginning = Beginning {
-                part: part.path.clone(),
+                part: index,
                 track: track.index,
             };
             self.beginnings.resize(self.merged.tracks.len(), beginning);
             self.ledger.note_copy(track, place.track)?;
             joined.insert(track.index, place);
+        }
+        for (new, track) in self.merged.tracks.iter().enumerate().skip(earlier) {
+            let namesakes = self.earlier_tracks.entry(track.series.clone());
+            namesakes.or_default().push(new);
         }
         tracks::renumber_sources(&mut self.merged, &part.manifest, &joined);
         let merged_index =
@@ -269,19 +286,37 @@ impl Merger {
         Ok(())
     }
 
+    /// Small ones are packed afresh, since their packs may hold copies that are not kept.
     fn add_attachments(&mut self, part: &Stored, index: usize) -> Result<()> {
-        for attachment in &part.manifest.attachments {
+        let hashes = &self.reopener.parts[index].hashes;
+        let mut small = Vec::new();
+        for (attachment, &hash) in part.manifest.attachments.iter().zip(hashes) {
             let Some(name) = self.kept_copies.get(&(index, attachment.name.clone())) else {
                 continue;
             };
             let mut attachment = attachment.clone();
             attachment.name = name.clone();
-            for chunk in &mut attachment.chunks {
+            self.ledger.note_attachment(name.clone(), hash);
+            self.merged.input_bytes = self.merged.input_bytes.saturating_add(attachment.bytes);
+            let AttachmentStorage::Chunks { chunks, .. } = &mut attachment.storage else {
+                small.push(attachment);
+                continue;
+            };
+            for chunk in chunks {
                 *chunk = self.copy(part, chunk, Kind::Attachment)?;
             }
-            self.merged.input_bytes = self.merged.input_bytes.saturating_add(attachment.bytes);
             self.merged.attachments.push(attachment);
         }
-        Ok(())
+        let mut packer = Packer::new(&mut self.store, &mut self.merged, &part.cancel, usize::MAX);
+        for attachment in small {
+            let mut bytes = Vec::new();
+            part.copy_attachment(&attachment, &mut bytes)?;
+            packer.add(
+                &attachment.name,
+                attachment.is_index,
+                &Input::from_bytes(bytes),
+            )?;
+        }
+        packer.finish()
     }
 }

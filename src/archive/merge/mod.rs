@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use merger::Merger;
-use part::Part;
+use part::{Part, Reopener};
 
 use super::read::{Archive, OpenOptions};
 use super::store::Store;
@@ -47,11 +47,7 @@ fn merge_files(paths: &[PathBuf], output: &Path, options: &MergeOptions) -> Resu
     });
     times::ensure_one_clock(&parts)?;
     let store = Store::create(output, options.overwrite, paths)?;
-    let mut merger = Merger::new(
-        store,
-        parts[0].manifest.model,
-        repeats::copies_to_keep(&parts)?,
-    );
+    let mut merger = Merger::new(store, Reopener::new(&parts))?;
     let open_options = OpenOptions {
         cancel: options.cancel.clone(),
         ..OpenOptions::default()
@@ -59,7 +55,7 @@ fn merge_files(paths: &[PathBuf], output: &Path, options: &MergeOptions) -> Resu
     for (index, part) in parts.iter().enumerate() {
         // One at a time, since there may be more parts than a process may have files open.
         let archive = Archive::open_with(&part.path, &open_options)?;
-        merger.add(&archive, &parts, index).in_file(&part.path)?;
+        merger.add(&archive, index).in_file(&part.path)?;
     }
     merger.finish(&options.cancel)?;
     Ok(Summary::of(&Archive::open(output)?))

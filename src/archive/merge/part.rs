@@ -1,9 +1,11 @@
 //! What is known of a part while its file is closed.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::archive::read::{OpenOptions, Stored};
-use crate::error::Result;
+use crate::archive::read::{Archive, OpenOptions, Stored};
+use crate::cache::Cache;
+use crate::error::{Context, Result};
 use crate::format::Manifest;
 use crate::layouts::TimeSource;
 
@@ -12,6 +14,8 @@ pub struct Part {
     pub manifest: Manifest,
     /// For each track.
     pub time_sources: Vec<TimeSource>,
+    /// For each attachment.
+    pub hashes: Vec<u128>,
 }
 
 impl Part {
@@ -24,10 +28,37 @@ impl Part {
             None => TimeSource::Elsewhere,
         };
         let time_sources = (0..stored.manifest.tracks.len()).map(time_source).collect();
+        let attachments = stored.manifest.attachments.iter();
+        let hashes = attachments.map(|file| stored.attachment_hash(file).within(|| &file.name));
+        let hashes = hashes.collect::<Result<_>>().in_file(path)?;
         Ok(Self {
+            hashes,
             path: stored.path,
             manifest: stored.manifest,
             time_sources,
         })
+    }
+}
+
+/// There may be more parts than a process may have files open.
+const MOST_OPEN_PARTS: usize = 16;
+
+/// Opens parts again, and keeps the latest few open.
+pub struct Reopener<'a> {
+    pub parts: &'a [Part],
+    open: Cache<usize, Archive>,
+}
+
+impl<'a> Reopener<'a> {
+    pub fn new(parts: &'a [Part]) -> Self {
+        Self {
+            parts,
+            open: Cache::new(MOST_OPEN_PARTS),
+        }
+    }
+
+    pub fn open(&self, index: usize) -> Result<Arc<Archive>> {
+        let open = || Archive::open(&self.parts[index].path);
+        self.open.get_or_make(index, open, |_| 0)
     }
 }

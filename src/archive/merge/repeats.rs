@@ -1,12 +1,11 @@
 //! What several parts of a run all hold, and the merged archive holds once: attachments and static parts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
-use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::part::Part;
+use super::part::{Part, Reopener};
 use crate::archive::read::{Archive, Track};
 use crate::error::{Context, Result};
 use crate::format::Attachment;
@@ -15,39 +14,49 @@ use crate::format::Attachment;
 /// merged archive.
 pub type KeptCopies = BTreeMap<(usize, String), String>;
 
+/// An attachment as one part has it.
+#[derive(Clone, Copy)]
+struct Instance<'a> {
+    part: usize,
+    attachment: &'a Attachment,
+    hash: u128,
+}
+
+fn copies_in((index, part): (usize, &Part)) -> impl Iterator<Item = Instance<'_>> {
+    let attachments = part.manifest.attachments.iter().zip(&part.hashes);
+    attachments.map(move |(attachment, &hash)| Instance {
+        part: index,
+        attachment,
+        hash,
+    })
+}
+
 /// A file may have changed from one part to the next. A copy that another merely continues, as a
 /// log does, is dropped. Of the rest, that of the latest steps keeps the name, and earlier ones
 /// are numbered like backups.
-pub fn copies_to_keep(parts: &[Part]) -> Result<KeptCopies> {
-    let mut copies = BTreeMap::<&str, Vec<(usize, &Attachment)>>::new();
-    for (index, part) in parts.iter().enumerate() {
-        for attachment in &part.manifest.attachments {
-            copies
-                .entry(&attachment.name)
-                .or_default()
-                .push((index, attachment));
-        }
+pub fn copies_to_keep(reopener: &Reopener) -> Result<KeptCopies> {
+    let mut copies = BTreeMap::<&str, Vec<Instance>>::new();
+    for copy in reopener.parts.iter().enumerate().flat_map(copies_in) {
+        copies.entry(&copy.attachment.name).or_default().push(copy);
     }
     let mut kept_copies = KeptCopies::new();
     for (&name, versions) in &copies {
         let mut longest_first = versions.clone();
-        longest_first.sort_by_key(|&(index, copy)| std::cmp::Reverse((copy.bytes, index)));
-        let mut kept: Vec<(usize, &Attachment)> = Vec::new();
-        for (index, copy) in longest_first {
+        longest_first.sort_by_key(|copy| std::cmp::Reverse((copy.attachment.bytes, copy.part)));
+        let mut kept = Vec::new();
+        for copy in longest_first {
             let mut is_continued = false;
-            for &(other, longer) in &kept {
-                is_continued = is_continued || continues(&parts[other].path, longer, copy)?;
+            for &longer in &kept {
+                is_continued = is_continued || continues(reopener, longer, copy)?;
             }
-            kept.extend((!is_continued).then_some((index, copy)));
+            kept.extend((!is_continued).then_some(copy));
         }
-        kept.sort_by_key(|&(index, _)| std::cmp::Reverse(index));
+        kept.sort_by_key(|copy| std::cmp::Reverse(copy.part));
         let backups = (1..).map(|number| format!("{name}.~{number}~"));
         let free_backups = backups.filter(|backup| !copies.contains_key(backup.as_str()));
-        for ((index, _), new_name) in kept
-            .into_iter()
-            .zip(std::iter::once(name.into()).chain(free_backups))
-        {
-            kept_copies.insert((index, name.into()), new_name);
+        let new_names = std::iter::once(name.into()).chain(free_backups);
+        for (copy, new_name) in kept.into_iter().zip(new_names) {
+            kept_copies.insert((copy.part, name.into()), new_name);
         }
     }
     Ok(kept_copies)
@@ -55,29 +64,26 @@ pub fn copies_to_keep(parts: &[Part]) -> Result<KeptCopies> {
 
 /// Whether the part at `index` has an attachment that no other has in just that state.
 pub fn has_own_attachment(parts: &[Part], index: usize) -> bool {
-    let others = parts[..index].iter().chain(&parts[index + 1..]);
-    let theirs = others.flat_map(|part| &part.manifest.attachments);
-    let is_own = |file: &Attachment| {
-        theirs
-            .clone()
-            .all(|other| other.hash != file.hash || other.name != file.name)
-    };
-    parts[index].manifest.attachments.iter().any(is_own)
+    let copies = parts.iter().enumerate().flat_map(copies_in);
+    let (ours, theirs): (Vec<_>, Vec<_>) = copies.partition(|copy| copy.part == index);
+    let states = theirs.iter().map(|copy| (&copy.attachment.name, copy.hash));
+    let theirs: HashSet<_> = states.collect();
+    ours.iter()
+        .any(|copy| !theirs.contains(&(&copy.attachment.name, copy.hash)))
 }
 
-/// Whether `longer`, in the part at `path`, starts with all of `copy`.
-fn continues(path: &Path, longer: &Attachment, copy: &Attachment) -> Result<bool> {
-    if longer.bytes == copy.bytes {
+/// Whether `longer` starts with all of `copy`.
+fn continues(reopener: &Reopener, longer: Instance, copy: Instance) -> Result<bool> {
+    if longer.attachment.bytes == copy.attachment.bytes {
         return Ok(longer.hash == copy.hash);
     }
     let mut start = StartHasher {
         hash: Xxh3::new(),
-        bytes_left: copy.bytes,
+        bytes_left: copy.attachment.bytes,
     };
-    Archive::open(path)?
-        .stored()
-        .copy_attachment(longer, &mut start)
-        .in_file(path)?;
+    let part = reopener.open(longer.part)?;
+    let copied = part.stored().copy_attachment(longer.attachment, &mut start);
+    copied.in_file(part.path())?;
     Ok(start.hash.digest128() == copy.hash)
 }
 

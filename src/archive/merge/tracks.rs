@@ -1,6 +1,6 @@
 //! Joins a part's tracks to those of the parts before.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::error::{Result, bail, ensure};
 use crate::format::{FieldId, FieldRecord, Manifest, RunId, TrackRecord};
@@ -12,18 +12,15 @@ pub struct Joined {
     pub first_runs: Vec<RunId>,
 }
 
-/// The index of the track that `track` goes on from, if any does. `earlier` counts the tracks that
-/// came from other parts.
+/// The index of the track that `track` goes on from, if any does. `namesakes` are the tracks of its
+/// series that came from other parts.
 pub fn predecessor(
     merged: &Manifest,
     track: &TrackRecord,
-    earlier: usize,
+    namesakes: &[usize],
 ) -> Result<Option<usize>> {
-    let mut latest = None;
-    for (index, known) in merged.tracks[..earlier].iter().enumerate() {
-        if known.series != track.series {
-            continue;
-        }
+    for &index in namesakes {
+        let known = &merged.tracks[index];
         if let Some(step) = track
             .steps
             .iter()
@@ -36,9 +33,8 @@ pub fn predecessor(
                 track.series
             );
         }
-        latest = Some(index);
     }
-    Ok(latest)
+    Ok(namesakes.last().copied())
 }
 
 fn ensure_same_mesh(merged: &Manifest, known: &TrackRecord, track: &TrackRecord) -> Result<()> {
@@ -140,12 +136,15 @@ pub fn renumber_sources(merged: &mut Manifest, part: &Manifest, joined: &HashMap
     }
 }
 
-/// Whether any run of the track depends on another run, or is depended on.
-pub fn has_dependencies(part: &Manifest, track: usize) -> bool {
-    part.run_ids().any(|id| {
-        let mut sources = part.run(id).sources().iter();
-        sources.any(|source| source.field.track == track || id.field.track == track)
-    })
+/// The tracks of which a run depends on another run, or is depended on.
+pub fn with_dependencies(part: &Manifest) -> HashSet<usize> {
+    let mut tracks = HashSet::new();
+    for id in part.run_ids() {
+        for source in part.run(id).sources() {
+            tracks.extend([source.field.track, id.field.track]);
+        }
+    }
+    tracks
 }
 
 #[cfg(test)]
@@ -202,7 +201,7 @@ mod tests {
     fn a_guide_still_names_its_own_source_after_a_merge() {
         let mut merged = part(0, ["p", "q"]);
         let later = part(1, ["q", "p"]);
-        assert!(has_dependencies(&later, 0));
+        assert!(with_dependencies(&later).contains(&0));
         let joined = join(&mut merged, later.tracks[0].clone(), Some(0)).unwrap();
         renumber_sources(&mut merged, &later, &HashMap::from([(0, joined)]));
         assert_eq!(merged.run(run_id(1, 0)).sources(), [run_id(0, 0)]);

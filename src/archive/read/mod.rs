@@ -1,6 +1,7 @@
 //! Opens an archive, and reads from it.
 
 mod archive;
+mod attachments;
 mod handles;
 mod meshes;
 mod options;

@@ -1,19 +1,16 @@
 //! An archive's file and its manifest, before any value is decoded.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use xxhash_rust::xxh3::Xxh3;
-
+use super::attachments::PackCache;
 use super::options::OpenOptions;
 use crate::archive::kind::ArchiveKind;
 use crate::cancel::Cancel;
 use crate::codec::field::Header;
-use crate::codec::squeeze::unsqueeze;
 use crate::disk::Input;
 use crate::error::{Context, Result, ensure};
-use crate::format::{Attachment, Bounded, Contents, FieldId, Kind, Manifest, Reader, RunId};
+use crate::format::{Bounded, Contents, FieldId, Kind, Manifest, Reader, RunId};
 use crate::layouts::{self, Files};
 use crate::series::FieldKey;
 
@@ -35,6 +32,7 @@ pub struct Stored {
     /// For each field, by step number.
     pub addresses: HashMap<FieldId, BTreeMap<i64, Address>>,
     pub cancel: Cancel,
+    pub(super) packs: PackCache,
 }
 
 fn addresses(manifest: &Manifest, field: FieldId) -> BTreeMap<i64, Address> {
@@ -85,6 +83,7 @@ impl Stored {
             addresses: fields.map(|id| (id, addresses(&manifest, id))).collect(),
             manifest,
             cancel: options.cancel.clone(),
+            packs: PackCache::default(),
         })
     }
 
@@ -114,27 +113,5 @@ impl Stored {
             && 1usize.checked_shl(header.splitting.splits.into()) == Some(run.blocks());
         ensure!(agrees, Archive, "a segment does not match the manifest");
         Ok(header)
-    }
-
-    /// Fails at the end if what it wrote does not match the file's hash.
-    pub fn copy_attachment(&self, attachment: &Attachment, out: &mut impl Write) -> Result<()> {
-        let mut hash = Xxh3::new();
-        for chunk in &attachment.chunks {
-            self.cancel.check()?;
-            let frame = chunk.read(&self.reader, Kind::Attachment)?;
-            let bytes = unsqueeze(&frame, Attachment::CHUNK_BYTES)?;
-            hash.update(&bytes);
-            out.write_all(&bytes)?;
-        }
-        ensure!(
-            hash.digest128() == attachment.hash,
-            Archive,
-            "the decoded bytes do not match their hash"
-        );
-        Ok(())
-    }
-
-    pub fn check_attachment(&self, attachment: &Attachment) -> Result<()> {
-        self.copy_attachment(attachment, &mut std::io::sink())
     }
 }

@@ -74,7 +74,9 @@ fn restore_into(archive: &Archive, folder: &Path, options: &RestoreOptions) -> R
 
     write_results(&plans, &tree, options)?;
     for file in attachments {
-        tree.write(&file.name, |out| stored.copy_attachment(file, out))?;
+        tree.write(&file.name, |out| {
+            stored.copy_attachment(file, out).map(drop)
+        })?;
     }
     for index in indexes {
         tree.write(&index.name, |out| Ok(out.write_all(&index.bytes)?))?;

@@ -1,12 +1,13 @@
 //! The manifest (`spec/container.md`).
 
+use super::attachment::read_attachments;
+use crate::codec::squeeze::squeeze;
 use crate::error::Result;
 use crate::format::blob::Blob;
 use crate::format::container::Reader;
 use crate::format::manifest::{
-    Attachment, Bounded, Coding, Contents, FieldId, FieldRecord, GuideKind, GuideRecord,
-    LayoutRecord, Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId,
-    StepRecord, TrackRecord,
+    Bounded, Coding, Contents, FieldId, FieldRecord, GuideKind, GuideRecord, LayoutRecord,
+    Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId, StepRecord, TrackRecord,
 };
 use crate::format::record::{Cursor, Record, alternatives, record, unpack};
 use crate::format::v1;
@@ -32,6 +33,23 @@ alternatives!(Contents, "contents", {
     2 => Ffr(network, details),
 });
 
+impl Manifest {
+    /// About how much of the packed manifest is on attachments.
+    pub fn bytes_of_file_records(&self) -> u64 {
+        if self.attachments.is_empty() {
+            return 0;
+        }
+        let mut records = Vec::new();
+        self.write_file_records(&mut records);
+        squeeze(&records).len() as u64
+    }
+
+    fn write_file_records(&self, out: &mut Vec<u8>) {
+        self.attachments.write(out);
+        self.packs.write(out);
+    }
+}
+
 impl Record for Manifest {
     fn write(&self, out: &mut Vec<u8>) {
         self.model.write(out);
@@ -39,21 +57,29 @@ impl Record for Manifest {
         self.meshes.write(out);
         self.tracks.write(out);
         self.layouts.write(out);
-        self.attachments.write(out);
+        self.write_file_records(out);
     }
 
     fn read(cursor: &mut Cursor) -> Result<Self> {
-        Ok(Self {
+        let mut manifest = Self {
             model: cursor.read()?,
             input_bytes: cursor.read()?,
             meshes: cursor.read()?,
             tracks: cursor.read()?,
-            layouts: match cursor.version {
-                Version::One => v1::read_layouts(cursor)?,
-                Version::Two => cursor.read()?,
-            },
-            attachments: cursor.read()?,
-        })
+            ..Self::default()
+        };
+        match cursor.version {
+            Version::One => {
+                manifest.layouts = v1::read_layouts(cursor)?;
+                manifest.attachments = v1::read_attachments(cursor)?;
+            }
+            Version::Two => {
+                manifest.layouts = cursor.read()?;
+                manifest.attachments = read_attachments(cursor)?;
+                manifest.packs = cursor.read()?;
+            }
+        }
+        Ok(manifest)
     }
 }
 
@@ -130,10 +156,3 @@ record!(RunId { field, run });
 record!(FieldId { track, field });
 
 record!(LayoutRecord { kind, record });
-record!(Attachment {
-    name,
-    is_index,
-    bytes,
-    hash,
-    chunks
-});

@@ -1,5 +1,6 @@
 //! The stored form of each type. A tag, once released, keeps its meaning.
 
+mod attachment;
 mod codec;
 mod manifest;
 mod net;
