@@ -30,6 +30,7 @@ from plain.container import (
     Run,
     check_layouts,
     check_sources,
+    check_tree,
     read_any_record,
     read_record,
     unpack,
@@ -56,6 +57,7 @@ def read_contents(archive: Archive) -> Manifest | Anatomy | Ffr:
     if isinstance(contents, Manifest):
         check_layouts(contents)
         check_sources(contents)
+        check_tree(contents)
     return contents
 
 

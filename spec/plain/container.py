@@ -69,6 +69,8 @@ class RecordReader:
             return self.read(Chunks)
         if self.version == 1 and kind == list[Pack]:
             return []
+        if self.version == 1 and kind is Tree:
+            return Tree([], [], [], [], [], [])
         if kind is int:
             return self.uint()
         if kind is Signed:
@@ -361,6 +363,23 @@ class Pack:
 
 
 @dataclass
+class Link:
+    name: str
+    text: str
+    target: str | None
+
+
+@dataclass
+class Tree:
+    folders: list[str]
+    links: list[Link]
+    modes: list[int | None]
+    has_time: list[bool]
+    seconds: list[Signed]
+    nanoseconds: list[Signed]
+
+
+@dataclass
 class Manifest:
     model: Model
     input_bytes: int
@@ -369,12 +388,22 @@ class Manifest:
     layouts: list[Layout]
     attachments: list[Attachment]
     packs: list[Pack]
+    tree: Tree
 
 
 def check_layouts(manifest: Manifest) -> None:
     for layout in manifest.layouts:
         require(layout.kind == "vtk", f"the layout {layout.kind!r} needs a later reader")
         read_record(VtkFiles, layout.record)
+
+
+def check_tree(manifest: Manifest) -> None:
+    tree = manifest.tree
+    names = {*tree.folders, *(link.name for link in tree.links), *(file.name for file in manifest.attachments)}
+    for layout in manifest.layouts:
+        names.update(file.name for file in read_record(VtkFiles, layout.record).files)
+    require(len(tree.modes) == len(tree.has_time) in (0, len(names)), "the tree does not fit the names")
+    require(len(tree.seconds) == len(tree.nanoseconds) == sum(tree.has_time), "the tree has the wrong number of times")
 
 
 def check_sources(manifest: Manifest) -> None:

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::read::{Address, Archive, Field, Stored, Track};
+use crate::disk::folders_above;
 use crate::error::{Context, Result, ensure};
 use crate::format::{Coding, GuideKind, Kind, MeshName, MeshStorage, RunId, record};
 use crate::series::{Array, FieldKey};
@@ -145,12 +146,7 @@ impl Ledger {
         for files in &stored.layouts {
             files.ensure_complete(&|track, number, key| self.was_given(track, number, key))?;
         }
-        let mut names = HashSet::new();
-        ensure!(
-            stored.file_names().all(|name| names.insert(name)),
-            Archive,
-            "two files have one name"
-        );
+        ensure_one_tree(stored)?;
         self.read_back_attachments(stored)
     }
 
@@ -223,6 +219,27 @@ impl Ledger {
         }
         Ok(())
     }
+}
+
+/// Fails if the names could not all be restored side by side.
+fn ensure_one_tree(stored: &Stored) -> Result<()> {
+    let tree = &stored.manifest.tree;
+    let mut leaves = HashSet::new();
+    for name in stored
+        .file_names()
+        .chain(tree.links.keys().map(String::as_str))
+    {
+        ensure!(leaves.insert(name), Archive, "two files have one name");
+    }
+    let above = stored.names().into_iter().flat_map(folders_above);
+    for folder in above.chain(tree.folders.iter().map(String::as_str)) {
+        ensure!(
+            !leaves.contains(folder),
+            Archive,
+            "{folder} is the name of a folder, and of a file or link too"
+        );
+    }
+    Ok(())
 }
 
 /// Where the reader finds each step of a field.

@@ -23,6 +23,8 @@ pub struct Summary {
     pub tracks: Vec<TrackSummary>,
     /// The number of result files that it restores.
     pub files: usize,
+    /// Every file, link and empty folder, as [`Archive::paths`] gives them.
+    pub paths: Vec<String>,
     /// Indexes and other files that are stored byte for byte.
     pub attachments: Vec<String>,
     /// The name and original size of the largest of those.
@@ -41,7 +43,7 @@ pub struct Bytes {
     pub fields: u64,
     /// The networks' share of that.
     pub weights: u64,
-    /// The files that are stored byte for byte, once packed.
+    /// The files that are stored byte for byte, once packed; and folders, links, modes and times.
     pub attachments: u64,
     /// The files that went in.
     pub input: u64,
@@ -205,6 +207,7 @@ impl Summary {
             bytes: Bytes::of(stored),
             tracks: archive.tracks().map(TrackSummary::of).collect(),
             files: stored.layouts.iter().map(|files| files.names().len()).sum(),
+            paths: archive.paths(),
             attachments,
             largest_attachment: largest.map(|file| (file.name.clone(), file.bytes)),
         }

@@ -1,9 +1,10 @@
 //! `nrf decompress`.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use crate::options::{Encoding, Layout, RestoreOptions};
-use crate::{Result, StepRange};
+use crate::{Archive, Result, StepRange};
 
 use super::choices::one_of;
 use super::{Source, print, progress};
@@ -24,6 +25,9 @@ pub struct Arguments {
     /// Only the files of this track
     #[arg(long, value_name = "NAME")]
     track: Option<String>,
+    /// Only these files and folders, as `nrf info --files` lists them. An index brings its files
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    only: Vec<String>,
     /// How to lay the steps out in files
     #[arg(long, default_value = "original", value_parser = one_of::<Layout>())]
     layout: Layout,
@@ -38,6 +42,24 @@ pub struct Arguments {
     force: bool,
 }
 
+/// `nrf info --files` prints a mark in place of a control character, and that must do for the name.
+fn stored_spellings(archive: &Archive, mut given: Vec<String>) -> Vec<String> {
+    if !given
+        .iter()
+        .any(|path| path.contains(char::REPLACEMENT_CHARACTER))
+    {
+        return given;
+    }
+    let stored = archive.paths().into_iter();
+    let by_look: HashMap<_, _> = stored.map(|path| (print::path(&path), path)).collect();
+    for path in &mut given {
+        if let Some(stored) = by_look.get(path) {
+            path.clone_from(stored);
+        }
+    }
+    given
+}
+
 pub fn run(arguments: Arguments) -> Result<()> {
     let archive = arguments.source.open(arguments.salvage)?;
     let bar = progress::bar("restoring");
@@ -45,6 +67,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         steps: arguments.steps.unwrap_or_default(),
         fields: arguments.fields,
         track: arguments.track,
+        only: stored_spellings(&archive, arguments.only),
         layout: arguments.layout,
         encoding: arguments.encoding,
         salvage: arguments.salvage,

@@ -16,6 +16,9 @@ pub struct Arguments {
     /// Only this track
     #[arg(long, value_name = "NAME")]
     track: Option<String>,
+    /// List the stored files, links and empty folders, as `nrf decompress --only` takes them
+    #[arg(long, conflicts_with = "track")]
+    files: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -25,6 +28,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let path = &arguments.source.archive;
     match crate::archive::kind_of(path)? {
         ArchiveKind::Results => results(arguments),
+        _ if arguments.files => Err(super::usage("only an archive of results holds files")),
         ArchiveKind::Anatomy => print::either(
             arguments.json,
             &Anatomy::open(path, false)?.summary(),
@@ -47,6 +51,12 @@ fn results(arguments: &Arguments) -> Result<()> {
     }
     if arguments.json {
         return print::json(&summary);
+    }
+    if arguments.files {
+        return summary
+            .paths
+            .iter()
+            .try_for_each(|path| print::text(print::path(path)));
     }
     print::line(format_args!(
         "Format version {}, model {}",

@@ -19,6 +19,12 @@ pub fn printable(text: impl Display) -> String {
         .collect()
 }
 
+/// A stored path, in a form that will not be taken for an option.
+pub fn path(path: &str) -> String {
+    let guard = if path.starts_with('-') { "./" } else { "" };
+    printable(format_args!("{guard}{path}"))
+}
+
 /// Several lines on standard output. A reader that stops early, such as `head`, is no error.
 pub fn text(text: impl Display) -> Result<()> {
     match writeln!(std::io::stdout(), "{text}") {

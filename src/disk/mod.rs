@@ -1,16 +1,20 @@
 //! Reading that notices a changing input, and writing that never leaves half a file.
 
+mod attributes;
 mod durable;
 mod input;
 mod inventory;
 mod output;
+mod output_folders;
 mod output_tree;
 mod partial;
 mod root;
 
+pub use attributes::{Attributes, Timestamp};
 pub use input::{Input, Stamp};
 pub use inventory::{Found, Inventory, absolute};
 pub use output::{Output, write_file};
+pub use output_folders::Folders;
 pub use output_tree::OutputTree;
 pub use partial::abandon_unfinished_output;
-pub use root::{Root, extension, with_slashes};
+pub use root::{Root, extension, folders_above, with_slashes, without_dots};

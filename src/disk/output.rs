@@ -16,13 +16,8 @@ pub struct Output {
     overwrite: bool,
 }
 
-pub(super) fn ensure_free(path: &Path, overwrite: bool) -> Result<()> {
-    ensure!(
-        !path.is_dir(),
-        Io,
-        "{}: a folder is in the way",
-        path.display()
-    );
+pub(super) fn ensure_free(path: &Path, is_folder: bool, overwrite: bool) -> Result<()> {
+    ensure!(!is_folder, Io, "{}: a folder is in the way", path.display());
     ensure!(
         overwrite || path.symlink_metadata().is_err(),
         Exists,
@@ -72,7 +67,7 @@ impl Output {
             "{}: the output would replace an input; choose another name",
             path.display()
         );
-        ensure_free(path, overwrite)?;
+        ensure_free(path, path.is_dir(), overwrite)?;
         let (temporary, file) =
             Partial::create(folder_of(path), false, |path| File::create_new(path)).in_file(path)?;
         Ok(Self {

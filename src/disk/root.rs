@@ -1,6 +1,6 @@
 //! The folder that the names of the inputs start from.
 
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 use super::inventory::Inventory;
 
@@ -10,6 +10,28 @@ pub struct Root(PathBuf);
 /// A path as an archive spells it.
 pub fn with_slashes(path: &Path) -> String {
     path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+}
+
+/// The names of the folders that hold a stored `name`, from the root's, which is empty, downwards.
+pub fn folders_above(name: &str) -> impl Iterator<Item = &str> {
+    let root = (!name.is_empty()).then_some("");
+    let below = name.match_indices('/').map(|(slash, _)| &name[..slash]);
+    root.into_iter().chain(below)
+}
+
+/// Takes out `.` and each `..` that follows a name, without asking the disk.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => {
+                plain.pop();
+            }
+            other => plain.push(other),
+        }
+    }
+    plain
 }
 
 /// In lower case, and empty if there is none.

@@ -6,6 +6,7 @@ use std::fmt;
 use super::attachment::{Attachment, Pack};
 use super::blob::Blob;
 use super::container::Kind;
+use super::tree::Tree;
 use crate::codec::{Bound, Errors, StoredNetwork};
 use crate::net::Model;
 use crate::series::{Face, FieldKey, Mesh, Place, Points, Scalar};
@@ -28,6 +29,7 @@ pub struct Manifest {
     pub layouts: Vec<LayoutRecord>,
     pub attachments: Vec<Attachment>,
     pub packs: Vec<Pack>,
+    pub tree: Tree,
 }
 
 impl Manifest {

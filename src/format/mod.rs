@@ -10,6 +10,7 @@ mod container;
 mod manifest;
 pub mod record;
 mod records;
+mod tree;
 mod v1;
 mod validation;
 mod version;
@@ -22,4 +23,5 @@ pub use manifest::{
     Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId, StepRecord, TrackRecord,
     point_type,
 };
+pub use tree::{Link, Tree};
 pub use version::Version;

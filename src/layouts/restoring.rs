@@ -17,7 +17,7 @@ pub struct Request {
     /// A file for each step, even where one file held them all.
     pub splits_steps: bool,
     pub encoding: Encoding,
-    /// Whether all of the archive was asked for.
+    /// Whether every step, field and track was asked for, of the paths that are chosen.
     pub is_whole: bool,
 }
 
@@ -36,6 +36,14 @@ pub struct StoredFile<'a> {
     /// Whether it is an index all of whose files were there.
     pub is_tidy_index: bool,
     pub is_intact: bool,
+}
+
+/// Where a path leads that has a symbolic link in it.
+pub struct Linked {
+    pub name: String,
+    /// Whether the path will lead there among the restored files too. It will not if a link is
+    /// left out, or leads to the originals.
+    pub will_resolve: bool,
 }
 
 /// An archive, narrowed to what was asked for and is not damaged.
@@ -66,6 +74,12 @@ pub trait Source: Sync {
 
     /// Decodes arrays side by side.
     fn read(&self, arrays: &[ArrayName]) -> Result<Vec<Arc<Array>>>;
+
+    /// Whether the file `name` is among the paths that were asked for.
+    fn is_chosen(&self, name: &str) -> bool;
+
+    /// What `name` stands for, if a stored link lies on its way.
+    fn past_links(&self, name: &str) -> Option<Linked>;
 
     fn stored_files(&self) -> Vec<StoredFile<'_>>;
 
@@ -106,4 +120,6 @@ pub struct Plan<'a> {
     pub indexes: Vec<MadeFile>,
     /// The stored files that the layout writes itself, or leaves out.
     pub taken_over: HashSet<String>,
+    /// The files that the chosen indexes list, directly or not.
+    pub listed: HashSet<String>,
 }

@@ -14,9 +14,9 @@ use values::Measurer;
 pub use values::WorstValue;
 
 use super::read::{Archive, Track};
-use crate::disk::{Found, Input, Inventory};
+use crate::disk::{Found, Input, Inventory, with_slashes};
 use crate::error::{Context, Result, ensure};
-use crate::format::Attachment;
+use crate::format::{Attachment, Version};
 use crate::layouts::{Claim, Inputs, Judge, Original};
 use crate::numeric::in_default_mode;
 use crate::series::{Step, StepRange};
@@ -37,7 +37,7 @@ pub struct CompareOptions {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// Every file among the inputs, by its name there.
+    /// Every file, link and empty folder among the inputs, by its name there. A folder's ends in `/`.
     pub files: BTreeMap<String, FileStatus>,
     /// Each field's worst value, the worst first.
     pub fields: Vec<WorstValue>,
@@ -76,7 +76,7 @@ fn compare_paths(
         Usage,
         "none of the archive's steps is in the range asked for"
     );
-    let inputs = Inputs::discover(paths, &options.exclude)?;
+    let mut inputs = Inputs::discover(paths, &options.exclude)?;
     ensure!(
         !inputs.inventory.found.is_empty(),
         Input,
@@ -85,11 +85,15 @@ fn compare_paths(
     );
 
     let stored = archive.stored();
+    let before = inputs.inventory.clone();
+    let root = matching::stored_root(stored, &inputs);
+    matching::follow_links_as_stored(stored, &root, &mut inputs.inventory)?;
     let mut comparer = Comparer {
         archive,
         inputs: &inputs,
         options,
-        originals: matching::originals(stored, &inputs),
+        originals: matching::originals(&root, &inputs),
+        root,
         measurer: Measurer::new(archive)?,
         statuses: BTreeMap::new(),
     };
@@ -100,11 +104,12 @@ fn compare_paths(
         comparer.compare_attachment(attachment)?;
     }
     comparer.note_the_rest();
+    comparer.note_empty_folders();
     let afterwards = Inputs::discover(paths, &options.exclude)?;
     Ok(Comparison {
         files: comparer.statuses,
         fields: comparer.measurer.into_fields(),
-        hazards: hazards(archive, &inputs.inventory, &afterwards.inventory),
+        hazards: hazards(archive, &before, &afterwards.inventory),
     })
 }
 
@@ -138,6 +143,8 @@ struct Comparer<'a> {
     archive: &'a Archive,
     inputs: &'a Inputs,
     options: &'a CompareOptions,
+    /// The folder that the archive's names start from.
+    root: PathBuf,
     /// By their stored names.
     originals: HashMap<PathBuf, PathBuf>,
     measurer: Measurer<'a>,
@@ -200,7 +207,40 @@ impl Comparer<'_> {
         Ok(())
     }
 
-    /// Gives a status to every file that the archive has nothing of.
+    fn stored_name(&self, path: &Path) -> Option<String> {
+        path.strip_prefix(&self.root).ok().map(with_slashes)
+    }
+
+    fn status_of_link(&self, path: &Path, text: &str) -> FileStatus {
+        let links = &self.archive.stored().manifest.tree.links;
+        match self.stored_name(path).and_then(|name| links.get(&name)) {
+            Some(link) if link.text == text => FileStatus::Exact,
+            Some(link) => FileStatus::Differs(format!(
+                "it leads to {text}, but the stored link to {}",
+                link.text
+            )),
+            None => FileStatus::LeftOut,
+        }
+    }
+
+    fn note_empty_folders(&mut self) {
+        let stored = self.archive.stored();
+        let folders = &stored.manifest.tree.folders;
+        // Version 1 could hold none, and its archives pass as they always did.
+        if stored.reader.version() == Version::One {
+            return;
+        }
+        for path in self.inputs.inventory.empty_folders() {
+            let status = match self.stored_name(path) {
+                Some(name) if folders.contains(&name) => FileStatus::Exact,
+                _ => FileStatus::LeftOut,
+            };
+            self.statuses
+                .insert(self.inputs.name_of(path) + "/", status);
+        }
+    }
+
+    /// Gives a status to every link, and to every file that the archive has nothing of.
     fn note_the_rest(&mut self) {
         let inputs = self.inputs;
         let mut absent: BTreeSet<_> = inputs.claims().into_keys().collect();
@@ -215,6 +255,7 @@ impl Comparer<'_> {
             let status = match found {
                 Found::Excluded => FileStatus::Excluded,
                 Found::Unstorable(_) => FileStatus::LeftOut,
+                Found::Link { text, .. } => self.status_of_link(path, text),
                 Found::File(_) if !absent.contains(&name) => continue,
                 Found::File(_) if out_of_range.contains(&name) => FileStatus::Excluded,
                 // That is a hazard, which says more.

@@ -69,7 +69,7 @@ impl<'a> Attachments<'a> {
     pub fn add_named(&mut self, paths: &[PathBuf], results: &BTreeSet<String>) -> Result<()> {
         let root = &self.inputs.root;
         for given in paths {
-            let path = absolute(given)?;
+            let path = self.inputs.inventory.past_links(&absolute(given)?);
             let name = if path.starts_with(root.path()) {
                 root.name_of(&path)
             } else {
@@ -88,7 +88,10 @@ impl<'a> Attachments<'a> {
                     .contains_key(&among_inputs)
                     .then_some(&among_inputs),
             };
-            let is_taken = namesake.is_some_and(|other| *other != path) || results.contains(&name);
+            let is_taken = namesake.is_some_and(|other| *other != path)
+                || results.contains(&name)
+                || (among_inputs != path
+                    && self.inputs.inventory.searched.contains_key(&among_inputs));
             ensure!(
                 !is_taken,
                 Usage,
@@ -116,12 +119,13 @@ impl<'a> Attachments<'a> {
         }
     }
 
-    /// Adds a stamp for each file that must not change, and returns the warnings.
+    /// Adds a stamp for each file that must not change, and a path for each that is stored. Returns the warnings.
     pub fn store(
         mut self,
         draft: &mut DraftArchive,
         options: &Options,
         stamps: &mut Vec<Stamp>,
+        paths: &mut BTreeMap<String, PathBuf>,
     ) -> Result<Vec<String>> {
         let mut files = Vec::from_iter(self.files);
         files.sort_by_cached_key(|(name, _)| likeness(name));
@@ -137,7 +141,10 @@ impl<'a> Attachments<'a> {
                 input => input?,
             };
             let hash = packer.add(&name, reason == Reason::Index, &input);
-            draft.ledger.note_attachment(name, hash.in_file(&path)?);
+            draft
+                .ledger
+                .note_attachment(name.clone(), hash.in_file(&path)?);
+            paths.insert(name, path.clone());
             input_bytes += input.length();
             if reason != Reason::Rest {
                 stamps.push(input.stamp().clone());

@@ -8,6 +8,7 @@ use super::compressor::Compressor;
 use super::draft::DraftArchive;
 use super::options::{Event, ExactSteps, Options};
 use super::outcome::Compressed;
+use super::tree::tree_of;
 use crate::disk::{Found, Inventory, Stamp, extension};
 use crate::error::{Error, Result, bail, ensure};
 use crate::layouts::{Claim, Inputs, ReadRequest, Reading};
@@ -141,17 +142,20 @@ fn attempt(inputs: &mut Inputs, output: &Path, options: &Options) -> Result<Opti
     if options.attach_rest {
         attachments.add_rest(|path| !own.is_earlier(path) && !own.is_sibling(path));
     }
-    let warnings = attachments.store(&mut compressor.draft, options, &mut results.stamps)?;
+    let with_path = |name: &String| (name.clone(), inputs.root.path_of(name));
+    let mut stored = results.names.iter().map(with_path).collect();
+    let draft = &mut compressor.draft;
+    let warnings = attachments.store(draft, options, &mut results.stamps, &mut stored)?;
+    draft.manifest.tree = tree_of(inputs, &stored);
 
-    let attached = compressor.draft.manifest.attachments.iter();
-    results.names.extend(attached.map(|file| file.name.clone()));
+    let links = &draft.manifest.tree.links;
     let found = inputs
         .inventory
         .found
         .keys()
         .filter(|path| !own.is_earlier(path));
     let mut left_out: Vec<_> = found.map(|path| inputs.name_of(path)).collect();
-    left_out.retain(|name| !results.names.contains(name));
+    left_out.retain(|name| !stored.contains_key(name) && !links.contains_key(name));
 
     let mut compressed =
         compressor.finish(|| results.stamps.iter().try_for_each(Stamp::ensure_unchanged))?;
@@ -163,9 +167,13 @@ fn attempt(inputs: &mut Inputs, output: &Path, options: &Options) -> Result<Opti
 fn inventory_warnings(inventory: &Inventory) -> Vec<String> {
     let mut warnings = Vec::new();
     for (path, found) in &inventory.found {
-        if let Found::Unstorable(cause) = found {
-            warnings.push(format!("{}: {cause}; it is left out", path.display()));
-        }
+        let (cause, outcome) = match found {
+            Found::Unstorable(cause) => (*cause, "it is left out"),
+            // Its user may believe that there is data behind it, as on a disk that is not mounted.
+            Found::Link { target: None, .. } => ("it leads nowhere", "only the link is stored"),
+            _ => continue,
+        };
+        warnings.push(format!("{}: {cause}; {outcome}", path.display()));
     }
     for pattern in inventory.unused_patterns() {
         warnings.push(format!("the pattern {pattern:?} excludes nothing"));

@@ -12,6 +12,7 @@ mod options;
 mod outcome;
 mod pending;
 mod steps;
+mod tree;
 
 pub use files::compress_files;
 pub(super) use meshes::relative_to_archive;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::part::Reopener;
 use super::repeats::{KeptCopies, copies_to_keep, has_own_attachment, have_same_values};
 use super::tracks;
+use super::trees::Trees;
 use crate::archive::compress::relative_to_archive;
 use crate::archive::ledger::{Fingerprint, Ledger};
 use crate::archive::packer::Packer;
@@ -35,6 +36,7 @@ pub struct Merger<'a> {
     merged: Manifest,
     layouts: Vec<Box<dyn Files>>,
     kept_copies: KeptCopies,
+    trees: Trees,
     beginnings: Vec<Beginning>,
     /// The index of each merged mesh.
     meshes: HashMap<(MeshName, Option<Scalar>), usize>,
@@ -56,6 +58,7 @@ impl<'a> Merger<'a> {
             layouts: Vec::new(),
             kept_copies: copies_to_keep(&reopener)?,
             reopener,
+            trees: Trees::default(),
             beginnings: Vec::new(),
             meshes: HashMap::new(),
             earlier_tracks: HashMap::new(),
@@ -69,6 +72,10 @@ impl<'a> Merger<'a> {
 
     pub fn finish(mut self, cancel: &Cancel) -> Result<()> {
         self.merged.layouts = self.layouts.iter().map(|files| files.to_record()).collect();
+        let results = self.layouts.iter().flat_map(|files| files.names());
+        let attached = self.kept_copies.into_values();
+        let files = results.map(String::from).chain(attached).collect();
+        self.merged.tree = self.trees.finish(&files);
         let read_back = |written: &_| self.ledger.read_back(written);
         self.store
             .finish(&Contents::Results(self.merged), read_back, || {
@@ -100,6 +107,7 @@ impl<'a> Merger<'a> {
         }
         let tracks = self.add_tracks(stored, index, &meshes, &twins)?;
         self.add_files(stored, &tracks, &twins)?;
+        self.trees.add(stored, index, &self.kept_copies);
         self.add_attachments(stored, index)
     }
 

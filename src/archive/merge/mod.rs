@@ -5,6 +5,7 @@ mod part;
 mod repeats;
 mod times;
 mod tracks;
+mod trees;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

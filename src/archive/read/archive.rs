@@ -1,6 +1,6 @@
 //! An open archive.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use super::options::OpenOptions;
 use super::stored::Stored;
 use super::windows::{Decoder, WindowStore};
 use crate::codec::field::{Guide, Purpose};
-use crate::disk::Input;
+use crate::disk::{Input, folders_above};
 use crate::error::{Context, Result, bail, ensure, error};
 use crate::format::RunId;
 use crate::numeric::in_default_mode;
@@ -78,6 +78,19 @@ impl Archive {
             .filter_map(|mesh| mesh.reference());
         let paths: BTreeSet<_> = references.map(|file| self.mesh_path(file)).collect();
         paths.into_iter().collect()
+    }
+
+    /// The paths of the stored files, links and empty folders, sorted, as
+    /// [`RestoreOptions::only`](crate::options::RestoreOptions::only) takes them. A folder's ends in `/`.
+    pub fn paths(&self) -> Vec<String> {
+        let names = self.stored.names();
+        let filled: HashSet<_> = names.iter().flat_map(|name| folders_above(name)).collect();
+        let spell = |name: &str| {
+            let is_folder = self.stored.manifest.tree.folders.contains(name);
+            format!("{name}{}", if is_folder { "/" } else { "" })
+        };
+        let leaves = names.iter().filter(|name| !filled.contains(*name));
+        leaves.map(|name| spell(name)).collect()
     }
 
     /// Every track.

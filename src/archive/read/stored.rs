@@ -1,6 +1,6 @@
 //! An archive's file and its manifest, before any value is decoded.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::attachments::PackCache;
@@ -8,7 +8,7 @@ use super::options::OpenOptions;
 use crate::archive::kind::ArchiveKind;
 use crate::cancel::Cancel;
 use crate::codec::field::Header;
-use crate::disk::Input;
+use crate::disk::{Attributes, Input};
 use crate::error::{Context, Result, ensure};
 use crate::format::{Bounded, Contents, FieldId, Kind, Manifest, Reader, RunId};
 use crate::layouts::{self, Files};
@@ -75,7 +75,7 @@ impl Stored {
             layouts.push(files);
         }
         let fields = (0..manifest.tracks.len()).flat_map(|track| manifest.field_ids(track));
-        Ok(Self {
+        let stored = Self {
             path: path.into(),
             reader,
             layouts,
@@ -84,7 +84,14 @@ impl Stored {
             manifest,
             cancel: options.cancel.clone(),
             packs: PackCache::default(),
-        })
+        };
+        let described = stored.manifest.tree.attributes.len();
+        ensure!(
+            described == 0 || described == stored.names().len(),
+            Archive,
+            "its manifest contradicts itself"
+        );
+        Ok(stored)
     }
 
     /// The files that a track came from, if it came from any.
@@ -101,6 +108,17 @@ impl Stored {
     pub fn file_names(&self) -> impl Iterator<Item = &str> {
         let results = self.layouts.iter().flat_map(|files| files.names());
         results.chain(self.attachment_names())
+    }
+
+    /// Those of files, folders and links.
+    pub fn names(&self) -> BTreeSet<&str> {
+        self.manifest.tree.names(self.file_names())
+    }
+
+    /// By name. There may be none.
+    pub fn attributes(&self) -> HashMap<&str, Attributes> {
+        let attributes = self.manifest.tree.attributes.iter().copied();
+        self.names().into_iter().zip(attributes).collect()
     }
 
     pub fn header(&self, id: RunId, bounded: &Bounded) -> Result<Header> {

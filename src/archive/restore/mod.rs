@@ -1,11 +1,14 @@
 //! Writes an archive's files again.
 
+mod contents;
 mod options;
+mod paths;
 mod selection;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use contents::Contents;
 pub use options::{Layout, RestoreOptions};
 use selection::Selection;
 
@@ -13,7 +16,6 @@ use super::read::{Archive, Stored};
 use super::verify::{Damage, verify};
 use crate::disk::OutputTree;
 use crate::error::{Result, ensure};
-use crate::format::Attachment;
 use crate::layouts::{MadeFile, Narrowing, Plan, Source, plan_fresh_files};
 use crate::numeric::in_default_mode;
 
@@ -21,7 +23,7 @@ use crate::numeric::in_default_mode;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Restored {
-    /// The files written.
+    /// The files and links written.
     pub files: Vec<PathBuf>,
     /// Indexes that were there already, and were not replaced by ones that list fewer files.
     pub kept: Vec<PathBuf>,
@@ -43,40 +45,44 @@ fn restore_into(archive: &Archive, folder: &Path, options: &RestoreOptions) -> R
     };
     let selection = Selection::new(archive, options, &damage)?;
     let plans = plan(stored, &selection)?;
-    let results = || plans.iter().flat_map(|plan| &plan.results);
-    let has_step = results().any(|file| options.steps.contains(file.number));
+    let contents = Contents::new(stored, &selection, &plans);
     ensure!(
-        has_step || selection.request().is_whole || !damage.is_empty(),
+        is_worth_writing(&contents, options) || selection.request().is_whole || !damage.is_empty(),
         Usage,
-        "none of the archive's steps is in the range asked for"
+        "none of the {} steps is in the range asked for",
+        if options.only.is_empty() {
+            "archive's"
+        } else {
+            "chosen paths'"
+        }
     );
 
-    let tree = OutputTree::create(folder, options.overwrite)?;
-    let attachments = plain_attachments(stored, &selection, &plans);
-    let stays =
-        |index: &&MadeFile| index.narrowing == Narrowing::Files && exists(&tree, &index.name);
-    let (kept, indexes): (Vec<_>, Vec<_>) =
-        plans.iter().flat_map(|plan| &plan.indexes).partition(stays);
-    for file in results() {
-        check_destination(stored, &tree, &file.name, file.lacks_arrays)?;
+    let tree = OutputTree::create(folder, contents.folders.clone(), options.overwrite)?;
+    let own_path = stored.path.canonicalize().ok();
+    let stays = |name: &str, narrowing| narrowing == Narrowing::Files && exists(&tree, name);
+    for (name, narrowing) in contents.files() {
+        if !stays(name, narrowing) {
+            check_destination(&tree, name, narrowing, own_path.as_deref())?;
+        }
     }
-    for file in &attachments {
-        check_destination(stored, &tree, &file.name, false)?;
-    }
-    for index in &indexes {
-        check_destination(
-            stored,
-            &tree,
-            &index.name,
-            index.narrowing == Narrowing::Arrays,
-        )?;
-    }
+    let (kept, indexes): (Vec<&MadeFile>, Vec<_>) = contents
+        .indexes
+        .iter()
+        .partition(|index| stays(&index.name, index.narrowing));
 
     write_results(&plans, &tree, options)?;
-    for file in attachments {
+    for file in &contents.attachments {
         tree.write(&file.name, |out| {
             stored.copy_attachment(file, out).map(drop)
         })?;
+    }
+    let is_folder = |name: &String| stored.manifest.tree.folders.contains(name);
+    for (name, link) in &contents.links {
+        tree.link(
+            name,
+            &link.text,
+            link.target.as_ref().is_some_and(is_folder),
+        )?;
     }
     for index in indexes {
         tree.write(&index.name, |out| Ok(out.write_all(&index.bytes)?))?;
@@ -84,7 +90,7 @@ fn restore_into(archive: &Archive, folder: &Path, options: &RestoreOptions) -> R
     stored.cancel.check()?;
     let kept = kept.iter().map(|index| tree.path_of(&index.name)).collect();
     Ok(Restored {
-        files: tree.commit()?,
+        files: tree.commit(&contents.attributes)?,
         kept,
         damage,
     })
@@ -104,25 +110,13 @@ fn plan<'a>(stored: &'a Stored, selection: &'a Selection) -> Result<Vec<Plan<'a>
     Ok(plans)
 }
 
-/// Those that no layout takes over. They come back only with the whole archive.
-fn plain_attachments<'a>(
-    stored: &'a Stored,
-    selection: &Selection,
-    plans: &[Plan],
-) -> Vec<&'a Attachment> {
-    let mut plain = Vec::new();
-    for (attachment, file) in stored
-        .manifest
-        .attachments
-        .iter()
-        .zip(selection.stored_files())
-    {
-        let is_taken_over = plans.iter().any(|plan| plan.taken_over.contains(file.name));
-        if selection.request().is_whole && file.is_intact && !is_taken_over {
-            plain.push(attachment);
-        }
+/// Static parts alone do not make a range of steps worth restoring, unless their paths are given.
+fn is_worth_writing(contents: &Contents, options: &RestoreOptions) -> bool {
+    if !options.only.is_empty() {
+        return !contents.files().is_empty();
     }
-    plain
+    let mut results = contents.results.iter();
+    results.any(|file| options.steps.contains(file.number))
 }
 
 fn exists(tree: &OutputTree, name: &str) -> bool {
@@ -130,22 +124,23 @@ fn exists(tree: &OutputTree, name: &str) -> bool {
 }
 
 fn check_destination(
-    stored: &Stored,
     tree: &OutputTree,
     name: &str,
-    lacks_arrays: bool,
+    narrowing: Narrowing,
+    archive: Option<&Path>,
 ) -> Result<()> {
     let path = tree.path_of(name);
     ensure!(
-        !(lacks_arrays && exists(tree, name)),
+        !(narrowing == Narrowing::Arrays && exists(tree, name)),
         Exists,
         "{}: it already exists, and is never replaced by a file with only some of its arrays; restore to another folder",
         path.display()
     );
     tree.check(name)?;
-    let is_own = |path: PathBuf| stored.path.canonicalize().is_ok_and(|own| own == path);
     ensure!(
-        !path.canonicalize().is_ok_and(is_own),
+        !path
+            .canonicalize()
+            .is_ok_and(|path| Some(&*path) == archive),
         Usage,
         "{name}: it would replace the archive itself"
     );

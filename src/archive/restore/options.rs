@@ -27,6 +27,9 @@ pub struct RestoreOptions {
     pub fields: Vec<String>,
     /// Only the files that this track is in.
     pub track: Option<String>,
+    /// Only these files and folders, by their [stored paths](crate::Archive::paths); all if empty.
+    /// An index brings the files that it lists.
+    pub only: Vec<String>,
     /// How to lay the steps out.
     pub layout: Layout,
     /// How to write the arrays of XML files.

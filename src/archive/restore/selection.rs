@@ -1,20 +1,24 @@
 //! An archive narrowed to what was asked for, and to what is not damaged.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::options::{Layout, RestoreOptions};
+use super::paths::ChosenPaths;
 use crate::archive::read::{Archive, Field, Track};
 use crate::archive::verify::{Damage, Part};
+use crate::disk::{with_slashes, without_dots};
 use crate::error::{Context, Result, error};
 use crate::format::{FieldId, StepRecord};
-use crate::layouts::{ArrayName, Request, Source, StoredFile};
+use crate::layouts::{ArrayName, Linked, Request, Source, StoredFile};
+use crate::limits::MAX_DEPTH;
 use crate::series::{Array, FieldKey, Mesh, Place, StepRange};
 
 pub struct Selection<'a> {
     archive: &'a Archive,
     request: Request,
+    paths: ChosenPaths,
     /// Empty where all are wanted.
     fields: HashSet<FieldId>,
     damaged: HashSet<Part>,
@@ -50,10 +54,32 @@ impl<'a> Selection<'a> {
         Ok(Self {
             archive,
             request,
+            paths: ChosenPaths::new(archive.stored(), &options.only)?,
             fields,
             damaged: damage.iter().map(|damage| damage.part).collect(),
             lost_arrays,
         })
+    }
+
+    /// Whether something that has no steps is to be written. It comes with all the steps and
+    /// fields, or where it is named.
+    pub fn wants(&self, name: &str) -> bool {
+        self.paths.names(name) || (self.request.is_whole && self.paths.covers(name))
+    }
+
+    /// Follows the links in `name` as the system will among the restored files.
+    fn as_restored(&self, name: &Path, links_left: &mut usize) -> Option<PathBuf> {
+        let links = &self.archive.stored().manifest.tree.links;
+        let mut path = PathBuf::new();
+        for part in name {
+            path = without_dots(&path.join(part));
+            let name = with_slashes(&path);
+            if let Some(link) = links.get(&name) {
+                *links_left = links_left.checked_sub(1).filter(|_| self.wants(&name))?;
+                path = self.as_restored(&path.parent()?.join(&link.text), links_left)?;
+            }
+        }
+        Some(path)
     }
 
     fn track(&self, index: usize) -> Track<'a> {
@@ -135,6 +161,28 @@ impl Source for Selection<'_> {
             requests.push((field, number));
         }
         self.archive.read_many(&requests)
+    }
+
+    fn is_chosen(&self, name: &str) -> bool {
+        self.paths.covers(name)
+    }
+
+    fn past_links(&self, name: &str) -> Option<Linked> {
+        let links = &self.archive.stored().manifest.tree.links;
+        let step = |so_far: PathBuf, part| {
+            let path = so_far.join(part);
+            let target = links
+                .get(&with_slashes(&path))
+                .and_then(|link| link.target.as_ref());
+            target.map_or(path, PathBuf::from)
+        };
+        let name = Path::new(name);
+        let real = name.iter().fold(PathBuf::new(), step);
+        let mut links_left = MAX_DEPTH;
+        (real != name).then(|| Linked {
+            name: with_slashes(&real),
+            will_resolve: self.as_restored(name, &mut links_left) == Some(real),
+        })
     }
 
     fn stored_files(&self) -> Vec<StoredFile<'_>> {

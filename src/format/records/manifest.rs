@@ -34,9 +34,9 @@ alternatives!(Contents, "contents", {
 });
 
 impl Manifest {
-    /// About how much of the packed manifest is on attachments.
+    /// About how much of the packed manifest is on attachments and the tree.
     pub fn bytes_of_file_records(&self) -> u64 {
-        if self.attachments.is_empty() {
+        if self.attachments.is_empty() && self.tree.attributes.is_empty() {
             return 0;
         }
         let mut records = Vec::new();
@@ -47,6 +47,7 @@ impl Manifest {
     fn write_file_records(&self, out: &mut Vec<u8>) {
         self.attachments.write(out);
         self.packs.write(out);
+        self.tree.write(out);
     }
 }
 
@@ -77,6 +78,7 @@ impl Record for Manifest {
                 manifest.layouts = cursor.read()?;
                 manifest.attachments = read_attachments(cursor)?;
                 manifest.packs = cursor.read()?;
+                manifest.tree = cursor.read()?;
             }
         }
         Ok(manifest)

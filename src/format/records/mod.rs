@@ -6,3 +6,4 @@ mod manifest;
 mod net;
 mod pieces;
 mod series;
+mod tree;

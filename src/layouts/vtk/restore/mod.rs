@@ -7,6 +7,8 @@ mod results;
 mod rewrite;
 mod write;
 
+use std::collections::HashSet;
+
 use indexes::Indexes;
 use results::Planned;
 
@@ -18,21 +20,49 @@ use crate::layouts::restoring::{Plan, PlannedFile, Source};
 pub fn plan<'a>(record: &'a VtkRecord, source: &'a dyn Source) -> Result<Plan<'a>> {
     let indexes = Indexes::load(record, source)?;
     let results = results::stored(record, source, &indexes);
-    with_indexes(results, &indexes, source)
+    // Such a file's steps may be written under other names than the one that was chosen.
+    let files = record.files.iter();
+    let combined = files.filter(|file| record.outline(file).is_combined());
+    let chosen = combined.filter(|file| source.is_chosen(&file.name));
+    let chosen_tracks = chosen.map(|file| file.tracks[0]).collect();
+    with_indexes(results, &chosen_tracks, &indexes, source)
 }
 
 /// A file for each step of `tracks`, which never had any.
 pub fn plan_fresh_files<'a>(tracks: &[usize], source: &'a dyn Source) -> Result<Plan<'a>> {
-    with_indexes(results::fresh(tracks, source)?, &Indexes::default(), source)
+    let results = results::fresh(tracks, source)?;
+    with_indexes(results, &HashSet::new(), &Indexes::default(), source)
+}
+
+/// All that the chosen indexes list, directly or through other indexes.
+fn listed_by_chosen(indexes: &Indexes, source: &dyn Source) -> HashSet<String> {
+    let names = indexes.by_name.keys().copied();
+    let mut pending: Vec<_> = names.filter(|name| source.is_chosen(name)).collect();
+    let mut listed = HashSet::new();
+    while let Some(name) = pending.pop() {
+        let targets = indexes
+            .by_name
+            .get(name)
+            .into_iter()
+            .flat_map(|index| index.targets());
+        pending.extend(targets.filter(|&target| listed.insert(target.to_owned())));
+    }
+    listed
 }
 
 fn with_indexes<'a>(
-    results: Vec<Planned<'a>>,
+    mut results: Vec<Planned<'a>>,
+    chosen_tracks: &HashSet<usize>,
     indexes: &Indexes,
     source: &'a dyn Source,
 ) -> Result<Plan<'a>> {
+    // Indexes are made before paths are chosen, so that each is the same however it is reached.
     let mut made = rewrite::rewrite(indexes, &results, source)?;
     made.extend(collections::for_loose_series(&results, indexes, source));
+    let listed = listed_by_chosen(indexes, source);
+    let is_wanted = |name: &str| source.is_chosen(name) || listed.contains(name);
+    made.retain(|index| is_wanted(&index.name));
+    results.retain(|file| is_wanted(&file.name) || chosen_tracks.contains(&file.tracks[0]));
     let describe = |file: &Planned| PlannedFile {
         name: file.name.clone(),
         number: file.number,
@@ -42,6 +72,7 @@ fn with_indexes<'a>(
         results: results.iter().map(describe).collect(),
         indexes: made,
         taken_over: indexes.by_name.keys().map(|&name| name.into()).collect(),
+        listed,
         write_results: Box::new(move |tree, progress| {
             write::write(&results, source, tree, progress)
         }),
