@@ -1,17 +1,21 @@
 //! `nrf compress`.
 
+use std::cmp::Ordering;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::disk::Output;
 use crate::options::{DeviceChoice, Effort, Event, ExactSteps, Model, SteeringNetwork};
+use crate::results::Compressed;
 use crate::{Options, Result, StepRange};
 use clap::builder::BoolishValueParser;
 use indicatif::ProgressBar;
 
 use super::choices::one_of;
+use super::screen::{self, Warnings};
 use super::settings::NetworkArguments;
-use super::{Destination, info, print, progress};
+use super::summary::{Digest, TOTALS_LINES};
+use super::{Destination, print, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -122,6 +126,8 @@ impl Arguments {
 struct Monitor {
     bar: ProgressBar,
     steps_done: f64,
+    /// The lines that it has printed.
+    lines: usize,
     losses: String,
 }
 
@@ -129,9 +135,22 @@ impl Monitor {
     /// Ticks of the bar for each step.
     const TICKS: f64 = 100.0;
 
+    /// The finds to name. A series makes two.
+    const MOST_FINDS: usize = 4;
+
+    fn show_find(&mut self, find: &str) {
+        let line = match self.lines.cmp(&Self::MOST_FINDS) {
+            Ordering::Less => find,
+            Ordering::Equal => "and more",
+            Ordering::Greater => return,
+        };
+        self.lines += 1;
+        self.bar.suspend(|| print::note(line));
+    }
+
     fn hear(&mut self, event: Event) {
         match event {
-            Event::Found(line) => self.bar.suspend(|| print::note(line)),
+            Event::Found(line) => self.show_find(&line),
             Event::Advanced { steps, total } => {
                 self.steps_done += steps;
                 self.bar.set_length((total as f64 * Self::TICKS) as u64);
@@ -161,6 +180,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let monitor = Arc::new(Mutex::new(Monitor {
         bar: progress::bar("compressing"),
         steps_done: 0.0,
+        lines: 0,
         losses: "iteration,loss\n".into(),
     }));
     let listener = monitor.clone();
@@ -172,14 +192,34 @@ pub fn run(arguments: Arguments) -> Result<()> {
         log.write(lock(&monitor).losses.as_bytes())?;
         log.commit()?;
     }
-    print::warnings(&compressed.warnings);
+    let room = screen::LINES - lock(&monitor).lines;
     if arguments.json {
+        Warnings::new(&compressed.warnings).show(room);
         return print::json(&compressed);
     }
-    info::show(&compressed.summary)?;
+    show(&compressed, room)
+}
+
+fn show(compressed: &Compressed, room: usize) -> Result<()> {
+    let warnings = Warnings::new(&compressed.warnings);
+    let digest = Digest::new(&compressed.summary);
+    let left_out = &compressed.left_out;
+    let wanted = [
+        warnings.wanted_lines(),
+        digest.wanted_lines(),
+        screen::list_lines(left_out),
+    ];
+    let [for_warnings, for_digest, for_left_out] = screen::share(room - TOTALS_LINES - 1, wanted);
+    warnings.show(for_warnings);
+    digest.show(for_digest)?;
     print::line(format_args!(
         "Trained on the {}. Every value was decoded again and checked.",
         compressed.device
     ))?;
-    print::list("Left out, and NOT in the archive", &compressed.left_out)
+    screen::list(
+        "Left out, and NOT in the archive",
+        left_out,
+        for_left_out,
+        "--json",
+    )
 }

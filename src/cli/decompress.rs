@@ -7,7 +7,7 @@ use crate::options::{Encoding, Layout, RestoreOptions};
 use crate::{Archive, Result, StepRange};
 
 use super::choices::one_of;
-use super::{Source, print, progress};
+use super::{Source, print, progress, screen, verify};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -83,16 +83,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
         restored.files.len(),
         arguments.output.display()
     ))?;
-    print::list(
-        "Kept as they were, since the restored ones list fewer files",
-        &kept,
-    )?;
-    for damage in &restored.damage {
-        print::line(format_args!(
-            "{}: {damage}",
-            if damage.is_mended { "mended" } else { "LOST" }
-        ))?;
-    }
+    let damage = verify::damage_lines(&restored.damage, "mended");
+    // The line above, and one for an error, are spoken for.
+    let wanted = [screen::list_lines(&kept), damage.len()];
+    let [for_kept, for_damage] = screen::share(screen::LINES - 2, wanted);
+    let heading = "Kept as they were, since the restored ones list fewer files";
+    screen::list(heading, &kept, for_kept, "`nrf info --files`")?;
+    screen::lines(&damage, for_damage, "`nrf verify --json`")?;
     if restored.damage.iter().any(|damage| !damage.is_mended) {
         return Err(super::failure(format_args!(
             "{}: some of it could not be restored",

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use crate::Result;
 use crate::options::MergeOptions;
 
-use super::{Destination, info, print};
+use super::screen::{self, Warnings};
+use super::summary::{Digest, TOTALS_LINES};
+use super::{Destination, print};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,10 +27,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ..MergeOptions::default()
     };
     let summary = crate::merge(&arguments.parts, &arguments.output.path, &options)?;
-    summary
-        .tracks
-        .iter()
-        .filter_map(|track| track.gap.as_ref())
-        .for_each(|gap| print::note(format_args!("warning: {gap}")));
-    print::either(arguments.json, &summary, info::show)
+    let gaps = summary.tracks.iter().filter_map(|track| track.gap.as_ref());
+    let warnings = Warnings::new(gaps);
+    let digest = Digest::new(&summary);
+    let wanted = [warnings.wanted_lines(), digest.wanted_lines()];
+    let [for_warnings, for_digest] = screen::share(screen::LINES - TOTALS_LINES, wanted);
+    warnings.show(for_warnings);
+    print::either(arguments.json, &summary, |_| digest.show(for_digest))
 }

@@ -12,8 +12,10 @@ mod print;
 mod probe;
 mod progress;
 mod report;
+mod screen;
 mod sdf;
 mod settings;
+mod summary;
 mod verify;
 
 use std::path::{Path, PathBuf};

@@ -94,39 +94,3 @@ pub fn number(value: f64) -> String {
 pub fn count(value: u64) -> String {
     indicatif::HumanCount(value).to_string()
 }
-
-/// The lines of a list that fit a screen.
-const MOST: usize = 20;
-
-pub fn warnings(warnings: &[String]) {
-    warnings
-        .iter()
-        .take(MOST)
-        .for_each(|warning| note(format_args!("warning: {warning}")));
-    if warnings.len() > MOST {
-        note(format_args!(
-            "and {} more warnings, which --json lists",
-            warnings.len() - MOST
-        ));
-    }
-}
-
-/// Up to a screenful of `names`, under `heading`.
-pub fn list(heading: impl Display, names: &[impl Display]) -> Result<()> {
-    if names.is_empty() {
-        return Ok(());
-    }
-    line(format_args!("{heading} ({}):", names.len()))?;
-    names
-        .iter()
-        .take(MOST)
-        .try_for_each(|name| line(format_args!("  {name}")))?;
-    if names.len() > MOST {
-        line(format_args!(
-            "  and {} more, which --json lists",
-            names.len() - MOST
-        ))
-    } else {
-        Ok(())
-    }
-}

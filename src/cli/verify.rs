@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use crate::archive::ArchiveKind;
 use crate::ffr::FfrModel;
 use crate::options::CompareOptions;
-use crate::results::{Comparison, FileStatus, WorstValue};
+use crate::results::{Comparison, Damage, FileStatus, WorstValue};
 use crate::sdf::Anatomy;
 use crate::{Archive, Result, StepRange};
 
 use super::print::{self, number};
-use super::{Source, progress};
+use super::{Source, progress, screen};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -94,16 +94,11 @@ fn results(arguments: &Arguments) -> Result<()> {
             "Intact: every value decodes to its recorded hash, within its recorded bound.",
         )?;
     } else {
-        damage.iter().try_for_each(|damage| {
-            print::line(format_args!(
-                "{}: {damage}",
-                if damage.is_mended {
-                    "can be mended"
-                } else {
-                    "LOST"
-                }
-            ))
-        })?;
+        screen::lines(
+            &damage_lines(&damage, "can be mended"),
+            screen::LINES - 1,
+            "--json",
+        )?;
     }
     let cause = damage
         .first()
@@ -115,6 +110,14 @@ fn results(arguments: &Arguments) -> Result<()> {
             archive.path().display()
         )))
     })
+}
+
+/// What is lost comes first. `mended` is the word for the rest.
+pub fn damage_lines(damage: &[Damage], mended: &str) -> Vec<String> {
+    let (harmless, lost): (Vec<_>, Vec<_>) = damage.iter().partition(|damage| damage.is_mended);
+    let lost = lost.iter().map(|damage| format!("LOST: {damage}"));
+    let harmless = harmless.iter().map(|damage| format!("{mended}: {damage}"));
+    lost.chain(harmless).collect()
 }
 
 fn compare(archive: &Archive, arguments: &Arguments) -> Result<Comparison> {
@@ -145,11 +148,11 @@ fn first_objection(comparison: &Comparison) -> Option<String> {
     })
 }
 
-fn show_worst_values(fields: &[WorstValue]) -> Result<()> {
-    let bounded: Vec<_> = fields.iter().filter(|worst| worst.error > 0.0).collect();
-    if bounded.is_empty() {
+fn show_worst_values(fields: &[&WorstValue], room: usize) -> Result<()> {
+    if fields.is_empty() {
         return Ok(());
     }
+    let (shown, more) = screen::cut(fields, room.saturating_sub(1));
     let row = |worst: &&WorstValue| {
         [
             format!("{} of {}", worst.field, worst.track),
@@ -168,19 +171,19 @@ fn show_worst_values(fields: &[WorstValue]) -> Result<()> {
         "at step",
         "node",
     ];
-    print::table(heads, bounded.iter().map(row))
+    print::table(heads, shown.iter().map(row))?;
+    screen::rest(more, "--json")
 }
 
-fn files_with<'a>(comparison: &'a Comparison, wanted: &[FileStatus]) -> Vec<&'a String> {
+fn files_with(comparison: &Comparison, wanted: &[FileStatus]) -> Vec<String> {
     let files = comparison
         .files
         .iter()
         .filter(|(_, status)| wanted.contains(status));
-    files.map(|(name, _)| name).collect()
+    files.map(|(name, _)| name.clone()).collect()
 }
 
 fn show(comparison: &Comparison, is_part: bool) -> Result<()> {
-    show_worst_values(&comparison.fields)?;
     let having = |wanted: &[FileStatus]| files_with(comparison, wanted);
     let mut differing = Vec::new();
     for (name, status) in &comparison.files {
@@ -189,18 +192,38 @@ fn show(comparison: &Comparison, is_part: bool) -> Result<()> {
         }
     }
     let excluded = having(&[FileStatus::Excluded]);
-    let unbounded = having(&[FileStatus::Unbounded]);
-    let absent = having(&[FileStatus::LeftOut, FileStatus::NotInArchive]);
-    print::list("Exact", &having(&[FileStatus::Exact]))?;
-    print::list("Bounded", &having(&[FileStatus::Bounded]))?;
-    print::list("Excluded, and not checked", &excluded)?;
-    print::list("With NO BOUND on their error", &unbounded)?;
-    print::list("DIFFERENT", &differing)?;
-    print::list("NOT in the archive", &absent)?;
-    for hazard in &comparison.hazards {
-        print::line(format_args!("NOT SAFE: {hazard}"))?;
+    let has_none_excluded = excluded.is_empty();
+    let lists = [
+        ("Exact", having(&[FileStatus::Exact])),
+        ("Bounded", having(&[FileStatus::Bounded])),
+        ("Excluded, and not checked", excluded),
+        (
+            "With NO BOUND on their error",
+            having(&[FileStatus::Unbounded]),
+        ),
+        ("DIFFERENT", differing),
+        (
+            "NOT in the archive",
+            having(&[FileStatus::LeftOut, FileStatus::NotInArchive]),
+        ),
+    ];
+    let fields = comparison.fields.iter();
+    let worst: Vec<_> = fields.filter(|worst| worst.error > 0.0).collect();
+    let hazards = comparison.hazards.iter();
+    let hazards: Vec<_> = hazards
+        .map(|hazard| format!("NOT SAFE: {hazard}"))
+        .collect();
+
+    let mut wanted = vec![screen::list_lines(&worst), hazards.len()];
+    wanted.extend(lists.iter().map(|(_, names)| screen::list_lines(names)));
+    // The verdict, and the error after it, are spoken for.
+    let room = screen::share(screen::LINES - 2, wanted);
+    show_worst_values(&worst, room[0])?;
+    for ((heading, names), &room) in lists.iter().zip(&room[2..]) {
+        screen::list(heading, names, room, "--json")?;
     }
-    print::line(match (comparison.passed(), excluded.is_empty()) {
+    screen::lines(&hazards, room[1], "--json")?;
+    print::line(match (comparison.passed(), has_none_excluded) {
         (true, true) => "Every file is in the archive, exactly or within its bounds.",
         (true, false) if is_part => {
             "The archive has those steps, exactly or within its bounds. Keep the files of the others."

@@ -9,7 +9,7 @@ use super::trees::Trees;
 use crate::archive::compress::relative_to_archive;
 use crate::archive::ledger::{Fingerprint, Ledger};
 use crate::archive::packer::Packer;
-use crate::archive::read::{Archive, Stored, Track};
+use crate::archive::read::{Archive, Stored, Track, some_of};
 use crate::archive::store::Store;
 use crate::cancel::Cancel;
 use crate::disk::Input;
@@ -125,8 +125,8 @@ impl<'a> Merger<'a> {
             merged.tracks.is_empty() || part.tracks.is_empty() || part.tracks.iter().any(is_known),
             Input,
             "it is not of the same run: its tracks are {}, the other parts' {}",
-            part.track_names().join(", "),
-            merged.track_names().join(", ")
+            some_of(&part.track_names()),
+            some_of(&merged.track_names())
         );
         Ok(())
     }

@@ -29,6 +29,16 @@ pub struct Archive {
     windows: WindowStore,
 }
 
+/// Enough `names` for a message of one line, even of a study with thousands.
+pub(in crate::archive) fn some_of(names: &[String]) -> String {
+    const MOST: usize = 20;
+    let listed = names[..names.len().min(MOST)].join(", ");
+    match names.len().saturating_sub(MOST) {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
+    }
+}
+
 impl Archive {
     /// Opens a file, and reads its manifest.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -107,7 +117,7 @@ impl Archive {
                 Usage,
                 "{}: choose a track from: {}",
                 self.path().display(),
-                names.join(", ")
+                some_of(names)
             );
             return Ok(self.stored.track(0));
         };
@@ -116,7 +126,7 @@ impl Archive {
             error!(
                 Usage,
                 "there is no track {name:?}; the tracks are: {}",
-                names.join(", ")
+                some_of(names)
             )
         })
     }
@@ -135,7 +145,7 @@ impl Archive {
             bail!(
                 Usage,
                 "there is no field {name:?}; the fields are: {}",
-                labels.join(", ")
+                some_of(&labels)
             );
         }
         Ok(found)
@@ -150,7 +160,7 @@ impl Archive {
         let describe =
             |field: &Field| format!("{} in track {}", field.label(), field.track().name());
         let candidates: Vec<_> = found.iter().map(describe).collect();
-        bail!(Usage, "{name:?} could be any of: {}", candidates.join(", "))
+        bail!(Usage, "{name:?} could be any of: {}", some_of(&candidates))
     }
 
     /// One field at one step.
