@@ -79,6 +79,7 @@ impl IndexSet {
                 missing.get_or_insert(listing.file);
                 continue;
             };
+            let file = inventory.past_links(&file);
             let is_usable = match (inventory.add(&file), FileKind::of(&file)) {
                 (Some(Found::File(_)), FileKind::Xml | FileKind::Legacy) => true,
                 (Some(Found::File(_)), kind) if kind.is_index() => {

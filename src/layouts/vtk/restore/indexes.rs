@@ -85,12 +85,17 @@ impl<'a> Indexes<'a> {
             if !file.is_intact || !is_index_file(path) {
                 continue;
             }
-            let bytes = source.read_stored(at)?;
+            let bytes = match source.read_stored(at) {
+                // Damage elsewhere in the archive must not keep the chosen paths from coming back.
+                Err(_) if !source.is_chosen(file.name) => continue,
+                bytes => bytes?,
+            };
             // One that cannot be read is an attachment like any other.
             let Ok(listed) = index::parse(path, bytes.clone()) else {
                 continue;
             };
-            let listing = |(position, listed)| Listing::new(path, position, listed, &stored);
+            let listing =
+                |(position, listed)| Listing::new(path, position, listed, &stored, source);
             let listings = (0..).zip(listed).map(listing).collect();
             indexes.by_name.insert(
                 file.name,
@@ -184,14 +189,26 @@ impl<'a> Indexes<'a> {
 
 impl<'a> Listing<'a> {
     /// The listing at `position` in the index `name`.
-    fn new(name: &Path, position: u64, listed: index::Listing, stored: &HashSet<&'a str>) -> Self {
+    fn new(
+        name: &Path,
+        position: u64,
+        listed: index::Listing,
+        stored: &HashSet<&'a str>,
+        source: &dyn Source,
+    ) -> Self {
         let moment = if is_time_index(name) {
             listed.time.map_or(position, f64::to_bits)
         } else {
             0
         };
-        let find = |path: &Path| stored.get(&*with_slashes(path)).copied();
+        let linked = |path: &Path| source.past_links(&with_slashes(path));
+        let find = |path: &Path| {
+            let name = linked(path).map_or_else(|| with_slashes(path), |linked| linked.name);
+            stored.get(&*name).copied()
+        };
         let resolved = index::resolve(name, &listed.file);
+        let mut is_misspelled = linked(&resolved).is_some_and(|linked| !linked.will_resolve);
+        let folder = name.parent().unwrap_or(Path::new(""));
         let mut listing = Self {
             target: find(&resolved),
             spelling: listed.file,
@@ -204,19 +221,20 @@ impl<'a> Listing<'a> {
         if listing.target.is_none()
             && (resolved.has_root() || resolved.starts_with("..") || has_drive)
         {
-            let folder = name.parent().unwrap_or(Path::new(""));
             let whole = with_slashes(&resolved);
             let mut endings = whole
                 .match_indices('/')
                 .map(|(slash, _)| Path::new(&whole[slash + 1..]));
             listing.target =
                 endings.find_map(|ending| find(ending).or_else(|| find(&folder.join(ending))));
-            if let Some(relative) = listing
+            is_misspelled = true;
+        }
+        if is_misspelled
+            && let Some(relative) = listing
                 .target
                 .and_then(|target| pathdiff::diff_paths(target, folder))
-            {
-                listing.spelling = with_slashes(&relative);
-            }
+        {
+            listing.spelling = with_slashes(&relative);
         }
         listing
     }
