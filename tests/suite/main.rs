@@ -20,6 +20,7 @@ mod narrowing;
 mod networks;
 mod parts;
 mod probes;
+mod study;
 #[cfg(feature = "train")]
 mod surrogates;
 mod versions;

@@ -1,0 +1,452 @@
+//! A folder of many runs comes back as it was, whole or one path at a time.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, symlink};
+
+use nrf::Archive;
+use serde_json::json;
+
+use crate::common::{Scratch, cube, flow, headers, track};
+
+const ATTACHMENT_SECTION: u8 = 8;
+/// Some time in 2001, long before any test runs.
+const LONG_AGO: i64 = 1_000_000_000;
+
+#[track_caller]
+fn sh(scratch: &Scratch, script: &str) -> String {
+    let outcome = scratch.shell(script);
+    assert_eq!(outcome.code, 0, "{script}: {}", outcome.err);
+    outcome.out
+}
+
+/// A .pvd that lists `f_0.vtu` to `f_2.vtu` behind `prefix`, half a second apart.
+fn collection(prefix: &str) -> String {
+    let listing = |step| {
+        format!(
+            r#"<DataSet timestep="{}" file="{prefix}f_{step}.vtu"/>"#,
+            0.5 * f64::from(step)
+        )
+    };
+    let listings: String = (0..3).map(listing).collect();
+    format!(r#"<VTKFile type="Collection"><Collection>{listings}</Collection></VTKFile>"#)
+}
+
+fn write_steps(scratch: &Scratch, folder: &str) {
+    for step in 0..3 {
+        scratch.write_step(&format!("{folder}/f_{step}.vtu"), &flow(&cube(3), step));
+    }
+}
+
+/// `in/P01` and `in/P010`, each with results, an index, a log, a link and an empty folder.
+fn study() -> Scratch {
+    let scratch = Scratch::new();
+    for run in ["in/P01", "in/P010"] {
+        write_steps(&scratch, &format!("{run}/raw"));
+        scratch.write(&format!("{run}/flow.pvd"), collection("raw/"));
+        scratch.write(&format!("{run}/solver.log"), run);
+        sh(
+            &scratch,
+            &format!("cd {run} && mkdir empty && ln -s raw/f_2.vtu last.vtu"),
+        );
+    }
+    sh(
+        &scratch,
+        &format!("find in -exec touch -h -d @{LONG_AGO}.25 {{}} +"),
+    );
+    scratch
+}
+
+/// The kind, mode, time and link text of everything in `folder`.
+fn snapshot(scratch: &Scratch, folder: &str) -> String {
+    sh(
+        scratch,
+        &format!("cd {folder} && find . -printf '%p %y %m %T@ %l\\n' | sort"),
+    )
+}
+
+fn metadata(scratch: &Scratch, name: &str) -> fs::Metadata {
+    scratch.path(name).symlink_metadata().unwrap()
+}
+
+#[test]
+fn modes_times_folders_and_links_come_back_even_where_they_are_read_only() {
+    let scratch = study();
+    sh(
+        &scratch,
+        "cd in && ln -s nowhere dead && ln -s round round && ln -s .. up && ln -s P01 latest",
+    );
+    sh(
+        &scratch,
+        "cd in && ln -s /dev/null quiet && ln -s \"$PWD/P01/solver.log\" absolute",
+    );
+    sh(
+        &scratch,
+        "cd in/P01 && chmod 750 solver.log && chmod 400 raw/* flow.pvd && chmod 2770 empty",
+    );
+    sh(
+        &scratch,
+        "cd in/P01 && touch -d @-86400.5 solver.log && chmod 555 raw . ..",
+    );
+    let archive = scratch.round_trip("");
+    assert_eq!(archive.tracks().len(), 2);
+    assert_eq!(snapshot(&scratch, "out"), snapshot(&scratch, "in"));
+
+    sh(&scratch, "chmod 644 out/P01/flow.pvd && touch out/P01/raw");
+    scratch.run("decompress a.nrf -o out --force");
+    for folder in ["P01", "P010"] {
+        let [restored, original] =
+            ["out", "in"].map(|top| snapshot(&scratch, &format!("{top}/{folder}")));
+        assert_eq!(restored, original);
+    }
+    assert_eq!(metadata(&scratch, "out").mode() & 0o777, 0o555);
+    sh(&scratch, "chmod -R u+w in out");
+}
+
+#[test]
+fn setuid_is_dropped_and_what_is_narrowed_or_new_has_a_new_time() {
+    let scratch = study();
+    sh(
+        &scratch,
+        "cd in/P01 && chmod 6755 solver.log && chmod 600 raw/* && rm ../P010/flow.pvd",
+    );
+    scratch.round_trip("");
+    assert_eq!(
+        metadata(&scratch, "out/P01/solver.log").mode() & 0o7777,
+        0o755
+    );
+    scratch.run("decompress a.nrf -o steps --steps 1:2");
+    scratch.run("decompress a.nrf -o fields --fields Pressure");
+    let is_old = |name| metadata(&scratch, name).mtime() == LONG_AGO;
+    assert!(is_old("steps/P01/raw/f_1.vtu"));
+    for name in [
+        "steps/P01/flow.pvd",
+        "steps/P01/raw",
+        "fields/P01/raw/f_1.vtu",
+        "out/P010/raw/f.pvd",
+    ] {
+        assert!(!is_old(name), "{name}");
+    }
+    assert_eq!(
+        metadata(&scratch, "fields/P01/raw/f_1.vtu").mode() & 0o777,
+        0o600
+    );
+}
+
+#[test]
+fn a_link_to_data_that_is_not_stored_otherwise_is_followed() {
+    let scratch = Scratch::new();
+    write_steps(&scratch, "scratch/run");
+    scratch.write("in/private/notes", "notes");
+    scratch.write("beside.txt", "beside");
+    sh(
+        &scratch,
+        "cd scratch/run && ln -s f_2.vtu last.vtu && ln -s \"$PWD\" again",
+    );
+    sh(
+        &scratch,
+        "cd in && ln -s ../scratch/run results && ln -s results/f_0.vtu first.vtu",
+    );
+    sh(
+        &scratch,
+        "cd in && ln -s private/notes notes && ln -s .. up && ln -s up/beside.txt beside",
+    );
+    scratch.run("compress in -o a.nrf --exclude private");
+    scratch.run("verify a.nrf --against in --exclude private");
+    sh(&scratch, "rm -r in scratch beside.txt");
+    scratch.run("decompress a.nrf -o out");
+    assert_eq!(
+        sh(&scratch, "cd out && find . -type l | sort"),
+        "./first.vtu\n./results/again\n./results/last.vtu\n./up\n"
+    );
+    assert_eq!(
+        [scratch.text("out/notes"), scratch.text("out/beside")],
+        ["notes", "beside"]
+    );
+    assert!(scratch.read("out/first.vtu") == scratch.read("out/results/f_0.vtu"));
+}
+
+#[test]
+fn an_index_that_lists_files_through_a_link_keeps_its_times_and_resolves() {
+    for (text, is_respelled) in [("raw", false), ("$PWD/raw", true), ("../in/raw", true)] {
+        let scratch = Scratch::new();
+        write_steps(&scratch, "in/raw");
+        scratch.write("in/flow.pvd", collection("data/"));
+        sh(&scratch, &format!("cd in && ln -s \"{text}\" data"));
+        scratch.run("compress in -o a.nrf");
+        scratch.run("verify a.nrf --against in");
+        let archive = Archive::open(scratch.path("a.nrf")).unwrap();
+        assert_eq!(archive.tracks().len(), 1);
+        assert_eq!(track(&archive, 0).steps()[2].time, Some(1.0));
+        sh(&scratch, "rm -r in");
+        scratch.run("decompress a.nrf -o out");
+        assert_eq!(
+            scratch.text("out/flow.pvd"),
+            collection(if is_respelled { "raw/" } else { "data/" })
+        );
+        scratch.run("decompress a.nrf -o alone --only flow.pvd --steps 2:2");
+        assert_eq!(scratch.list("alone"), ["flow.pvd", "raw/f_2.vtu"]);
+        assert!(scratch.text("alone/flow.pvd").contains("raw/f_2.vtu"));
+    }
+}
+
+#[test]
+fn nothing_is_written_or_changed_through_a_link_in_the_output_folder() {
+    let scratch = study();
+    scratch.run("compress in -o a.nrf");
+    scratch.write("elsewhere/file", "mine");
+    let before = snapshot(&scratch, "elsewhere");
+    for folder in ["P01/raw", "P01/empty"] {
+        sh(
+            &scratch,
+            &format!("rm -rf out && mkdir -p out/P01 && ln -s ../../elsewhere out/{folder}"),
+        );
+        for force in ["", "--force"] {
+            scratch.fails(
+                &format!("decompress a.nrf -o out {force}"),
+                1,
+                &[folder, "where a folder must go"],
+            );
+        }
+    }
+    sh(
+        &scratch,
+        "cd out/P01 && rm empty && ln -s ../../elsewhere/file solver.log && ln -s ../../elsewhere last.vtu",
+    );
+    scratch.fails("decompress a.nrf -o out", 1, &["already exists"]);
+    scratch.run("decompress a.nrf -o out --force");
+    assert_eq!(snapshot(&scratch, "out/P01"), snapshot(&scratch, "in/P01"));
+    assert_eq!(snapshot(&scratch, "elsewhere"), before);
+    assert_eq!(scratch.text("elsewhere/file"), "mine");
+}
+
+#[test]
+fn an_archive_that_puts_a_file_beneath_its_own_link_is_refused() {
+    let scratch = study();
+    symlink("../elsewhere", scratch.path("in/door")).unwrap();
+    scratch.write("in/door_file", "text");
+    scratch.run("compress in -o a.nrf");
+    let mut sections = nrf::fuzzing::disassemble(scratch.read("a.nrf")).unwrap();
+    let name = memchr::memmem::rfind(&sections, b"door_file").unwrap();
+    sections[name + "door".len()] = b'/';
+    scratch.write("b.nrf", nrf::fuzzing::assemble(&sections, 2));
+    fs::create_dir(scratch.path("elsewhere")).unwrap();
+    scratch.fails(
+        "decompress b.nrf -o out --force",
+        1,
+        &["door", "a folder too"],
+    );
+    assert!(scratch.list("elsewhere").is_empty() && !scratch.path("out").exists());
+}
+
+#[test]
+fn the_check_covers_links_and_empty_folders_but_not_times_or_modes() {
+    let scratch = study();
+    sh(
+        &scratch,
+        "cd in/P01 && ln -s ../../unmounted dead && ln -s ../P010 twin && ln -s P01 ../latest",
+    );
+    scratch.run("compress in -o a.nrf");
+    sh(
+        &scratch,
+        "touch in/P01/* && chmod 600 in/P01/solver.log && rm -f unmounted",
+    );
+    for inputs in ["in", "in/P01", "in/*"] {
+        scratch.run(&format!("verify a.nrf --against {inputs}"));
+    }
+    scratch.run("compress in/* -o b.nrf");
+    scratch.run("verify b.nrf --against in");
+    scratch.write("unmounted/data", "never stored");
+    sh(
+        &scratch,
+        "cd in/P01 && mkdir new && ln -s raw link && ln -sf raw/f_1.vtu last.vtu",
+    );
+    let files = &scratch.json("verify a.nrf --against in/P01")["against"]["files"];
+    let statuses =
+        ["empty/", "new/", "link", "last.vtu", "dead/data"].map(|name| &files[name]["status"]);
+    assert_eq!(
+        statuses,
+        ["exact", "left_out", "left_out", "differs", "left_out"]
+    );
+}
+
+#[test]
+fn a_merge_carries_the_tree_and_holds_each_attachment_once() {
+    let scratch = study();
+    scratch.run("compress in -o 1.nrf --steps 0:0");
+    sh(
+        &scratch,
+        "cd in/P01 && echo more >> solver.log && ln -sf raw/f_1.vtu last.vtu && mkdir later",
+    );
+    scratch.run("compress in -o 2.nrf --steps 1:2");
+    let merged = scratch.json("merge 2.nrf 1.nrf -o a.nrf");
+    assert_eq!(merged["attachments"].as_array().unwrap().len(), 4);
+    scratch.run("verify a.nrf --against in");
+    scratch.run("decompress a.nrf -o out");
+    assert_eq!(snapshot(&scratch, "out"), snapshot(&scratch, "in"));
+}
+
+#[test]
+fn near_identical_small_files_cost_little() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..1);
+    let alone = scratch.json("compress in -o alone.nrf")["bytes"].clone();
+    for run in 0..300 {
+        let settings = format!("{}\nrun {run}", collection("results/"));
+        scratch.write(&format!("in/P{run:03}/settings.xml"), settings);
+    }
+    sh(
+        &scratch,
+        &format!("find in -exec touch -d @{LONG_AGO} {{}} +"),
+    );
+    let bytes = &scratch.json("compress in -o a.nrf")["bytes"];
+    let growth = |part: &str| bytes[part].as_i64().unwrap() - alone[part].as_i64().unwrap();
+    assert!(
+        growth("total") < 3000 && growth("fields") < 300,
+        "{alone} {bytes}"
+    );
+    scratch.run("verify a.nrf --against in");
+}
+
+#[test]
+fn damage_to_a_pack_loses_only_the_files_in_it() {
+    let scratch = study();
+    let log = |run: usize| {
+        (0..12_000)
+            .map(|line| format!("{run} {line}\n"))
+            .collect::<String>()
+    };
+    for run in 0..40 {
+        scratch.write(&format!("in/logs/{run:02}.out"), log(run));
+    }
+    scratch.run("compress in -o a.nrf");
+    let mut bytes = scratch.read("a.nrf");
+    let mut packs = headers(&bytes);
+    packs.retain(|&(_, kind)| kind == ATTACHMENT_SECTION);
+    assert_eq!(packs.len(), 4);
+    // The last has the indexes.
+    bytes[packs[3].0 + 50] ^= 1;
+    scratch.write("a.nrf", bytes);
+
+    scratch.fails("verify a.nrf", 1, &["file logs/"]);
+    scratch.run("decompress a.nrf -o some --only logs/00.out P01/raw/f_0.vtu");
+    scratch.fails(
+        "decompress a.nrf -o out --salvage",
+        1,
+        &["could not be restored"],
+    );
+    let saved = scratch.list("out/logs");
+    assert!((30..40).contains(&saved.len()), "{saved:?}");
+    for (run, name) in saved.iter().enumerate() {
+        assert!(scratch.text(&format!("out/logs/{name}")) == log(run));
+    }
+}
+
+#[test]
+fn only_the_paths_named_come_back() {
+    let scratch = study();
+    scratch.run("compress in -o a.nrf");
+    let restored = |options: &str| {
+        sh(&scratch, "rm -rf out");
+        scratch.run(&format!("decompress a.nrf -o out --only {options}"));
+        scratch.list("out").join(" ")
+    };
+    assert!(!restored("./P01/").contains("P010"));
+    assert_eq!(snapshot(&scratch, "out/P01"), snapshot(&scratch, "in/P01"));
+    assert_eq!(
+        restored("P01/flow.pvd"),
+        "P01/flow.pvd P01/raw/f_0.vtu P01/raw/f_1.vtu P01/raw/f_2.vtu"
+    );
+    assert_eq!(
+        restored("P01/raw/f_1.vtu P010/solver.log"),
+        "P01/raw/f_1.vtu P010/solver.log"
+    );
+    assert_eq!(
+        restored("P01 --steps 1:1 --fields Pressure"),
+        "P01/flow.pvd P01/raw/f_1.vtu"
+    );
+    assert_eq!(scratch.step("out/P01/raw/f_1.vtu").arrays.len(), 1);
+    assert_eq!(restored("P01/solver.log --steps 1:1"), "P01/solver.log");
+    for path in ["P0", "../in/P01", "/P01", "''"] {
+        scratch.fails(
+            &format!("decompress a.nrf -o none --only P01 {path}"),
+            2,
+            &["no file or folder"],
+        );
+    }
+    scratch.fails(
+        "decompress a.nrf -o none --only P01/raw/f_0.vtu --steps 1:2",
+        2,
+        &["range"],
+    );
+    assert!(!scratch.path("none").exists());
+}
+
+#[test]
+fn a_chosen_file_of_many_steps_can_be_split() {
+    let scratch = Scratch::with_folder("svpost-static-array");
+    let name = scratch.list("in").remove(0);
+    write_steps(&scratch, "in/other");
+    scratch.run("compress in -o a.nrf");
+    scratch.run(&format!(
+        "decompress a.nrf -o out --layout series --only {name}"
+    ));
+    assert_eq!(scratch.list("out").len(), 3);
+}
+
+#[test]
+fn every_listed_path_can_be_given_to_only() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..1);
+    for name in ["-dash", "a b/caf\u{e9}, *", "two\nlines"] {
+        scratch.write(&format!("in/{name}"), name);
+    }
+    sh(&scratch, "cd in && mkdir -p deep/empty && ln -s deep link");
+    scratch.run("compress in -o a.nrf");
+    assert_eq!(
+        scratch.json("info a.nrf --files")["paths"],
+        json!([
+            "-dash",
+            "a b/caf\u{e9}, *",
+            "deep/empty/",
+            "link",
+            "result_000.vtu",
+            "two\nlines"
+        ])
+    );
+    sh(
+        &scratch,
+        "nrf info a.nrf --files | xargs -d '\\n' -n 1 \"$NRF\" decompress a.nrf -o out --only",
+    );
+    assert_eq!(scratch.list("out"), scratch.list("in"));
+    assert!(scratch.path("out/deep/empty").is_dir());
+}
+
+#[test]
+fn every_command_fits_one_screen_on_a_large_study() {
+    let scratch = Scratch::new();
+    let mesh = cube(3);
+    for run in 'a'..='z' {
+        for step in [0, 1, 2, 3, 9] {
+            scratch.write_step(&format!("in/{run}/f_{step}.vtu"), &flow(&mesh, step));
+        }
+        scratch.write(&format!("in/{run}/cut.vtp"), "");
+        sh(&scratch, &format!("mkfifo in/{run}/pipe"));
+    }
+    let screen = |arguments: &str| {
+        let said = scratch.shell(&format!("nrf {arguments} 2>&1")).out;
+        assert!(said.lines().count() <= 24, "{arguments}:\n{said}");
+        said
+    };
+    let said = screen("compress in -o a.nrf");
+    assert_eq!(said.matches("and 25 more like it").count(), 3, "{said}");
+    let row = |name| said.find(&format!("\n  {name} ")).unwrap();
+    assert!(row("Velocity") < row("Pressure"), "{said}");
+    let warnings = &scratch.json("compress in -o 1.nrf --steps 0:2")["warnings"];
+    assert_eq!(warnings.as_array().unwrap().len(), 52);
+    screen("compress in -o 2.nrf --steps 3:9");
+    assert!(screen("merge 1.nrf 2.nrf -o b.nrf").contains("26 tracks"));
+    assert!(screen("verify 1.nrf --against in").contains("NOT in the archive (78)"));
+    assert!(screen("decompress a.nrf -o out").contains("Wrote"));
+    assert!(screen("decompress a.nrf -o out --force --steps 0:1").contains("Kept"));
+    assert_eq!(scratch.run("info a.nrf").matches("5 step(s)").count(), 26);
+}
