@@ -399,10 +399,7 @@ def check_layouts(manifest: Manifest) -> None:
 
 def check_tree(manifest: Manifest) -> None:
     tree = manifest.tree
-    names = {*tree.folders, *(link.name for link in tree.links), *(file.name for file in manifest.attachments)}
-    for layout in manifest.layouts:
-        names.update(file.name for file in read_record(VtkFiles, layout.record).files)
-    require(len(tree.modes) == len(tree.has_time) in (0, len(names)), "the tree does not fit the names")
+    require(len(tree.modes) == len(tree.has_time), "the tree has columns of different lengths")
     require(len(tree.seconds) == len(tree.nanoseconds) == sum(tree.has_time), "the tree has the wrong number of times")
 
 

@@ -20,18 +20,12 @@ use crate::layouts::restoring::{Plan, PlannedFile, Source};
 pub fn plan<'a>(record: &'a VtkRecord, source: &'a dyn Source) -> Result<Plan<'a>> {
     let indexes = Indexes::load(record, source)?;
     let results = results::stored(record, source, &indexes);
-    // Such a file's steps may be written under other names than the one that was chosen.
-    let files = record.files.iter();
-    let combined = files.filter(|file| record.outline(file).is_combined());
-    let chosen = combined.filter(|file| source.is_chosen(&file.name));
-    let chosen_tracks = chosen.map(|file| file.tracks[0]).collect();
-    with_indexes(results, &chosen_tracks, &indexes, source)
+    with_indexes(results, &indexes, source)
 }
 
 /// A file for each step of `tracks`, which never had any.
 pub fn plan_fresh_files<'a>(tracks: &[usize], source: &'a dyn Source) -> Result<Plan<'a>> {
-    let results = results::fresh(tracks, source)?;
-    with_indexes(results, &HashSet::new(), &Indexes::default(), source)
+    with_indexes(results::fresh(tracks, source)?, &Indexes::default(), source)
 }
 
 /// All that the chosen indexes list, directly or through other indexes.
@@ -52,7 +46,6 @@ fn listed_by_chosen(indexes: &Indexes, source: &dyn Source) -> HashSet<String> {
 
 fn with_indexes<'a>(
     mut results: Vec<Planned<'a>>,
-    chosen_tracks: &HashSet<usize>,
     indexes: &Indexes,
     source: &'a dyn Source,
 ) -> Result<Plan<'a>> {
@@ -62,7 +55,7 @@ fn with_indexes<'a>(
     let listed = listed_by_chosen(indexes, source);
     let is_wanted = |name: &str| source.is_chosen(name) || listed.contains(name);
     made.retain(|index| is_wanted(&index.name));
-    results.retain(|file| is_wanted(&file.name) || chosen_tracks.contains(&file.tracks[0]));
+    results.retain(|file| is_wanted(file.stored_name));
     let describe = |file: &Planned| PlannedFile {
         name: file.name.clone(),
         number: file.number,

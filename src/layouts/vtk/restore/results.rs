@@ -22,6 +22,8 @@ enum Shape<'a> {
 
 pub struct Planned<'a> {
     pub name: String,
+    /// The name of the stored file that it is, or is one step of. Empty if there is none.
+    pub stored_name: &'a str,
     pub number: i64,
     pub tracks: Vec<usize>,
     /// One for each piece, or none if each is all of its track.
@@ -121,7 +123,7 @@ pub fn stored<'a>(
 }
 
 fn files_for<'a>(
-    file: &FileRecord,
+    file: &'a FileRecord,
     record: &'a VtkRecord,
     source: &dyn Source,
     indexes: &Indexes,
@@ -130,6 +132,7 @@ fn files_for<'a>(
     let request = source.request();
     let whole = |number: i64| Planned {
         name: file.name.clone(),
+        stored_name: &file.name,
         number,
         tracks: file.tracks.clone(),
         cuts: record.cuts(file),
@@ -176,6 +179,7 @@ fn fresh_file<'a>(track: usize, number: i64, source: &dyn Source) -> Result<Plan
     let extension = dataset_kind::extension(DatasetKind::of_mesh(&mesh));
     Ok(Planned {
         name: format!("{}_{number:03}.{extension}", source.series(track)),
+        stored_name: "",
         number,
         tracks: vec![track],
         cuts: Vec::new(),
