@@ -34,18 +34,21 @@ impl Inventory {
         }
         let real = match link.canonicalize() {
             Ok(real) => real,
-            // There may be data at its end.
-            Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
-                self.found
-                    .insert(link.into(), Found::Unstorable(UNREACHABLE));
-                return Ok(());
-            }
+            Err(cause) if cause.kind() == ErrorKind::PermissionDenied => return self.give_up(link),
             Err(_) => return self.keep(link, None),
         };
         match self.known_target(link, real)? {
             Some(target) => self.keep(link, Some(target)),
+            None if link.is_dir() && link.read_dir().is_err() => self.give_up(link),
             None => self.take_in(link),
         }
+    }
+
+    /// For a link that may have data at its end, which must not pass for stored.
+    fn give_up(&mut self, link: &Path) -> Result<()> {
+        self.found
+            .insert(link.into(), Found::Unstorable(UNREACHABLE));
+        Ok(())
     }
 
     /// What the `link` to the `real` path stands for, unless it leads to new data.
