@@ -1,6 +1,6 @@
 //! The record that a layout keeps in an archive.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::comparing::Judge;
@@ -58,8 +58,8 @@ pub trait Files: Send + Sync {
     /// Whether any of its files is made from the track.
     fn has_track(&self, track: usize) -> bool;
 
-    /// `attached` names the archive's attachments.
-    fn time_source(&self, track: usize, attached: &[&str]) -> TimeSource;
+    /// For each track that it has. `attached` names the archive's attachments.
+    fn time_sources(&self, attached: &[&str]) -> HashMap<usize, TimeSource>;
 
     /// The track's `mesh`, which is stored as its files spell it, in VTK's current order.
     fn in_current_order(&self, track: usize, mesh: Arc<Mesh>) -> Result<Arc<Mesh>>;

@@ -22,12 +22,13 @@ impl Part {
     pub fn load(path: &Path) -> Result<Self> {
         let stored = Stored::open(path, &OpenOptions::default())?;
         let attached: Vec<_> = stored.attachment_names().collect();
-        let time_source = |track: usize| match stored.files_of(track) {
-            Some(files) => files.time_source(track, &attached),
-            // Whoever gave the steps may have given times too.
-            None => TimeSource::Elsewhere,
-        };
-        let time_sources = (0..stored.manifest.tracks.len()).map(time_source).collect();
+        // Whoever gave steps without files may have given times too.
+        let mut time_sources = vec![TimeSource::Elsewhere; stored.manifest.tracks.len()];
+        for files in &stored.layouts {
+            for (track, source) in files.time_sources(&attached) {
+                time_sources[track] = source;
+            }
+        }
         let attachments = stored.manifest.attachments.iter();
         let hashes = attachments.map(|file| stored.attachment_hash(file).within(|| &file.name));
         let hashes = hashes.collect::<Result<_>>().in_file(path)?;

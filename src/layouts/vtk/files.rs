@@ -151,14 +151,19 @@ impl Files for VtkFiles {
         self.track_outlines.contains_key(&track)
     }
 
-    fn time_source(&self, track: usize, attached: &[&str]) -> TimeSource {
-        if self.outline_of(track).is_some_and(Outline::gives_times) {
-            TimeSource::Files
-        } else if attached.iter().map(Path::new).any(is_time_index) {
-            TimeSource::Elsewhere
-        } else {
-            TimeSource::Nowhere
-        }
+    fn time_sources(&self, attached: &[&str]) -> HashMap<usize, TimeSource> {
+        let has_time_index = attached.iter().map(Path::new).any(is_time_index);
+        let source = |track: usize| {
+            if self.outline_of(track).is_some_and(Outline::gives_times) {
+                TimeSource::Files
+            } else if has_time_index {
+                TimeSource::Elsewhere
+            } else {
+                TimeSource::Nowhere
+            }
+        };
+        let tracks = self.track_outlines.keys();
+        tracks.map(|&track| (track, source(track))).collect()
     }
 
     fn in_current_order(&self, track: usize, mesh: Arc<Mesh>) -> Result<Arc<Mesh>> {
