@@ -157,9 +157,11 @@ impl OutputTree {
         // Removing the staging folder would change the output folder's time.
         drop(self.staging);
         drop(self.unlocked);
-        // An output folder that was there is the user's, and keeps its own attributes.
-        let own = self.folders.get("").filter(|_| self.is_new);
-        finished.push((self.folder, own.copied().unwrap_or_default()));
+        let mut own = self.folders.get("").copied().unwrap_or_default();
+        // An output folder that was there is the user's, who may have opened it to others or closed it.
+        own.mode = own.mode.filter(|_| self.is_new);
+        own.modified = own.modified.filter(|_| self.is_new || self.overwrite);
+        finished.push((self.folder, own));
         for (path, attributes) in finished {
             finish_folder(&path, attributes);
         }

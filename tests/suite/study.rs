@@ -93,12 +93,7 @@ fn modes_times_folders_and_links_come_back_even_where_they_are_read_only() {
 
     sh(&scratch, "chmod 644 out/P01/flow.pvd && touch out/P01/raw");
     scratch.run("decompress a.nrf -o out --force");
-    for folder in ["P01", "P010"] {
-        let [restored, original] =
-            ["out", "in"].map(|top| snapshot(&scratch, &format!("{top}/{folder}")));
-        assert_eq!(restored, original);
-    }
-    assert_eq!(metadata(&scratch, "out").mode() & 0o777, 0o555);
+    assert_eq!(snapshot(&scratch, "out"), snapshot(&scratch, "in"));
     sh(&scratch, "chmod -R u+w in out");
 }
 
