@@ -179,7 +179,7 @@ fn openfoams_names_need_a_density() {
 #[test]
 fn a_cut_or_a_solid_is_no_cap() {
     for (folder, options, cause) in [
-        ("report-pieces", "--track a/0", "one piece"),
+        ("report-pieces", "", "no flat openings"),
         ("report-fsi", "", "FSI"),
     ] {
         let scratch = Scratch::with_folder(folder);

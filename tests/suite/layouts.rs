@@ -127,17 +127,12 @@ fn indexes_outrank_names_and_come_back_whole_or_narrowed() {
     );
     let archive = scratch.round_trip("");
     assert_eq!(
-        (track_names(&archive), track(&archive, 1).steps()[1].time),
-        (vec!["run/0", "run/1"], Some(0.5))
+        (track_names(&archive), track(&archive, 0).steps()[1].time),
+        (vec!["run"], Some(0.5))
     );
     assert_eq!(
         (scratch.list("in"), scratch.read("in/run.pvd")),
         (scratch.list("out"), scratch.read("out/run.pvd"))
-    );
-    scratch.fails(
-        "probe a.nrf --node 0 --fields Pressure -o p.csv",
-        2,
-        &["Pressure in track run/0", "Pressure in track run/1"],
     );
 
     scratch.run("decompress a.nrf -o some --steps 1:1 --fields Pressure");
@@ -189,6 +184,14 @@ fn blocks_under_a_series_index_become_tracks() {
     assert_eq!(
         (track_names(&archive), numbers(&archive, 0)),
         (vec!["case/boundary/wall", "case/internal"], vec![100, 200])
+    );
+    scratch.fails(
+        "probe a.nrf --node 0 --fields Pressure -o p.csv",
+        2,
+        &[
+            "Pressure in track case/boundary/wall",
+            "Pressure in track case/internal",
+        ],
     );
     scratch.run("decompress a.nrf -o some --track case/internal");
     assert_eq!(scratch.list("some").len(), 5);

@@ -5,6 +5,8 @@ use std::path::Path;
 use crate::disk::extension;
 use crate::error::{Error, error};
 
+const DATA_EXTENSIONS: [&str; 6] = ["vtu", "vtp", "vti", "vtr", "vts", "vtk"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
     Xml,
@@ -22,8 +24,20 @@ pub enum FileKind {
     TimeIndex,
     /// Lists the pieces or blocks of one step.
     PartIndex,
+    /// It has no mesh, but an index may list it.
+    Table,
     Unsupported(&'static str),
     Other,
+}
+
+/// In lower case, and looking past a step that follows it, as in `out.vtk.12`.
+pub fn vtk_extension(path: &Path) -> String {
+    let last = extension(path);
+    let is_step = !last.is_empty() && last.bytes().all(|byte| byte.is_ascii_digit());
+    let inner = is_step.then(|| extension(&path.with_extension("")));
+    inner
+        .filter(|inner| DATA_EXTENSIONS.contains(&inner.as_str()))
+        .unwrap_or(last)
 }
 
 impl FileKind {
@@ -35,20 +49,20 @@ impl FileKind {
         {
             return Self::Other;
         }
-        match extension(path).as_str() {
-            "vtu" | "vtp" | "vti" | "vtr" | "vts" => Self::Xml,
+        match vtk_extension(path).as_str() {
             "vtk" => Self::Legacy,
+            other if DATA_EXTENSIONS.contains(&other) => Self::Xml,
             "png" => Self::Png,
             "pvd" | "series" => Self::TimeIndex,
-            "pvtu" | "pvtp" | "pvti" | "pvtr" | "pvts" | "vtm" | "vtmb" => Self::PartIndex,
+            "pvtu" | "pvtp" | "pvti" | "pvtr" | "pvts" => Self::PartIndex,
+            "vtm" | "vtmb" | "vtpd" | "vtpc" | "vthb" | "vth" => Self::PartIndex,
             "xdmf" | "xmf" => Self::Unsupported("XDMF"),
             "vtkhdf" | "hdf" => Self::Unsupported("VTKHDF"),
             "h5" | "hdf5" => Self::Unsupported("HDF5"),
             "exo" | "e" => Self::Unsupported("Exodus"),
             "cgns" => Self::Unsupported("CGNS"),
             "htg" => Self::Unsupported("HyperTreeGrid"),
-            "vtt" => Self::Unsupported("a VTK table"),
-            "vtpd" | "vtpc" | "vthb" => Self::Unsupported("a partitioned or AMR index"),
+            "vtt" => Self::Table,
             "case" | "encas" => Self::Unsupported("EnSight"),
             _ => Self::Other,
         }
@@ -61,6 +75,7 @@ impl FileKind {
     pub fn refusal(self) -> Error {
         match self {
             Self::Unsupported(name) => error!(Input, "{name} is not supported"),
+            Self::Table => error!(Input, "a VTK table is not supported"),
             Self::TimeIndex | Self::PartIndex => {
                 error!(Input, "it is an index; name one of the files that it lists")
             }

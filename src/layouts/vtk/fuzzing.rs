@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::document::{Document, MeshMemo};
 use super::writer::{PayloadMemo, encode_file};
-use super::{Outline, Slot, index, naming};
+use super::{Outline, Slot, catalog, index};
 use crate::disk::Input;
 use crate::error::Result;
 use crate::series::Step;
@@ -73,7 +73,7 @@ pub fn legacy(input: &[u8]) {
 /// Indexes and file names.
 pub fn listings(input: &[u8]) {
     for name in ["a.pvd", "a.series"].map(Path::new) {
-        let Ok(listings) = index::parse(name, input.into()) else {
+        let Ok(index::Contents { listings, .. }) = index::parse(name, input) else {
             continue;
         };
         let moved_or_dropped = |listing: &index::Listing| {
@@ -88,5 +88,5 @@ pub fn listings(input: &[u8]) {
         .lines()
         .map(String::from)
         .collect();
-    drop(naming::families(&names));
+    catalog::fuzz_names(&names);
 }

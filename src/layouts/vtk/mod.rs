@@ -16,7 +16,6 @@ mod fresh_outline;
 pub mod fuzzing;
 mod image;
 mod index;
-mod index_set;
 mod legacy;
 mod naming;
 mod numbers;

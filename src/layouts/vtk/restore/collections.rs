@@ -7,31 +7,32 @@ use super::indexes::{Indexes, series_lengths};
 use super::results::Planned;
 use crate::layouts::restoring::{MadeFile, Narrowing, Source};
 use crate::layouts::vtk::format::is_data_file;
-use crate::layouts::vtk::index;
+use crate::layouts::vtk::index::{self, Moment};
 
 pub fn for_loose_series(
     results: &[Planned],
     indexes: &Indexes,
     source: &dyn Source,
 ) -> Vec<MadeFile> {
-    let listed = indexes.listed();
     let mut loose = BTreeMap::<&str, Vec<&Planned>>::new();
     for file in results {
-        let is_listed = listed.contains(&*file.name);
-        if !is_listed && !file.is_combined() && is_data_file(Path::new(&file.name)) {
-            loose
-                .entry(source.series(file.tracks[0]))
-                .or_default()
-                .push(file);
+        let series = source.series(file.tracks[0]);
+        let is_indexed = indexes.lists_series(series);
+        if !is_indexed && !file.is_combined() && is_data_file(Path::new(&file.name)) {
+            loose.entry(series).or_default().push(file);
         }
     }
     let lengths = series_lengths(source);
     let stored = source.stored_files();
     let mut taken: HashSet<_> = stored.iter().map(|file| file.name.to_owned()).collect();
     let mut made = Vec::new();
-    for (series, files) in loose {
-        let mut index = collection(series, &files, source);
-        if files.len() < lengths[series] {
+    for (series, mut files) in loose {
+        files.sort_by_key(|file| file.number);
+        let steps: Vec<_> = files.chunk_by(|a, b| a.number == b.number).collect();
+        let Some(mut index) = collection(series, &steps, source) else {
+            continue;
+        };
+        if steps.len() < lengths[series] {
             index.narrowing = Narrowing::Files;
         }
         if lengths[series] > 1 && taken.insert(index.name.clone()) {
@@ -47,25 +48,47 @@ fn time_of(file: &Planned, source: &dyn Source) -> Option<f64> {
     steps[found.ok()?].time
 }
 
-fn collection(series: &str, files: &[&Planned], source: &dyn Source) -> MadeFile {
+/// The steps' own times, or else their numbers.
+fn times_of(steps: &[&[&Planned]], source: &dyn Source) -> Vec<f64> {
+    let own: Option<Vec<_>> = steps.iter().map(|step| time_of(step[0], source)).collect();
+    // Some writers give every step the same time.
+    let tell_time =
+        |times: &Vec<f64>| times.len() == 1 || times.iter().any(|&time| time != times[0]);
+    let numbers = || steps.iter().map(|step| step[0].number as f64).collect();
+    own.filter(tell_time).unwrap_or_else(numbers)
+}
+
+/// Drops the steps that a restart went over again.
+fn without_superseded(moments: Vec<Moment>) -> Vec<Moment> {
+    let mut kept: Vec<Moment> = Vec::new();
+    for moment in moments {
+        kept.truncate(kept.partition_point(|earlier| earlier.time < moment.time));
+        kept.push(moment);
+    }
+    kept
+}
+
+/// Each of the `steps` is its pieces.
+fn collection(series: &str, steps: &[&[&Planned]], source: &dyn Source) -> Option<MadeFile> {
     // Beside the files, if they share a folder.
     let holds_all = |folder: &&Path| {
-        files
-            .iter()
-            .all(|file| Path::new(&file.name).starts_with(folder))
+        let mut files = steps.iter().copied().flatten();
+        files.all(|file| Path::new(&file.name).starts_with(folder))
     };
-    let mut folders = Path::new(&files[0].name).ancestors().skip(1);
+    let mut folders = Path::new(&steps[0][0].name).ancestors().skip(1);
     let folder = folders.find(holds_all).unwrap_or(Path::new(""));
 
-    let times: Option<Vec<_>> = files.iter().map(|file| time_of(file, source)).collect();
-    let times = times.unwrap_or_else(|| files.iter().map(|file| file.number as f64).collect());
     let relative_name = |file: &&Planned| {
         file.name[folder.as_os_str().len()..]
             .trim_start_matches('/')
             .to_owned()
     };
-    let entries: Vec<_> = files.iter().map(relative_name).zip(times).collect();
-    let (bytes, extension) = index::collection(&entries);
+    let moment = |(step, time): (&&[&Planned], f64)| Moment {
+        time,
+        files: step.iter().map(relative_name).collect(),
+    };
+    let moments = steps.iter().zip(times_of(steps, source)).map(moment);
+    let (bytes, extension) = index::collection(&without_superseded(moments.collect()))?;
 
     let series = Path::new(series);
     let stem = series
@@ -75,9 +98,9 @@ fn collection(series: &str, files: &[&Planned], source: &dyn Source) -> MadeFile
         .replace('/', "_");
     let stem = if stem.is_empty() { "result" } else { &stem };
     let path = folder.join(format!("{stem}.{extension}"));
-    MadeFile {
+    Some(MadeFile {
         name: path.to_string_lossy().into(),
         bytes,
         narrowing: Narrowing::Nothing,
-    }
+    })
 }

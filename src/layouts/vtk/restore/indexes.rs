@@ -4,22 +4,24 @@
 //! is needed. The files that an index shows together are therefore judged together, by the latest
 //! step among them.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::disk::with_slashes;
 use crate::error::Result;
 use crate::layouts::restoring::Source;
 use crate::layouts::vtk::format::{is_index_file, is_time_index};
-use crate::layouts::vtk::index;
-use crate::layouts::vtk::naming::has_number;
+use crate::layouts::vtk::index::{self, Folder, Matcher};
+use crate::layouts::vtk::naming::{has_number, stem};
 use crate::layouts::vtk::record::VtkRecord;
 use crate::limits::MAX_DEPTH;
 use crate::series::StepRange;
 
 pub struct Index<'a> {
-    /// Whether all that it lists was there.
+    /// Whether it could be used as it stood.
     pub is_tidy: bool,
+    has_times: bool,
     pub bytes: Vec<u8>,
     pub listings: Vec<Listing<'a>>,
 }
@@ -31,14 +33,20 @@ impl<'a> Index<'a> {
     }
 
     fn mark_range(&mut self, steps: &Steps, range: StepRange) {
+        let step_of = |listing: &Listing| *steps.get(listing.target?)?;
         let mut latest = HashMap::<u64, Option<i64>>::new();
+        let mut counts = HashMap::<_, usize>::new();
         for listing in &self.listings {
-            let own = listing.target.and_then(|target| *steps.get(target)?);
             let step = latest.entry(listing.moment).or_default();
-            *step = own.max(*step);
+            *step = step_of(listing).max(*step);
+            *counts.entry(listing.target).or_default() += 1;
         }
         for listing in &mut self.listings {
-            listing.is_in_range = latest[&listing.moment].is_none_or(|step| range.contains(step));
+            // After a restart, files of different steps share a time.
+            let is_own_step = self.has_times && counts[&listing.target] == 1;
+            let own = step_of(listing).filter(|_| is_own_step);
+            let step = own.or(latest[&listing.moment]);
+            listing.is_in_range = step.is_none_or(|step| range.contains(step));
         }
     }
 }
@@ -61,6 +69,8 @@ pub struct Indexes<'a> {
     pub by_name: BTreeMap<&'a str, Index<'a>>,
     /// The files and indexes that belong to the range, whatever their own steps.
     needed: HashSet<&'a str>,
+    /// The series of which some index lists a file.
+    listed_series: HashSet<&'a str>,
 }
 
 /// The number of steps in each series.
@@ -76,9 +86,14 @@ impl<'a> Indexes<'a> {
     pub fn load(record: &'a VtkRecord, source: &'a dyn Source) -> Result<Self> {
         let attached = source.stored_files();
         let results = record.files.iter().map(|file| &*file.name);
-        let stored = results
+        let stored: HashSet<_> = results
             .chain(attached.iter().map(|file| file.name))
             .collect();
+        let folders = OnceCell::new();
+        let mut matcher = Matcher::new(|path| {
+            let folders = folders.get_or_init(|| folders_of(&stored));
+            folders.get(path).cloned().unwrap_or_default()
+        });
         let mut indexes = Self::default();
         for (at, file) in attached.iter().enumerate() {
             let path = Path::new(file.name);
@@ -91,21 +106,38 @@ impl<'a> Indexes<'a> {
                 bytes => bytes?,
             };
             // One that cannot be read is an attachment like any other.
-            let Ok(listed) = index::parse(path, bytes.clone()) else {
+            let Ok(contents) = index::parse(path, &bytes) else {
                 continue;
             };
-            let listing =
-                |(position, listed)| Listing::new(path, position, listed, &stored, source);
-            let listings = (0..).zip(listed).map(listing).collect();
+            let listed = contents.listings;
+            let reach = |listing| reach(path, listing, file.is_tidy_index, &stored, source);
+            let mut targets: Vec<_> = listed.iter().map(reach).collect();
+            if !file.is_tidy_index {
+                targets = matcher.find(path, &listed, &targets);
+            }
+            let mut listings = Vec::new();
+            for ((position, listed), target) in (0..).zip(listed).zip(targets) {
+                let target = target.and_then(|target| stored.get(&*with_slashes(&target)).copied());
+                listings.push(Listing::new(path, position, listed, target, source));
+            }
             indexes.by_name.insert(
                 file.name,
                 Index {
                     is_tidy: file.is_tidy_index,
+                    has_times: is_time_index(path),
                     bytes,
                     listings,
                 },
             );
         }
+        let listed = indexes.listed();
+        let listed_files = record
+            .files
+            .iter()
+            .filter(|file| listed.contains(&*file.name));
+        indexes.listed_series = listed_files
+            .map(|file| source.series(file.tracks[0]))
+            .collect();
         if source.request().steps != StepRange::ALL {
             indexes.keep_range(record, source);
         }
@@ -116,8 +148,12 @@ impl<'a> Indexes<'a> {
         self.needed.contains(name)
     }
 
+    pub fn lists_series(&self, series: &str) -> bool {
+        self.listed_series.contains(series)
+    }
+
     /// Every file that some index lists.
-    pub fn listed(&self) -> HashSet<&'a str> {
+    fn listed(&self) -> HashSet<&'a str> {
         self.by_name.values().flat_map(Index::targets).collect()
     }
 
@@ -182,9 +218,62 @@ impl<'a> Indexes<'a> {
             }
         }
         let listed = self.listed();
-        names.retain(|name| !listed.contains(name) && !has_number(name));
+        // The number in `outlet2.vtp` is no step if the series' name keeps it.
+        let has_step = |name: &str| has_number(name) && !lengths.contains_key(stem(name));
+        names.retain(|name| !listed.contains(name) && !has_step(name));
         names
     }
+}
+
+/// What is in each folder of the archive.
+fn folders_of(stored: &HashSet<&str>) -> HashMap<PathBuf, Folder> {
+    let mut folders = HashMap::<PathBuf, Folder>::new();
+    for name in stored {
+        for (height, path) in Path::new(name).ancestors().enumerate() {
+            let Some((parent, own_name)) = path.parent().zip(path.file_name()) else {
+                break;
+            };
+            let folder = folders.entry(parent.into()).or_default();
+            let names = if height == 0 {
+                &mut folder.files
+            } else {
+                &mut folder.subfolders
+            };
+            names.insert(own_name.to_string_lossy().into());
+        }
+    }
+    folders
+}
+
+/// The stored file that a listing of the index `name` led to as it stood.
+fn reach(
+    name: &Path,
+    listing: &index::Listing,
+    is_tidy: bool,
+    stored: &HashSet<&str>,
+    source: &dyn Source,
+) -> Option<PathBuf> {
+    let find = |path: PathBuf| {
+        let spelled = with_slashes(&path);
+        let name = source
+            .past_links(&spelled)
+            .map_or(spelled, |linked| linked.name);
+        stored.contains(&*name).then(|| name.into())
+    };
+    let resolved = index::resolve(name, &listing.file);
+    // A path that left the archive's folder, and came back to the originals, ends in the stored name.
+    let came_back = resolved.starts_with("..") || (is_tidy && listing.is_absolute());
+    if !came_back {
+        return find(resolved);
+    }
+    let folder = name.parent().unwrap_or(Path::new(""));
+    let whole = with_slashes(&resolved);
+    let endings = whole
+        .match_indices('/')
+        .map(|(slash, _)| &whole[slash + 1..]);
+    endings
+        .flat_map(|ending| [ending.into(), folder.join(ending)])
+        .find_map(find)
 }
 
 impl<'a> Listing<'a> {
@@ -193,7 +282,7 @@ impl<'a> Listing<'a> {
         name: &Path,
         position: u64,
         listed: index::Listing,
-        stored: &HashSet<&'a str>,
+        target: Option<&'a str>,
         source: &dyn Source,
     ) -> Self {
         let moment = if is_time_index(name) {
@@ -201,41 +290,19 @@ impl<'a> Listing<'a> {
         } else {
             0
         };
-        let linked = |path: &Path| source.past_links(&with_slashes(path));
-        let find = |path: &Path| {
-            let name = linked(path).map_or_else(|| with_slashes(path), |linked| linked.name);
-            stored.get(&*name).copied()
-        };
-        let resolved = index::resolve(name, &listed.file);
-        let mut is_misspelled = linked(&resolved).is_some_and(|linked| !linked.will_resolve);
         let folder = name.parent().unwrap_or(Path::new(""));
-        let mut listing = Self {
-            target: find(&resolved),
-            spelling: listed.file,
+        let resolved = with_slashes(&index::resolve(name, &listed.file));
+        let linked = source
+            .past_links(&resolved)
+            .filter(|linked| linked.will_resolve);
+        let will_reach = linked.map_or(resolved, |linked| linked.name);
+        let elsewhere = target.filter(|target| *target != will_reach);
+        let respelled = elsewhere.and_then(|target| pathdiff::diff_paths(target, folder));
+        Self {
+            spelling: respelled.map_or(listed.file, |path| with_slashes(&path)),
+            target,
             is_in_range: true,
             moment,
-        };
-
-        // A path that leaves the archive's folder, to the originals, ends in the stored name.
-        let has_drive = listing.spelling.get(1..3) == Some(":/");
-        if listing.target.is_none()
-            && (resolved.has_root() || resolved.starts_with("..") || has_drive)
-        {
-            let whole = with_slashes(&resolved);
-            let mut endings = whole
-                .match_indices('/')
-                .map(|(slash, _)| Path::new(&whole[slash + 1..]));
-            listing.target =
-                endings.find_map(|ending| find(ending).or_else(|| find(&folder.join(ending))));
-            is_misspelled = true;
         }
-        if is_misspelled
-            && let Some(relative) = listing
-                .target
-                .and_then(|target| pathdiff::diff_paths(target, folder))
-        {
-            listing.spelling = with_slashes(&relative);
-        }
-        listing
     }
 }

@@ -13,5 +13,5 @@ mod write;
 pub use dataset::{TimeSteps, parse_dataset};
 pub use pack::Packing;
 pub use payload::Encoded;
-pub use tree::{parse_tree, write_tree};
+pub use tree::{Tree, parse_tree, write_tree};
 pub use write::{Order, Packed, write_dataset};
