@@ -11,6 +11,7 @@ mod damage;
 mod deleting;
 mod dialects;
 mod encodings;
+mod folders;
 mod geometry;
 mod golden;
 mod hemodynamics;
