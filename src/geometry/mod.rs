@@ -1,5 +1,7 @@
 //! What follows from a mesh alone.
 
 mod surfaces;
+mod welding;
 
 pub use surfaces::{BoundaryFace, boundary, fan, is_volume, polygons, polylines};
+pub use welding::{originals, place_of, welded};

@@ -8,6 +8,7 @@ mod options;
 mod originals;
 mod results;
 mod scrutiny;
+mod seams;
 mod sequence;
 mod units;
 

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use parry3d_f64::math::Vector;
 
 use super::activity::Activity;
+use crate::geometry::place_of;
 use crate::hemo::boundary::{Boundary, Cap};
 use crate::hemo::tally::Tally;
 
@@ -56,11 +57,6 @@ enum Kind {
 pub fn traffic(tally: &Tally, patch: usize) -> f64 {
     let sizes: Vec<_> = tally.flows[patch].iter().map(|flow| flow.abs()).collect();
     tally.average(&sizes)
-}
-
-/// A position as a key. Adding zero makes -0 and 0 the same.
-pub fn place_of(position: &[f64; 3]) -> [u64; 3] {
-    position.map(|x| (x + 0.0).to_bits())
 }
 
 /// Which patches lie mostly on another, as where pieces were appended and their points not merged.

@@ -8,11 +8,12 @@ use super::figures::Sources;
 use super::options::ReportOptions;
 use super::originals::Wanted;
 use super::results::Report;
-use super::scrutiny::{self, Evidence, place_of};
+use super::scrutiny::{self, Evidence};
+use super::seams::Seams;
 use crate::archive::{Archive, Track};
 use crate::error::{Result, bail, ensure};
 use crate::format::StepRecord;
-use crate::geometry::is_volume;
+use crate::geometry::{is_volume, place_of};
 use crate::hemo::boundary::{Boundary, Cap};
 use crate::hemo::interval;
 use crate::hemo::tally::Tally;
@@ -40,7 +41,10 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
 
     let activity = Activity::measure(archive, &fields, positions.len(), &numbers, &weights)?;
     let is_still = activity.still_nodes();
-    let faces = faces(archive, fields.track, numbers[0], options)?;
+    let seams = Seams::find(&cells, &positions, &activity);
+    let cells = seams.close(&cells);
+    let mut faces = faces(archive, fields.track, numbers[0], options)?;
+    faces.iter_mut().for_each(|face| seams.move_face(face));
     let boundary = Boundary::new(&cells, &positions, &faces, &is_still)?;
     let wall = wall(&boundary, &cells, &positions, &fields, options)?;
 
