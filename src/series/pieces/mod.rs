@@ -13,3 +13,6 @@ pub use cut::{Cut, OwnArray, Region};
 pub use grid::GridRegion;
 pub use join::Joiner;
 pub use listed::ListedRegion;
+
+#[cfg(test)]
+mod tests;
