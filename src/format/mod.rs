@@ -10,6 +10,7 @@ mod container;
 mod manifest;
 pub mod record;
 mod records;
+mod timeline;
 mod tree;
 mod v1;
 mod validation;
@@ -23,5 +24,6 @@ pub use manifest::{
     Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId, StepRecord, TrackRecord,
     point_type,
 };
+pub use timeline::timeline;
 pub use tree::{Link, Tree};
 pub use version::Version;

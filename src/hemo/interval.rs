@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::error::{Error, Result, ensure, error};
-use crate::format::StepRecord;
+use crate::format::{StepRecord, timeline};
 use crate::series::StepRange;
 
 /// A heartbeat, counted from 1 at time zero.
@@ -53,12 +53,12 @@ impl Default for Interval {
 impl Interval {
     pub(super) fn select(self, steps: &[StepRecord]) -> Result<Vec<StepRecord>> {
         let chosen: Vec<_> = match self {
-            Self::Steps(range) => steps
-                .iter()
-                .filter(|step| range.contains(step.number))
-                .copied()
-                .collect(),
-            Self::Cycle { period, cycle } => steps_of_cycle(steps, period, cycle)?,
+            Self::Steps(range) => {
+                let mut in_range = steps.to_vec();
+                in_range.retain(|step| range.contains(step.number));
+                current(&in_range)
+            }
+            Self::Cycle { period, cycle } => steps_of_cycle(&current(steps), period, cycle)?,
         };
         ensure!(
             !chosen.is_empty(),
@@ -67,6 +67,18 @@ impl Interval {
         );
         Ok(chosen)
     }
+}
+
+/// Without those that a restart replaced, which would count twice. Times that only repeat may be
+/// rounded ones, of steps that all count.
+fn current(steps: &[StepRecord]) -> Vec<StepRecord> {
+    let times = steps.iter().filter_map(|step| step.time);
+    if times.is_sorted() {
+        return steps.to_vec();
+    }
+    let mut current = timeline(steps);
+    current.sort_by_key(|step| step.number);
+    current
 }
 
 fn steps_of_cycle(steps: &[StepRecord], period: f64, cycle: Cycle) -> Result<Vec<StepRecord>> {

@@ -269,10 +269,9 @@ fn tabulate(
         fields,
         placed: None,
     };
-    let steps = track.steps();
     let rows = match time {
-        Some(time) => prober.at_time(steps, time)?,
-        None => prober.over(steps)?,
+        Some(time) => prober.at_time(&track.timeline(), time)?,
+        None => prober.over(track.steps())?,
     };
     let outside: BTreeSet<_> = rows
         .iter()

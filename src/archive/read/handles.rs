@@ -7,7 +7,7 @@ use super::stored::{Address, Stored};
 use crate::codec::Tolerance;
 use crate::codec::field::Frame;
 use crate::error::{Context, Result, error};
-use crate::format::{FieldId, FieldRecord, StepRecord, TrackRecord};
+use crate::format::{FieldId, FieldRecord, StepRecord, TrackRecord, timeline};
 use crate::numeric::in_default_mode;
 use crate::series::{Face, FieldKey, Place};
 
@@ -96,6 +96,12 @@ impl<'a> Track<'a> {
     /// By ascending number, and never empty.
     pub fn steps(self) -> &'a [StepRecord] {
         &self.record().steps
+    }
+
+    /// Its steps by ascending time, or by number if none has a time. Where a restart went over
+    /// times again, only its own steps are there.
+    pub fn timeline(self) -> Vec<StepRecord> {
+        timeline(self.steps())
     }
 
     /// The step with this solver's number, if there is one.
