@@ -178,11 +178,14 @@ fn openfoams_names_need_a_density() {
 
 #[test]
 fn a_cut_or_a_solid_is_no_cap() {
-    for (folder, options, cause) in [
-        ("report-pieces", "", "no flat openings"),
-        ("report-fsi", "", "FSI"),
+    // Without their index and their ranks, the pieces are tracks of their own.
+    let part = "cd in; rm a.pvtu; mv a_0.vtu near.vtu; mv a_1.vtu far.vtu";
+    for (folder, preparation, options, cause) in [
+        ("report-pieces", part, "--track near", "one piece"),
+        ("report-fsi", "true", "", "FSI"),
     ] {
         let scratch = Scratch::with_folder(folder);
+        scratch.shell(preparation);
         let options = format!("--units cgs --viscosity 0.04 {options}");
         let report = report_on(&scratch, &options);
         assert_eq!(report["caps"], serde_json::json!([]), "{folder}");

@@ -20,6 +20,7 @@ mod narrowing;
 #[cfg(feature = "train")]
 mod networks;
 mod parts;
+mod pieces;
 mod probes;
 mod study;
 #[cfg(feature = "train")]
