@@ -5,6 +5,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::array::Array;
+use super::scalar::Scalar;
 
 /// The points of a rectilinear grid, x fastest.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,6 +72,14 @@ impl Points {
                 .map(padded)
                 .collect(),
             Self::Lattice(lattice) => lattice.positions(),
+        }
+    }
+
+    /// The type of listed points, or of each axis.
+    pub(crate) fn scalars(&self) -> Vec<Scalar> {
+        match self {
+            Self::Listed(array) => vec![array.scalar()],
+            Self::Lattice(lattice) => lattice.axes.iter().map(Array::scalar).collect(),
         }
     }
 

@@ -71,3 +71,24 @@ fn a_curved_hexahedron_is_in_the_current_order_whatever_its_files_version() {
         [[27, 33, 31, 28], [27, 31, 33, 28]]
     );
 }
+
+#[test]
+fn grids_that_differ_only_in_the_type_of_their_axes_stay_apart() {
+    let scratch = Scratch::new();
+    for (name, scalar) in [("single_1", "Float32"), ("double_2", "Float64")] {
+        let axis =
+            |values| format!("<DataArray type='{scalar}' format='ascii'>{values}</DataArray>");
+        let axes = ["1 2", "3", "4"].map(axis).concat();
+        let piece =
+            format!("<Piece Extent='0 1 0 0 0 0'><Coordinates>{axes}</Coordinates></Piece>");
+        let file = format!(
+            "<VTKFile type='RectilinearGrid'><RectilinearGrid>{piece}</RectilinearGrid></VTKFile>"
+        );
+        scratch.write(&format!("in/{name}.vtr"), file);
+    }
+    scratch.round_trip("");
+    scratch.run("compress in -o first.nrf --steps 1:1");
+    scratch.run("compress in -o second.nrf --steps 2:2");
+    scratch.run("merge first.nrf second.nrf -o merged.nrf");
+    scratch.run("verify merged.nrf --against in");
+}

@@ -24,7 +24,7 @@ struct Reference {
 #[derive(Default)]
 pub struct Meshes {
     records: Vec<MeshRecord>,
-    known: HashMap<(MeshName, Option<Scalar>), usize>,
+    known: HashMap<(MeshName, Vec<Scalar>), usize>,
     /// Meshes that have a record but are not stored yet.
     pending: Vec<(usize, Arc<Mesh>)>,
     reference: Option<Reference>,
@@ -60,7 +60,8 @@ impl Meshes {
     pub fn add(&mut self, mesh: &Arc<Mesh>) -> usize {
         let name = MeshName::of(mesh);
         let point_type = point_type(mesh.points());
-        if let Some(&index) = self.known.get(&(name, point_type)) {
+        let identity = (name, mesh.points().scalars());
+        if let Some(&index) = self.known.get(&identity) {
             return index;
         }
         let index = self.records.len();
@@ -81,7 +82,7 @@ impl Meshes {
             point_type,
             storage,
         });
-        self.known.insert((name, point_type), index);
+        self.known.insert(identity, index);
         index
     }
 

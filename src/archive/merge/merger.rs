@@ -39,7 +39,7 @@ pub struct Merger<'a> {
     trees: Trees,
     beginnings: Vec<Beginning>,
     /// The index of each merged mesh.
-    meshes: HashMap<(MeshName, Option<Scalar>), usize>,
+    meshes: HashMap<(MeshName, Vec<Scalar>), usize>,
     /// The tracks of each series that came from the parts before the current one.
     earlier_tracks: HashMap<String, Vec<usize>>,
     /// Where each of the current part's blobs went. Fields share their coordinate networks.
@@ -179,7 +179,12 @@ impl<'a> Merger<'a> {
     /// Returns its index in the merged archive.
     fn add_mesh(&mut self, part: &Archive, index: usize) -> Result<usize> {
         let record = &part.stored().manifest.meshes[index];
-        let key = (record.name, record.point_type);
+        // A record does not say the types of a grid's axes.
+        let scalars = match record.point_type {
+            Some(scalar) => vec![scalar],
+            None => part.stored_mesh(index)?.points().scalars(),
+        };
+        let key = (record.name, scalars);
         let Some(&known) = self.meshes.get(&key) else {
             self.meshes.insert(key, self.merged.meshes.len());
             let storage = self.storage_for(part, index)?;
