@@ -30,7 +30,7 @@ impl Region {
 }
 
 /// Nothing unless each piece can be cut out again exactly as it was.
-fn join_meshes(pieces: &[Arc<Mesh>]) -> Option<(Arc<Mesh>, Vec<Region>)> {
+pub fn join_meshes(pieces: &[Arc<Mesh>]) -> Option<(Arc<Mesh>, Vec<Region>)> {
     let pieces: Vec<&Mesh> = pieces.iter().map(|piece| &**piece).collect();
     let (whole, regions): (_, Vec<_>) = match grid::join(&pieces) {
         Some((whole, regions)) => (whole, regions.into_iter().map(Region::Grid).collect()),

@@ -11,7 +11,7 @@ mod runs;
 
 pub use cut::{Cut, OwnArray, Region};
 pub use grid::GridRegion;
-pub use join::Joiner;
+pub use join::{Joiner, join_meshes};
 pub use listed::ListedRegion;
 
 #[cfg(test)]

@@ -20,6 +20,7 @@ use crate::disk::{Input, Stamp};
 use crate::error::{Context, Result, ensure, error};
 use crate::format::record::to_bytes;
 use crate::numeric::in_default_mode;
+use crate::series::pieces::join_meshes;
 use crate::series::{Array, FieldKey, Indices, Lattice, Mesh, Place, Points, Scalar, Step};
 
 /// Each piece's last mesh, so that steps that repeat it byte for byte need not decode it again.
@@ -239,12 +240,16 @@ fn time_in_field_data(step: &Step) -> Option<f64> {
         .find(|time| time.is_finite())
 }
 
-/// The mesh of each piece of a file, as the file spells it.
+/// The mesh of each piece of a file, as the file spells it, and that of them all.
 pub fn read_meshes(path: &Path) -> Result<Vec<Arc<Mesh>>> {
     let document = Document::open(path)?;
     let meshes =
         (0..document.piece_count()).map(|piece| document.mesh(piece, &MeshMemo::default()));
-    meshes.collect::<Result<_>>().in_file(path)
+    let mut meshes = meshes.collect::<Result<Vec<_>>>().in_file(path)?;
+    if meshes.len() > 1 {
+        meshes.extend(join_meshes(&meshes).map(|(whole, _)| whole));
+    }
+    Ok(meshes)
 }
 
 /// Reads a VTK file of one piece, such as a mesh, a surface or a single step.
