@@ -62,9 +62,8 @@ class RecordReader:
         if self.version == 1 and kind is Guide:
             return Guide(GuideKind.Network, self.read(NetworkShare), sources=[])
         if self.version == 1 and kind == list[Layout]:
-            start = self.at
-            self.read(VtkFiles)
-            return [Layout("vtk", self.data[start : self.at])]
+            self.read(VersionOneFiles)  # No value depends on them.
+            return []
         if self.version == 1 and kind == Chunks | Packed:
             return self.read(Chunks)
         if self.version == 1 and kind == list[Pack]:
@@ -318,17 +317,50 @@ class Outline:
 
 
 @dataclass
+class Span:
+    start: int
+    length: int
+
+
+@dataclass
+class ListedRegion:
+    points: Span
+    cells: list[Span]
+    lists: list[tuple[str, Span]]
+
+
+@dataclass
+class GridRegion:
+    extent: tuple[Signed, Signed, Signed, Signed, Signed, Signed]
+    whole: tuple[Signed, Signed, Signed, Signed, Signed, Signed]
+
+
+@dataclass
+class Cut:
+    region: ListedRegion | GridRegion
+    own: list[tuple[Key, Key, Span]]
+
+
+@dataclass
 class File:
-    name: str
+    pattern: str
     outline: int
-    number: Signed
+    advance: Signed
     tracks: list[int]
+    cuts: list[int]
 
 
 @dataclass
 class VtkFiles:
     outlines: list[Outline]
+    cuts: list[Cut]
     files: list[File]
+
+
+@dataclass
+class VersionOneFiles:
+    outlines: list[Outline]
+    files: list[tuple[str, int, Signed, list[int]]]
 
 
 @dataclass
