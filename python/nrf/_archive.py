@@ -42,6 +42,15 @@ class Archive(Mapping[str, Field]):
     def fields(self) -> list[str]:
         return list(self._fields)
 
+    @property
+    def timeline(self) -> dict[float, int]:
+        """Each time, ascending, with the position of its step. A restart's steps replace the earlier ones.
+
+        Where no step has a time, the step numbers stand for them.
+        """
+        positions = {number: position for position, number in enumerate(self.steps.tolist())}
+        return {float(number if time is None else time): positions[number] for number, time in self._native.timeline()}
+
     def __getitem__(self, name: str) -> Field:
         # The native side explains a name that is unknown or ambiguous.
         return self._fields[name] if name in self._fields else Field(self._native, name)

@@ -1,9 +1,9 @@
 """A ParaView reader for .nrf archives. Load it in Tools > Manage Plugins."""
 
+import math
 from typing import Any
 
 import nrf
-import numpy as np
 from paraview.util.vtkAlgorithm import VTKPythonAlgorithmBase, smdomain, smhint, smproperty, smproxy
 from vtkmodules.vtkCommonCore import vtkDataArraySelection
 from vtkmodules.vtkCommonDataModel import vtkCompositeDataSet, vtkMultiBlockDataSet
@@ -12,8 +12,10 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 DESCRIPTION = "nrf archives"
 
 
-def clock(track: nrf.Archive) -> Any:
-    return track.steps.astype(float) if track.times is None else track.times
+def position_at(track: nrf.Archive, time: float) -> int:
+    """That of the latest step that is not after `time`, or else of the first."""
+    timeline = track.timeline
+    return timeline[max((own for own in timeline if own <= time), default=min(timeline))]
 
 
 @smproxy.reader(name="NrfReader", label="nrf Reader", extensions="nrf", file_description=DESCRIPTION)
@@ -39,7 +41,7 @@ class NrfReader(VTKPythonAlgorithmBase):
 
     @smproperty.doublevector(name="TimestepValues", information_only="1", si_class="vtkSITimeStepsProperty")
     def GetTimestepValues(self) -> list[float]:
-        return sorted({float(time) for track in self._tracks.values() for time in clock(track)})
+        return sorted({time for track in self._tracks.values() for time in track.timeline})
 
     @smproperty.dataarrayselection(name="Arrays")
     def GetArraySelection(self) -> Any:
@@ -55,15 +57,15 @@ class NrfReader(VTKPythonAlgorithmBase):
     def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
         information, output = outputs.GetInformationObject(0), vtkMultiBlockDataSet.GetData(outputs)
         is_timed = information.Has(Pipeline.UPDATE_TIME_STEP())
-        time = information.Get(Pipeline.UPDATE_TIME_STEP()) if is_timed else -np.inf
+        time = information.Get(Pipeline.UPDATE_TIME_STEP()) if is_timed else -math.inf
         # Where a run remeshes, only the latest of its tracks that has begun is shown.
         shown: dict[str, nrf.Archive] = {}
         for name, track in self._tracks.items():
             series = name.rpartition("~")[0] or name
-            if series not in shown or clock(track)[0] <= time:
+            if series not in shown or min(track.timeline) <= time:
                 shown[series] = track
         for block, (name, track) in enumerate(shown.items()):
-            position = max(int(np.searchsorted(clock(track), time, side="right")) - 1, 0)
+            position = position_at(track, time)
             output.SetBlock(block, track.to_vtk(position, filter(self._arrays.ArrayIsEnabled, track)))
             output.GetMetaData(block).Set(vtkCompositeDataSet.NAME(), name)
         return 1

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use nrf::options::OpenOptions;
-use nrf::results::{Summary, TrackSummary};
+use nrf::results::{StepRecord, Summary, TrackSummary};
 use nrf::{Array, Field, Scalar, Track};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyKeyError, PyValueError};
@@ -42,6 +42,10 @@ impl Archive {
     }
 }
 
+fn numbers_and_times(steps: &[StepRecord]) -> Vec<(i64, Option<f64>)> {
+    steps.iter().map(|step| (step.number, step.time)).collect()
+}
+
 #[pymethods]
 impl Archive {
     #[new]
@@ -70,11 +74,11 @@ impl Archive {
     }
 
     fn steps(&self) -> Vec<(i64, Option<f64>)> {
-        self.track()
-            .steps()
-            .iter()
-            .map(|step| (step.number, step.time))
-            .collect()
+        numbers_and_times(self.track().steps())
+    }
+
+    fn timeline(&self) -> Vec<(i64, Option<f64>)> {
+        numbers_and_times(&self.track().timeline())
     }
 
     fn labels(&self) -> Vec<String> {

@@ -121,3 +121,8 @@ def test_a_folder_is_stored_whole_unless_files_are_excluded(tmp_path):
     assert nrf.compress(tmp_path / "a.nrf", folder)["attachments"] == ["run.pvd", "solver.log"]
     with pytest.warns(UserWarning, match="not in the archive: solver.log"):
         assert nrf.compress(tmp_path / "b.nrf", folder, exclude="*.log")["attachments"] == ["run.pvd"]
+
+
+def test_the_timeline_takes_the_later_steps_of_a_restart(tmp_path):
+    nrf.compress(tmp_path / "a.nrf", ROOT / "fixtures" / "folders" / "restart-repeats-times")
+    assert nrf.open(tmp_path / "a.nrf").timeline == {0: 0, 0.1: 1, 0.2: 2, 0.3: 5, 0.4: 6, 0.5: 7}
