@@ -24,6 +24,6 @@ pub use manifest::{
     Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId, StepRecord, TrackRecord,
     point_type,
 };
-pub use timeline::timeline;
+pub use timeline::{in_time_order, timeline};
 pub use tree::{Link, Tree};
 pub use version::Version;

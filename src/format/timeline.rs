@@ -2,25 +2,30 @@
 
 use super::manifest::StepRecord;
 
-/// By ascending time, or by number where no step has a time. Where a restart goes over times again,
-/// its steps take the place of the earlier ones.
-pub fn timeline(steps: &[StepRecord]) -> Vec<StepRecord> {
-    let timed = steps.iter().filter_map(|step| Some((step.time?, *step)));
+/// Puts steps that come in the order of their writing in order of time. Where a restart goes over
+/// times again, its steps take the place of the earlier ones.
+pub fn in_time_order<T>(steps: impl DoubleEndedIterator<Item = (f64, T)>) -> Vec<(f64, T)> {
     let mut kept = Vec::new();
     let mut earliest = f64::INFINITY;
     let mut latest = f64::NEG_INFINITY;
-    for (time, step) in timed.rev() {
+    for (time, step) in steps.rev() {
         if !(earliest..=latest).contains(&time) {
             kept.push((time, step));
         }
         earliest = earliest.min(time);
         latest = latest.max(time);
     }
-    if kept.is_empty() {
+    kept.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    kept
+}
+
+/// Those that have a time, [in its order](in_time_order), or all if none has one.
+pub fn timeline(steps: &[StepRecord]) -> Vec<StepRecord> {
+    let timed = in_time_order(steps.iter().filter_map(|step| Some((step.time?, *step))));
+    if timed.is_empty() {
         return steps.to_vec();
     }
-    kept.sort_by(|(a, _), (b, _)| a.total_cmp(b));
-    kept.into_iter().map(|(_, step)| step).collect()
+    timed.into_iter().map(|(_, step)| step).collect()
 }
 
 #[cfg(test)]

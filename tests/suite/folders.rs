@@ -233,7 +233,7 @@ fn what_an_index_leaves_out_joins_its_series_without_a_time() {
 fn times_that_repeat_or_go_back_are_one_track() {
     let found = Found::of(&Scratch::with_folder("restart-repeats-times"));
     found.has_times(&[0.0, 0.1, 0.2, 0.3, 0.4, 0.3, 0.4, 0.5]);
-    found.warns_once("u_005.vtu, as after a restart");
+    found.warns_once("at step 5, as after a restart");
     assert_eq!(
         Found::of(&Scratch::with_folder("rounded-times")).tracks(),
         [("sol", 5)]
@@ -288,10 +288,12 @@ fn an_index_in_the_order_of_the_alphabet_is_no_restart() {
 #[test]
 fn a_new_index_lists_only_the_later_of_a_restarts_files() {
     let scratch = Scratch::new();
-    for (step, time) in [1.0, 2.0, 3.0, 2.0, 2.5].into_iter().enumerate() {
+    for (step, time) in [1.0, 2.0, 3.0, 2.0, 3.5].into_iter().enumerate() {
         scratch.write_step(&format!("in/u_{step}.vtu"), &timed(&cube(3), time));
     }
-    assert_eq!(Found::of(&scratch).tracks(), [("u", 5)]);
+    let found = Found::of(&scratch);
+    assert_eq!(found.tracks(), [("u", 5)]);
+    found.warns_once("at step 3, as after a restart");
     let index = scratch.text("out/u.pvd");
     let is_listed = [0, 1, 2, 3, 4].map(|step| index.contains(&format!("u_{step}.vtu")));
     assert_eq!(is_listed, [true, false, false, true, true]);

@@ -1,5 +1,7 @@
 //! What a caller is told after compressing.
 
+use std::collections::{BTreeMap, HashMap};
+
 use serde::Serialize;
 
 use super::options::Options;
@@ -32,12 +34,36 @@ fn is_exact_unasked(field: &FieldSummary, options: &Options) -> bool {
     field.bound == Bound::EXACT && could_be_bounded && !was_asked
 }
 
+/// One warning for all the series whose times repeat or go back.
+fn restarts(archive: &Archive) -> Option<String> {
+    let mut latest = HashMap::new();
+    let mut restarts = BTreeMap::new();
+    for track in archive.tracks().map(Track::record) {
+        for step in &track.steps {
+            let Some(time) = step.time else { continue };
+            let before = latest.insert(&track.series, time);
+            if before.is_some_and(|before| time <= before) {
+                restarts.entry(&track.series).or_insert(step.number);
+            }
+        }
+    }
+    let (series, number) = restarts.pop_first()?;
+    let others = match restarts.len() {
+        0 => String::new(),
+        more => format!(" (and {more} more like it)"),
+    };
+    Some(format!(
+        "{series}: its times repeat or go back at step {number}, as after a restart; every step is kept, and readers by time take the later ones{others}"
+    ))
+}
+
 pub fn warnings(archive: &Archive, summary: &Summary, options: &Options) -> Vec<String> {
     let mut warnings: Vec<_> = summary
         .tracks
         .iter()
         .flat_map(|track| track.gap.clone())
         .collect();
+    warnings.extend(restarts(archive));
     for (name, bound) in &options.named_bounds {
         let fields = archive.tracks().flat_map(Track::all_fields);
         let mut named = fields.filter(|field| field.key().name == *name).peekable();

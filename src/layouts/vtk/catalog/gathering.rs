@@ -149,13 +149,7 @@ impl Gathering<'_> {
                 .iter()
                 .zip(listed)
                 .map(|(name, (_, listing))| Listed { name, listing });
-            let timeline = timeline(listed.collect(), &self.evidence);
-            if let Some(file) = timeline.restart {
-                let message = format!(
-                    "its times repeat or go back at {file}, as after a restart; every step is kept, in the order listed"
-                );
-                self.warnings.add(Fault::Restart, path, message);
-            }
+            let placed = timeline(listed.collect(), &self.evidence);
             let index = self.root.name_of(path);
             // Such an index is named like `flow.vtk.series`.
             let has_two_extensions = extension(path) == "series";
@@ -164,7 +158,7 @@ impl Gathering<'_> {
             } else {
                 stem(&index)
             };
-            all.extend(self.series_of(name, &index, timeline.placed));
+            all.extend(self.series_of(name, &index, placed));
         }
         all
     }

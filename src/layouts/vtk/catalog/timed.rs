@@ -21,13 +21,6 @@ pub struct Placed {
     pub rank: Option<String>,
 }
 
-pub struct Timeline {
-    /// By ascending step.
-    pub placed: Vec<Placed>,
-    /// The first file whose time is not after that of the one before it.
-    pub restart: Option<String>,
-}
-
 /// Where a file stands in a run that may have been restarted.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct Position {
@@ -60,22 +53,19 @@ impl Position {
     }
 }
 
-pub fn timeline(listed: Vec<Listed>, evidence: &dyn Evidence) -> Timeline {
+/// By ascending step.
+pub fn timeline(listed: Vec<Listed>, evidence: &dyn Evidence) -> Vec<Placed> {
     let mut counts = HashMap::<_, usize>::new();
     for file in &listed {
         *counts.entry(file.name).or_default() += 1;
     }
     let mut positioned = Vec::new();
-    let mut restart = None;
     for lane in lanes(listed, evidence) {
         let files = in_order(once_each(lane.files));
         let mut position = Position::START;
-        for (at, file) in files.iter().enumerate() {
+        for file in &files {
             let time = file.listing.time;
             position = position.next(time);
-            if time.is_some() && position.restarts + position.repeats > 0 && at > 0 {
-                restart.get_or_insert_with(|| file.listing.file.clone());
-            }
             let placed = Placed {
                 name: file.name.into(),
                 number: 0,
@@ -97,7 +87,7 @@ pub fn timeline(listed: Vec<Listed>, evidence: &dyn Evidence) -> Timeline {
         }));
     }
     take_numbers_from_names(&mut placed);
-    Timeline { placed, restart }
+    placed
 }
 
 /// A static part has the first time at which it is listed. A file that a restart wrote again has

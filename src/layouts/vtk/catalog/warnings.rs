@@ -10,7 +10,6 @@ pub enum Fault {
     Missing,
     Moved,
     Unlisted,
-    Restart,
     UnclearName,
 }
 

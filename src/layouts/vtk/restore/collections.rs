@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::indexes::{Indexes, series_lengths};
 use super::results::Planned;
+use crate::format::in_time_order;
 use crate::layouts::restoring::{MadeFile, Narrowing, Source};
 use crate::layouts::vtk::format::is_data_file;
 use crate::layouts::vtk::index::{self, Moment};
@@ -58,16 +59,6 @@ fn times_of(steps: &[&[&Planned]], source: &dyn Source) -> Vec<f64> {
     own.filter(tell_time).unwrap_or_else(numbers)
 }
 
-/// Drops the steps that a restart went over again.
-fn without_superseded(moments: Vec<Moment>) -> Vec<Moment> {
-    let mut kept: Vec<Moment> = Vec::new();
-    for moment in moments {
-        kept.truncate(kept.partition_point(|earlier| earlier.time < moment.time));
-        kept.push(moment);
-    }
-    kept
-}
-
 /// Each of the `steps` is its pieces.
 fn collection(series: &str, steps: &[&[&Planned]], source: &dyn Source) -> Option<MadeFile> {
     // Beside the files, if they share a folder.
@@ -83,12 +74,13 @@ fn collection(series: &str, steps: &[&[&Planned]], source: &dyn Source) -> Optio
             .trim_start_matches('/')
             .to_owned()
     };
-    let moment = |(step, time): (&&[&Planned], f64)| Moment {
+    let moment = |(time, step): (f64, &&[&Planned])| Moment {
         time,
         files: step.iter().map(relative_name).collect(),
     };
-    let moments = steps.iter().zip(times_of(steps, source)).map(moment);
-    let (bytes, extension) = index::collection(&without_superseded(moments.collect()))?;
+    let timed = in_time_order(times_of(steps, source).into_iter().zip(steps));
+    let moments: Vec<_> = timed.into_iter().map(moment).collect();
+    let (bytes, extension) = index::collection(&moments)?;
 
     let series = Path::new(series);
     let stem = series
