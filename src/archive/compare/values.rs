@@ -210,7 +210,7 @@ impl<'a> Measurer<'a> {
             || archive.read_many(&requests),
         );
         let mesh = mesh?;
-        let is_whole = |step: &&Step| step.mesh.points().count() == mesh.points().count();
+        let is_whole = |step: &&Step| step.mesh.points() == mesh.points();
         let whole = joined.filter(is_whole);
         let decoded: HashMap<_, _> = requests
             .into_par_iter()
