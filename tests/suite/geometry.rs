@@ -75,7 +75,7 @@ fn a_curved_hexahedron_is_in_the_current_order_whatever_its_files_version() {
 #[test]
 fn grids_that_differ_only_in_the_type_of_their_axes_stay_apart() {
     let scratch = Scratch::new();
-    for (name, scalar) in [("single_1", "Float32"), ("double_2", "Float64")] {
+    for (name, scalar) in [("single", "Float32"), ("double", "Float64")] {
         let axis =
             |values| format!("<DataArray type='{scalar}' format='ascii'>{values}</DataArray>");
         let axes = ["1 2", "3", "4"].map(axis).concat();
@@ -84,7 +84,9 @@ fn grids_that_differ_only_in_the_type_of_their_axes_stay_apart() {
         let file = format!(
             "<VTKFile type='RectilinearGrid'><RectilinearGrid>{piece}</RectilinearGrid></VTKFile>"
         );
-        scratch.write(&format!("in/{name}.vtr"), file);
+        for step in [1, 2] {
+            scratch.write(&format!("in/{name}_{step}.vtr"), &file);
+        }
     }
     scratch.round_trip("");
     scratch.run("compress in -o first.nrf --steps 1:1");

@@ -6,7 +6,7 @@ mod matching;
 mod mending;
 mod rewriting;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 pub use collection::{Moment, collection};
 pub use matching::{Folder, Matcher};
@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::numbers::parse_list;
 use super::outline::Node;
-use crate::disk::extension;
+use crate::disk::{extension, without_dots};
 use crate::error::{Context, Result, error};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -178,15 +178,5 @@ fn listed_time(node: &Node) -> Result<Option<f64>> {
 /// spelling alone.
 pub fn resolve(name: &Path, file: &str) -> PathBuf {
     let folder = name.parent().unwrap_or(Path::new(""));
-    let mut resolved = PathBuf::new();
-    for part in folder.join(file).components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if resolved.file_name().is_some() => {
-                resolved.pop();
-            }
-            other => resolved.push(other),
-        }
-    }
-    resolved
+    without_dots(&folder.join(file))
 }
