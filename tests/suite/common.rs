@@ -266,6 +266,11 @@ impl Scratch {
         self.run(&format!("compress in -o a.nrf --force {options}"));
         self.shell("rm -rf out");
         self.run("decompress a.nrf -o out");
+        self.check_both_folders()
+    }
+
+    #[track_caller]
+    fn check_both_folders(&self) -> Archive {
         self.run("verify a.nrf --against in");
         let restored = self.json("verify a.nrf --against out");
         for name in &self.list("in") {
@@ -292,15 +297,7 @@ impl Scratch {
     pub fn read_and_restore(&self) -> Archive {
         assert_eq!(self.store("a.nrf", ":"), [""; 0]);
         self.run("decompress a.nrf -o out --force");
-        self.run("verify a.nrf --against in");
-        let restored = self.json("verify a.nrf --against out");
-        for name in &self.list("in") {
-            assert_eq!(
-                restored["against"]["files"][name]["status"], "exact",
-                "{name}: {restored}"
-            );
-        }
-        Archive::open(self.path("a.nrf")).unwrap()
+        self.check_both_folders()
     }
 
     pub fn compress(&self, steps: &[Step], options: &Options) -> Archive {
