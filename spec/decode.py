@@ -38,7 +38,7 @@ from plain.container import (
 from plain.exact import Chunk, Points, Topology, cell_positions, cells_hash, decode_cells, decode_chunk, decode_points
 from plain.field import CoordinateNetwork, Segment, Unit
 from plain.networks import Anatomy, Ffr, check_anatomy, load_ffr
-from plain.segment import Header
+from plain.segment import read_header
 from xxhash import xxh3_64, xxh3_64_intdigest
 
 
@@ -98,13 +98,13 @@ def exact_arrays(archive: Archive, run: Run, coding: Exact) -> Iterator[Array]:
 
 
 def bounded_arrays(archive: Archive, key: Key, run: Run, coding: Bounded, meshes: list[Geometry]) -> list[Array]:
-    header = read_record(Header, unpack(archive.payload(coding.header, Kind.Segment)))
+    header, pieces = read_header(unpack(archive.payload(coding.header, Kind.Segment)))
     agrees = (header.scalar, header.components, header.windows) == (key.scalar, key.components, run.windows)
     require(agrees, "a segment disagrees with the manifest")
     share = coding.guide.share if coding.guide else None
     guide = CoordinateNetwork(share, archive.payload(share.network, Kind.Network)) if share else None
     units = [read_record(Unit, archive.payload(blob, Kind.Unit)) for blob in run.units]
-    return Segment(header, meshes[coding.mesh].positions(key.place), guide).decode(units)
+    return Segment(header, pieces, meshes[coding.mesh].positions(key.place), guide).decode(units)
 
 
 def decode_field(archive: Archive, field: Field, meshes: list[Geometry]) -> dict[int, Array]:

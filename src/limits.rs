@@ -24,3 +24,5 @@ pub const MAX_WEIGHTS: usize = 1 << 27;
 pub const MAX_STEERING_WEIGHTS: usize = 1 << 16;
 /// Values in one unit, with its steps rounded up to a multiple of sixteen.
 pub const MAX_UNIT_VALUES: usize = 1 << 24;
+/// How many times over a segment's pieces may cover its nodes.
+pub const MAX_PIECE_OVERLAP: usize = 64;

@@ -1,6 +1,9 @@
 import subprocess
 import sys
 
+import nrf
+import numpy as np
+import pyvista as pv
 from conftest import ROOT
 
 GOLDEN = ROOT / "fixtures" / "golden"
@@ -25,3 +28,18 @@ def test_it_gives_the_same_for_version_2(command, tmp_path):
     found = plain_hashes(paths)
     assert len(found) == 2
     assert set(found) <= set(HASHES)
+
+
+def test_it_gives_the_same_for_pieces(tmp_path):
+    x, y = np.meshgrid(np.linspace(0, 1, 24), np.linspace(0, 1, 24))
+    mesh = pv.StructuredGrid(x, y, 0 * x).cast_to_unstructured_grid()
+    mesh["p"] = (0.3 + np.maximum(mesh.points[:, 0] - 0.5, 0) ** 3 * np.cos(9 * mesh.points[:, 1])).astype("f4")
+    index = "<VTKFile type='PUnstructuredGrid'><PUnstructuredGrid>"
+    for rank, cells in enumerate(np.array_split(np.argsort(mesh.cell_centers().points[:, 0]), 5)):
+        mesh.extract_cells(cells).save(tmp_path / f"u_{rank}.vtu")
+        index += f"<Piece Source='u_{rank}.vtu'/>"
+    (tmp_path / "u.pvtu").write_text(index + "</PUnstructuredGrid></VTKFile>")
+    nrf.compress(tmp_path / "a.nrf", tmp_path / "u.pvtu", bounds={"p": "2%"})
+    assert not np.isin(nrf.open(tmp_path / "a.nrf")["p"][0], mesh["p"]).all()
+    # It refuses values that do not match the hashes which nrf recorded.
+    assert len(plain_hashes([tmp_path / "a.nrf"])) == 1

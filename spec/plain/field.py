@@ -5,6 +5,7 @@ The first axis of an array runs over nodes. Single capital letters are the speci
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -13,6 +14,8 @@ from .arithmetic import (
     Array,
     F64s,
     Indices,
+    NumberModel,
+    RangeDecoder,
     exp2d,
     f32,
     f64,
@@ -69,6 +72,8 @@ class CoordinateNetwork:
 
 # Units
 
+LITERAL_LEVEL = 32
+
 
 @dataclass
 class Unit:
@@ -88,10 +93,12 @@ def cast_to(scalar: Scalar, values: F64s) -> Array:
 
 
 class Segment:
-    def __init__(self, header: Header, positions: F64s, guide: CoordinateNetwork | None) -> None:
+    def __init__(self, header: Header, pieces: list[Indices], positions: F64s, guide: CoordinateNetwork | None) -> None:
         check_header(header)
         require(header.tuning or guide, "a segment has neither a tuning nor a guide")
         self.header, self.positions, self.guide = header, positions, guide
+        self.pieces = pieces
+        require(all((nodes < len(positions)).all() for nodes in pieces), "a piece lies outside its mesh")
         self.cube = into_their_cube(positions)
         self.metric = Network(header.metric) if header.metric else None
         self.context = Network(header.context) if header.context else None
@@ -126,7 +133,8 @@ class Segment:
         said = [self.guide.says(self.positions[block], step, C) for step in steps] if self.guide else []
         if self.header.tuning and stencils:
             value = np.zeros((len(steps), len(block), C), f32)
-            walked = Walk(self.header, self.context, self.guide is not None, stencils, frames, unit.latents).run()
+            walk = Walk(self.header, self.context, self.guide is not None, stencils, frames, unit.latents)
+            walked = walk.run()
             value[:, stencils.nodes] = walked.transpose(2, 0, 1)
             for t, b in enumerate(said):
                 value[t] += frames[t].scaled(frames[t].clamp(b))
@@ -137,6 +145,8 @@ class Segment:
         results[:, self.roles[block] == ZERO] = 0
 
         values = cast_to(self.header.scalar, results)
+        if self.header.tuning and stencils:
+            values = self.limit_pieces(values, block, frames, walk.latents.coder)
         if unit.exceptions:
             indices, replacements = (single_array(record).ravel() for record in unit.exceptions)
             are_in_range = ((indices >= 0) & (indices < values.size)).all()
@@ -144,6 +154,27 @@ class Segment:
             require(are_in_range and are_alike, "a unit's exceptions do not fit it")
             values.put(indices.astype(np.int64), replacements)
         return values
+
+    def limit_pieces(self, values: Array, block: Indices, frames: list[Frame], coder: RangeDecoder) -> Array:
+        pieces = [places for nodes in self.pieces if len(places := np.flatnonzero(np.isin(block, nodes)))]
+        originals = find_originals(self.cube[block], self.roles[block])
+        is_zero = self.roles[block] == ZERO
+        before = values.astype(f64)
+        after = before.copy()
+        model = NumberModel()
+        for t, c, places, inward in product(range(len(frames)), range(values.shape[2]), pieces, (1, -1)):
+            end = inward * (inward * before[t, places, c]).min()
+            b = frames[t].bound * (abs(end) if self.header.is_relative else 1)
+            level = coder.number(model)
+            if level == 0:
+                continue
+            if level < LITERAL_LEVEL:
+                limit = end + inward * ((b / 2 ** (level + 1)) * (coder.even(level + 1) + 1))
+            else:
+                limit = np.array(coder.even(64), np.uint64).view(f64)
+            beyond = places[(inward * after[t, places, c] < inward * limit) & ~is_zero[places]]
+            after[t, np.isin(originals, originals[beyond]), c] = limit
+        return cast_to(self.header.scalar, after)
 
     def unscale(self, value: F64s, frames: list[Frame], packed_signs: bytes) -> F64s:
         if not self.header.is_relative:

@@ -21,7 +21,7 @@ from .arithmetic import (
     require,
     within,
 )
-from .container import U8, Scalar
+from .container import LATEST_VERSION, U8, RecordReader, Scalar
 from .networks import StoredNetwork
 
 # The segment
@@ -62,6 +62,22 @@ class Header:
     roles: bytes
 
 
+def read_header(data: bytes) -> tuple[Header, list[Indices]]:
+    """The header, and the nodes of each of its pieces."""
+    reader = RecordReader(data, LATEST_VERSION)
+    header = reader.read(Header)
+    pieces = []
+    for runs in reader.read(list[list[tuple[int, int]]]) if reader.at < len(data) else []:
+        nodes: list[int] = []
+        end = 0
+        for gap, length in runs:
+            end += gap + length
+            nodes += range(end - length, end)
+        pieces.append(np.array(nodes, int))
+    require(reader.at == len(data), "a record has bytes left over")
+    return header, pieces
+
+
 def check_header(header: Header) -> None:
     require(1 <= header.components <= 64, "a segment's components are out of range")
     require(all(1 <= T <= 128 for T in header.windows), "a segment's windows are out of range")
@@ -82,6 +98,7 @@ class Frame:
 
     def __init__(self, header: Header, column: F64s) -> None:
         bound = float(column[0])
+        self.bound = bound
         self.low, self.high = column[2::2], column[3::2]
         require(math.isfinite(bound) or not header.tuning, "a segment has a tuning but no bound")
         is_centred = not header.is_relative and not (header.tuning and header.tuning.anchored)

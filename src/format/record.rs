@@ -45,7 +45,7 @@ pub fn to_bytes(record: &impl Record) -> Vec<u8> {
 pub fn from_bytes<T: Record>(bytes: &[u8], version: Version) -> Result<T> {
     let mut cursor = Cursor { bytes, version };
     let record = T::read(&mut cursor)?;
-    if cursor.bytes.is_empty() {
+    if cursor.is_at_end() {
         Ok(record)
     } else {
         Err(malformed())
@@ -74,6 +74,10 @@ impl<'a> Cursor<'a> {
     pub fn read_nested<T: Record>(&mut self) -> Result<T> {
         let length = self.read()?;
         from_bytes(self.take(length)?, self.version)
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.bytes.is_empty()
     }
 
     fn take(&mut self, length: usize) -> Result<&'a [u8]> {

@@ -152,6 +152,14 @@ impl Array {
         })
     }
 
+    /// One component of every tuple, cast.
+    pub(crate) fn column(&self, component: usize) -> Vec<f64> {
+        with_element!(self.scalar, T => {
+            let values = self.bytes.as_chunks().0.iter().skip(component).step_by(self.components);
+            values.map(|&bytes| T::from_le_bytes(bytes) as f64).collect()
+        })
+    }
+
     /// Every value, cast.
     pub fn to_i64(&self) -> Vec<i64> {
         with_element!(self.scalar, T => {

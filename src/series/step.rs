@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::array::Array;
 use super::mesh::Mesh;
+use super::pieces::Region;
 use super::scalar::Scalar;
 use crate::error::{Result, ensure};
 
@@ -76,6 +77,8 @@ pub struct Step {
     pub mesh: Arc<Mesh>,
     /// An array for each field that exists at this step.
     pub arrays: Vec<(FieldKey, Arc<Array>)>,
+    /// Where its pieces are, if it was joined from any.
+    pub(crate) pieces: Arc<[Region]>,
 }
 
 impl Step {
@@ -87,6 +90,7 @@ impl Step {
             time,
             mesh,
             arrays: Vec::new(),
+            pieces: Arc::default(),
         }
     }
 

@@ -62,6 +62,36 @@ fn pieces_are_one_track_whether_or_not_they_move() {
 }
 
 #[test]
+fn no_value_leaves_the_extremes_of_its_own_piece() {
+    let extremes = |step: &Step| {
+        let values = step.arrays[0].1.to_f64();
+        [f64::min, f64::max].map(|outer| values.iter().copied().reduce(outer).unwrap())
+    };
+    // The last piece has no range at all, and the one before it far less than the bound.
+    let pressure = |[x, y, z]: [f64; 3]| [0.3 + (0.75 - z).max(0.0).powi(8) * 1e4 * (1.0 + x * y)];
+    for bound in ["5", "1%", "pointwise:5%"] {
+        let scratch = Scratch::new();
+        let pieces = [(0, 3), (3, 5), (5, 6), (6, 8)].map(|(first, last)| {
+            let mesh = slab(first, last, 0.0, 0).mesh;
+            Step::new(0, None, mesh.clone()).with(
+                "Pressure",
+                Place::Point,
+                sampled(&mesh, pressure),
+            )
+        });
+        write_pieces(&scratch, 0, &pieces);
+        scratch.round_trip(&format!("--bound {bound}"));
+        let restored = [0, 1, 2, 3].map(|rank| scratch.step(&format!("out/u_0/u_0_{rank}.vtu")));
+        assert_ne!(restored[0].arrays, pieces[0].arrays);
+        assert_shared_nodes_are_equal(&restored);
+        for (restored, piece) in restored.iter().zip(&pieces) {
+            let ([low, high], [least, most]) = (extremes(restored), extremes(piece));
+            assert!(least <= low && high <= most, "{bound}: {low} to {high}");
+        }
+    }
+}
+
+#[test]
 fn shared_nodes_stay_equal_where_the_mesh_is_cut_into_blocks() {
     // Blocks are cut across the long side, in the very plane that the two pieces share.
     let half = |start: f64| {

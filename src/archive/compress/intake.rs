@@ -264,7 +264,7 @@ impl<'a> Intake<'a> {
                 "step {number} has two arrays named {}",
                 field.key.name
             );
-            self.pending_bytes += open.fields[index].add(field, number, array, frame);
+            self.pending_bytes += open.fields[index].add(field, number, array, frame, &step.pieces);
         }
         open.pending_steps += 1;
         Ok(open.index)

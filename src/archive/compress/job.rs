@@ -69,12 +69,15 @@ impl Job {
             done(1.0)?;
             return Ok(Outcome::Exact(windows));
         }
+        let regions = self.open.pieces.iter();
+        let pieces = regions.filter_map(|region| region.runs(self.key.place));
         let draft = Draft::new(
             arrays.clone(),
             frames.clone(),
             self.coordinates.clone(),
             fitter.effort,
-        );
+        )
+        .in_pieces(pieces.collect());
         let guide = self.guide.as_ref().map(|stored| stored.guide.clone());
         let steering = match guide {
             None => field::trained(&draft, fitter)?,

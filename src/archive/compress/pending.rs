@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::codec::field::Frame;
 use crate::format::{FieldRecord, Run};
 use crate::series::Array;
+use crate::series::pieces::Region;
 
 /// Arrays share a run only if they agree in this.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,12 +33,15 @@ pub struct OpenRun {
     pub arrays: Vec<Arc<Array>>,
     /// Empty if the run is exact.
     pub frames: Vec<Frame>,
+    /// Those of each of its steps.
+    pub pieces: Arc<[Region]>,
 }
 
 struct Latest {
     array: Arc<Array>,
     run: usize,
     manner: Manner,
+    pieces: Arc<[Region]>,
 }
 
 #[derive(Default)]
@@ -48,21 +52,33 @@ pub struct PendingField {
 
 impl PendingField {
     /// The run whose latest array can stand for this one too.
-    fn run_to_repeat(&self, array: &Arc<Array>, manner: Manner) -> Option<usize> {
+    fn run_to_repeat(
+        &self,
+        array: &Arc<Array>,
+        manner: Manner,
+        pieces: &Arc<[Region]>,
+    ) -> Option<usize> {
         let latest = self.latest.as_ref()?;
-        let is_good_enough = latest.manner == Manner::Exact || manner != Manner::Exact;
+        let is_good_enough =
+            latest.manner == Manner::Exact || (manner != Manner::Exact && latest.pieces == *pieces);
         (is_good_enough && latest.array == *array).then_some(latest.run)
     }
 
-    fn open_run(&mut self, field: &mut FieldRecord, manner: Manner) -> &mut OpenRun {
+    fn open_run(
+        &mut self,
+        field: &mut FieldRecord,
+        manner: Manner,
+        pieces: &Arc<[Region]>,
+    ) -> &mut OpenRun {
         let known = self
             .open
             .iter()
-            .position(|open| Manner::of(open.frames.first()) == manner);
+            .position(|open| Manner::of(open.frames.first()) == manner && open.pieces == *pieces);
         let index = known.unwrap_or(self.open.len());
         if known.is_none() {
             self.open.push(OpenRun {
                 run: field.runs.len(),
+                pieces: pieces.clone(),
                 ..OpenRun::default()
             });
             field.runs.push(Run::default());
@@ -77,14 +93,15 @@ impl PendingField {
         number: i64,
         array: Arc<Array>,
         frame: Option<Frame>,
+        pieces: &Arc<[Region]>,
     ) -> usize {
         let manner = Manner::of(frame.as_ref());
-        if let Some(run) = self.run_to_repeat(&array, manner) {
+        if let Some(run) = self.run_to_repeat(&array, manner, pieces) {
             field.runs[run].steps.push(number);
             field.runs[run].repeats.push(true);
             return 0;
         }
-        let open = self.open_run(field, manner);
+        let open = self.open_run(field, manner, pieces);
         open.numbers.push(number);
         open.arrays.push(array.clone());
         open.frames.extend(frame);
@@ -92,7 +109,12 @@ impl PendingField {
         field.runs[run].steps.push(number);
         field.runs[run].repeats.push(false);
         let bytes = array.bytes().len();
-        self.latest = Some(Latest { array, run, manner });
+        self.latest = Some(Latest {
+            array,
+            run,
+            manner,
+            pieces: pieces.clone(),
+        });
         bytes
     }
 }

@@ -7,6 +7,7 @@ use crate::codec::{StoredNetwork, Tolerance};
 use crate::error::{Result, ensure};
 use crate::limits::{MAX_COMPONENTS, MAX_WINDOW_STEPS};
 use crate::series::Scalar;
+use crate::series::pieces::Runs;
 
 /// The rows of the table of frames. Each component's lowest and highest values follow.
 const BOUND_ROW: usize = 0;
@@ -39,6 +40,8 @@ pub struct Header {
     pub frames: Vec<u8>,
     /// A zstd frame with every node's role.
     pub roles: Vec<u8>,
+    /// The nodes of each piece, if the mesh was in pieces.
+    pub pieces: Vec<Runs>,
 }
 
 impl Header {

@@ -12,7 +12,7 @@ pub struct Layout {
     pub(super) order: Order,
     pub(super) stencils: Vec<Stencil>,
     /// For each node of the block, the rank that has its values; none if it is always zero.
-    pub(super) ranks: Vec<Option<u32>>,
+    pub ranks: Vec<Option<u32>>,
     /// For each rank, its node's index in the mesh.
     pub nodes: Vec<u32>,
 }

@@ -10,10 +10,11 @@ use super::{
 use crate::codec::StoredNetwork;
 use crate::codec::squeeze::unsqueeze;
 use crate::error::{Error, Result, ensure, error};
-use crate::limits::{MAX_BLOCK_NODES, MAX_STEERING_WEIGHTS, MAX_UNIT_VALUES};
+use crate::limits::{MAX_BLOCK_NODES, MAX_PIECE_OVERLAP, MAX_STEERING_WEIGHTS, MAX_UNIT_VALUES};
 use crate::net::Network;
 use crate::numeric::{Cube, LANES, Position};
 use crate::series::Scalar;
+use crate::series::pieces::Runs;
 
 /// A segment made ready to code with.
 pub struct Segment {
@@ -62,6 +63,18 @@ fn has_sound_units(header: &Header, nodes: usize) -> bool {
     let blocks = 1usize.checked_shl(header.splitting.splits.into());
     let blocks = blocks.filter(|&blocks| blocks <= nodes);
     blocks.is_some_and(|blocks| fits_a_unit(nodes.div_ceil(blocks), node_values(header)))
+}
+
+/// Whether they lie within the mesh, and overlap no more than the limit allows.
+fn has_sound_pieces(header: &Header, nodes: usize) -> bool {
+    header.pieces.iter().flatten().all(|run| run.end <= nodes)
+        && overlap_little(&header.pieces, nodes)
+}
+
+/// Whether a segment can have these `pieces`. The work on them grows with their total size.
+pub fn overlap_little(pieces: &[Runs], nodes: usize) -> bool {
+    let sizes = pieces.iter().flatten().map(|run| run.len().max(1));
+    sizes.fold(0, usize::saturating_add) <= nodes.saturating_mul(MAX_PIECE_OVERLAP)
 }
 
 fn misfit() -> Error {
@@ -115,7 +128,11 @@ impl Segment {
         let frames = header.frames()?;
         let mut roles = unsqueeze(&header.roles, nodes)?;
         let is_numbers = !matches!(header.scalar, Scalar::Bit | Scalar::String);
-        if !(has_sound_units(&header, nodes) && roles.len() == nodes && is_numbers) {
+        if !(has_sound_units(&header, nodes)
+            && roles.len() == nodes
+            && is_numbers
+            && has_sound_pieces(&header, nodes))
+        {
             return Err(misfit());
         }
         validate_coding(&header, guide.as_ref(), frames.len())?;

@@ -7,7 +7,7 @@ use super::blocks::{CODED, ZERO};
 use super::frame::{Frame, Scale};
 use super::histories::Histories;
 use super::walk::Walk;
-use super::{Guide, Layout, Segment};
+use super::{Guide, Layout, Pull, Segment};
 use crate::codec::exact::Chunk;
 use crate::codec::range_coder::{Coder, Decoder};
 use crate::codec::squeeze::unsqueeze;
@@ -204,7 +204,9 @@ impl<'a> UnitCoder<'a> {
             )?,
         };
         let values = Histories::zeros(self.layout.nodes.len(), components, self.steps.len());
-        let mut steps = self.walk(&mut Decoder::new(&unit.latents), values, &signs);
+        let mut stream = Decoder::new(&unit.latents);
+        let mut steps = self.walk(&mut stream, values, &signs);
+        self.limit_pieces(&self.pieces(), &mut stream, &mut steps, |_| Pull::None);
         if let Some(exceptions) = &unit.exceptions {
             exceptions.apply(&mut steps)?;
         }

@@ -10,13 +10,16 @@ use super::partition::Partition;
 use super::roles::roles;
 use super::unit::{self, EncodedUnit};
 use crate::codec::field::blocks::{CODED, ZERO};
-use crate::codec::field::{Frame, Guide, Header, Repeats, Segment, Splitting, Tuning, UnitCoder};
+use crate::codec::field::{
+    Frame, Guide, Header, Repeats, Segment, Splitting, Tuning, UnitCoder, overlap_little,
+};
 use crate::codec::squeeze::squeeze;
 use crate::codec::{Errors, StoredNetwork};
 use crate::error::Result;
 use crate::fit::choices::Effort;
 use crate::format::{Version, record};
 use crate::numeric::{Cube, LANES, Position};
+use crate::series::pieces::Runs;
 use crate::series::{Array, Scalar};
 
 pub struct Draft {
@@ -28,6 +31,7 @@ pub struct Draft {
     pub(super) windows: Vec<usize>,
     splits: u8,
     repeats: Option<Repeats>,
+    pieces: Vec<Runs>,
 }
 
 /// What steers a segment's walk. A segment with no bound has none of it.
@@ -79,7 +83,17 @@ impl Draft {
             windows,
             splits: partition.splits as u8,
             repeats: partition.repeats,
+            pieces: Vec::new(),
         }
+    }
+
+    /// Its values will stay within the extremes of each of the `pieces` that they are in.
+    pub fn in_pieces(mut self, mut pieces: Vec<Runs>) -> Self {
+        pieces.retain(|runs| runs.iter().any(|run| !run.is_empty()));
+        if overlap_little(&pieces, self.roles.len()) {
+            self.pieces = pieces;
+        }
+        self
     }
 
     pub(super) fn components(&self) -> usize {
@@ -127,6 +141,7 @@ impl Draft {
             context: steering.context,
             frames: Vec::new(),
             roles: squeeze(&roles),
+            pieces: self.pieces.clone(),
         };
         header.set_frames(&self.frames);
         header

@@ -7,6 +7,7 @@ mod metric;
 mod moves;
 mod partition;
 mod patches;
+mod pieces;
 mod roles;
 mod steering;
 mod targets;

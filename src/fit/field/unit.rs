@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::pieces;
 use super::targets::{Aim, targets};
 use crate::codec::field::{Exceptions, Unit, UnitCoder};
 use crate::codec::range_coder::Encoder;
@@ -91,14 +92,11 @@ fn signs_of(steps: &[Array]) -> Vec<u8> {
 /// Codes the window of `originals`, which are the whole segment's steps. The payload is decoded
 /// again, and must give the values that were checked.
 pub fn encode(coder: &UnitCoder, originals: &[Arc<Array>]) -> Result<EncodedUnit> {
-    let originals = &originals[coder.steps.clone()];
+    let window = &originals[coder.steps.clone()];
     let aims = Aim::all(coder.frames(), coder.scales());
-    let mut values = targets(originals, &aims, &coder.layout.nodes);
+    let mut values = targets(window, &aims, &coder.layout.nodes);
     coder.add_guide(&mut values, -1.0);
-    let originals: Vec<_> = originals
-        .iter()
-        .map(|step| step.gather(coder.nodes))
-        .collect();
+    let originals: Vec<_> = window.iter().map(|step| step.gather(coder.nodes)).collect();
     let signs = if coder.segment.header.is_relative {
         signs_of(&originals)
     } else {
@@ -106,6 +104,7 @@ pub fn encode(coder: &UnitCoder, originals: &[Arc<Array>]) -> Result<EncodedUnit
     };
     let mut latents = Encoder::default();
     let mut steps = coder.walk(&mut latents, values, &signs);
+    pieces::limit(coder, &mut latents, window, &mut steps);
 
     let mut misses = Misses::default();
     let mut errors = Vec::new();

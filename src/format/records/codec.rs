@@ -1,5 +1,6 @@
 //! The payloads of sections (`spec/exact.md`, `spec/field.md`).
 
+use super::pieces::{from_gaps, to_gaps};
 use crate::codec::exact::{Chunk, Data, Method, Streams};
 use crate::codec::field::{
     CoordinateMap, CoordinateNetwork, Exceptions, Header, Kernel, Splitting, Tuning, Unit,
@@ -91,18 +92,45 @@ impl Record for Splitting {
     }
 }
 
-record!(Header {
-    scalar,
-    components,
-    is_relative,
-    windows,
-    splitting,
-    tuning,
-    metric,
-    context,
-    frames,
-    roles
-});
+impl Record for Header {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.scalar.write(out);
+        self.components.write(out);
+        self.is_relative.write(out);
+        self.windows.write(out);
+        self.splitting.write(out);
+        self.tuning.write(out);
+        self.metric.write(out);
+        self.context.write(out);
+        self.frames.write(out);
+        self.roles.write(out);
+        if !self.pieces.is_empty() {
+            Vec::from_iter(self.pieces.iter().map(|runs| to_gaps(runs))).write(out);
+        }
+    }
+
+    fn read(cursor: &mut Cursor) -> Result<Self> {
+        let mut header = Self {
+            scalar: cursor.read()?,
+            components: cursor.read()?,
+            is_relative: cursor.read()?,
+            windows: cursor.read()?,
+            splitting: cursor.read()?,
+            tuning: cursor.read()?,
+            metric: cursor.read()?,
+            context: cursor.read()?,
+            frames: cursor.read()?,
+            roles: cursor.read()?,
+            pieces: Vec::new(),
+        };
+        if !cursor.is_at_end() {
+            let pieces: Vec<Vec<_>> = cursor.read()?;
+            header.pieces = pieces.iter().map(|gaps| from_gaps(gaps)).collect();
+        }
+        Ok(header)
+    }
+}
+
 record!(Tuning {
     anchored,
     neighbours,

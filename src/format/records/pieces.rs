@@ -33,3 +33,20 @@ record!(ListedRegion {
 record!(GridRegion { extent, whole });
 
 alternatives!(Region, "a piece", { 0 => Listed(region), 1 => Grid(region) });
+
+/// Ascending runs, each as its distance from the one before and its length. A grid's rows then repeat.
+pub fn to_gaps(runs: &[Range<usize>]) -> Vec<(usize, usize)> {
+    let mut end = 0;
+    let gap = |run: &Range<usize>| (run.start - std::mem::replace(&mut end, run.end), run.len());
+    runs.iter().map(gap).collect()
+}
+
+pub fn from_gaps(gaps: &[(usize, usize)]) -> Vec<Range<usize>> {
+    let mut end = 0usize;
+    let run = |&(gap, length): &(usize, usize)| {
+        let start = end.saturating_add(gap);
+        end = start.saturating_add(length);
+        start..end
+    };
+    gaps.iter().map(run).collect()
+}

@@ -18,7 +18,7 @@ pub enum Region {
 
 impl Region {
     /// Where its tuples are in a field at `place`. Field data is not cut.
-    pub(super) fn runs(&self, place: Place) -> Option<Runs> {
+    pub fn runs(&self, place: Place) -> Option<Runs> {
         match (self, place) {
             (_, Place::Field) => None,
             (Self::Listed(region), Place::Cell) => Some(region.cells.clone()),

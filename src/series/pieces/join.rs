@@ -30,7 +30,7 @@ impl Region {
 }
 
 /// Nothing unless each piece can be cut out again exactly as it was.
-pub fn join_meshes(pieces: &[Arc<Mesh>]) -> Option<(Arc<Mesh>, Vec<Region>)> {
+pub fn join_meshes(pieces: &[Arc<Mesh>]) -> Option<(Arc<Mesh>, Arc<[Region]>)> {
     let pieces: Vec<&Mesh> = pieces.iter().map(|piece| &**piece).collect();
     let (whole, regions): (_, Vec<_>) = match grid::join(&pieces) {
         Some((whole, regions)) => (whole, regions.into_iter().map(Region::Grid).collect()),
@@ -41,7 +41,7 @@ pub fn join_meshes(pieces: &[Arc<Mesh>]) -> Option<(Arc<Mesh>, Vec<Region>)> {
     };
     let pairs = regions.par_iter().zip(&pieces);
     let is_exact = pairs.all(|(region, piece)| region.holds(&whole, piece));
-    is_exact.then(|| (Arc::new(whole), regions))
+    is_exact.then(|| (Arc::new(whole), regions.into()))
 }
 
 /// The arrays that share a key, each with the index of its piece.
@@ -155,7 +155,7 @@ impl Joined {
 #[derive(Default)]
 pub struct Joiner {
     pieces: Vec<Arc<Mesh>>,
-    whole: Option<(Arc<Mesh>, Vec<Region>)>,
+    whole: Option<(Arc<Mesh>, Arc<[Region]>)>,
 }
 
 impl Joiner {
@@ -183,8 +183,9 @@ impl Joiner {
         let time = pieces.iter().find_map(|piece| piece.time);
         let mut joined = Joined {
             step: Step::new(first.number, time, mesh),
-            cuts: regions.into_iter().map(cut).collect(),
+            cuts: regions.iter().cloned().map(cut).collect(),
         };
+        joined.step.pieces = regions;
         joined.add_arrays(pieces)?;
         Some(joined)
     }

@@ -13,6 +13,7 @@ pub use cut::{Cut, OwnArray, Region};
 pub use grid::GridRegion;
 pub use join::{Joiner, join_meshes};
 pub use listed::ListedRegion;
+pub use runs::Runs;
 
 #[cfg(test)]
 mod tests;
