@@ -82,13 +82,12 @@ fn current(steps: &[StepRecord]) -> Vec<StepRecord> {
 }
 
 fn steps_of_cycle(steps: &[StepRecord], period: f64, cycle: Cycle) -> Result<Vec<StepRecord>> {
-    let times: Option<Vec<f64>> = steps.iter().map(|step| step.time).collect();
-    let times = times.ok_or_else(|| {
-        error!(
-            Usage,
-            "the steps have no times, which a period needs; give --dt"
-        )
-    })?;
+    let times: Vec<f64> = steps.iter().filter_map(|step| step.time).collect();
+    ensure!(
+        !times.is_empty(),
+        Usage,
+        "the steps have no times, which a period needs; give --dt"
+    );
     ensure!(
         period > 0.0 && times.len() > 1,
         Usage,
