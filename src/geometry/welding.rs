@@ -9,16 +9,34 @@ pub fn place_of(position: &[f64; 3]) -> [u64; 3] {
     position.map(|x| (x + 0.0).to_bits())
 }
 
+/// Two pieces may round one node differently: by this share of the largest coordinate.
+const ROUNDING: f64 = 2.0 * f32::EPSILON as f64;
+/// Nodes are looked up in boxes this many times that wide, so that few lie near a side.
+const BOX_WIDTHS: f64 = 64.0;
+
 /// For each node, the first at its position that `are_one` with it, or else itself.
 pub fn originals(positions: &[[f64; 3]], are_one: impl Fn(u32, u32) -> bool) -> Vec<u32> {
+    let sizes = positions.as_flattened().iter().map(|x| x.abs());
+    let slack = ROUNDING * sizes.filter(|size| size.is_finite()).fold(0.0, f64::max);
+    // Round numbers, which many nodes have, are in the middles of boxes.
+    let box_of = |x: f64| (x / (BOX_WIDTHS * slack)).round() as i64;
     let mut distinct = HashMap::<_, Vec<u32>>::with_capacity(positions.len());
     let original = |(node, position): (u32, &[f64; 3])| {
-        let here = distinct.entry(place_of(position)).or_default();
-        let earlier = here.iter().copied().find(|&other| are_one(other, node));
-        if earlier.is_none() {
-            here.push(node);
+        let is_here = |other: u32| {
+            let mut pairs = position.iter().zip(positions[other as usize]);
+            pairs.all(|(a, b)| (a - b).abs() <= slack)
+        };
+        let [xs, ys, zs] = position.map(|x| box_of(x - slack)..=box_of(x + slack));
+        for x in xs {
+            for (y, z) in ys.clone().flat_map(|y| zs.clone().map(move |z| (y, z))) {
+                let mut near = distinct.get(&[x, y, z]).into_iter().flatten().copied();
+                if let Some(earlier) = near.find(|&other| is_here(other) && are_one(other, node)) {
+                    return earlier;
+                }
+            }
         }
-        earlier.unwrap_or(node)
+        distinct.entry(position.map(box_of)).or_default().push(node);
+        node
     };
     (0..).zip(positions).map(original).collect()
 }
@@ -33,11 +51,7 @@ pub fn welded(cells: &CellList, originals: &[u32]) -> CellList {
             is_shared[original as usize] = true;
         }
     }
-    let mut list = CellList {
-        types: Vec::new(),
-        starts: vec![0],
-        nodes: Vec::new(),
-    };
+    let mut list = CellList::empty();
     let mut seen = HashSet::new();
     for (cell_type, nodes) in cells.iter() {
         let own = || nodes.iter().map(|&node| originals[node as usize]);
@@ -48,9 +62,7 @@ pub fn welded(cells: &CellList, originals: &[u32]) -> CellList {
                 continue;
             }
         }
-        list.types.push(cell_type);
-        list.nodes.extend(own());
-        list.starts.push(list.nodes.len());
+        list.push(cell_type, own());
     }
     list
 }

@@ -1,6 +1,7 @@
 //! Quantities derived from an archive: probes, flows, pressures and wall shear stress.
 
 mod boundary;
+mod ghosts;
 mod html;
 mod interval;
 mod locate;

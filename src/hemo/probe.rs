@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::ghosts::owned_cells;
 use super::locate::{Location, locate};
 use crate::archive::{Archive, Field, Track};
 use crate::error::{Result, bail, ensure};
@@ -122,7 +123,7 @@ struct Prober<'a> {
 }
 
 impl Prober<'_> {
-    fn sites_in(&self, mesh: &Mesh) -> Result<Vec<Site>> {
+    fn sites_in(&self, mesh: &Mesh, number: i64) -> Result<Vec<Site>> {
         let positions = mesh.points().positions();
         match self.probe {
             &Probe::Node(node) => {
@@ -143,7 +144,8 @@ impl Prober<'_> {
                 }])
             }
             Probe::Points(points) => {
-                let locations = locate(&mesh.cells(), &positions, points);
+                let cells = owned_cells(self.archive, self.track, number, mesh)?;
+                let locations = locate(&cells, &positions, points);
                 let site = |(&position, location)| Site { position, location };
                 Ok(points.iter().zip(locations).map(site).collect())
             }
@@ -159,7 +161,7 @@ impl Prober<'_> {
         let mesh = self.archive.mesh(self.track, step.number)?;
         let sites = match self.placed.take() {
             Some(placed) if Arc::ptr_eq(&placed.mesh, &mesh) => placed.sites,
-            _ => self.sites_in(&mesh)?,
+            _ => self.sites_in(&mesh, step.number)?,
         };
         let mut rows = Vec::new();
         for (point, site) in sites.iter().enumerate() {

@@ -16,16 +16,24 @@ pub struct CellList {
 }
 
 impl CellList {
-    pub(super) fn new(topology: &Topology) -> Self {
-        let mut list = Self {
+    pub(crate) fn empty() -> Self {
+        Self {
             types: Vec::new(),
             starts: vec![0],
             nodes: Vec::new(),
-        };
+        }
+    }
+
+    pub(crate) fn push(&mut self, cell_type: u8, nodes: impl IntoIterator<Item = u32>) {
+        self.types.push(cell_type);
+        self.nodes.extend(nodes);
+        self.starts.push(self.nodes.len());
+    }
+
+    pub(super) fn new(topology: &Topology) -> Self {
+        let mut list = Self::empty();
         let visited = visit_cells(topology, |_, cell_type, nodes| {
-            list.types.push(cell_type);
-            list.nodes.extend(nodes.iter().map(|&node| node as u32));
-            list.starts.push(list.nodes.len());
+            list.push(cell_type, nodes.iter().map(|&node| node as u32));
             Ok(())
         });
         debug_assert!(visited.is_ok(), "a mesh is validated when it is made");

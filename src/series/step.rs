@@ -11,6 +11,9 @@ use super::pieces::Region;
 use super::scalar::Scalar;
 use crate::error::{Result, ensure};
 
+/// The array that marks the points and cells which a piece only borrows. It is part of what a mesh means.
+pub const GHOST_ARRAY: &str = "vtkGhostType";
+
 /// What an array's tuples belong to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]

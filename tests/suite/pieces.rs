@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use nrf::{Archive, Options, Place, Step};
+use nrf::{Archive, Array, Options, Place, Step};
 
 use crate::common::*;
 
@@ -154,29 +154,74 @@ fn pieces_with_other_fields_stay_apart() {
     assert_eq!(track_names(&scratch.round_trip("")), ["u", "u#2"]);
 }
 
+/// Steady flow through the layers `first..=last` of a duct, which are `shift` out of place.
+fn duct(first: usize, last: usize, shift: f64) -> Step {
+    let position = |[x, y, z]: [f64; 3]| [x / 4.0, y / 4.0, z + first as f64 + shift];
+    let mesh = hexahedra([5, 5, last - first + 1], position);
+    let velocity = sampled(&mesh, |[x, y, _]| [0.0, 0.0, x * (1.0 - x) * y * (1.0 - y)]);
+    let pressure = sampled(&mesh, |[_, _, z]| [100.5 - z]);
+    Step::new(0, None, mesh)
+        .with("Velocity", Place::Point, velocity)
+        .with("Pressure", Place::Point, pressure)
+}
+
+/// The halves of the duct. The first has a layer of ghost cells, whose far nodes were never filled.
+fn with_empty_ghosts() -> [Step; 2] {
+    let flags = |owned: usize, ghosts: usize| {
+        Array::new(1, &[vec![0u8; 16 * owned], vec![1; 16 * ghosts]].concat()).unwrap()
+    };
+    let mut near = duct(0, 5, 0.0);
+    for (_, array) in &mut near.arrays {
+        let mut values = array.to_f64();
+        values[5 * 25 * array.components()..].fill(0.0);
+        *array = Array::new(array.components(), &values).unwrap().into();
+    }
+    [
+        near.with("vtkGhostType", Place::Cell, flags(4, 1)),
+        duct(4, 8, 0.0).with("vtkGhostType", Place::Cell, flags(4, 0)),
+    ]
+}
+
+fn stored_exactly(pieces: &[Step]) -> Scratch {
+    let scratch = Scratch::new();
+    write_pieces(&scratch, 0, pieces);
+    scratch.run("compress in -o a.nrf --bound 0");
+    scratch
+}
+
 #[test]
-fn a_report_on_pieces_with_ghost_cells_is_that_on_the_whole() {
-    let duct = |first: usize, last: usize| {
-        let position = |[x, y, z]: [f64; 3]| [x / 4.0, y / 4.0, z + first as f64];
-        let mesh = hexahedra([5, 5, last - first + 1], position);
-        let velocity = sampled(&mesh, |[x, y, _]| [0.0, 0.0, x * (1.0 - x) * y * (1.0 - y)]);
-        let pressure = sampled(&mesh, |[_, _, z]| [100.5 - z]);
-        Step::new(0, None, mesh)
-            .with("Velocity", Place::Point, velocity)
-            .with("Pressure", Place::Point, pressure)
-    };
-    let report = |pieces: &[Step]| {
-        let scratch = Scratch::new();
-        write_pieces(&scratch, 0, pieces);
-        scratch.run("compress in -o a.nrf --bound 0");
-        scratch.json("report a.nrf -o a.html --viscosity 0.04")
-    };
-    let whole = report(&[duct(0, 8)]);
+fn a_report_on_pieces_is_that_on_the_whole() {
+    let report =
+        |pieces: &[Step]| stored_exactly(pieces).json("report a.nrf -o a.html --viscosity 0.04");
+    let whole = report(&[duct(0, 8, 0.0)]);
     assert_eq!(whole["caps"].as_array().unwrap().len(), 2);
-    for pieces in [[duct(0, 4), duct(4, 8)], [duct(0, 5), duct(3, 8)]] {
+    let abutting = [duct(0, 4, 0.0), duct(4, 8, 0.0)];
+    let overlapping = [duct(0, 5, 0.0), duct(3, 8, 0.0)];
+    for pieces in [abutting, overlapping, with_empty_ghosts()] {
         let pieced = report(&pieces);
         for figure in ["caps", "wall", "notes"] {
             assert_eq!(pieced[figure], whole[figure]);
         }
     }
+    let rounded = report(&[duct(0, 4, 0.0), duct(4, 8, 5e-7)]);
+    assert_eq!(rounded["caps"].as_array().unwrap().len(), 2);
+    assert_eq!(rounded["notes"], whole["notes"]);
+}
+
+#[test]
+fn ghost_cells_are_not_probed_and_stay_marked() {
+    let scratch = stored_exactly(&with_empty_ghosts());
+    scratch.run("probe a.nrf --point 0.5,0.5,4.5 --fields Pressure -o p.csv");
+    assert!(
+        scratch.text("p.csv").trim_end().ends_with(",96"),
+        "{}",
+        scratch.text("p.csv")
+    );
+    scratch.run("decompress a.nrf -o out --fields Pressure");
+    assert!(
+        scratch
+            .step("out/u_0/u_0_0.vtu")
+            .array("vtkGhostType", Place::Cell)
+            .is_some()
+    );
 }

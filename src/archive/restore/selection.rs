@@ -13,7 +13,7 @@ use crate::error::{Context, Result, error};
 use crate::format::{FieldId, StepRecord};
 use crate::layouts::{ArrayName, Linked, Request, Source, StoredFile};
 use crate::limits::MAX_DEPTH;
-use crate::series::{Array, FieldKey, Mesh, Place, StepRange};
+use crate::series::{Array, FieldKey, GHOST_ARRAY, Mesh, Place, StepRange};
 
 pub struct Selection<'a> {
     archive: &'a Archive,
@@ -144,8 +144,10 @@ impl Source for Selection<'_> {
         let Some(field) = self.track(track).find(key) else {
             return false;
         };
-        let is_wanted =
-            self.fields.is_empty() || self.fields.contains(&field.id) || key.place == Place::Field;
+        let is_wanted = self.fields.is_empty()
+            || self.fields.contains(&field.id)
+            || key.place == Place::Field
+            || key.name == GHOST_ARRAY;
         is_wanted && self.is_intact(field, number)
     }
 

@@ -99,15 +99,13 @@ impl Activity {
                 .copied()
                 .filter(|&pressure| pressure > 0.0)
         };
-        if of_fluid().next().is_none() || !self.pressures.contains(&0.0) {
+        let is_without = |&node: &u32| self.pressures[node as usize] == 0.0;
+        if of_fluid().next().is_none() || !cells.nodes.iter().any(is_without) {
             return false;
         }
         let lowest_share = of_fluid().fold(f64::MAX, f64::min) / of_fluid().fold(0.0, f64::max);
         let is_empty_volume = |(vtk_type, nodes): (u8, &[u32])| {
-            nodes
-                .iter()
-                .all(|&node| self.pressures[node as usize] == 0.0)
-                && is_volume(vtk_type, nodes)
+            nodes.iter().all(is_without) && is_volume(vtk_type, nodes)
         };
         // A solid that is one cell thick has no cell to itself, and must show in the drop alone.
         let has_empty_cell = cells.iter().any(is_empty_volume);

@@ -15,6 +15,7 @@ use crate::error::{Result, bail, ensure};
 use crate::format::StepRecord;
 use crate::geometry::{is_volume, place_of};
 use crate::hemo::boundary::{Boundary, Cap};
+use crate::hemo::ghosts::owned_cells;
 use crate::hemo::interval;
 use crate::hemo::tally::Tally;
 use crate::hemo::wall::Wall;
@@ -35,7 +36,7 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
     let numbers: Vec<_> = steps.iter().map(|step| step.number).collect();
     let weights = interval::weights(&steps);
     let mesh = archive.mesh(fields.track, numbers[0])?;
-    let cells = mesh.cells();
+    let cells = owned_cells(archive, fields.track, numbers[0], &mesh)?;
     let positions = mesh.points().positions();
     ensure_suitable(fields.track, &cells)?;
 
