@@ -199,7 +199,7 @@ fn a_report_on_pieces_is_that_on_the_whole() {
     let overlapping = [duct(0, 5, 0.0), duct(3, 8, 0.0)];
     for pieces in [abutting, overlapping, with_empty_ghosts()] {
         let pieced = report(&pieces);
-        for figure in ["caps", "wall", "notes"] {
+        for figure in ["notes", "caps", "wall"] {
             assert_eq!(pieced[figure], whole[figure]);
         }
     }

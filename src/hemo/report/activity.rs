@@ -86,6 +86,15 @@ impl Activity {
         }
     }
 
+    /// Clears the gaps at nodes that none of the `cells` has, such as those of ghost cells.
+    pub fn ignore_gaps_outside(&mut self, cells: &CellList) {
+        let mut has_gap = vec![false; self.has_gap.len()];
+        for &node in &cells.nodes {
+            has_gap[node as usize] = self.has_gap[node as usize];
+        }
+        self.has_gap = has_gap;
+    }
+
     pub fn still_nodes(&self) -> Vec<bool> {
         self.speeds.iter().map(|&speed| speed == 0.0).collect()
     }

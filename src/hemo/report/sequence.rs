@@ -40,7 +40,8 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
     let positions = mesh.points().positions();
     ensure_suitable(fields.track, &cells)?;
 
-    let activity = Activity::measure(archive, &fields, positions.len(), &numbers, &weights)?;
+    let mut activity = Activity::measure(archive, &fields, positions.len(), &numbers, &weights)?;
+    activity.ignore_gaps_outside(&cells);
     let is_still = activity.still_nodes();
     let seams = Seams::find(&cells, &positions, &activity);
     let cells = seams.close(&cells);
