@@ -1,8 +1,8 @@
 //! Restoring a part of an archive gives files that are whole in themselves, and harms none that exist.
 
-use nrf::Place;
+use nrf::{Array, Place, Step};
 
-use crate::common::{Scratch, cube, flow, track};
+use crate::common::{Scratch, cloud, cube, flow, track};
 
 fn collection(files: impl IntoIterator<Item = String>) -> String {
     let entries: String = (0..)
@@ -243,4 +243,29 @@ fn indexes_take_their_names_after_all_that_they_list() {
         );
     }
     assert_eq!(scratch.list("x"), ["result_000.vtu", "result_001.vtu"]);
+}
+
+#[test]
+fn an_array_with_negative_infinity_is_not_turned_into_text() {
+    let scratch = Scratch::new();
+    let step = |value: f64| {
+        let values = |first| Array::new(1, &[first, 0.5]).unwrap();
+        Step::new(0, None, cloud(&[[0.0; 3], [1.0; 3]]))
+            .with("low", Place::Point, values(value))
+            .with("high", Place::Point, values(f64::INFINITY))
+    };
+    scratch.write_step("in/u_0.vtu", &step(f64::NEG_INFINITY));
+    scratch.write_step("in/u_1.vtu", &step(-1.5));
+    scratch.run("compress in -o a.nrf --bound 0");
+    scratch.run("decompress a.nrf -o out --encoding ascii");
+    let binary_arrays = |name| -> Vec<_> {
+        let text = scratch.text(name);
+        let lines = text
+            .lines()
+            .filter(|line| line.contains("format=\"binary\""));
+        lines.map(|line| line.contains("\"low\"")).collect()
+    };
+    assert_eq!(binary_arrays("out/u_0.vtu"), [true]);
+    assert!(binary_arrays("out/u_1.vtu").is_empty());
+    scratch.run("verify a.nrf --against out");
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::dialect::with_plain_polyhedra;
 use super::fresh_outline::outline_of;
-use super::xml::{Order, Packed, Packing};
+use super::xml::{Form, Order, Packed, Packing};
 use super::{Format, Outline, Role, Slot, image, legacy, xml};
 use crate::error::{Result, error};
 use crate::series::{Array, Mesh, Points, Step};
@@ -101,17 +101,59 @@ pub fn encode_file(
     Ok(out.write_all(&bytes)?)
 }
 
+/// The array of each of the `slots` that is not for the mesh.
+fn data_in(
+    slots: &[&Slot],
+    data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
+) -> Result<Vec<Option<Arc<Array>>>> {
+    let slots = || slots.iter().copied();
+    let data_slots: Vec<_> = slots().filter(|slot| slot.key().is_some()).collect();
+    let mut arrays = data(&data_slots)?.into_iter();
+    let with_array = |slot: &Slot| slot.key().and_then(|_| arrays.next());
+    Ok(slots().map(with_array).collect())
+}
+
+fn may_hold_floats(slot: &Slot) -> bool {
+    let is_geometry = matches!(slot.role, Role::Points | Role::Axis(_));
+    slot.key().map_or(is_geometry, |key| key.scalar.is_float())
+}
+
+/// VTK reads the text `-inf` in an XML file as +inf, so an array that has it becomes inline binary.
+pub fn keep_negative_infinity_binary(
+    outline: &mut Outline,
+    mesh_of: MeshOf,
+    data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
+) -> Result<()> {
+    if outline.format != Format::Xml {
+        return Ok(());
+    }
+    let mut nodes: Vec<_> = outline.nodes.iter_mut().collect();
+    nodes.retain(|node| node.slot.as_ref().is_some_and(may_hold_floats));
+    for nodes in nodes.chunks_mut(xml::BATCH) {
+        let slots: Vec<_> = nodes.iter().filter_map(|node| node.slot.as_ref()).collect();
+        let or_geometry = |(slot, array): (&&Slot, Option<Arc<Array>>)| match array {
+            Some(array) => Ok(array),
+            None => geometry(slot, &*mesh_of(slot.piece, slot.step)?),
+        };
+        let arrays = slots.iter().zip(data_in(&slots, &data)?).map(or_geometry);
+        let arrays = arrays.collect::<Result<Vec<_>>>()?;
+        for (node, array) in nodes.iter_mut().zip(arrays) {
+            if array.to_f64().contains(&f64::NEG_INFINITY) {
+                Form::Inline.note_on(node);
+            }
+        }
+    }
+    Ok(())
+}
+
 fn pack_batch(
     orders: &[Order],
     mesh_of: MeshOf,
     memo: &PayloadMemo,
     data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
 ) -> Result<Vec<Packed>> {
-    let slots = || orders.iter().map(|&(slot, _)| slot);
-    let data_slots: Vec<_> = slots().filter(|slot| slot.key().is_some()).collect();
-    let mut arrays = data(&data_slots)?.into_iter();
-    let with_array = |slot: &Slot| slot.key().and_then(|_| arrays.next());
-    let arrays: Vec<_> = slots().map(with_array).collect();
+    let slots: Vec<_> = orders.iter().map(|&(slot, _)| slot).collect();
+    let arrays = data_in(&slots, data)?;
     let pack = |(&(slot, packing), array): (&Order, Option<Arc<Array>>)| match array {
         Some(array) => packing.encode(&array, false).map(Arc::new),
         None => memo.encode(slot, packing, mesh_of(slot.piece, slot.step)?),

@@ -8,9 +8,10 @@ use rayon::prelude::*;
 use super::results::Planned;
 use crate::disk::OutputTree;
 use crate::error::Result;
+use crate::layouts::Encoding;
 use crate::layouts::restoring::{ArrayName, Source};
 use crate::layouts::vtk::Slot;
-use crate::layouts::vtk::writer::{PayloadMemo, encode_file};
+use crate::layouts::vtk::writer::{PayloadMemo, encode_file, keep_negative_infinity_binary};
 use crate::series::pieces::Cut;
 use crate::series::{Array, Mesh};
 
@@ -154,7 +155,10 @@ impl Batch<'_> {
             }
         };
         let data = |slots: &[&Slot]| self.arrays(file, slots);
-        let outline = file.outline(self.source);
+        let mut outline = file.outline(self.source);
+        if self.source.request().encoding == Encoding::Ascii {
+            keep_negative_infinity_binary(&mut outline, &mesh_of, data)?;
+        }
         self.tree.write(&file.name, |out| {
             encode_file(&outline, &mesh_of, &memo.payloads, data, out)
         })

@@ -11,7 +11,8 @@ mod tree;
 mod write;
 
 pub use dataset::{TimeSteps, parse_dataset};
+pub use form::Form;
 pub use pack::Packing;
 pub use payload::Encoded;
 pub use tree::{Tree, parse_tree, write_tree};
-pub use write::{Order, Packed, write_dataset};
+pub use write::{BATCH, Order, Packed, write_dataset};

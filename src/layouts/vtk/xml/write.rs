@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::layouts::vtk::{Outline, Slot};
 
 /// How many arrays are held at once.
-const BATCH: usize = 32;
+pub const BATCH: usize = 32;
 const LONGEST_OFFSET: u64 = u64::MAX >> 16;
 
 pub type Packed = Arc<Vec<u8>>;
