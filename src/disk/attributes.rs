@@ -4,8 +4,9 @@ use std::fs::{File, Metadata, Permissions};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+pub(super) const ACCESS_BITS: u32 = 0o777;
 /// Without setuid and setgid, which would hand out the rights of whoever restores the file.
-const FILE_BITS: u32 = 0o777;
+const FILE_BITS: u32 = ACCESS_BITS;
 /// With setgid and the sticky bit, which shared folders rely on.
 const FOLDER_BITS: u32 = 0o3777;
 pub(super) const OWNER_BITS: u32 = 0o700;
@@ -64,6 +65,12 @@ impl Attributes {
             modified: None,
             ..self
         }
+    }
+
+    /// The most that a folder with these may allow while it is being filled.
+    pub(super) fn filling_mode(self) -> u32 {
+        self.mode
+            .map_or(ACCESS_BITS, |mode| mode & ACCESS_BITS | OWNER_BITS)
     }
 
     /// Whether a folder with these keeps its own owner from filling it.

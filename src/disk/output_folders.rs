@@ -1,10 +1,10 @@
 //! The folders of an output tree, of which none is reached through a link.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::path::{Path, PathBuf};
 
-use super::attributes::{Attributes, OWNER_BITS, mode_of, permissions};
+use super::attributes::{ACCESS_BITS, Attributes, OWNER_BITS, mode_of, permissions};
 use super::durable::sync;
 use crate::error::{Context, Result, ensure};
 
@@ -25,13 +25,42 @@ pub(super) fn ensure_room_for_folder(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Makes folders that allow no more than `mode` from the start.
+pub(super) fn builder_with(_mode: u32) -> DirBuilder {
+    #[allow(unused_mut)]
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, _mode);
+    builder
+}
+
+/// Makes the output folder. Those above it are not the archive's, and get the usual mode.
+pub(super) fn make_root(path: &Path, attributes: Attributes) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    builder_with(attributes.filling_mode())
+        .recursive(true)
+        .create(path)
+}
+
+/// Takes from others what `attributes` do not give them. As in [`Attributes::apply`], a refusal is no error.
+pub(super) fn close_folder(path: &Path, attributes: Attributes) {
+    let Ok(metadata) = path.metadata() else {
+        return;
+    };
+    let excess = mode_of(&metadata) & ACCESS_BITS & !attributes.filling_mode();
+    if excess != 0 {
+        let _ = fs::set_permissions(path, permissions(&metadata, mode_of(&metadata) & !excess));
+    }
+}
+
 /// Makes a folder whose parent is a real one. Returns whether it is new.
-pub(super) fn make_folder(path: &Path) -> Result<bool> {
+pub(super) fn make_folder(path: &Path, attributes: Attributes) -> Result<bool> {
     if is_real_folder(path) {
         return Ok(false);
     }
     ensure_room_for_folder(path)?;
-    fs::create_dir(path).in_file(path)?;
+    let builder = builder_with(attributes.filling_mode());
+    builder.create(path).in_file(path)?;
     Ok(true)
 }
 

@@ -10,11 +10,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
-use super::Attributes;
+use super::attributes::{Attributes, OWNER_BITS};
 use super::durable::sync;
 use super::output::ensure_free;
 use super::output_folders::{
-    Folders, Unlocked, ensure_room_for_folder, finish_folder, is_real_folder, make_folder,
+    Folders, Unlocked, builder_with, close_folder, ensure_room_for_folder, finish_folder,
+    is_real_folder, make_folder, make_root,
 };
 use super::partial::{Partial, SUFFIX, uninterrupted};
 use crate::error::{Context, Result, ensure};
@@ -38,10 +39,7 @@ fn lineage(name: &Path) -> impl Iterator<Item = &Path> {
 
 /// Others must not read a private file before it has its mode.
 fn make_private_folder(path: &Path) -> std::io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700).create(path);
-    #[cfg(not(unix))]
-    fs::create_dir(path)
+    builder_with(OWNER_BITS).create(path)
 }
 
 fn make_link(text: &str, path: &Path, _leads_to_folder: bool) -> std::io::Result<()> {
@@ -72,9 +70,9 @@ impl OutputTree {
     /// restore left it, is filled all the same.
     pub fn create(folder: &Path, folders: Folders, overwrite: bool) -> Result<Self> {
         let is_new = !folder.exists();
-        fs::create_dir_all(folder).in_file(folder)?;
-        let is_locked = folders.get("").is_some_and(|own| own.is_locked());
-        let unlocked = is_locked.then(|| Unlocked::new(folder)).flatten();
+        let own = folders.get("").copied().unwrap_or_default();
+        make_root(folder, own).in_file(folder)?;
+        let unlocked = own.is_locked().then(|| Unlocked::new(folder)).flatten();
         let (staging, ()) = Partial::create(folder, is_new, make_private_folder).in_file(folder)?;
         let tree = Self {
             staging,
@@ -208,7 +206,10 @@ impl OutputTree {
             let path = self.folder.join(name);
             let stored = name.to_str().and_then(|name| self.folders.get(name));
             let stored = stored.copied().unwrap_or_default();
-            let takes_attributes = make_folder(&path)? || self.overwrite;
+            let takes_attributes = make_folder(&path, stored)? || self.overwrite;
+            if takes_attributes {
+                close_folder(&path, stored);
+            }
             if stored.is_locked() {
                 unlocked.extend(Unlocked::new(&path));
             }
