@@ -2,6 +2,7 @@
 
 mod attributes;
 mod durable;
+mod free_names;
 mod input;
 mod inventory;
 mod output;
@@ -11,6 +12,7 @@ mod partial;
 mod root;
 
 pub use attributes::{Attributes, Timestamp};
+pub use free_names::FreeNames;
 pub use input::{Input, Stamp};
 pub use inventory::{Found, Inventory, absolute};
 pub use output::{Output, write_file};

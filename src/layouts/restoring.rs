@@ -108,6 +108,8 @@ pub struct MadeFile {
     pub name: String,
     pub bytes: Vec<u8>,
     pub narrowing: Narrowing,
+    /// Whether it stands for no stored file, so that a restore can do without it.
+    pub is_new: bool,
 }
 
 /// Writes the planned results, and reports each batch of them by its size.

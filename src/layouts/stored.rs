@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::comparing::Judge;
 use super::restoring::{Plan, Source};
+use crate::disk::FreeNames;
 use crate::error::Result;
 use crate::format::LayoutRecord;
 use crate::series::{DatasetKind, FieldKey, Mesh, StepRange};
@@ -72,5 +73,6 @@ pub trait Files: Send + Sync {
     /// Shows `judge` the steps of those of its files whose originals are at hand.
     fn compare(&self, steps: StepRange, judge: &mut dyn Judge) -> Result<()>;
 
-    fn plan<'a>(&'a self, source: &'a dyn Source) -> Result<Plan<'a>>;
+    /// A file that it makes up claims one of the free `names`.
+    fn plan<'a>(&'a self, source: &'a dyn Source, names: &mut FreeNames) -> Result<Plan<'a>>;
 }

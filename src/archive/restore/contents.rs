@@ -60,6 +60,10 @@ impl<'a> Contents<'a> {
         contents
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.files().is_empty() && self.folders.is_empty()
+    }
+
     /// Every file and link, with what it has less of.
     pub fn files(&self) -> Vec<(&'a str, Narrowing)> {
         let mut files = Vec::new();
@@ -85,7 +89,11 @@ impl<'a> Contents<'a> {
     /// Those that are wanted whole, and those on the way to anything. Only the first keep their times.
     fn choose_folders(&self, stored: &Stored, selection: &Selection) -> Folders {
         let all = stored.manifest.tree.folders.iter().map(String::as_str);
-        let is_whole = |name: &str| selection.request().is_whole && selection.is_chosen(name);
+        let filled: HashSet<_> = stored.names().into_iter().flat_map(folders_above).collect();
+        // An empty folder has no steps or fields to lose.
+        let is_whole = |name: &str| {
+            selection.wants(name) && (selection.request().is_whole || !filled.contains(name))
+        };
         let whole = all.clone().filter(|name| is_whole(name));
         let files = self.files().into_iter().map(|(name, _)| name);
         let on_the_way: HashSet<_> = files.chain(whole).flat_map(folders_above).collect();

@@ -5,6 +5,7 @@ mod options;
 mod paths;
 mod selection;
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -14,10 +15,11 @@ use selection::Selection;
 
 use super::read::{Archive, Stored};
 use super::verify::{Damage, verify};
-use crate::disk::OutputTree;
-use crate::error::{Result, ensure};
+use crate::disk::{FreeNames, OutputTree};
+use crate::error::{Result, bail, ensure};
 use crate::layouts::{MadeFile, Narrowing, Plan, Source, plan_fresh_files};
 use crate::numeric::in_default_mode;
+use crate::series::StepRange;
 
 /// What a restore did.
 #[derive(Clone, Debug)]
@@ -25,7 +27,7 @@ use crate::numeric::in_default_mode;
 pub struct Restored {
     /// The files and links written.
     pub files: Vec<PathBuf>,
-    /// Indexes that were there already, and were not replaced by ones that list fewer files.
+    /// What was there already, and was not replaced by an index that is new or lists fewer files.
     pub kept: Vec<PathBuf>,
     /// What a salvage found.
     pub damage: Vec<Damage>,
@@ -46,29 +48,22 @@ fn restore_into(archive: &Archive, folder: &Path, options: &RestoreOptions) -> R
     let selection = Selection::new(archive, options, &damage)?;
     let plans = plan(stored, &selection)?;
     let contents = Contents::new(stored, &selection, &plans);
-    ensure!(
-        is_worth_writing(&contents, options) || selection.request().is_whole || !damage.is_empty(),
-        Usage,
-        "none of the {} steps is in the range asked for",
-        if options.only.is_empty() {
-            "archive's"
-        } else {
-            "chosen paths'"
-        }
-    );
+    if !selection.request().is_whole && damage.is_empty() {
+        ensure_worth_writing(archive, options, &contents)?;
+    }
 
     let tree = OutputTree::create(folder, contents.folders.clone(), options.overwrite)?;
     let own_path = stored.path.canonicalize().ok();
-    let stays = |name: &str, narrowing| narrowing == Narrowing::Files && exists(&tree, name);
-    for (name, narrowing) in contents.files() {
-        if !stays(name, narrowing) {
-            check_destination(&tree, name, narrowing, own_path.as_deref())?;
-        }
-    }
     let (kept, indexes): (Vec<&MadeFile>, Vec<_>) = contents
         .indexes
         .iter()
-        .partition(|index| stays(&index.name, index.narrowing));
+        .partition(|index| gives_way(index, &tree));
+    let kept_names: HashSet<_> = kept.iter().map(|index| index.name.as_str()).collect();
+    for (name, narrowing) in contents.files() {
+        if !kept_names.contains(name) {
+            check_destination(&tree, name, narrowing, own_path.as_deref())?;
+        }
+    }
 
     write_results(&plans, &tree, options)?;
     for file in &contents.attachments {
@@ -96,27 +91,78 @@ fn restore_into(archive: &Archive, folder: &Path, options: &RestoreOptions) -> R
     })
 }
 
+/// The indexes that restoring everything writes.
+pub(super) fn restored_indexes(archive: &Archive) -> Result<Vec<MadeFile>> {
+    let selection = Selection::new(archive, &RestoreOptions::default(), &[])?;
+    let plans = plan(archive.stored(), &selection)?;
+    Ok(plans.into_iter().flat_map(|plan| plan.indexes).collect())
+}
+
 /// One for each layout, and one for the tracks that never had files.
 fn plan<'a>(stored: &'a Stored, selection: &'a Selection) -> Result<Vec<Plan<'a>>> {
+    let tree = &stored.manifest.tree;
+    let leaves = stored
+        .file_names()
+        .chain(tree.links.keys().map(String::as_str));
+    let mut names = FreeNames::besides(leaves, tree.folders.iter().map(String::as_str));
     let mut plans = Vec::new();
     for files in &stored.layouts {
-        plans.push(files.plan(selection)?);
+        plans.push(files.plan(selection, &mut names)?);
     }
     let tracks = 0..stored.manifest.tracks.len();
     let unfiled: Vec<_> = tracks
         .filter(|&track| stored.files_of(track).is_none())
         .collect();
-    plans.push(plan_fresh_files(&unfiled, selection)?);
+    plans.push(plan_fresh_files(&unfiled, selection, &mut names)?);
     Ok(plans)
 }
 
-/// Static parts alone do not make a range of steps worth restoring, unless their paths are given.
-fn is_worth_writing(contents: &Contents, options: &RestoreOptions) -> bool {
-    if !options.only.is_empty() {
-        return !contents.files().is_empty();
-    }
+/// The number of result files that `options` would give without their range of steps.
+fn results_at_any_step(archive: &Archive, options: &RestoreOptions) -> Result<usize> {
+    let at_any_step = RestoreOptions {
+        steps: StepRange::ALL,
+        ..options.clone()
+    };
+    let selection = Selection::new(archive, &at_any_step, &[])?;
+    let plans = plan(archive.stored(), &selection)?;
+    Ok(plans.iter().map(|plan| plan.results.len()).sum())
+}
+
+/// Static parts alone do not make a range of steps worth restoring, unless the chosen paths have
+/// no other results.
+fn ensure_worth_writing(
+    archive: &Archive,
+    options: &RestoreOptions,
+    contents: &Contents,
+) -> Result<()> {
     let mut results = contents.results.iter();
-    results.any(|file| options.steps.contains(file.number))
+    if results.any(|file| options.steps.contains(file.number)) {
+        return Ok(());
+    }
+    ensure!(
+        !options.only.is_empty(),
+        Usage,
+        "none of the archive's steps is in the range asked for"
+    );
+    ensure!(
+        results_at_any_step(archive, options)? == contents.results.len(),
+        Usage,
+        "none of the chosen paths' steps is in the range asked for"
+    );
+    match &options.track {
+        _ if !contents.is_empty() => Ok(()),
+        Some(track) => bail!(Usage, "the chosen paths hold no file of the track {track}"),
+        None => bail!(
+            Usage,
+            "the chosen paths hold no results; leave out --steps and --fields to restore their other files"
+        ),
+    }
+}
+
+/// Whether what has the index's name already is to stay.
+fn gives_way(index: &MadeFile, tree: &OutputTree) -> bool {
+    let is_dispensable = index.is_new && tree.check(&index.name).is_err();
+    (index.narrowing == Narrowing::Files || is_dispensable) && exists(tree, &index.name)
 }
 
 fn exists(tree: &OutputTree, name: &str) -> bool {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::format::is_time_index;
 use super::record::{FileRecord, KIND, VtkRecord, stored_key};
 use super::{Outline, compare, dataset_kind, dialect, restore};
+use crate::disk::FreeNames;
 use crate::error::{Result, ensure};
 use crate::format::{Version, record};
 use crate::layouts::comparing::Judge;
@@ -223,7 +224,7 @@ impl Files for VtkFiles {
         compare::compare(&self.record, steps, judge)
     }
 
-    fn plan<'a>(&'a self, source: &'a dyn Source) -> Result<Plan<'a>> {
-        restore::plan(&self.record, source)
+    fn plan<'a>(&'a self, source: &'a dyn Source, names: &mut FreeNames) -> Result<Plan<'a>> {
+        restore::plan(&self.record, source, names)
     }
 }

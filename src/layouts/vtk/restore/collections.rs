@@ -1,19 +1,22 @@
 //! Gives a series that no index lists one that ParaView can animate.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::indexes::{Indexes, series_lengths};
 use super::results::Planned;
+use crate::disk::FreeNames;
 use crate::format::in_time_order;
 use crate::layouts::restoring::{MadeFile, Narrowing, Source};
 use crate::layouts::vtk::format::is_data_file;
 use crate::layouts::vtk::index::{self, Moment};
 
+/// A series goes without if its index's name is taken.
 pub fn for_loose_series(
     results: &[Planned],
     indexes: &Indexes,
     source: &dyn Source,
+    names: &mut FreeNames,
 ) -> Vec<MadeFile> {
     let mut loose = BTreeMap::<&str, Vec<&Planned>>::new();
     for file in results {
@@ -24,8 +27,6 @@ pub fn for_loose_series(
         }
     }
     let lengths = series_lengths(source);
-    let stored = source.stored_files();
-    let mut taken: HashSet<_> = stored.iter().map(|file| file.name.to_owned()).collect();
     let mut made = Vec::new();
     for (series, mut files) in loose {
         files.sort_by_key(|file| file.number);
@@ -36,7 +37,7 @@ pub fn for_loose_series(
         if steps.len() < lengths[series] {
             index.narrowing = Narrowing::Files;
         }
-        if lengths[series] > 1 && taken.insert(index.name.clone()) {
+        if lengths[series] > 1 && names.claim(&index.name) {
             made.push(index);
         }
     }
@@ -94,5 +95,6 @@ fn collection(series: &str, steps: &[&[&Planned]], source: &dyn Source) -> Optio
         name: path.to_string_lossy().into(),
         bytes,
         narrowing: Narrowing::Nothing,
+        is_new: true,
     })
 }

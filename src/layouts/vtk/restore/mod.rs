@@ -13,19 +13,29 @@ use indexes::Indexes;
 use results::Planned;
 
 use super::record::VtkRecord;
+use crate::disk::FreeNames;
 use crate::error::Result;
 use crate::layouts::restoring::{Plan, PlannedFile, Source};
 
 /// The files of `record` that were asked for.
-pub fn plan<'a>(record: &'a VtkRecord, source: &'a dyn Source) -> Result<Plan<'a>> {
+pub fn plan<'a>(
+    record: &'a VtkRecord,
+    source: &'a dyn Source,
+    names: &mut FreeNames,
+) -> Result<Plan<'a>> {
     let indexes = Indexes::load(record, source)?;
-    let results = results::stored(record, source, &indexes);
-    with_indexes(results, &indexes, source)
+    let results = results::stored(record, source, &indexes, names);
+    with_indexes(results, &indexes, source, names)
 }
 
 /// A file for each step of `tracks`, which never had any.
-pub fn plan_fresh_files<'a>(tracks: &[usize], source: &'a dyn Source) -> Result<Plan<'a>> {
-    with_indexes(results::fresh(tracks, source)?, &Indexes::default(), source)
+pub fn plan_fresh_files<'a>(
+    tracks: &[usize],
+    source: &'a dyn Source,
+    names: &mut FreeNames,
+) -> Result<Plan<'a>> {
+    let results = results::fresh(tracks, source, names)?;
+    with_indexes(results, &Indexes::default(), source, names)
 }
 
 /// All that the chosen indexes list, directly or through other indexes.
@@ -48,10 +58,13 @@ fn with_indexes<'a>(
     mut results: Vec<Planned<'a>>,
     indexes: &Indexes,
     source: &'a dyn Source,
+    names: &mut FreeNames,
 ) -> Result<Plan<'a>> {
     // Indexes are made before paths are chosen, so that each is the same however it is reached.
     let mut made = rewrite::rewrite(indexes, &results, source)?;
-    made.extend(collections::for_loose_series(&results, indexes, source));
+    made.extend(collections::for_loose_series(
+        &results, indexes, source, names,
+    ));
     let listed = listed_by_chosen(indexes, source);
     let is_wanted = |name: &str| source.is_chosen(name) || listed.contains(name);
     made.retain(|index| is_wanted(&index.name));

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::indexes::Indexes;
+use crate::disk::FreeNames;
 use crate::error::Result;
 use crate::layouts::restoring::{ArrayName, Source};
 use crate::layouts::vtk::fresh_outline::outline_of;
@@ -113,10 +114,11 @@ pub fn stored<'a>(
     record: &'a VtkRecord,
     source: &dyn Source,
     indexes: &Indexes,
+    names: &mut FreeNames,
 ) -> Vec<Planned<'a>> {
     let mut plan = Vec::new();
     for file in &record.files {
-        plan.extend(files_for(file, record, source, indexes));
+        plan.extend(files_for(file, record, source, indexes, names));
     }
     plan.retain(|file| is_wanted(&file.tracks, file.number, source));
     plan
@@ -127,6 +129,7 @@ fn files_for<'a>(
     record: &'a VtkRecord,
     source: &dyn Source,
     indexes: &Indexes,
+    names: &mut FreeNames,
 ) -> Vec<Planned<'a>> {
     let outline = record.outline(file);
     let request = source.request();
@@ -148,21 +151,38 @@ fn files_for<'a>(
     }
     let (stem, extension) = file.name.rsplit_once('.').unwrap_or_default();
     let one_step = |number: i64| Planned {
-        name: format!("{stem}_{number:05}.{extension}"),
+        name: format!("_{number:05}.{extension}"),
         shape: Shape::OneStepOf(outline),
         ..whole(number)
     };
-    steps.map(one_step).collect()
+    named_after(stem, steps.map(one_step).collect(), names)
 }
 
-pub fn fresh<'a>(tracks: &[usize], source: &dyn Source) -> Result<Vec<Planned<'a>>> {
+/// The `files` of one series, whose names so far are only their endings.
+fn named_after<'a>(
+    stem: &str,
+    mut files: Vec<Planned<'a>>,
+    names: &mut FreeNames,
+) -> Vec<Planned<'a>> {
+    let endings: Vec<_> = files.iter().map(|file| file.name.clone()).collect();
+    for (file, name) in files.iter_mut().zip(names.claim_series(stem, &endings)) {
+        file.name = name;
+    }
+    files
+}
+
+pub fn fresh<'a>(
+    tracks: &[usize],
+    source: &dyn Source,
+    names: &mut FreeNames,
+) -> Result<Vec<Planned<'a>>> {
     let mut plan = Vec::new();
     for &track in tracks {
-        for number in wanted_steps(track, source) {
-            if is_wanted(&[track], number, source) {
-                plan.push(fresh_file(track, number, source)?);
-            }
-        }
+        let steps =
+            wanted_steps(track, source).filter(|&number| is_wanted(&[track], number, source));
+        let files = steps.map(|number| fresh_file(track, number, source));
+        let files = files.collect::<Result<_>>()?;
+        plan.extend(named_after(source.series(track), files, names));
     }
     Ok(plan)
 }
@@ -178,7 +198,7 @@ fn fresh_file<'a>(track: usize, number: i64, source: &dyn Source) -> Result<Plan
     let field_data: Vec<_> = field_keys().cloned().zip(source.read(&names)?).collect();
     let extension = dataset_kind::extension(DatasetKind::of_mesh(&mesh));
     Ok(Planned {
-        name: format!("{}_{number:03}.{extension}", source.series(track)),
+        name: format!("_{number:03}.{extension}"),
         stored_name: "",
         number,
         tracks: vec![track],

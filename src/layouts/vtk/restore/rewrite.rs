@@ -47,6 +47,7 @@ fn whole_file(name: &str, bytes: Vec<u8>) -> MadeFile {
         name: name.into(),
         bytes,
         narrowing: Narrowing::Nothing,
+        is_new: false,
     }
 }
 
@@ -109,6 +110,7 @@ impl<'a> Rewriter<'a> {
             } else {
                 Narrowing::Nothing
             },
+            is_new: false,
         };
         if let Some(arrays) = arrays {
             let has_array = |place, name: &str| arrays.contains(&(place, name.into()));
