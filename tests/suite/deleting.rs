@@ -398,3 +398,30 @@ fn a_step_that_is_written_during_the_check_fails_it() {
         std::fs::remove_file(scratch.path(late_file)).unwrap();
     }
 }
+
+#[test]
+fn a_restored_folder_passes_with_the_indexes_that_the_restore_made_but_no_others() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..3);
+    scratch.write_step("in/listed/u_1.vtu", &flow(&cube(3), 1));
+    let file = scratch.path("in/listed/u_1.vtu");
+    let listing = format!(r#"<DataSet timestep="1" file="{}"/>"#, file.display());
+    let index =
+        format!(r#"<VTKFile type="Collection"><Collection>{listing}</Collection></VTKFile>"#);
+    scratch.write("in/listed/u.pvd", &index);
+    scratch.run("compress in -o a.nrf");
+    scratch.run("decompress a.nrf -o out");
+    assert_ne!(scratch.text("out/listed/u.pvd"), index);
+    assert!(
+        scratch
+            .run("verify a.nrf --against out")
+            .contains(ALL_CLEAR)
+    );
+    for name in ["result.pvd", "listed/u.pvd"] {
+        let path = format!("out/{name}");
+        let made = scratch.text(&path);
+        scratch.write(&path, made.replace("timestep=\"1\"", "timestep=\"7\""));
+        assert_unsafe(&scratch, "a.nrf --against out", &[name]);
+        scratch.write(&path, made);
+    }
+}

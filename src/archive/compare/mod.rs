@@ -14,6 +14,7 @@ use values::Measurer;
 pub use values::WorstValue;
 
 use super::read::{Archive, Track};
+use super::restore::restored_indexes;
 use crate::disk::{Found, Input, Inventory, with_slashes};
 use crate::error::{Context, Result, ensure};
 use crate::format::{Attachment, Version};
@@ -105,6 +106,7 @@ fn compare_paths(
     }
     comparer.note_the_rest();
     comparer.note_empty_folders();
+    comparer.accept_restored_indexes()?;
     let afterwards = Inputs::discover(paths, &options.exclude)?;
     Ok(Comparison {
         files: comparer.statuses,
@@ -137,6 +139,11 @@ fn hazards(archive: &Archive, before: &Inventory, after: &Inventory) -> Vec<Stri
         ));
     }
     hazards
+}
+
+fn has_bytes(path: &Path, bytes: &[u8]) -> Result<bool> {
+    let file = Input::open(path)?;
+    Ok(file.length() == bytes.len() as u64 && file.read_all()? == bytes)
 }
 
 struct Comparer<'a> {
@@ -203,6 +210,25 @@ impl Comparer<'_> {
             self.note(&attachment.name, FileStatus::Exact);
         } else {
             self.note_difference(&attachment.name, "its bytes are not the stored ones".into());
+        }
+        Ok(())
+    }
+
+    /// A restore adds some indexes and respells others. One that it would write again is not lost.
+    fn accept_restored_indexes(&mut self) -> Result<()> {
+        if self.statuses.values().all(FileStatus::is_safe) {
+            return Ok(());
+        }
+        for index in restored_indexes(self.archive)? {
+            let Some(path) = self.original_of(&index.name) else {
+                continue;
+            };
+            let status = self.statuses.get_mut(&self.inputs.name_of(&path));
+            if let Some(status) = status.filter(|status| !status.is_safe())
+                && has_bytes(&path, &index.bytes).in_file(&path)?
+            {
+                *status = FileStatus::Exact;
+            }
         }
         Ok(())
     }
