@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::names::MergedNames;
 use super::part::Reopener;
-use super::repeats::{KeptCopies, copies_to_keep, has_own_attachment, have_same_values};
+use super::repeats::{copies_to_keep, has_own_attachment, have_same_values};
 use super::tracks;
 use super::trees::Trees;
 use crate::archive::compress::relative_to_archive;
@@ -35,7 +36,7 @@ pub struct Merger<'a> {
     ledger: Ledger,
     merged: Manifest,
     layouts: Vec<Box<dyn Files>>,
-    kept_copies: KeptCopies,
+    names: MergedNames,
     trees: Trees,
     beginnings: Vec<Beginning>,
     /// The index of each merged mesh.
@@ -56,7 +57,7 @@ impl<'a> Merger<'a> {
                 ..Manifest::default()
             },
             layouts: Vec::new(),
-            kept_copies: copies_to_keep(&reopener)?,
+            names: MergedNames::new(reopener.parts, &copies_to_keep(&reopener)?)?,
             reopener,
             trees: Trees::default(),
             beginnings: Vec::new(),
@@ -73,7 +74,7 @@ impl<'a> Merger<'a> {
     pub fn finish(mut self, cancel: &Cancel) -> Result<()> {
         self.merged.layouts = self.layouts.iter().map(|files| files.to_record()).collect();
         let results = self.layouts.iter().flat_map(|files| files.names());
-        let attached = self.kept_copies.into_values();
+        let attached = self.names.attachments();
         let files = results.map(String::from).chain(attached).collect();
         self.merged.tree = self.trees.finish(&files);
         let read_back = |written: &_| self.ledger.read_back(written);
@@ -107,7 +108,7 @@ impl<'a> Merger<'a> {
         }
         let tracks = self.add_tracks(stored, index, &meshes, &twins)?;
         self.add_files(stored, &tracks, &twins)?;
-        self.trees.add(stored, index, &self.kept_copies);
+        self.trees.add(stored, index, &self.names);
         self.add_attachments(stored, index)
     }
 
@@ -284,7 +285,7 @@ impl<'a> Merger<'a> {
         let merging = Merging {
             tracks,
             is_repeated: &Vec::from_iter(twins.iter().map(Option::is_some)),
-            attached: &self.kept_copies.values().cloned().collect(),
+            attached: &self.names.attachments(),
         };
         let mut has_new_files = false;
         for files in &part.layouts {
@@ -304,12 +305,14 @@ impl<'a> Merger<'a> {
         let hashes = &self.reopener.parts[index].hashes;
         let mut small = Vec::new();
         for (attachment, &hash) in part.manifest.attachments.iter().zip(hashes) {
-            let Some(name) = self.kept_copies.get(&(index, attachment.name.clone())) else {
+            let Some(name) = self.names.attachment(index, &attachment.name) else {
                 continue;
             };
             let mut attachment = attachment.clone();
-            attachment.name = name.clone();
-            self.ledger.note_attachment(name.clone(), hash);
+            // Under another name, an index may no longer lead to its files.
+            attachment.is_index &= attachment.name == name;
+            attachment.name = name.into();
+            self.ledger.note_attachment(name.into(), hash);
             self.merged.input_bytes = self.merged.input_bytes.saturating_add(attachment.bytes);
             let AttachmentStorage::Chunks { chunks, .. } = &mut attachment.storage else {
                 small.push(attachment);

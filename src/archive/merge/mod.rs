@@ -1,6 +1,7 @@
 //! Joins archives of different steps of one run, copying their sections as they are.
 
 mod merger;
+mod names;
 mod part;
 mod repeats;
 mod times;

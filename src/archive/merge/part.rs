@@ -16,6 +16,8 @@ pub struct Part {
     pub time_sources: Vec<TimeSource>,
     /// For each attachment.
     pub hashes: Vec<u128>,
+    /// The names of its result files.
+    pub results: Vec<String>,
 }
 
 impl Part {
@@ -32,8 +34,10 @@ impl Part {
         let attachments = stored.manifest.attachments.iter();
         let hashes = attachments.map(|file| stored.attachment_hash(file).within(|| &file.name));
         let hashes = hashes.collect::<Result<_>>().in_file(path)?;
+        let results = stored.layouts.iter().flat_map(|files| files.names());
         Ok(Self {
             hashes,
+            results: results.map(String::from).collect(),
             path: stored.path,
             manifest: stored.manifest,
             time_sources,

@@ -10,9 +10,8 @@ use crate::archive::read::{Archive, Track};
 use crate::error::{Context, Result};
 use crate::format::Attachment;
 
-/// Which copies of the attachments to keep: for a part's index and a name there, the name in the
-/// merged archive.
-pub type KeptCopies = BTreeMap<(usize, String), String>;
+/// For the name of each attachment, the indices of the parts whose copies are kept.
+pub type KeptCopies<'a> = BTreeMap<&'a str, Vec<usize>>;
 
 /// An attachment as one part has it.
 #[derive(Clone, Copy)]
@@ -32,16 +31,14 @@ fn copies_in((index, part): (usize, &Part)) -> impl Iterator<Item = Instance<'_>
 }
 
 /// A file may have changed from one part to the next. A copy that another merely continues, as a
-/// log does, is dropped. Of the rest, that of the latest steps keeps the name, and earlier ones
-/// are numbered like backups.
-pub fn copies_to_keep(reopener: &Reopener) -> Result<KeptCopies> {
+/// log does, is dropped.
+pub fn copies_to_keep<'a>(reopener: &Reopener<'a>) -> Result<KeptCopies<'a>> {
     let mut copies = BTreeMap::<&str, Vec<Instance>>::new();
     for copy in reopener.parts.iter().enumerate().flat_map(copies_in) {
         copies.entry(&copy.attachment.name).or_default().push(copy);
     }
     let mut kept_copies = KeptCopies::new();
-    for (&name, versions) in &copies {
-        let mut longest_first = versions.clone();
+    for (name, mut longest_first) in copies {
         longest_first.sort_by_key(|copy| std::cmp::Reverse((copy.attachment.bytes, copy.part)));
         let mut kept = Vec::new();
         for copy in longest_first {
@@ -51,13 +48,7 @@ pub fn copies_to_keep(reopener: &Reopener) -> Result<KeptCopies> {
             }
             kept.extend((!is_continued).then_some(copy));
         }
-        kept.sort_by_key(|copy| std::cmp::Reverse(copy.part));
-        let backups = (1..).map(|number| format!("{name}.~{number}~"));
-        let free_backups = backups.filter(|backup| !copies.contains_key(backup.as_str()));
-        let new_names = std::iter::once(name.into()).chain(free_backups);
-        for (copy, new_name) in kept.into_iter().zip(new_names) {
-            kept_copies.insert((copy.part, name.into()), new_name);
-        }
+        kept_copies.insert(name, kept.iter().map(|copy| copy.part).collect());
     }
     Ok(kept_copies)
 }

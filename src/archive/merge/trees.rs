@@ -1,10 +1,10 @@
 //! Joins the parts' folders, links and attributes. Where they differ, the latest part is right.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
-use super::repeats::KeptCopies;
+use super::names::MergedNames;
 use crate::archive::read::Stored;
-use crate::disk::{Attributes, folders_above};
+use crate::disk::Attributes;
 use crate::format::Tree;
 
 #[derive(Default)]
@@ -15,44 +15,37 @@ pub struct Trees {
 
 impl Trees {
     /// `index` is the part's place among all the parts.
-    pub fn add(&mut self, part: &Stored, index: usize, kept_copies: &KeptCopies) {
+    pub fn add(&mut self, part: &Stored, index: usize, names: &MergedNames) {
+        let attributes = part.attributes();
+        let mut carry_over = |name: &str, merged: &str| {
+            if let Some(&own) = attributes.get(name) {
+                self.attributes.insert(merged.into(), own);
+            }
+        };
         let tree = &part.manifest.tree;
-        self.tree.folders.extend(tree.folders.clone());
-        self.tree.links.extend(tree.links.clone());
-        let mut attributes = part.attributes();
-        // An attachment's go with the copy that is kept, under whatever name.
-        for name in part.attachment_names() {
-            let own = attributes.remove(name);
-            let kept_as = kept_copies.get(&(index, name.into())).cloned();
-            self.attributes.extend(kept_as.zip(own));
+        for name in &tree.folders {
+            self.tree.folders.insert(names.folder(name).into());
+            carry_over(name, names.folder(name));
         }
-        let others = attributes.into_iter();
-        self.attributes
-            .extend(others.map(|(name, own)| (name.into(), own)));
+        for (name, link) in &tree.links {
+            self.tree
+                .links
+                .insert(names.link(name).into(), link.clone());
+            carry_over(name, names.link(name));
+        }
+        for name in part.attachment_names() {
+            if let Some(merged) = names.attachment(index, name) {
+                carry_over(name, merged);
+            }
+        }
+        for name in part.layouts.iter().flat_map(|files| files.names()) {
+            carry_over(name, name);
+        }
     }
 
-    /// A name may have changed its kind between parts. Then the `files` outrank folders, and
-    /// folders outrank links.
-    pub fn finish(self, files: &BTreeSet<String>) -> Tree {
-        let Self {
-            mut tree,
-            attributes,
-        } = self;
-        let meets_file = |name: &str| {
-            folders_above(name)
-                .chain([name])
-                .any(|part| files.contains(part))
-        };
-        tree.folders.retain(|name| !meets_file(name));
-        let names = tree.names(files.iter().map(String::as_str));
-        let above = names.into_iter().flat_map(folders_above);
-        let mut folders: HashSet<_> = above.map(String::from).collect();
-        folders.extend(tree.folders.clone());
-        tree.links
-            .retain(|name, _| !meets_file(name) && !folders.contains(name));
-        tree.set_attributes(files, |name| {
-            attributes.get(name).copied().unwrap_or_default()
-        });
-        tree
+    pub fn finish(mut self, files: &BTreeSet<String>) -> Tree {
+        let attributes = |name: &str| self.attributes.get(name).copied().unwrap_or_default();
+        self.tree.set_attributes(files, attributes);
+        self.tree
     }
 }
