@@ -1,6 +1,5 @@
 //! `nrf compress`.
 
-use std::cmp::Ordering;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -18,6 +17,7 @@ use super::summary::{Digest, TOTALS_LINES};
 use super::{Destination, print, progress};
 
 #[derive(clap::Args)]
+#[command(override_usage = "nrf compress <INPUT>... --output <FILE> [OPTIONS]")]
 pub struct Arguments {
     /// Folders, VTK files, indexes (.pvd, .series, .pvtu, .vtm) or a grey PNG
     #[arg(required = true, value_name = "INPUT")]
@@ -126,8 +126,8 @@ impl Arguments {
 struct Monitor {
     bar: ProgressBar,
     steps_done: f64,
-    /// The lines that it has printed.
-    lines: usize,
+    /// The series and meshes that it has heard of.
+    finds: usize,
     losses: String,
 }
 
@@ -139,13 +139,20 @@ impl Monitor {
     const MOST_FINDS: usize = 4;
 
     fn show_find(&mut self, find: &str) {
-        let line = match self.lines.cmp(&Self::MOST_FINDS) {
-            Ordering::Less => find,
-            Ordering::Equal => "and more",
-            Ordering::Greater => return,
-        };
-        self.lines += 1;
-        self.bar.suspend(|| print::note(line));
+        self.finds += 1;
+        if self.finds <= Self::MOST_FINDS {
+            self.bar.suspend(|| print::note(find));
+        }
+    }
+
+    /// Counts those that it did not name. Returns the lines that the finds took in all.
+    fn finish_finds(&self) -> usize {
+        if self.finds <= Self::MOST_FINDS {
+            return self.finds;
+        }
+        let more = self.finds - Self::MOST_FINDS;
+        print::note(format_args!("and {more} more series and meshes"));
+        Self::MOST_FINDS + 1
     }
 
     fn hear(&mut self, event: Event) {
@@ -180,7 +187,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let monitor = Arc::new(Mutex::new(Monitor {
         bar: progress::bar("compressing"),
         steps_done: 0.0,
-        lines: 0,
+        finds: 0,
         losses: "iteration,loss\n".into(),
     }));
     let listener = monitor.clone();
@@ -192,7 +199,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         log.write(lock(&monitor).losses.as_bytes())?;
         log.commit()?;
     }
-    let room = screen::LINES - lock(&monitor).lines;
+    let room = screen::LINES - lock(&monitor).finish_finds();
     if arguments.json {
         Warnings::new(&compressed.warnings).show(room);
         return print::json(&compressed);

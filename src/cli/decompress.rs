@@ -9,7 +9,9 @@ use crate::{Archive, Result, StepRange};
 use super::choices::one_of;
 use super::{Source, print, progress, screen, verify};
 
+// `--only` takes every word that follows it, so the archive must come first.
 #[derive(clap::Args)]
+#[command(override_usage = "nrf decompress <ARCHIVE> --output <DIR> [OPTIONS]")]
 pub struct Arguments {
     #[command(flatten)]
     source: Source,
@@ -44,16 +46,14 @@ pub struct Arguments {
 
 /// `nrf info --files` prints a mark in place of a control character, and that must do for the name.
 fn stored_spellings(archive: &Archive, mut given: Vec<String>) -> Vec<String> {
-    if !given
-        .iter()
-        .any(|path| path.contains(char::REPLACEMENT_CHARACTER))
-    {
+    let has_mark = |path: &String| path.contains(char::REPLACEMENT_CHARACTER);
+    if !given.iter().any(has_mark) {
         return given;
     }
     let stored = archive.paths().into_iter();
     let by_look: HashMap<_, _> = stored.map(|path| (print::path(&path), path)).collect();
-    for path in &mut given {
-        if let Some(stored) = by_look.get(path) {
+    for path in given.iter_mut().filter(|path| has_mark(path)) {
+        if let Some(stored) = by_look.get(&print::path(path)) {
             path.clone_from(stored);
         }
     }
@@ -87,7 +87,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     // The line above, and one for an error, are spoken for.
     let wanted = [screen::list_lines(&kept), damage.len()];
     let [for_kept, for_damage] = screen::share(screen::LINES - 2, wanted);
-    let heading = "Kept as they were, since the restored ones list fewer files";
+    let heading = "Kept as they were, in place of indexes that are new or list fewer files";
     screen::list(heading, &kept, for_kept, "`nrf info --files`")?;
     screen::lines(&damage, for_damage, "`nrf verify --json`")?;
     if restored.damage.iter().any(|damage| !damage.is_mended) {

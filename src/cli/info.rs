@@ -55,7 +55,7 @@ fn results(arguments: &Arguments) -> Result<()> {
         return summary
             .paths
             .iter()
-            .try_for_each(|path| print::text(print::path(path)));
+            .try_for_each(|path| print::path_line(path));
     }
     print::line(format_args!(
         "Format version {}, model {}",

@@ -1,7 +1,7 @@
 //! Text, tables and JSON on the terminal.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
 use crate::Result;
 
@@ -23,6 +23,22 @@ pub fn printable(text: impl Display) -> String {
 pub fn path(path: &str) -> String {
     let guard = if path.starts_with('-') { "./" } else { "" };
     printable(format_args!("{guard}{path}"))
+}
+
+/// A stored path on a line of its own. A program that reads it gets tabs as they are.
+pub fn path_line(name: &str) -> Result<()> {
+    if std::io::stdout().is_terminal() {
+        return text(path(name));
+    }
+    let between_tabs = |(index, part)| {
+        if index == 0 {
+            path(part)
+        } else {
+            printable(part)
+        }
+    };
+    let parts: Vec<_> = name.split('\t').enumerate().map(between_tabs).collect();
+    text(parts.join("\t"))
 }
 
 /// Several lines on standard output. A reader that stops early, such as `head`, is no error.

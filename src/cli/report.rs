@@ -13,6 +13,7 @@ use super::print::{self, number};
 use super::{Destination, Source};
 
 #[derive(clap::Args)]
+#[command(override_usage = "nrf report <ARCHIVE> --output <FILE> [OPTIONS]")]
 pub struct Arguments {
     #[command(flatten)]
     source: Source,

@@ -10,6 +10,8 @@ use crate::results::{FieldSummary, Summary, TrackSummary};
 
 /// The most lines that the totals take, after the tracks.
 pub const TOTALS_LINES: usize = 5;
+/// The most kinds or bounds that one row names.
+const MOST_VARIANTS: usize = 2;
 const FULL_LIST: &str = "`nrf info`";
 
 fn headline(track: &TrackSummary) -> String {
@@ -82,7 +84,7 @@ pub fn show_all(summary: &Summary) -> Result<()> {
     show_totals(summary)
 }
 
-/// The fields of one name, kind and bound, from every track.
+/// The fields of one name, from every track.
 struct Namesakes<'a>(Vec<&'a FieldSummary>);
 
 impl Namesakes<'_> {
@@ -90,14 +92,22 @@ impl Namesakes<'_> {
         self.0.iter().map(|field| field.bytes).sum()
     }
 
+    /// What `describe` says of them, which need not be the same for all.
+    fn in_short(&self, describe: impl Fn(&FieldSummary) -> String) -> String {
+        let distinct: BTreeSet<_> = self.0.iter().map(|field| describe(field)).collect();
+        if distinct.len() > MOST_VARIANTS {
+            return "various".into();
+        }
+        Vec::from_iter(distinct).join(" or ")
+    }
+
     fn row(&self) -> [String; 6] {
         let errors = self.0.iter().map(|field| field.worst_error);
-        let first = self.0[0];
         [
-            first.label.clone(),
-            kind(first),
+            self.0[0].label.clone(),
+            self.in_short(kind),
             self.0.len().to_string(),
-            first.bound.to_string(),
+            self.in_short(|field| field.bound.to_string()),
             number(errors.fold(0.0, f64::max)),
             count(self.bytes()),
         ]
@@ -115,8 +125,7 @@ impl<'a> Digest<'a> {
     pub fn new(summary: &'a Summary) -> Self {
         let mut alike = BTreeMap::<_, Vec<_>>::new();
         for field in summary.tracks.iter().flat_map(|track| &track.fields) {
-            let likeness = (&field.label, kind(field), field.bound.to_string());
-            alike.entry(likeness).or_default().push(field);
+            alike.entry(&field.label).or_default().push(field);
         }
         let mut fields: Vec<_> = alike.into_values().map(Namesakes).collect();
         fields.sort_by_cached_key(|field| Reverse(field.bytes()));

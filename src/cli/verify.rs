@@ -13,6 +13,7 @@ use super::print::{self, number};
 use super::{Source, progress, screen};
 
 #[derive(clap::Args)]
+#[command(override_usage = "nrf verify <ARCHIVE> [OPTIONS]")]
 pub struct Arguments {
     #[command(flatten)]
     source: Source,

@@ -209,3 +209,19 @@ fn an_interrupt_leaves_nothing_behind() {
         );
     }
 }
+
+#[test]
+fn usage_lines_put_paths_before_the_options_that_would_swallow_them() {
+    let scratch = Scratch::new();
+    for command in ["compress", "decompress", "verify", "report"] {
+        let help = scratch.run(&format!("{command} --help"));
+        let usage = help
+            .lines()
+            .find(|line| line.starts_with("Usage:"))
+            .unwrap();
+        assert!(
+            usage.starts_with(&format!("Usage: nrf {command} <")),
+            "{usage}"
+        );
+    }
+}
