@@ -2,8 +2,10 @@
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
+use std::sync::Arc;
 
-use nrf::Archive;
+use nrf::options::RestoreOptions;
+use nrf::{Archive, Array, Place, Step};
 use serde_json::json;
 
 use crate::common::{Scratch, cube, flow, headers, track};
@@ -394,7 +396,7 @@ fn a_chosen_file_of_many_steps_can_be_split() {
 fn every_listed_path_can_be_given_to_only() {
     let scratch = Scratch::new();
     scratch.write_series(0..1);
-    for name in ["-dash", "a b/caf\u{e9}, *", "two\nlines"] {
+    for name in ["-dash", "a b/caf\u{e9}, *", "two\nlines", "x\ty", "x\ty\nz"] {
         scratch.write(&format!("in/{name}"), name);
     }
     sh(&scratch, "cd in && mkdir -p deep/empty && ln -s deep link");
@@ -407,7 +409,9 @@ fn every_listed_path_can_be_given_to_only() {
             "deep/empty/",
             "link",
             "result_000.vtu",
-            "two\nlines"
+            "two\nlines",
+            "x\ty",
+            "x\ty\nz"
         ])
     );
     sh(
@@ -416,6 +420,7 @@ fn every_listed_path_can_be_given_to_only() {
     );
     assert_eq!(scratch.list("out"), scratch.list("in"));
     assert!(scratch.path("out/deep/empty").is_dir());
+    assert!(scratch.run("info a.nrf --files").contains("\nx\ty\n"));
 }
 
 #[test]
@@ -436,6 +441,7 @@ fn every_command_fits_one_screen_on_a_large_study() {
     };
     let said = screen("compress in -o a.nrf");
     assert_eq!(said.matches("and 25 more like it").count(), 3, "{said}");
+    assert!(said.contains("\nand 48 more series and meshes\n"), "{said}");
     let row = |name| said.find(&format!("\n  {name} ")).unwrap();
     assert!(row("Velocity") < row("Pressure"), "{said}");
     let warnings = &scratch.json("compress in -o 1.nrf --steps 0:2")["warnings"];
@@ -446,4 +452,189 @@ fn every_command_fits_one_screen_on_a_large_study() {
     assert!(screen("decompress a.nrf -o out").contains("Wrote"));
     assert!(screen("decompress a.nrf -o out --force --steps 0:1").contains("Kept"));
     assert_eq!(scratch.run("info a.nrf").matches("5 step(s)").count(), 26);
+}
+
+#[test]
+fn a_new_index_takes_no_stored_name_and_stops_no_restore() {
+    let scratch = Scratch::new();
+    for run in ["plain", "linked", "dead", "empty", "filled"] {
+        write_steps(&scratch, &format!("in/{run}"));
+    }
+    scratch.write("in/filled/f.pvd/notes", "notes");
+    sh(
+        &scratch,
+        "cd in && ln -s ../plain/f.pvd linked/f.pvd && ln -s gone dead/f.pvd && mkdir empty/f.pvd",
+    );
+    // Its index's name would be too long for the file system.
+    let long = "n".repeat(200);
+    for step in 0..3 {
+        scratch.write_step(
+            &format!("in/long/{long}_{step}/{long}.vtu"),
+            &flow(&cube(3), step),
+        );
+    }
+    scratch.round_trip("");
+    for force in ["", "--force"] {
+        scratch.run(&format!("decompress a.nrf -o again {force}"));
+        for run in ["linked", "dead", "empty", "filled", "long"] {
+            let [restored, original] =
+                ["again", "in"].map(|top| snapshot(&scratch, &format!("{top}/{run}")));
+            assert_eq!(restored, original);
+        }
+        assert!(metadata(&scratch, "again/plain/f.pvd").is_file());
+    }
+
+    scratch.write("mine/plain/f.pvd", "mine");
+    assert!(
+        scratch
+            .run("decompress a.nrf -o mine")
+            .contains("mine/plain/f.pvd")
+    );
+    assert_eq!(scratch.text("mine/plain/f.pvd"), "mine");
+    sh(&scratch, "mkdir -p blocked/plain/f.pvd");
+    scratch.run("decompress a.nrf -o blocked --force");
+    assert_eq!(scratch.list("blocked/plain").len(), 3);
+}
+
+#[test]
+fn the_files_of_a_split_series_take_no_stored_name() {
+    let scratch = Scratch::with_folder("svpost-static-array");
+    sh(
+        &scratch,
+        "cd in && ln -s gone all_results_00110.vtu && mkdir all_results~2_00100.vtu",
+    );
+    scratch.run("compress in -o a.nrf");
+    scratch.run("decompress a.nrf -o out --layout series --force");
+    assert!(metadata(&scratch, "out/all_results_00110.vtu").is_symlink());
+    assert!(metadata(&scratch, "out/all_results~2_00100.vtu").is_dir());
+    for step in [100, 110, 120] {
+        let name = format!("all_results~3_00{step}.vtu");
+        assert!(scratch.text("out/all_results.pvd").contains(&name));
+        assert_eq!(metadata(&scratch, &format!("out/{name}")).mode() & 0o111, 0);
+    }
+}
+
+#[test]
+fn a_private_folder_is_never_open_to_others_even_if_the_restore_fails() {
+    let scratch = study();
+    sh(&scratch, "chmod 700 in in/P01 in/P010");
+    scratch.run("compress in -o a.nrf");
+    let archive = Archive::open(scratch.path("a.nrf")).unwrap();
+    for (folder, overwrite) in [("new", false), ("forced", true)] {
+        // This comes after the checks, and stops the restore once it has made the folders before it.
+        let obstacle = scratch.path(&format!("{folder}/P010/empty"));
+        let obstruct = move |done, total| {
+            if done == total {
+                fs::create_dir_all(obstacle.parent().unwrap()).unwrap();
+                fs::write(&obstacle, "").unwrap();
+            }
+        };
+        let options = with!(
+            RestoreOptions::default(),
+            overwrite = overwrite,
+            observer = Some(Arc::new(obstruct))
+        );
+        nrf::restore(&archive, &scratch.path(folder), &options).unwrap_err();
+    }
+    for name in ["new", "new/P01", "forced/P01", "forced/P010"] {
+        assert_eq!(metadata(&scratch, name).mode() & 0o777, 0o700, "{name}");
+    }
+}
+
+#[test]
+fn a_path_that_changes_kind_between_parts_is_kept_as_a_backup() {
+    let makers = [
+        "echo text > $name && chmod 640 $name",
+        "ln -s gone $name",
+        "mkdir -m 700 $name && echo log > $name/log && ln -s log $name/link",
+        "mkdir -m 750 $name",
+    ];
+    let pairs = (0..4).flat_map(|early| (0..4).map(move |late| (early, late)));
+    // The last two are both folders.
+    let changes: Vec<_> = pairs
+        .filter(|&(early, late)| early != late && early.min(late) < 2)
+        .collect();
+    let scratch = Scratch::new();
+    scratch.write_series(0..2);
+    sh(&scratch, "mkdir in/d early && ln -s taken in/d/0to1.~1~");
+    for (early, late) in &changes {
+        sh(
+            &scratch,
+            &format!("name=in/d/{early}to{late}; {}", makers[*early]),
+        );
+    }
+    scratch.run("compress in -o 1.nrf --steps 0:0");
+    for (early, late) in &changes {
+        let number = if (*early, *late) == (0, 1) { 2 } else { 1 };
+        let set_aside = format!("mv $name early/{early}to{late}.~{number}~");
+        sh(
+            &scratch,
+            &format!(
+                "name=in/d/{early}to{late}; {set_aside} && {}",
+                makers[*late]
+            ),
+        );
+    }
+    scratch.run("compress in -o 2.nrf --steps 1:1");
+    scratch.run("merge 2.nrf 1.nrf -o a.nrf");
+    scratch.run("verify a.nrf --against in");
+    scratch.run("decompress a.nrf -o out");
+    sh(&scratch, "mv early/* in/d && touch -r in/d out/d");
+    assert_eq!(snapshot(&scratch, "out/d"), snapshot(&scratch, "in/d"));
+    scratch.run("verify a.nrf --against in");
+}
+
+#[test]
+fn results_whose_folder_became_a_link_are_not_merged() {
+    let scratch = study();
+    scratch.run("compress in -o 1.nrf --steps 0:0");
+    sh(&scratch, "cd in/P01 && mv raw moved && ln -s moved raw");
+    scratch.run("compress in -o 2.nrf --steps 1:2");
+    scratch.fails(
+        "merge 1.nrf 2.nrf -o a.nrf",
+        1,
+        &["1.nrf", "P01/raw/f_0.vtu", "P01/raw is a link in 2.nrf"],
+    );
+    assert!(!scratch.path("a.nrf").exists());
+}
+
+#[test]
+fn a_choice_that_matches_nothing_says_why() {
+    let scratch = study();
+    scratch.write_step("in/P01/wall.vtu", &flow(&cube(4), 0));
+    scratch.write("in/notes/today", "text");
+    scratch.run("compress in -o a.nrf");
+    for (options, cause) in [
+        ("P01 --steps 500:600", "is in the range"),
+        ("P01/raw P01/solver.log --steps 500:600", "is in the range"),
+        ("P01 --track P010/flow", "no file of the track P010/flow"),
+        ("notes --fields Pressure", "no results"),
+    ] {
+        scratch.fails(
+            &format!("decompress a.nrf -o out --only {options}"),
+            2,
+            &[cause],
+        );
+    }
+    scratch
+        .run("decompress a.nrf -o out --only P01/wall.vtu notes/today P01/empty --steps 500:600");
+    assert_eq!(scratch.list("out"), ["P01/wall.vtu", "notes/today"]);
+    assert!(scratch.path("out/P01/empty").is_dir());
+}
+
+#[test]
+fn the_summary_has_one_row_for_a_name() {
+    let scratch = Scratch::new();
+    for step in 0..3 {
+        scratch.write_step(&format!("in/fine/f_{step}.vtu"), &flow(&cube(7), step));
+    }
+    let whole_numbers = Array::new(1, &[1.0; 8]).unwrap();
+    let still = Step::new(0, None, cube(2)).with("Pressure", Place::Point, whole_numbers);
+    scratch.write_step("in/wall.vtu", &still);
+    let said = scratch.run("compress in -o a.nrf");
+    let rows: Vec<_> = said
+        .lines()
+        .filter(|line| line.starts_with("  Pressure"))
+        .collect();
+    assert!(rows.len() == 1 && rows[0].contains(" or exact"), "{said}");
 }
