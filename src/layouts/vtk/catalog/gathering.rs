@@ -9,6 +9,7 @@ use super::evidence::Peeking;
 use super::families::{Family, families};
 use super::index_set::IndexSet;
 use super::lanes::{Listed, join_labels};
+use super::sequels::runs;
 use super::timed::{Placed, timeline};
 use super::warnings::{Fault, Warnings};
 use crate::disk::{Root, extension};
@@ -130,35 +131,47 @@ impl Gathering<'_> {
     }
 
     /// Of two indexes of the same files, the fuller has them, or else the one that lies with them.
-    fn by_times(&mut self, mut paths: Vec<&Path>) -> Vec<Indexed> {
-        let indexes = &self.indexes.usable;
-        paths.sort_by_cached_key(|&path| {
-            let listed = &indexes[path].listed;
-            let home = path.parent().unwrap_or(path);
-            let is_elsewhere = listed.iter().any(|(file, _)| !file.starts_with(home));
-            (Reverse(listed.len()), is_elsewhere)
+    fn by_times(&mut self, paths: Vec<&Path>) -> Vec<Indexed> {
+        let indexes = self.indexes;
+        let mut runs = runs(paths, indexes);
+        runs.sort_by_cached_key(|run| {
+            let listed = || run.iter().flat_map(|&path| &indexes.usable[path].listed);
+            let home = run[0].parent().unwrap_or(run[0]);
+            let is_elsewhere = listed().any(|(file, _)| !file.starts_with(home));
+            (Reverse(listed().count()), is_elsewhere, run[0])
         });
-        let mut all = Vec::new();
-        for path in paths {
-            let listed = &indexes[path].listed;
-            let names: Vec<_> = listed
-                .iter()
-                .map(|(file, _)| self.root.name_of(file))
-                .collect();
-            let listed = names
-                .iter()
-                .zip(listed)
-                .map(|(name, (_, listing))| Listed { name, listing });
-            let placed = timeline(listed.collect(), &self.evidence);
-            let index = self.root.name_of(path);
-            // Such an index is named like `flow.vtk.series`.
-            let has_two_extensions = extension(path) == "series";
-            let name = if has_two_extensions {
-                stem(stem(&index))
-            } else {
-                stem(&index)
-            };
-            all.extend(self.series_of(name, &index, placed));
+        runs.iter().flat_map(|run| self.of_run(run)).collect()
+    }
+
+    /// The series that the indexes of one run list.
+    fn of_run(&mut self, paths: &[&Path]) -> Vec<Indexed> {
+        let indexes = Vec::from_iter(paths.iter().map(|&path| &self.indexes.usable[path]));
+        let listed = || indexes.iter().flat_map(|index| &index.listed);
+        let names = Vec::from_iter(listed().map(|(file, _)| self.root.name_of(file)));
+        let listed = names
+            .iter()
+            .zip(listed())
+            .map(|(name, (_, listing))| Listed { name, listing });
+        let timeline = timeline(listed.collect(), &self.evidence);
+        if let Some(first) = timeline.overwritten.first() {
+            let message = format!(
+                "{} file(s), such as {first}, are listed again, as when a restart overwrites them; each has the last time that is listed for it",
+                timeline.overwritten.len()
+            );
+            self.warnings.add(Fault::Overwritten, paths[0], message);
+        }
+        let index = self.root.name_of(paths[0]);
+        // Such an index is named like `flow.vtk.series`.
+        let has_two_extensions = extension(paths[0]) == "series";
+        let name = if has_two_extensions {
+            stem(stem(&index))
+        } else {
+            stem(&index)
+        };
+        let mut all = self.series_of(name, &index, timeline.placed);
+        let is_cut_off = indexes.iter().any(|index| index.is_cut_off());
+        for indexed in &mut all {
+            indexed.may_lack_pieces |= is_cut_off;
         }
         all
     }
@@ -193,21 +206,24 @@ impl Gathering<'_> {
         };
         let strays: Vec<_> = self.untaken().into_iter().map(stray).collect();
         let adopted = adopt(all, &strays);
-        let mut warned = HashSet::new();
+        let mut unlisted = BTreeMap::<_, Vec<_>>::new();
         for (indexed, names) in all.iter().zip(adopted) {
-            let Some(first) = names.first() else { continue };
+            self.taken
+                .extend(names.iter().map(|name| (name.clone(), i64::MIN)));
             let path = self.root.path_of(&indexed.index);
             let has_own_warning =
                 self.indexes.usable[&path].fault.is_some() || indexed.may_lack_pieces;
-            if !has_own_warning && warned.insert(&indexed.index) {
-                let message = format!(
-                    "{} more file(s) of its series, such as {first}, are not listed, and are taken by name",
-                    names.len()
-                );
-                self.warnings.add(Fault::Unlisted, &path, message);
+            if !has_own_warning && !names.is_empty() {
+                unlisted.entry(path).or_default().extend(names);
             }
-            self.taken
-                .extend(names.into_iter().map(|name| (name, i64::MIN)));
+        }
+        for (path, names) in unlisted {
+            let message = format!(
+                "{} more file(s) of its series, such as {}, are not listed, and are taken by name",
+                names.len(),
+                names[0]
+            );
+            self.warnings.add(Fault::Unlisted, &path, message);
         }
     }
 
@@ -304,7 +320,6 @@ impl Gathering<'_> {
     fn listed_by(&self, above: &Descent) -> Option<Vec<Descent>> {
         let outer = &above.placed;
         let index = self.indexes.usable.get(&self.root.path_of(&outer.name))?;
-        let is_cut_off = matches!(index.fault, Some((Fault::CutOff, _)));
         let mut listed = Vec::new();
         for (path, listing) in &index.listed {
             let name = self.root.name_of(path);
@@ -315,7 +330,7 @@ impl Gathering<'_> {
                 } else {
                     name.clone()
                 },
-                is_under_cut_index: above.is_under_cut_index || is_cut_off,
+                is_under_cut_index: above.is_under_cut_index || index.is_cut_off(),
                 placed: Placed {
                     name,
                     time: outer.time.or(index.time),

@@ -19,6 +19,12 @@ pub struct Index {
     pub fault: Option<(Fault, String)>,
 }
 
+impl Index {
+    pub fn is_cut_off(&self) -> bool {
+        matches!(self.fault, Some((Fault::CutOff, _)))
+    }
+}
+
 #[derive(Default)]
 pub struct IndexSet {
     pub usable: BTreeMap<PathBuf, Index>,
@@ -178,7 +184,16 @@ fn fault(
         return Some((Fault::CutOff, message));
     }
     if let Some(at) = found.iter().position(Option::is_none) {
-        let message = format!("it lists {}, which is missing", listings[at].file);
+        let lost = listings
+            .iter()
+            .zip(found)
+            .filter(|(_, file)| file.is_none());
+        let lost: HashSet<_> = lost.map(|(listing, _)| &listing.file).collect();
+        let others = match lost.len() {
+            1 => String::new(),
+            count => format!("; {count} of its files are"),
+        };
+        let message = format!("it lists {}, which is missing{others}", listings[at].file);
         return Some((Fault::Missing, message));
     }
     let at = (0..found.len()).find(|&at| found[at] != reached[at])?;

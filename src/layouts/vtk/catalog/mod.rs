@@ -7,6 +7,7 @@ mod gathering;
 mod hints;
 mod index_set;
 mod lanes;
+mod sequels;
 mod table;
 mod timed;
 mod warnings;

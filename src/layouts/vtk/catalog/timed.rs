@@ -1,6 +1,6 @@
 //! Orders and numbers the steps that an index with times lists.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::evidence::Evidence;
 use super::lanes::{Listed, lanes};
@@ -53,15 +53,22 @@ impl Position {
     }
 }
 
-/// By ascending step.
-pub fn timeline(listed: Vec<Listed>, evidence: &dyn Evidence) -> Vec<Placed> {
+pub struct Timeline<'a> {
+    /// By ascending step.
+    pub placed: Vec<Placed>,
+    /// The files that a restart wrote again.
+    pub overwritten: BTreeSet<&'a str>,
+}
+
+pub fn timeline<'a>(listed: Vec<Listed<'a>>, evidence: &dyn Evidence) -> Timeline<'a> {
     let mut counts = HashMap::<_, usize>::new();
     for file in &listed {
         *counts.entry(file.name).or_default() += 1;
     }
     let mut positioned = Vec::new();
+    let mut overwritten = BTreeSet::new();
     for lane in lanes(listed, evidence) {
-        let files = in_order(once_each(lane.files));
+        let files = in_order(once_each(lane.files, &mut overwritten));
         let mut position = Position::START;
         for file in &files {
             let time = file.listing.time;
@@ -87,23 +94,27 @@ pub fn timeline(listed: Vec<Listed>, evidence: &dyn Evidence) -> Vec<Placed> {
         }));
     }
     take_numbers_from_names(&mut placed);
-    placed
+    Timeline {
+        placed,
+        overwritten,
+    }
 }
 
 /// A static part has the first time at which it is listed. A file that a restart wrote again has
-/// the last.
-fn once_each(mut files: Vec<Listed>) -> Vec<Listed> {
+/// the last, and is added to `overwritten`.
+fn once_each<'a>(
+    mut files: Vec<Listed<'a>>,
+    overwritten: &mut BTreeSet<&'a str>,
+) -> Vec<Listed<'a>> {
     files.dedup_by_key(|file| file.name);
-    let has_restart = !files.is_sorted_by_key(|file| file.listing.time);
     let mut seen = HashSet::new();
-    if has_restart {
-        files.reverse();
-    }
-    files.retain(|file| seen.insert(file.name));
-    if has_restart {
-        files.reverse();
-    }
-    files
+    let (mut latest, earlier): (Vec<_>, Vec<_>) = files
+        .into_iter()
+        .rev()
+        .partition(|file| seen.insert(file.name));
+    overwritten.extend(earlier.iter().map(|file| file.name));
+    latest.reverse();
+    latest
 }
 
 /// By time, unless times that repeat, or names that count up, show that the index has the order in

@@ -9,6 +9,7 @@ pub enum Fault {
     CutOff,
     Missing,
     Moved,
+    Overwritten,
     Unlisted,
     UnclearName,
 }
