@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nrf::{Archive, Array, Mesh, Place, Step};
 
-use crate::common::{Scratch, cube, flow, hexahedra, track};
+use crate::common::{Scratch, cloud, cube, flow, hexahedra, track};
 
 /// What compressing a folder gave.
 struct Found {
@@ -78,23 +78,39 @@ fn timed(mesh: &Arc<Mesh>, time: f64) -> Step {
 }
 
 /// A folder `in` with the same mesh in each of the files.
-fn with_one_mesh(names: &[&str]) -> Scratch {
+fn with_one_mesh(names: &[impl AsRef<str>]) -> Scratch {
     with_meshes(names, |_| cube(3))
 }
 
 /// With a mesh for each name's place in the list.
-fn with_meshes(names: &[&str], mesh: impl Fn(usize) -> Arc<Mesh>) -> Scratch {
+fn with_meshes(names: &[impl AsRef<str>], mesh: impl Fn(usize) -> Arc<Mesh>) -> Scratch {
     let scratch = Scratch::new();
     for (at, name) in names.iter().enumerate() {
+        let name = name.as_ref();
         scratch.write_step(&format!("in/{name}"), &flow(&mesh(at), at as i64));
     }
     scratch
+}
+
+/// The `pattern` with each step for `S` and each rank for `R`, step by step.
+fn names(pattern: &str, steps: usize, ranks: usize) -> Vec<String> {
+    let name = |at: usize| {
+        let with_step = pattern.replace('S', &(at / ranks).to_string());
+        with_step.replace('R', &(at % ranks).to_string())
+    };
+    (0..steps * ranks).map(name).collect()
 }
 
 fn pvd(listings: &[(f64, &str)]) -> String {
     let line = |(time, file): &(f64, &str)| format!("<DataSet timestep='{time}' file='{file}'/>\n");
     let lines: String = listings.iter().map(line).collect();
     format!("<VTKFile type='Collection'><Collection>\n{lines}</Collection></VTKFile>")
+}
+
+/// Lists the first of the `files`, one at each of the `times`.
+fn pvd_at(times: &[f64], files: &[impl AsRef<str>]) -> String {
+    let files = files.iter().map(AsRef::as_ref);
+    pvd(&Vec::from_iter(times.iter().copied().zip(files)))
 }
 
 #[test]
@@ -369,20 +385,40 @@ fn times_in_names_are_settled_by_the_files() {
     assert_eq!(found.tracks(), [("u", 5)]);
     found.has_times(&[-0.5, 0.0, 1e-5, 0.25, 2.0]);
 
+    for (files, name) in [
+        (["u_t_0_000.vtu", "u_t_0_500.vtu", "u_t_1_000.vtu"], "u_t"),
+        (["u_00_t0.0.vtu", "u_10_t0.5.vtu", "u_20_t1.0.vtu"], "u_t"),
+    ] {
+        let found = Found::of(&with_one_mesh(&files));
+        assert_eq!(found.tracks(), [(name, 3)]);
+        found.has_times(&[0.0, 0.5, 1.0]);
+    }
+    let found = Found::of(&with_one_mesh(&["u_1_t0.25.vtu", "u_2_t0.5.vtu"]));
+    assert_eq!(found.tracks(), [("u_t", 2)]);
+
     let found = Found::of(&with_one_mesh(&["t0.00.vtu", "t0.25.vtu", "t0.50.vtu"]));
     found.has_times(&[0.0, 0.25, 0.5]);
 }
 
 #[test]
 fn ranks_are_told_from_steps_by_their_meshes() {
+    // Its two meshes fill the same cube.
     let scratch = Scratch::with_folder("rank-then-step");
-    assert_eq!(Found::of(&scratch).tracks(), [("Fluid", 4)]);
-    assert!(new_files(&scratch).is_empty());
+    assert_eq!(
+        Found::of(&scratch).tracks(),
+        [("Fluid_0", 4), ("Fluid_1", 4)]
+    );
+    assert_eq!(
+        new_files(&scratch),
+        ["Fluid_0.vtk.series", "Fluid_1.vtk.series"]
+    );
 
+    // Its two meshes do not touch, and its indexes list nothing.
     let scratch = Scratch::with_folder("step-then-rank");
-    assert_eq!(Found::of(&scratch).tracks().len(), 1);
-    scratch.shell("rm in/*.pvtu");
-    assert_eq!(Found::of(&scratch).tracks(), [("M-Fluid.dt", 3)]);
+    assert_eq!(
+        Found::of(&scratch).tracks(),
+        [("M-Fluid.dt_r1", 3), ("M-Fluid.dt_r5", 3)]
+    );
 
     for (pattern, name) in [
         ("out_S.0R.vtu", "out"),
@@ -393,16 +429,10 @@ fn ranks_are_told_from_steps_by_their_meshes() {
         ("Cycle00000S/proc00000R.vtu", "Cycle"),
         ("M_S/M_S_R.vtu", "M/M"),
         ("u_R_0.S5.vtu", "u"),
+        ("case_2npR_t000S.vtu", "case_2np_t"),
+        ("u_t_S_R.vtu", "u_t"),
     ] {
-        let file = |at: usize| {
-            pattern
-                .replace('S', &(at / 2).to_string())
-                .replace('R', &(at % 2).to_string())
-        };
-        let files = Vec::from_iter((0..6).map(file));
-        let scratch = with_meshes(&Vec::from_iter(files.iter().map(String::as_str)), |at| {
-            piece(at % 2, 3)
-        });
+        let scratch = with_meshes(&names(pattern, 3, 2), |at| piece(at % 2, 3));
         let found = Found::of(&scratch);
         assert_eq!(found.tracks(), [(name, 3)], "{pattern}");
         assert!(found.warnings.is_empty(), "{:?}", found.warnings);
@@ -443,6 +473,7 @@ fn plain_names_give_the_series_its_name_and_steps() {
         (["outlet1_10.vtu", "outlet1_20.vtu"], "outlet1", [10, 20]),
         (["mesh2.0001.vtu", "mesh2.0002.vtu"], "mesh2", [1, 2]),
         (["u1.vtu", "u2.vtu"], "u", [1, 2]),
+        (["cuts/1/p.vtu", "cuts/2/p.vtu"], "cuts/p", [1, 2]),
         (["out.vtu.9", "out.vtu.10"], "out", [9, 10]),
     ] {
         let found = Found::of(&with_one_mesh(&files));
@@ -530,6 +561,17 @@ fn patients_and_outlets_are_not_steps() {
         ),
         (["P01.vtu", "P02.vtu"], true, ["P01", "P02"]),
         (["1/a.vtu", "2/a.vtu"], false, ["1/a", "2/a"]),
+        (["a_001.vtu", "a_002.vtu"], false, ["a_001", "a_002"]),
+        (
+            ["job_50/a.vtu", "job_60/a.vtu"],
+            false,
+            ["job_50/a", "job_60/a"],
+        ),
+        (
+            ["patient_0047.vtu", "patient_2213.vtu"],
+            false,
+            ["patient_0047", "patient_2213"],
+        ),
         (
             ["outlet1.vtu", "outlet2.vtu"],
             false,
@@ -566,11 +608,12 @@ fn outlets_come_with_any_steps_of_their_run() {
 #[test]
 fn a_run_that_remeshes_at_every_step_is_one_series() {
     for files in [
-        ["iso_1.vtu", "iso_2.vtu"],
-        ["iso001.vtu", "iso002.vtu"],
-        ["step_1/iso.vtu", "step_2/iso.vtu"],
+        &names("iso_S.vtu", 6, 1),
+        &names("iso_1S0.vtu", 6, 1),
+        &names("iso000S.vtu", 2, 1),
+        &names("step_S/iso.vtu", 2, 1),
     ] {
-        let scratch = with_meshes(&files, |at| cube(3 + at));
+        let scratch = with_meshes(files, |at| cube(3 + at));
         assert!(Found::of(&scratch).tracks()[1].0.ends_with("iso~2"));
         assert_eq!(new_files(&scratch).len(), 1);
     }
@@ -582,4 +625,171 @@ fn a_run_that_remeshes_at_every_step_is_one_series() {
         );
     }
     assert_eq!(Found::of(&scratch).tracks(), [("iso", 1), ("iso~2", 1)]);
+}
+
+#[test]
+fn a_run_that_remeshes_now_and_then_is_one_series() {
+    let scratch = with_meshes(&names("u_S.vtu", 4, 1), |at| cube([3, 4, 4, 5][at]));
+    assert_eq!(
+        Found::of(&scratch).tracks(),
+        [("u", 1), ("u~2", 2), ("u~3", 1)]
+    );
+}
+
+#[test]
+fn only_meshes_that_fit_together_are_ranks() {
+    type Body = fn(usize) -> Arc<Mesh>;
+    fn row(rank: usize, stride: f64) -> Arc<Mesh> {
+        hexahedra([5, 3, 3], |[x, y, z]| [x + stride * rank as f64, y, z])
+    }
+    let bodies: [(&str, Body, usize); 7] = [
+        ("rounded", |rank| row(rank, 4.0 + 1e-7), 1),
+        ("ghosts", |rank| row(rank, 3.0), 1),
+        ("apart", |rank| row(rank, 5.0), 3),
+        ("one apart", |rank| piece([0, 1, 3][rank], 3), 3),
+        ("crossing", |rank| row(rank, 3.3), 3),
+        ("refined", |rank| cube(3 + rank), 3),
+        ("nested", |rank| hexahedra([3 + rank, 3, 3], |at| at), 3),
+    ];
+    let files = names("aorta_R_001S0.vtu", 2, 3);
+    for (kind, body, count) in bodies {
+        let scratch = with_meshes(&files, |at| body(at % 3));
+        let steps = |found: Found| Vec::from_iter(found.tracks().iter().map(|track| track.1));
+        assert_eq!(steps(Found::of(&scratch)), vec![2; count], "{kind}");
+        scratch.write("in/u.pvd", pvd_at(&[1.0, 1.0, 1.0, 2.0, 2.0, 2.0], &files));
+        assert_eq!(steps(Found::of(&scratch)), vec![2; count], "{kind}");
+    }
+}
+
+#[test]
+fn images_are_ranks_if_they_abut_or_have_ghost_layers() {
+    for (stride, count) in [(4, 1), (5, 1), (3, 1), (1, 2), (7, 2)] {
+        let scratch = Scratch::new();
+        for (at, name) in names("in/u_R_0S0.vtk", 2, 2).iter().enumerate() {
+            let origin = at % 2 * stride;
+            let grid = format!(
+                "DIMENSIONS {} 2 2\nORIGIN {origin} 0 0\nSPACING 1 1 1",
+                5 + at % 2
+            );
+            let head = "# vtk DataFile Version 3.0\nu\nASCII\nDATASET STRUCTURED_POINTS";
+            scratch.write(name, format!("{head}\n{grid}\n"));
+        }
+        let found = Found::of(&scratch);
+        let is_apart = found.tracks().iter().any(|track| track.0 == "u_1");
+        assert_eq!(1 + usize::from(is_apart), count, "{stride}");
+    }
+}
+
+#[test]
+fn particles_are_ranks_only_by_a_word() {
+    let particles = |at: usize| cloud(&vec![[(at % 2) as f64, 0.0, 0.0]; 2 + at % 2]);
+    for (pattern, count) in [("rankR/u_S.vtu", 1), ("u_R_S.vtu", 2)] {
+        let scratch = with_meshes(&names(pattern, 2, 2), particles);
+        assert_eq!(Found::of(&scratch).tracks().len(), count, "{pattern}");
+    }
+}
+
+#[test]
+fn meshes_of_one_time_are_never_steps() {
+    for (stride, count) in [(1, 1), (2, 3)] {
+        let scratch = Scratch::new();
+        for (rank, name) in names("in/mesh_000R.vtu", 1, 3).iter().enumerate() {
+            scratch.write_step(name, &timed(&piece(stride * rank, 3), 0.5));
+        }
+        let found = Found::of(&scratch);
+        assert_eq!(found.tracks().len(), count);
+        assert!(found.warnings.is_empty() && new_files(&scratch).is_empty());
+    }
+}
+
+#[test]
+fn a_number_on_a_word_is_a_label_beside_a_padded_counter() {
+    let found = Found::of(&with_one_mesh(&names("re1R0_000S.vtu", 4, 2)));
+    assert_eq!(found.tracks(), [("re100", 4), ("re110", 4)]);
+    Found::of(&with_one_mesh(&names("u_1R0_000S.vtu", 4, 2))).warns_once("two ways");
+}
+
+#[test]
+fn a_file_that_a_restart_overwrote_has_the_later_time() {
+    let scratch = with_one_mesh(&names("u_S.vtu", 3, 1));
+    let files = [0, 1, 2, 0].map(|step| format!("u_{step}.vtu"));
+    scratch.write("in/u.pvd", pvd_at(&[0.0, 1.0, 2.0, 3.0], &files));
+    let found = Found::of(&scratch);
+    found.has_times(&[1.0, 2.0, 3.0]);
+    found.warns_once("1 file(s), such as u_0.vtu, are listed again");
+}
+
+#[test]
+fn pieces_stay_together_in_an_index_that_is_restarted_or_cut() {
+    let files = names("u_R_S.vtu", 4, 2);
+    let scratch = with_meshes(&files, |at| piece(at % 2, 3));
+    let index = |times: [f64; 4]| pvd_at(times.map(|time| [time; 2]).as_flattened(), &files);
+    for times in [[1.0, 2.0, 1.0, 2.0], [1.0, 2.0, 2.0, 3.0]] {
+        scratch.write("in/u.pvd", index(times));
+        let found = Found::of(&scratch);
+        assert_eq!(found.tracks(), [("u", 4)]);
+        found.has_times(&times);
+    }
+    let whole = index([1.0, 2.0, 3.0, 4.0]);
+    scratch.write("in/u.pvd", &whole[..whole.find("u_1_3").unwrap()]);
+    let found = Found::of(&scratch);
+    assert_eq!(found.tracks(), [("u", 4)]);
+    found.has_times(&[1.0, 2.0, 3.0, 4.0]);
+}
+
+#[test]
+fn a_restart_with_its_own_index_continues_the_track() {
+    let files = names("u_S.vtu", 4, 1);
+    let scratch = with_one_mesh(&files);
+    scratch.write("in/u.pvd", pvd_at(&[1.0, 2.0], &files));
+    for first in [1, 2] {
+        let times = [1.0, 2.0, 3.0, 4.0];
+        scratch.write("in/again.pvd", pvd_at(&times[first..], &files[first..]));
+        let found = Found::of(&scratch);
+        assert_eq!((found.tracks(), found.warnings.len()), (vec![("u", 4)], 0));
+        found.has_times(&times);
+    }
+    scratch.write("in/again.pvd", pvd_at(&[1.0, 2.0], &files[2..]));
+    assert_eq!(Found::of(&scratch).tracks(), [("again", 2), ("u", 2)]);
+}
+
+#[test]
+fn files_with_different_arrays_at_every_time_are_parts() {
+    let scratch = Scratch::new();
+    let files = names("u00000S.vtu", 4, 1);
+    for (at, name) in files.iter().enumerate() {
+        let values = Array::new(1, &[1.0; 27]).unwrap();
+        let step = Step::new(0, None, cube(3)).with(["u", "p"][at % 2], Place::Point, values);
+        scratch.write_step(&format!("in/{name}"), &step);
+    }
+    scratch.write("in/u.pvd", pvd_at(&[1.0, 1.0, 2.0, 2.0], &files));
+    let found = Found::of(&scratch);
+    assert_eq!(found.tracks(), [("u", 2), ("u/1", 2)]);
+    assert!(found.warnings.is_empty(), "{:?}", found.warnings);
+}
+
+#[test]
+fn warnings_count_the_files_of_all_parts() {
+    let files = [
+        "a_1.vtu", "b_1.vtu", "a_2.vtu", "b_2.vtu", "a_3.vtu", "b_3.vtu",
+    ];
+    let scratch = with_one_mesh(&files);
+    scratch.write("in/u.pvd", pvd_at(&[1.0, 1.0, 2.0, 2.0], &files));
+    Found::of(&scratch).warns_once("2 more file(s)");
+    scratch.shell("rm in/*_1.vtu");
+    Found::of(&scratch).warns_once("a_1.vtu, which is missing; 2 of its files are");
+}
+
+#[test]
+fn indexes_of_pieces_are_steps_however_the_mesh_is_shared_out() {
+    let scratch = with_meshes(&names("u_S_R.vtu", 2, 2), |at| piece([0, 1, 1, 0][at], 3));
+    for step in 0..2 {
+        let pieces = format!("<Piece Source='u_{step}_0.vtu'/><Piece Source='u_{step}_1.vtu'/>");
+        scratch.write(
+            &format!("in/u_{step}.pvtu"),
+            format!("<VTKFile>{pieces}</VTKFile>"),
+        );
+    }
+    let found = Found::of(&scratch);
+    assert_eq!(found.tracks().iter().map(|track| track.1).sum::<usize>(), 2);
 }

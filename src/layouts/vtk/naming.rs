@@ -12,7 +12,7 @@ const MOST_DIGITS: usize = 18;
 const LEAST_GLUED_DIGITS: usize = 3;
 pub const SEPARATORS: [char; 4] = ['_', '-', '.', ' '];
 
-/// A number such as `007`, `-0.25` or `1e-05`.
+/// A number such as `007`, `-0.25`, `1e-05`, or the `0_25` of `t_0_25`.
 pub struct Numeral {
     pub span: Range<usize>,
     pub value: f64,
@@ -73,12 +73,22 @@ fn digits_after(text: &str, at: usize, marks: &[&str]) -> Option<Range<usize>> {
     (length > 0).then_some(start..start + length)
 }
 
+/// What may be the point of a number that comes after `before`. Some writers keep dots out of names.
+fn decimal_points(before: &str) -> &'static [&'static str] {
+    let before = before.strip_suffix(SEPARATORS).unwrap_or(before);
+    let word = before.rsplit(|c: char| !c.is_alphabetic()).next();
+    match word {
+        Some("t" | "time" | "Time") => &[".", "_"],
+        _ => &["."],
+    }
+}
+
 impl Numeral {
     /// The first in `text` from `from` on.
     fn find(text: &str, from: usize) -> Option<Self> {
         let first = from + text[from..].find(|c: char| c.is_ascii_digit())?;
         let whole = digits_after(text, first, &[""])?;
-        let fraction = digits_after(text, whole.end, &["."]);
+        let fraction = digits_after(text, whole.end, decimal_points(&text[..first]));
         let end = fraction.as_ref().unwrap_or(&whole).end;
         let exponent = digits_after(text, end, &["e-", "e+", "E-", "E+"]);
         let end = exponent.as_ref().map_or(end, |digits| digits.end);
@@ -87,7 +97,7 @@ impl Numeral {
         let is_negative = before_dash.is_some_and(|text| !text.ends_with(char::is_alphanumeric));
         let span = first - usize::from(is_negative)..end;
         Some(Self {
-            value: text[span.clone()].parse().ok()?,
+            value: text[span.clone()].replace('_', ".").parse().ok()?,
             span,
             whole,
             fraction,
@@ -168,6 +178,11 @@ impl<'a> Name<'a> {
     pub fn is_glued(&self, numeral: usize) -> bool {
         self.before(numeral)
             .ends_with(|c: char| c.is_ascii_alphabetic())
+    }
+
+    /// As in `Re100` or `100rpm`.
+    pub fn touches_word(&self, numeral: usize) -> bool {
+        self.is_glued(numeral) || self.after(numeral).starts_with(char::is_alphabetic)
     }
 
     /// Whether it is a few digits glued to a word, as in `outlet2`.

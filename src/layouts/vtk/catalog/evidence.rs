@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::bounds::Bounds;
 use super::index_set::IndexSet;
+use super::tiling::{Fit, fit};
 use crate::disk::Root;
 use crate::layouts::vtk::document::{Document, MeshMemo};
-use crate::series::{Array, FieldKey, Lattice, Mesh, Place, Points};
+use crate::series::{FieldKey, Mesh, Place};
 
 /// The pairs of files that speak for a whole series.
 const SAMPLES: usize = 3;
-/// Meshes that have no thickness may lie this share of their size apart, and still be in one place.
-const SLACK: f64 = 0.02;
 
 /// From one file to the next, in rising order of how like two steps they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,16 +55,29 @@ impl Change {
         let has_one_time = matches!(self.clock, Clock::Stands | Clock::Unknown);
         has_one_time && self.keeps_arrays && !self.is_one_mesh()
     }
+}
 
-    /// Whether they could not as well be steps of a run that remeshes.
-    pub fn shows_ranks(self) -> bool {
-        self.suits_ranks() && (self.clock == Clock::Stands || self.mesh == Likeness::Apart)
-    }
+/// The middle one of each of up to `count` equal shares of the `items`.
+pub fn spread<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
+    let shares = items.chunks(items.len().div_ceil(count).max(1));
+    shares.map(|share| &share[share.len() / 2])
 }
 
 pub trait Evidence {
     /// Nothing if either file cannot be read.
     fn compare(&self, names: [&str; 2]) -> Option<Change>;
+
+    /// Nothing if one of the files cannot be read.
+    fn fit(&self, names: &[&str]) -> Option<Fit>;
+
+    /// Whether their meshes are surely the same, where that is cheap to tell.
+    fn spell_one_mesh(&self, _names: [&str; 2]) -> bool {
+        false
+    }
+
+    fn have_one_mesh(&self, names: [&str; 2]) -> bool {
+        self.spell_one_mesh(names) || self.compare(names).is_some_and(Change::is_one_mesh)
+    }
 
     /// The changes within a few of the `pairs`, spread over all of them, in rising order.
     fn sample(&self, pairs: &[[&str; 2]]) -> Vec<Change> {
@@ -101,13 +114,17 @@ struct Glimpse {
 }
 
 impl Peeking<'_> {
-    fn glimpse(&self, path: &Path, memo: &MeshMemo) -> Option<Glimpse> {
-        if let Some(index) = self.indexes.usable.get(path) {
-            let first = self.glimpse(&index.listed.first()?.0, memo)?;
-            let time = index.time.or(first.time);
-            return Some(Glimpse { time, ..first });
-        }
-        let mut document = Document::open(path).ok()?;
+    /// The file itself, or the first below an index, with the time that the indexes give it.
+    fn open(&self, path: &Path) -> Option<(Document, Option<f64>)> {
+        let Some(index) = self.indexes.usable.get(path) else {
+            return Some((Document::open(path).ok()?, None));
+        };
+        let (document, time) = self.open(&index.listed.first()?.0)?;
+        Some((document, index.time.or(time)))
+    }
+
+    fn glimpse(&self, name: &str, memo: &MeshMemo) -> Option<Glimpse> {
+        let (mut document, time) = self.open(&self.root.path_of(name))?;
         let mut fields = BTreeSet::new();
         // Without a slot, an array is not decoded.
         for node in &mut document.outline.nodes {
@@ -118,7 +135,7 @@ impl Peeking<'_> {
         }
         let step = document.step(0, 0, memo).ok()?;
         Some(Glimpse {
-            time: step.time,
+            time: time.or(step.time),
             mesh: step.mesh,
             fields,
         })
@@ -128,8 +145,8 @@ impl Peeking<'_> {
 impl Evidence for Peeking<'_> {
     fn compare(&self, names: [&str; 2]) -> Option<Change> {
         let memo = MeshMemo::default();
-        let first = self.glimpse(&self.root.path_of(names[0]), &memo)?;
-        let next = self.glimpse(&self.root.path_of(names[1]), &memo)?;
+        let first = self.glimpse(names[0], &memo)?;
+        let next = self.glimpse(names[1], &memo)?;
         let clock = match first.time.zip(next.time) {
             None => Clock::Unknown,
             Some((first, next)) if first < next => Clock::Runs,
@@ -146,6 +163,19 @@ impl Evidence for Peeking<'_> {
             keeps_arrays: has_empty || first.fields == next.fields,
         })
     }
+
+    fn fit(&self, names: &[&str]) -> Option<Fit> {
+        let read = |name: &str| Some(self.glimpse(name, &MeshMemo::default())?.mesh);
+        fit(names, read)
+    }
+
+    fn spell_one_mesh(&self, names: [&str; 2]) -> bool {
+        let [first, next] = names.map(|name| {
+            let (document, _) = self.open(&self.root.path_of(name))?;
+            document.fingerprint(0, 0).ok()
+        });
+        first.is_some() && first == next
+    }
 }
 
 fn likeness(first: &Mesh, next: &Mesh) -> Likeness {
@@ -161,39 +191,7 @@ fn likeness(first: &Mesh, next: &Mesh) -> Likeness {
     }
 }
 
-/// The centre and the width of a mesh along each axis.
-fn extents(mesh: &Mesh) -> Option<[(f64, f64); 3]> {
-    let positions = match mesh.points() {
-        _ if mesh.points().count() == 0 => return None,
-        Points::Lattice(lattice) => corners(lattice)?,
-        listed => listed.positions(),
-    };
-    Some([0, 1, 2].map(|axis| {
-        let along = || positions.iter().map(|position| position[axis]);
-        let least = along().fold(f64::INFINITY, f64::min);
-        let most = along().fold(f64::NEG_INFINITY, f64::max);
-        (least.midpoint(most), most - least)
-    }))
-}
-
-fn corners(lattice: &Lattice) -> Option<Vec<[f64; 3]>> {
-    let ends = |axis: &Array| Array::new(1, &[axis.value(0), axis.value(axis.len() - 1)]).ok();
-    let [x, y, z] = lattice.axes.each_ref().map(ends);
-    let corners = Lattice {
-        axes: [x?, y?, z?],
-        frame: lattice.frame,
-    };
-    Some(Points::Lattice(Arc::new(corners)).positions())
-}
-
-/// Whether the centre of the smaller lies within the larger, along every axis.
 fn are_in_one_place(first: &Mesh, next: &Mesh) -> bool {
-    let Some((first, next)) = extents(first).zip(extents(next)) else {
-        return false;
-    };
-    let size = first.iter().map(|(_, width)| *width).fold(0.0, f64::max);
-    let overlaps = |((centre, width), (other_centre, other_width)): ((f64, f64), (f64, f64))| {
-        (centre - other_centre).abs() <= width.max(other_width) / 2.0 + SLACK * size
-    };
-    first.into_iter().zip(next).all(overlaps)
+    let both = Bounds::of(first).zip(Bounds::of(next));
+    both.is_some_and(|(first, next)| first.is_in_place_of(next))
 }

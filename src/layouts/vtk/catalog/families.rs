@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
+use super::counter::{Counted, counted};
 use super::evidence::{Change, Clock, Evidence};
-use super::hints::{Hint, counts_ranks, hint, is_rank_word, word};
+use super::hints::{Hint, counts_ranks, hint, is_zero_padded, word};
+use super::ranks::are_ranks;
 use super::table::Table;
 use crate::layouts::vtk::naming::{Column, Name, View, stem};
 
@@ -59,8 +61,6 @@ enum Verdict {
     Series {
         step: Option<Column>,
         ranks: Vec<Column>,
-        /// The step's number is a time, and the files give none.
-        names_give_times: bool,
     },
     SplitAlong(Column),
     Halve(usize),
@@ -73,8 +73,8 @@ struct Axis {
     column: Column,
     hint: Hint,
     counts_ranks: bool,
-    /// Whether a whole word calls it a rank. The `r` of `mesh_r2` may be a refinement.
-    is_called_rank: bool,
+    /// Whether its name suggests a rank, and the files bear that out.
+    is_named_rank: bool,
     change: Option<Change>,
 }
 
@@ -84,12 +84,23 @@ impl Axis {
         is_plain || self.change.is_some_and(Change::suits_steps)
     }
 
-    /// `is_sole_doubt` if the steps are known to lie along another axis.
-    fn is_ranks(&self, is_sole_doubt: bool) -> bool {
-        let needs_no_proof = is_sole_doubt || self.is_called_rank;
-        let fits =
-            |change: Change| change.shows_ranks() || (needs_no_proof && change.suits_ranks());
-        self.counts_ranks && self.change.is_some_and(fits)
+    /// Among the `axes`, the one with the most is the steps.
+    fn merit(&self, table: &Table, axes: &[Self]) -> impl Ord {
+        let is_padded = |axis: &Self| is_zero_padded(table, axis.column);
+        // As in `Re100_0007`.
+        let is_quantity = table.first().touches_word(self.column.numeral)
+            && !is_padded(self)
+            && axes.iter().any(is_padded);
+        // Ranks have different meshes, and runs are seldom counted from 0.
+        let counts_steps = is_padded(self)
+            && table.values(self.column)[0] == 0
+            && self.change.is_some_and(Change::is_one_mesh);
+        (
+            self.change.map(|change| (change.clock, change.mesh)),
+            self.hint == Hint::Step,
+            !is_quantity,
+            self.hint == Hint::Counter && (!self.counts_ranks || counts_steps),
+        )
     }
 }
 
@@ -126,13 +137,11 @@ struct Sorter<'a> {
 impl Sorter<'_> {
     fn sort(&mut self, table: &Table, mut settled: Settled) {
         match self.judge(table, &settled) {
-            Verdict::Series {
-                step,
-                ranks,
-                names_give_times,
-            } => {
+            Verdict::Series { step, ranks } => {
                 let family = match step {
-                    Some(step) => stepped(table, step, &ranks, names_give_times),
+                    Some(step) => {
+                        stepped(table, step, &ranks, self.time_numeral(table, step, &ranks))
+                    }
                     None => of_one_step(table, &ranks, &settled.kept),
                 };
                 self.families.all.push(family);
@@ -173,21 +182,66 @@ impl Sorter<'_> {
         };
         match columns[..] {
             [] => return series(None, &[]),
-            [only] if is_plain(only) => return series(Some(only), &[]),
+            [only] if is_plain(only) => return self.judge_plain(table, only),
             _ => {}
         }
         let is_two_numbers = |column: &&Column| self.is_two_numbers(table, **column, &columns);
         if let Some(column) = columns.iter().find(is_two_numbers) {
             return Verdict::Halve(column.numeral);
         }
-        let axis = |&column: &Column| Axis {
-            column,
-            hint: hint(table, column),
-            counts_ranks: counts_ranks(table, column),
-            is_called_rank: is_rank_word(word(table.first(), column.numeral)),
-            change: self.evidence.typical(&table.neighbours(column, &columns)),
+        let axis = |&column: &Column| {
+            let hint = hint(table, column);
+            let may_name_rank = matches!(hint, Hint::Rank | Hint::Label);
+            Axis {
+                column,
+                hint,
+                counts_ranks: counts_ranks(table, column),
+                is_named_rank: may_name_rank && self.is_rank(table, column, &columns),
+                change: self.evidence.typical(&table.neighbours(column, &columns)),
+            }
         };
-        weigh(table, &Vec::from_iter(columns.iter().map(axis)))
+        let axes = Vec::from_iter(columns.iter().map(axis));
+        let is_rank = |axis: &Axis| match axis.hint {
+            Hint::Counter => self.is_rank(table, axis.column, &columns),
+            _ => axis.is_named_rank,
+        };
+        weigh(table, &axes, is_rank)
+    }
+
+    fn judge_plain(&self, table: &Table, only: Column) -> Verdict {
+        if hint(table, only) != Hint::Counter {
+            return series(Some(only), &[]);
+        }
+        match counted(table, only, self.evidence) {
+            Counted::Steps => series(Some(only), &[]),
+            Counted::Ranks => Verdict::Series {
+                step: None,
+                ranks: vec![only],
+            },
+            Counted::Bodies => Verdict::SplitAlong(only),
+        }
+    }
+
+    fn is_rank(&self, table: &Table, column: Column, columns: &[Column]) -> bool {
+        are_ranks(table.along(column, columns), column, self.evidence)
+    }
+
+    /// The decimal that rises with the steps, if the files give no times of their own.
+    fn time_numeral(&self, table: &Table, step: Column, ranks: &[Column]) -> Option<usize> {
+        let steps = table.split(&[step]);
+        let is_time = |&numeral: &usize| {
+            let is_count =
+                |column: &Column| column.numeral == numeral && column.view != View::Decimal;
+            let is_decimal = table.column(numeral, View::Integer).is_none();
+            let values = steps
+                .iter()
+                .map(|step| step.first().numerals[numeral].value);
+            let is_free = !is_count(&step) && !ranks.iter().any(is_count);
+            is_decimal && is_free && values.is_sorted_by(|earlier, later| earlier < later)
+        };
+        let numeral = (0..table.first().numerals.len()).find(is_time)?;
+        let change = self.evidence.typical(&table.neighbours(step, ranks))?;
+        (change.clock == Clock::Unknown).then_some(numeral)
     }
 
     /// One that tells runs or patches apart, whatever the others mean.
@@ -198,7 +252,7 @@ impl Sorter<'_> {
             is_plain && !is_in_folder(column) && !counts_ranks(table, column)
         });
         let is_naming = |&column: &Column| match hint(table, column) {
-            Hint::Label => true,
+            Hint::Label => !self.is_rank(table, column, columns),
             Hint::Case => columns.len() > 1 || !self.is_surely_steps(table, column),
             Hint::Rank => false,
             Hint::Step if column.view == View::Decimal => false,
@@ -214,7 +268,7 @@ impl Sorter<'_> {
         starts_so && self.evidence.sample(&pairs).iter().all(is_step)
     }
 
-    /// Whether a dot stands between a step and a rank, and not within a time.
+    /// Whether a point stands between a step and a rank, and not within a time.
     fn is_two_numbers(&self, table: &Table, column: Column, columns: &[Column]) -> bool {
         let Some(halves) = table
             .halves(column.numeral)
@@ -222,6 +276,11 @@ impl Sorter<'_> {
         else {
             return false;
         };
+        // As in `t1_0001`, `t1_0002`.
+        let is_underscore = digits(table, column).contains('_');
+        if is_underscore && counts_ranks(table, halves[1]) {
+            return true;
+        }
         let mut axes = Vec::from(halves);
         axes.extend(columns.iter().filter(|&&other| other != column));
         halves.into_iter().any(|half| {
@@ -235,37 +294,27 @@ fn series(step: Option<Column>, ranks: &[Axis]) -> Verdict {
     Verdict::Series {
         step,
         ranks: ranks.iter().map(|axis| axis.column).collect(),
-        names_give_times: false,
     }
 }
 
 /// Takes the axis that is most like time for the steps, if the others can then be ranks.
-fn weigh(table: &Table, axes: &[Axis]) -> Verdict {
-    let is_rank_by_word = |axis: &Axis| axis.hint == Hint::Rank && axis.is_ranks(false);
-    if axes.iter().all(is_rank_by_word) {
+fn weigh(table: &Table, axes: &[Axis], is_rank: impl Fn(&Axis) -> bool) -> Verdict {
+    if axes.iter().all(|axis| axis.is_named_rank) {
         return series(None, axes);
     }
     if let [only] = axes
         && only.column.view == View::Fraction
     {
-        return if only.is_ranks(false) {
+        return if is_rank(only) {
             series(None, axes)
         } else {
             two_ways(table, axes)
         };
     }
 
-    let mut best = Vec::from_iter(axes.iter().filter(|axis| !is_rank_by_word(axis)));
-    let merit = |axis: &Axis| {
-        let change = axis.change.map(|change| (change.clock, change.mesh));
-        (
-            change,
-            axis.hint == Hint::Step,
-            axis.hint == Hint::Counter && !axis.counts_ranks,
-        )
-    };
-    let most = best.iter().map(|axis| merit(axis)).max();
-    best.retain(|axis| Some(merit(axis)) == most);
+    let mut best = Vec::from_iter(axes.iter().filter(|axis| !axis.is_named_rank));
+    let most = best.iter().map(|axis| axis.merit(table, axes)).max();
+    best.retain(|axis| Some(axis.merit(table, axes)) == most);
     let is_in_folder = |axis: &Axis| table.first().is_in_folder(axis.column.numeral);
     let [step] = best[..] else {
         let naming = best
@@ -282,9 +331,8 @@ fn weigh(table: &Table, axes: &[Axis]) -> Verdict {
             .filter(|axis| axis.column != step.column)
             .copied(),
     );
-    // Runs in folders may share their meshes, and each remesh as it goes.
-    let is_sole_doubt = !is_in_folder(step) || step.hint == Hint::Step;
-    if let Some(other) = others.iter().find(|axis| !axis.is_ranks(is_sole_doubt)) {
+    if let Some(other) = others.iter().find(|axis| !is_rank(axis)) {
+        // Runs in folders may share their meshes, and each remesh as it goes.
         let is_run = is_in_folder(step) && step.hint != Hint::Step && other.hint == Hint::Counter;
         let has_times = step
             .change
@@ -297,14 +345,7 @@ fn weigh(table: &Table, axes: &[Axis]) -> Verdict {
     }
     let is_decimal = step.column.view == View::Decimal;
     match (step.may_be_steps(), is_decimal) {
-        (true, _) => Verdict::Series {
-            step: Some(step.column),
-            ranks: others.iter().map(|axis| axis.column).collect(),
-            names_give_times: is_decimal
-                && step
-                    .change
-                    .is_some_and(|change| change.clock == Clock::Unknown),
-        },
+        (true, _) => series(Some(step.column), &others),
         (false, true) => Verdict::Unclear(format!(
             "{} may be a time, but the files named like it have neither times nor one mesh",
             digits(table, step.column)
@@ -339,15 +380,16 @@ fn alone(file: &str) -> Family {
 }
 
 fn in_rank_order(table: &Table, ranks: &[Column]) -> Vec<String> {
-    let pieces = table.split(ranks);
-    pieces
-        .iter()
-        .map(|piece| piece.first().text.into())
-        .collect()
+    let names = table.in_order_of(ranks);
+    names.into_iter().map(String::from).collect()
 }
 
 /// The table's pattern without the numbers that vary, the `others` and the words for its `ranks`.
-fn series_name(table: &Table, others: Option<Range<usize>>, ranks: &[Column]) -> String {
+fn series_name(
+    table: &Table,
+    others: impl IntoIterator<Item = Range<usize>>,
+    ranks: &[Column],
+) -> String {
     let name = table.first();
     let mut removed = table.varying_ranges();
     removed.extend(others);
@@ -362,12 +404,8 @@ fn series_name(table: &Table, others: Option<Range<usize>>, ranks: &[Column]) ->
                 .map(|start| start..before.len()),
         );
     }
-    name.without(removed)
-}
-
-/// Drops what is left of a folder that was only a time or a rank.
-fn without_empty_folders(name: &str) -> String {
-    name.replace("//", "/")
+    // A folder may have been only a number.
+    name.without(removed).replace("//", "/")
 }
 
 fn of_one_step(table: &Table, ranks: &[Column], kept: &[usize]) -> Family {
@@ -386,7 +424,7 @@ fn of_one_step(table: &Table, ranks: &[Column], kept: &[usize]) -> Family {
         });
     let (number, range) = whole.or_else(|| table.first().own_step(&taken)).unzip();
     Family {
-        name: without_empty_folders(&series_name(table, range, ranks)),
+        name: series_name(table, range, ranks),
         steps: vec![NamedStep {
             number: number.unwrap_or(0),
             time: None,
@@ -397,24 +435,26 @@ fn of_one_step(table: &Table, ranks: &[Column], kept: &[usize]) -> Family {
 }
 
 /// Steps that are named by their times are numbered from 0.
-fn stepped(table: &Table, column: Column, ranks: &[Column], names_give_times: bool) -> Family {
+fn stepped(table: &Table, column: Column, ranks: &[Column], time: Option<usize>) -> Family {
     let is_decimal = column.view == View::Decimal;
     let step = |(position, pieces): (i64, Table)| {
         let name = pieces.first();
         NamedStep {
             number: name.key(column).filter(|_| !is_decimal).unwrap_or(position),
-            time: names_give_times.then(|| name.numerals[column.numeral].value),
+            time: time.map(|numeral| name.numerals[numeral].value),
             files: in_rank_order(&pieces, ranks),
         }
     };
-    let name = series_name(table, table.first().range(column), ranks);
-    let is_plain = !is_decimal && ranks.is_empty();
+    let varying = table.varying(&[]);
+    let is_time = |other: &&Column| {
+        other.view == View::Decimal
+            && other.numeral != column.numeral
+            && ranks.iter().all(|rank| rank.numeral != other.numeral)
+    };
+    let removed = varying.iter().filter(is_time).chain([&column]);
+    let removed = removed.filter_map(|&column| table.first().range(column));
     Family {
-        name: if is_plain {
-            name
-        } else {
-            without_empty_folders(&name)
-        },
+        name: series_name(table, removed, ranks),
         steps: (0..).zip(table.split(&[column])).map(step).collect(),
         is_timeless: false,
     }

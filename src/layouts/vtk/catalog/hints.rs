@@ -10,11 +10,13 @@ const PATIENT_WORDS: &str = "patient pat subject subj sub participant volunteer 
 const RUN_WORDS: &str = "case run sim simulation model sample test trial job design variant";
 const PATCH_WORDS: &str = "outlet inlet outflow inflow cap wall face patch boundary surface branch \
                            vessel segment slice plane probe block region zone body";
-/// A folder's number that is padded to this width is not one of a few cases.
-const PADDED_FOLDER_DIGITS: usize = 4;
+/// A number that is padded to this width is not one of a few cases.
+const LONG_PADDING: usize = 4;
 const PADDED_FILE_DIGITS: usize = 3;
 /// The least distance between two numbers that marks them as saved steps.
 const LEAST_LONE_STRIDE: i64 = 10;
+/// So many evenly spaced numbers are likelier steps than cases.
+pub const MANY_STEPS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Hint {
@@ -28,7 +30,7 @@ pub enum Hint {
     Doubtful,
     /// As in `P03/`: a step only if both the times and the meshes say so.
     Case,
-    /// As in `outlet3_010`: part of the series' name.
+    /// As in `outlet3_010`: part of the series' name, unless the files show that it is a rank.
     Label,
 }
 
@@ -75,8 +77,29 @@ pub fn counts_ranks(table: &Table, column: Column) -> bool {
     match hint(table, column) {
         Hint::Rank => true,
         Hint::Counter => is_count,
+        Hint::Label => is_count && !is_among(word(table.first(), column.numeral), PATCH_WORDS),
         _ => false,
     }
+}
+
+/// Whether some number in the column starts with a needless zero.
+pub fn is_zero_padded(table: &Table, column: Column) -> bool {
+    table.rows.iter().any(|name| {
+        let digits = &name.text[name.range(column).unwrap_or_default()];
+        digits.len() > 1 && digits.starts_with('0')
+    })
+}
+
+/// Whether the numbers are enough to make steps of files that have neither times nor one mesh.
+pub fn looks_like_steps(table: &Table, column: Column) -> bool {
+    let values = table.values(column);
+    let strides = Vec::from_iter(values.windows(2).map(|pair| pair[1] - pair[0]));
+    // A run may have gaps, and a last step out of turn.
+    let repeats = strides.windows(2).filter(|pair| pair[0] == pair[1]).count();
+    let is_regular = values.len() >= MANY_STEPS && 2 * repeats >= strides.len() - 1;
+    let is_long = is_zero_padded(table, column) && width(table, column) >= LONG_PADDING;
+    let is_patient = is_among(word(table.first(), column.numeral), PATIENT_WORDS);
+    (is_regular || is_long) && !is_patient
 }
 
 pub fn hint(table: &Table, column: Column) -> Hint {
@@ -121,7 +144,7 @@ fn in_folder(table: &Table, column: Column, word: &str) -> Hint {
         return Hint::Doubtful;
     }
     let values = table.values(column);
-    let is_padded = width(table, column) >= PADDED_FOLDER_DIGITS;
+    let is_padded = width(table, column) >= LONG_PADDING;
     let is_counted = values[0] == 1 && values.get(1) == Some(&2);
     let is_run = is_among(word, RUN_WORDS) && (is_counted || name.is_glued(numeral));
     let is_glued_count = name.is_glued(numeral) && !is_padded;

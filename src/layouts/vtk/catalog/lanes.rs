@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::evidence::{Change, Evidence, Likeness};
+use super::evidence::{Change, Evidence};
 use super::hints::counts_ranks;
+use super::ranks::{are_ranks, fullest};
 use super::table::Table;
 use crate::layouts::vtk::index::Listing;
 use crate::layouts::vtk::naming::Name;
@@ -103,28 +104,43 @@ fn has_parts(files: &[Listed], evidence: &dyn Evidence) -> bool {
     let distinct: HashSet<_> = files.iter().map(|file| file.name).collect();
     let names: Vec<_> = distinct.into_iter().map(Name::new).collect();
     let is_one_count = Table::of(&names).is_some_and(|table| table.counter().is_some());
-    let change = || evidence.typical(&pairs);
+    let is_unlike_steps = |change: Change| !change.keeps_arrays || !change.suits_steps();
+    let differ = || evidence.typical(&pairs).is_some_and(is_unlike_steps);
     if is_one_count {
-        is_habit && change().is_some_and(|change| !change.suits_steps())
+        is_habit && differ()
     } else {
-        let differs = |change: Change| !change.keeps_arrays || !change.suits_steps();
-        is_habit || change().is_some_and(differs)
+        is_habit || differ()
     }
 }
 
 /// The first file at each time, then the second, and so on.
 fn parts(files: Vec<Listed>) -> Vec<Vec<Listed>> {
-    let is_listed_by_time = is_listed_by_time(&files);
+    if is_listed_by_time(&files) {
+        let mut places = places_within_times(&files).into_iter();
+        return grouped(files, |_| places.next());
+    }
     let mut counts = HashMap::<_, usize>::new();
     grouped(files, |file| {
-        // A restart may then list the same times again.
-        if is_listed_by_time && !counts.contains_key(&file.instant()) {
-            counts.clear();
-        }
         let count = counts.entry(file.instant()).or_default();
         *count += 1;
         *count
     })
+}
+
+/// Each file's place among those next to it that have its time.
+fn places_within_times(files: &[Listed]) -> Vec<usize> {
+    let runs = files.chunk_by(|a, b| a.instant() == b.instant());
+    let lengths = Vec::from_iter(runs.map(<[_]>::len));
+    let mut places = Vec::new();
+    for (at, &length) in lengths.iter().enumerate() {
+        let parts = match lengths[at.saturating_sub(1)..] {
+            // A restart wrote its first time again.
+            [before, _, after, ..] if at > 0 && before == after && length == 2 * after => after,
+            _ => length,
+        };
+        places.extend((0..length).map(|place| place % parts));
+    }
+    places
 }
 
 /// Gives the lanes that are ranks of one mesh one label.
@@ -137,10 +153,7 @@ fn join_ranks(lanes: &mut [Lane], evidence: &dyn Evidence) {
     };
     let candidates = lanes.iter_mut().filter(may_be_rank);
     for alike in grouped(candidates, |lane| Name::new(lane.files[0].name).pattern()) {
-        let files = alike.iter().flat_map(|lane| &lane.files);
-        let moments = grouped(files, |file| file.instant());
-        let fullest = moments.iter().max_by_key(|moment| moment.len());
-        if alike.len() > 1 && fullest.is_some_and(|moment| are_ranks(moment, evidence)) {
+        if alike.len() > 1 && are_one_mesh(&alike, evidence) {
             let label = alike[0].label.clone();
             for lane in alike {
                 lane.rank = Some(std::mem::replace(&mut lane.label, label.clone()));
@@ -149,17 +162,25 @@ fn join_ranks(lanes: &mut [Lane], evidence: &dyn Evidence) {
     }
 }
 
-fn are_ranks(files: &[&Listed], evidence: &dyn Evidence) -> bool {
-    let names: Vec<_> = files.iter().map(|file| Name::new(file.name)).collect();
-    let Some(table) = Table::of(&names) else {
+fn are_one_mesh<'a>(lanes: &[&mut Lane<'a>], evidence: &dyn Evidence) -> bool {
+    let mut files = Vec::new();
+    for lane in lanes {
+        // A restart gives a lane two files at one time.
+        let mut seen = HashSet::new();
+        let latest_first = lane.files.iter().rev();
+        files.extend(latest_first.filter(|file| seen.insert(file.instant())));
+    }
+    let moments = fullest(grouped(files, |file: &&Listed| file.instant()), Vec::len);
+    let names =
+        |moment: &Vec<&Listed<'a>>| Vec::from_iter(moment.iter().map(|file| Name::new(file.name)));
+    let names = Vec::from_iter(moments.iter().map(names));
+    let steps = Vec::from_iter(names.iter().filter_map(|names| Table::of(names)));
+    let Some(table) = steps.first() else {
         return false;
     };
     let all_numerals = Vec::from_iter(0..table.first().numerals.len());
     let columns = table.varying(&all_numerals);
-    let is_rank = |&column: &_| table.is_told_apart_by(&[column]) && counts_ranks(&table, column);
-    let Some(rank) = columns.into_iter().find(is_rank) else {
-        return false;
-    };
-    let change = evidence.typical(&table.neighbours(rank, &[]));
-    change.is_some_and(|change| change.keeps_arrays && change.mesh != Likeness::Same)
+    let is_rank = |&column: &_| table.is_told_apart_by(&[column]) && counts_ranks(table, column);
+    let rank = columns.into_iter().find(is_rank);
+    rank.is_some_and(|rank| are_ranks(steps, rank, evidence))
 }

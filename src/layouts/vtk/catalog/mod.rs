@@ -1,14 +1,18 @@
 //! Sorts the VTK files among the inputs into series and indexes (`docs/folders.md`).
 
 mod adoption;
+mod bounds;
+mod counter;
 mod evidence;
 mod families;
 mod gathering;
 mod hints;
 mod index_set;
 mod lanes;
+mod ranks;
 mod sequels;
 mod table;
+mod tiling;
 mod timed;
 mod warnings;
 
@@ -17,6 +21,7 @@ use std::path::Path;
 
 use evidence::{Change, Evidence};
 use index_set::IndexSet;
+use tiling::Fit;
 use warnings::Warnings;
 
 use super::format::FileKind;
@@ -98,6 +103,11 @@ pub fn fuzz_names(names: &[String]) {
                 mesh: [Likeness::Apart, Likeness::Remeshed, Likeness::Same][sum % 3],
                 keeps_arrays: true,
             })
+        }
+
+        fn fit(&self, names: &[&str]) -> Option<Fit> {
+            let fits = [Fit::Tiles, Fit::Lone, Fit::Particles, Fit::Separate];
+            fits.get(names.concat().len() % 5).copied()
         }
     }
     families::families(names, &Arbitrary);

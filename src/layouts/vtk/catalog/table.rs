@@ -41,6 +41,13 @@ impl<'a> Table<'a> {
         Self::grouped(self.rows.iter().copied(), |name| keys(name, columns))
     }
 
+    /// The names, by their numbers in the `columns`.
+    pub fn in_order_of(&self, columns: &[Column]) -> Vec<&'a str> {
+        let mut rows = self.rows.clone();
+        rows.sort_by_cached_key(|name| keys(name, columns));
+        rows.iter().map(|name| name.text).collect()
+    }
+
     pub fn first(&self) -> &'a Name<'a> {
         self.rows[0]
     }
@@ -129,15 +136,16 @@ impl<'a> Table<'a> {
         self.varying(&[]).into_iter().find(counts)
     }
 
+    /// The groups of names that agree in all the `axes` but `axis`.
+    pub fn along(&self, axis: Column, axes: &[Column]) -> Vec<Self> {
+        let others = axes.iter().copied().filter(|&other| other != axis);
+        self.split(&Vec::from_iter(others))
+    }
+
     /// The pairs of names that are next to each other along `axis`, and agree in the other `axes`.
     pub fn neighbours(&self, axis: Column, axes: &[Column]) -> Vec<[&'a str; 2]> {
-        let others: Vec<_> = axes
-            .iter()
-            .copied()
-            .filter(|&other| other != axis)
-            .collect();
         let mut pairs = Vec::new();
-        for Self { mut rows } in self.split(&others) {
+        for Self { mut rows } in self.along(axis, axes) {
             rows.sort_by_key(|name| name.key(axis));
             pairs.extend(rows.windows(2).map(|pair| [pair[0].text, pair[1].text]));
         }

@@ -111,7 +111,7 @@ impl Document {
     }
 
     /// Names the piece's geometry as it stands in the file, undecoded.
-    fn fingerprint(&self, piece: usize, number: i64) -> Result<u128> {
+    pub fn fingerprint(&self, piece: usize, number: i64) -> Result<u128> {
         let declared = &self.pieces[piece];
         let mut hash = Xxh3::new();
         hash.update(&to_bytes(&[declared.points, declared.cells]));
