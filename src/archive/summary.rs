@@ -69,7 +69,7 @@ pub struct TrackSummary {
     pub first_step: i64,
     /// The same for the last.
     pub last_step: i64,
-    /// The time of the first, if it is known.
+    /// The time of the first step that has one.
     pub first_time: Option<f64>,
     /// The same for the last.
     pub last_time: Option<f64>,
@@ -247,8 +247,8 @@ impl TrackSummary {
             steps: steps.len(),
             first_step: first.number,
             last_step: last.number,
-            first_time: first.time,
-            last_time: last.time,
+            first_time: steps.iter().find_map(|step| step.time),
+            last_time: steps.iter().rev().find_map(|step| step.time),
             gap: gap(track),
             faces: track.faces().iter().map(|face| face.name.clone()).collect(),
             fields: track.all_fields().map(FieldSummary::of).collect(),
