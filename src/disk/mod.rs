@@ -10,6 +10,7 @@ mod output_folders;
 mod output_tree;
 mod partial;
 mod root;
+mod scratch;
 
 pub use attributes::{Attributes, Timestamp};
 pub use free_names::FreeNames;
@@ -20,3 +21,4 @@ pub use output_folders::Folders;
 pub use output_tree::OutputTree;
 pub use partial::abandon_unfinished_output;
 pub use root::{Root, extension, folders_above, with_slashes, without_dots};
+pub use scratch::{Scratch, Stashed};
