@@ -13,8 +13,9 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 use super::read::{Address, Archive, Field, Stored, Track};
 use crate::disk::folders_above;
 use crate::error::{Context, Result, ensure};
+use crate::fit::original::Original;
 use crate::format::{Coding, GuideKind, Kind, MeshName, MeshStorage, RunId, record};
-use crate::series::{Array, FieldKey};
+use crate::series::{Array, FieldKey, hash_arrays};
 
 /// A hash of all the bytes that decoding something takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,7 +79,7 @@ impl Ledger {
 
     pub fn note_array(&mut self, track: usize, key: &FieldKey, number: i64, array: &Array) {
         let steps = self.given.entry((track, key.clone())).or_default();
-        steps.insert(number, xxh3_64(array.bytes()));
+        steps.insert(number, hash_arrays(&[array]));
     }
 
     pub fn note_attachment(&mut self, name: String, hash: u128) {
@@ -89,11 +90,11 @@ impl Ledger {
     pub fn note_checked<'a>(
         &mut self,
         window: Fingerprint,
-        originals: impl Iterator<Item = &'a Array>,
+        originals: impl Iterator<Item = &'a Original>,
     ) {
-        for (place, array) in originals.enumerate() {
+        for (place, original) in originals.enumerate() {
             self.checked
-                .insert((Location { window, place }, xxh3_64(array.bytes())));
+                .insert((Location { window, place }, original.hash()));
         }
     }
 

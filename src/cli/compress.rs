@@ -69,9 +69,12 @@ pub struct Arguments {
     /// Leave out files and folders that match, such as '*.log' or 'restart/stFile_*'. May be repeated
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// About how much input to hold at once. Very large meshes compress better with more
+    /// About how much input to hold at once. The rest waits in a scratch file
     #[arg(long, value_name = "MB", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..))]
     memory: u32,
+    /// The folder for the scratch file [default: that of the output]
+    #[arg(long, value_name = "DIR")]
+    scratch: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -100,6 +103,7 @@ impl Arguments {
             attach_rest: self.attach_rest,
             exclude: self.exclude.clone(),
             memory: (self.memory as usize) << 20,
+            scratch: self.scratch.clone(),
             overwrite: self.output.force,
             ..Options::default()
         };

@@ -1,10 +1,10 @@
 //! Chooses how to code arrays exactly.
 
 use std::borrow::Borrow;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::original::{self, Original};
 use crate::codec::exact::{Chunk, Method};
 use crate::error::{Result, ensure};
 use crate::format::{Version, record};
@@ -65,9 +65,11 @@ pub struct ExactWindow {
 }
 
 /// Cuts `arrays` into windows, codes them, and decodes each again to check it.
-pub fn windows(arrays: &[Arc<Array>]) -> Result<Vec<ExactWindow>> {
-    let fitting = WINDOW_BYTES * arrays.len() / total_bytes(arrays).max(1);
-    let encode = |window: &[Arc<Array>]| {
+pub fn windows(arrays: &[Original]) -> Result<Vec<ExactWindow>> {
+    let fitting = WINDOW_BYTES * arrays.len() / original::total_bytes(arrays).max(1);
+    let encode = |window: &[Original]| {
+        let window = window.iter().map(Original::whole);
+        let window = &window.collect::<Result<Vec<_>>>()?;
         let payload = record::to_bytes(&chunk(window));
         let decoded = record::from_bytes::<Chunk>(&payload, Version::CURRENT)?.decode()?;
         let is_same = decoded.iter().eq(window.iter().map(|array| &**array));

@@ -6,6 +6,7 @@ pub mod exact;
 mod extent;
 pub mod field;
 pub mod mesh;
+pub mod original;
 mod outliers;
 mod settings;
 

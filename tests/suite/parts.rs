@@ -1,9 +1,11 @@
 //! Compressing in parts, and merging them.
 
-use nrf::{Array, Place};
+use nrf::options::Effort;
+use nrf::results::Summary;
+use nrf::{Array, Options, Place};
 use serde_json::json;
 
-use crate::common::{Scratch, cube, fixture, flow, headers};
+use crate::common::{Scratch, cube, fixture, flow, headers, step_at};
 
 #[test]
 fn parts_merge_in_any_order_and_keep_one_mesh() {
@@ -215,4 +217,28 @@ fn a_run_longer_than_memory_is_cut_into_segments() {
     // The two fields take over two megabytes.
     assert_eq!(segments(512), 2);
     assert!(segments(1) >= 4);
+}
+
+#[test]
+fn steps_that_outgrow_memory_give_the_same_archive_through_a_scratch_file() {
+    let mesh = cube(22);
+    let with_more = |number: i64| {
+        let on_cells = (0..21 * 21 * 21).map(|cell| ((cell + 9 * number) as f64 / 300.0).sin());
+        let on_cells = Array::new(1, &Vec::from_iter(on_cells)).unwrap();
+        flow(&mesh, number).with("c", Place::Cell, on_cells)
+    };
+    let steps: Vec<_> = (0..20).map(with_more).collect();
+    let scratch = Scratch::new();
+    let values = |memory: usize| {
+        let options = with!(Options::default(), memory = memory, effort = Effort::Fast);
+        let archive = scratch.compress(&steps, &options);
+        let step = |number| step_at(&archive, number).unwrap().arrays;
+        (Summary::of(&archive).bytes.fields, [0, 7, 19].map(step))
+    };
+    assert!(values(1 << 30) == values(1 << 16));
+    assert_eq!(scratch.list(""), ["a.nrf"]);
+
+    let nowhere = with!(Options::default(), scratch = Some(scratch.path("none")));
+    let refusal = nrf::compress_steps(steps.into_iter().map(Ok), &scratch.path("b.nrf"), &nowhere);
+    assert!(refusal.unwrap_err().to_string().contains("scratch folder"));
 }

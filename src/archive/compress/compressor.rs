@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::backlog::Move;
 use super::bounds::frames_for;
 use super::draft::DraftArchive;
 use super::intake::{Arrival, Intake};
@@ -28,6 +29,7 @@ const READING_SHARE: f64 = 0.2;
 pub struct Compressor<'a> {
     options: &'a Options,
     trainer: Trainer,
+    scratch_folder: PathBuf,
     intake: Intake<'a>,
     pub draft: DraftArchive,
     pub total_steps: usize,
@@ -49,8 +51,10 @@ impl StepSink for Compressor<'_> {
             let series = step.series.clone();
             let draft = &mut self.draft;
             tracks.push(self.intake.add(draft, origin, step, arrival, frames)?);
-            if self.intake.is_full(&series) {
-                self.flush()?;
+            match self.intake.next_move(&series) {
+                Move::Wait => {}
+                Move::Stage => self.stage()?,
+                Move::Code => self.flush()?,
             }
         }
         self.advance(READING_SHARE * saved_steps as f64);
@@ -80,11 +84,14 @@ impl<'a> Compressor<'a> {
         options.validate()?;
         inputs.extend(options.mesh.iter().chain(&options.attach).cloned());
         let draft = DraftArchive::create(output, options, inputs)?;
+        let beside_output = std::path::absolute(output)?.with_file_name("");
+        let scratch_folder = options.scratch.clone().unwrap_or(beside_output);
         let is_big = options.model != Model::Field || options.effort == Effort::Max;
         Ok(Self {
             options,
             trainer: Trainer::new(options.device, is_big)?,
             intake: Intake::new(options),
+            scratch_folder,
             draft,
             total_steps,
         })
@@ -97,8 +104,33 @@ impl<'a> Compressor<'a> {
         });
     }
 
+    /// Frees the memory of all that is pending.
+    fn stage(&mut self) -> Result<()> {
+        self.intake
+            .stage(&self.draft.manifest, &self.scratch_folder)?;
+
+        let jobs = if self.intake.exact_bytes() >= self.options.memory / 4 {
+            self.intake.take_exact_jobs(&self.draft.manifest)
+        } else {
+            Vec::new()
+        };
+        self.code(jobs)
+    }
+
     /// Codes all that is pending, and writes it.
     fn flush(&mut self) -> Result<()> {
+        let is_staged = self.intake.is_staged();
+        let jobs = self.intake.take_jobs(&self.draft.manifest);
+        if !is_staged {
+            return self.code(jobs);
+        }
+        // Each has blocks enough for every thread, and tables as large as the mesh.
+        self.code(Vec::new())?;
+        jobs.into_iter().try_for_each(|job| self.code(vec![job]))
+    }
+
+    /// Codes the `jobs` and any new meshes side by side, and writes them.
+    fn code(&mut self, mut jobs: Vec<Job>) -> Result<()> {
         let options = self.options;
         let fitter = Fitter {
             effort: options.effort,
@@ -107,7 +139,6 @@ impl<'a> Compressor<'a> {
             trainer: &self.trainer,
             cancel: &options.cancel,
         };
-        let mut jobs = self.intake.take_jobs(&self.draft.manifest);
         if options.model != Model::Field {
             self.draft.add_networks(&mut jobs, options, fitter)?;
         }

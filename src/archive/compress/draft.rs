@@ -16,6 +16,7 @@ use crate::fit::coordinate::{self, Group, Progress, Target, Trained};
 use crate::fit::exact::ExactWindow;
 use crate::fit::field::Encoded;
 use crate::fit::mesh::EncodedMesh;
+use crate::fit::original::Original;
 use crate::format::{
     Bounded, Coding, Contents, GuideKind, GuideRecord, Kind, Manifest, NetworkShare, record,
 };
@@ -30,8 +31,10 @@ pub struct DraftArchive {
 /// One network for `jobs`, which share their places and steps.
 fn train_network(jobs: &[&mut Job], options: &Options, fitter: Fitter) -> Result<Trained> {
     let first = &jobs[0];
-    let targets = jobs.iter().map(|job| Target {
-        arrays: &job.open.arrays,
+    let wholes = |job: &&mut Job| job.open.arrays.iter().map(Original::whole).collect();
+    let arrays: Vec<Vec<_>> = jobs.iter().map(wholes).collect::<Result<_>>()?;
+    let targets = jobs.iter().zip(&arrays).map(|(job, arrays)| Target {
+        arrays,
         frames: &job.open.frames,
     });
     let group = Group {
@@ -134,7 +137,7 @@ impl DraftArchive {
     }
 
     fn store_exact(&mut self, job: &Job, windows: Vec<ExactWindow>) -> Result<()> {
-        let mut originals = job.open.arrays.iter().map(|array| &**array);
+        let mut originals = job.open.arrays.iter();
         let run = self.manifest.run_mut(job.id);
         run.coding = Coding::Exact(windows.iter().map(|window| window.hash).collect());
         for ExactWindow {
@@ -156,7 +159,7 @@ impl DraftArchive {
         let mesh = self.manifest.tracks[job.id.field.track].steps[0].mesh;
         let guide = job.guide.as_ref().map(|guide| guide.fingerprint);
         let shared = Fingerprint::of_bounded_run(&encoded.header, self.meshes.name(mesh), guide);
-        let mut originals = job.open.arrays.iter().map(|array| &**array);
+        let mut originals = job.open.arrays.iter();
         let blocks = encoded.units.len() / encoded.windows.len();
         for (&count, units) in encoded.windows.iter().zip(encoded.units.chunks(blocks)) {
             self.ledger

@@ -1,25 +1,25 @@
 //! Sorts incoming steps into tracks and fields.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 
+use super::backlog::{Backlog, Move};
 use super::bounds::bound_for;
 use super::draft::DraftArchive;
 use super::job::Job;
 use super::options::{Event, Options};
-use super::pending::PendingField;
+use super::pending::{OpenRun, PendingField};
 use crate::codec::field::Frame;
+use crate::disk::Scratch;
 use crate::error::{Error, Result, ensure, error};
+use crate::fit::original::{Tiling, total_bytes};
 use crate::format::{FieldId, FieldRecord, Manifest, RunId, StepRecord, TrackRecord};
 use crate::layouts::{Origin, load_faces};
-use crate::series::{Array, Face, FieldKey, Mesh, Place, Points, Step, total_bytes};
+use crate::series::{Array, Face, FieldKey, Mesh, Place, Points, Step};
 
-/// The most steps that wait at once, however small they are.
-const MOST_PENDING_STEPS: usize = 512;
 /// The most finished tracks that wait at once.
 const MOST_PENDING_TRACKS: usize = 64;
-/// Flushing after a multiple of this many steps keeps windows whole.
-const WHOLE_WINDOW: usize = 32;
 
 /// How a step relates to those before it.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +38,10 @@ struct OpenTrack {
     fields: Vec<PendingField>,
     keys: HashMap<FieldKey, usize>,
     pending_steps: usize,
+    /// What its latest step added.
+    step_bytes: usize,
+    /// For the places that have had fields staged.
+    tilings: HashMap<Place, Arc<Tiling>>,
 }
 
 impl OpenTrack {
@@ -72,8 +76,8 @@ impl OpenTrack {
         })
     }
 
-    /// A job for each run that waits. `steps_per_byte` says how much progress each stands for.
-    fn take_jobs(&mut self, manifest: &Manifest, steps_per_byte: f64) -> Vec<Job> {
+    /// A job for each run that waits and `is_taken`. Its `steps` are yet to be set.
+    fn take_jobs(&mut self, manifest: &Manifest, is_taken: fn(&OpenRun) -> bool) -> Vec<Job> {
         let mut jobs = Vec::new();
         let mut coordinates = HashMap::new();
         for (field, pending) in self.fields.iter_mut().enumerate() {
@@ -82,21 +86,17 @@ impl OpenTrack {
                 field,
             };
             let key = &manifest.field(field).key;
-            let locate = || match key.place {
-                Place::Cell => Arc::new(self.mesh.centroids()),
-                _ => Arc::new(self.mesh.points().positions()),
-            };
-            for open in pending.open.drain(..) {
-                let is_exact = open.frames.is_empty();
+            let locate = || Arc::new(coordinates_of(&self.mesh, key.place));
+            for open in pending.open.extract_if(.., |open| is_taken(open)) {
                 jobs.push(Job {
                     id: RunId {
                         field,
                         run: open.run,
                     },
                     key: key.clone(),
-                    steps: total_bytes(&open.arrays) as f64 * steps_per_byte,
+                    steps: 0.0,
                     is_image: self.origin.is_image,
-                    coordinates: if is_exact {
+                    coordinates: if open.is_exact() {
                         Arc::default()
                     } else {
                         coordinates.entry(key.place).or_insert_with(locate).clone()
@@ -108,6 +108,30 @@ impl OpenTrack {
         }
         jobs
     }
+
+    /// Moves the arrays of its bounded runs to the `scratch` file.
+    fn stage(&mut self, manifest: &Manifest, scratch: &Arc<Scratch>) -> Result<()> {
+        let records = &manifest.tracks[self.index].fields;
+        for (pending, record) in self.fields.iter_mut().zip(records) {
+            let place = record.key.place;
+            for open in pending.open.iter_mut().filter(|open| !open.is_exact()) {
+                let tile = || Arc::new(Tiling::new(&coordinates_of(&self.mesh, place)));
+                let tiling = self.tilings.entry(place).or_insert_with(tile);
+                for array in &mut open.arrays {
+                    array.stage(scratch, tiling)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Where the tuples of a field at `place` are.
+fn coordinates_of(mesh: &Mesh, place: Place) -> Vec<[f64; 3]> {
+    match place {
+        Place::Cell => mesh.centroids(),
+        _ => mesh.points().positions(),
+    }
 }
 
 pub struct Intake<'a> {
@@ -115,6 +139,8 @@ pub struct Intake<'a> {
     /// By series.
     open: BTreeMap<String, OpenTrack>,
     pending_bytes: usize,
+    /// Where the bounded runs that wait are, once they have outgrown memory.
+    scratch: Option<Arc<Scratch>>,
     /// Why the faces did not fit the tracks so far.
     unfitted_faces: Option<Error>,
 }
@@ -140,6 +166,7 @@ impl<'a> Intake<'a> {
             options,
             open: BTreeMap::new(),
             pending_bytes: 0,
+            scratch: None,
             unfitted_faces: None,
         }
     }
@@ -153,13 +180,46 @@ impl<'a> Intake<'a> {
         }
     }
 
-    /// Whether what waits should be coded, now that `series` has had a step.
-    pub fn is_full(&self, series: &str) -> bool {
-        let steps = self.open[series].pending_steps;
-        let memory = self.options.memory;
-        steps >= MOST_PENDING_STEPS
-            || (self.pending_bytes >= memory && steps.is_multiple_of(WHOLE_WINDOW))
-            || self.pending_bytes / 2 >= memory
+    /// What to do with all that waits, now that `series` has had a step.
+    pub fn next_move(&self, series: &str) -> Move {
+        let open = &self.open[series];
+        let backlog = Backlog {
+            steps: open.pending_steps,
+            bytes: self.pending_bytes,
+            step_bytes: open.step_bytes,
+            is_staged: self.is_staged(),
+        };
+        backlog.next_move(self.options)
+    }
+
+    pub fn is_staged(&self) -> bool {
+        self.scratch.is_some()
+    }
+
+    /// Moves all bounded runs out of memory, to a scratch file in `folder`.
+    pub fn stage(&mut self, manifest: &Manifest, folder: &Path) -> Result<()> {
+        let scratch = match &self.scratch {
+            Some(scratch) => scratch,
+            None => self.scratch.insert(Arc::new(Scratch::create(folder)?)),
+        };
+        let mut tracks = self.open.values_mut();
+        tracks.try_for_each(|track| track.stage(manifest, scratch))
+    }
+
+    pub fn exact_bytes(&self) -> usize {
+        let fields = self.open.values().flat_map(|track| &track.fields);
+        let exact = fields
+            .flat_map(|field| &field.open)
+            .filter(|open| open.is_exact());
+        exact.map(|open| total_bytes(&open.arrays)).sum()
+    }
+
+    /// The exact runs that wait. Their windows are short anyway, so they need not wait for the rest.
+    pub fn take_exact_jobs(&mut self, manifest: &Manifest) -> Vec<Job> {
+        let tracks = self.open.values_mut();
+        tracks
+            .flat_map(|track| track.take_jobs(manifest, OpenRun::is_exact))
+            .collect()
     }
 
     /// Whether enough finished tracks wait, beside meshes of `mesh_bytes`.
@@ -193,6 +253,8 @@ impl<'a> Intake<'a> {
             fields: Vec::new(),
             keys: HashMap::new(),
             pending_steps: 0,
+            step_bytes: 0,
+            tilings: HashMap::new(),
         };
         self.open.insert(step.series.clone(), open);
         manifest.tracks.push(TrackRecord {
@@ -242,6 +304,7 @@ impl<'a> Intake<'a> {
             .ledger
             .note_step(open.index, number, draft.meshes.name(mesh));
 
+        open.step_bytes = 0;
         let motion = open.motion(&step.mesh).map(|points| (points, None));
         for ((key, array), frame) in step.arrays.into_iter().zip(frames).chain(motion) {
             let has_key_type = key.scalar == array.scalar() && key.components == array.components();
@@ -264,8 +327,9 @@ impl<'a> Intake<'a> {
                 "step {number} has two arrays named {}",
                 field.key.name
             );
-            self.pending_bytes += open.fields[index].add(field, number, array, frame, &step.pieces);
+            open.step_bytes += open.fields[index].add(field, number, array, frame, &step.pieces);
         }
+        self.pending_bytes += open.step_bytes;
         open.pending_steps += 1;
         Ok(open.index)
     }
@@ -276,12 +340,17 @@ impl<'a> Intake<'a> {
         for track in self.open.values_mut() {
             steps += std::mem::take(&mut track.pending_steps);
         }
-        let bytes = std::mem::take(&mut self.pending_bytes);
-        let steps_per_byte = steps as f64 / bytes.max(1) as f64;
+        self.pending_bytes = 0;
+        self.scratch = None;
         let tracks = self.open.values_mut();
-        tracks
-            .flat_map(|track| track.take_jobs(manifest, steps_per_byte))
-            .collect()
+        let mut jobs: Vec<_> = tracks
+            .flat_map(|track| track.take_jobs(manifest, |_| true))
+            .collect();
+        let bytes: usize = jobs.iter().map(Job::bytes).sum();
+        for job in &mut jobs {
+            job.steps = steps as f64 * job.bytes() as f64 / bytes.max(1) as f64;
+        }
+        jobs
     }
 
     pub fn ensure_faces_are_used(&self, manifest: &Manifest) -> Result<()> {

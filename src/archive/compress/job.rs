@@ -10,8 +10,9 @@ use crate::error::{Context, Result};
 use crate::fit::Fitter;
 use crate::fit::exact::{self, ExactWindow};
 use crate::fit::field::{self, Draft, Encoded, Steering};
+use crate::fit::original::total_bytes;
 use crate::format::{GuideRecord, RunId};
-use crate::series::{FieldKey, total_bytes};
+use crate::series::FieldKey;
 
 /// Up to this size, a header's parity is a second copy of it.
 const DOUBLED_HEADER_BYTES: usize = 512;
@@ -48,7 +49,7 @@ impl Job {
     }
 
     pub fn is_exact(&self) -> bool {
-        self.open.frames.is_empty()
+        self.open.is_exact()
     }
 
     /// `done` hears of each share of the work, and may stop the rest.
@@ -76,8 +77,8 @@ impl Job {
             frames.clone(),
             self.coordinates.clone(),
             fitter.effort,
-        )
-        .in_pieces(pieces.collect());
+        )?
+        .in_pieces(pieces.collect())?;
         let guide = self.guide.as_ref().map(|stored| stored.guide.clone());
         let steering = match guide {
             None => field::trained(&draft, fitter)?,

@@ -1,6 +1,7 @@
 //! From files or steps to an archive.
 
 mod attach;
+mod backlog;
 mod bounds;
 mod compressor;
 mod draft;

@@ -95,8 +95,10 @@ pub struct Options {
     pub attach_rest: bool,
     /// Patterns for files and folders to leave out, such as `*.log` or `restart/stFile_*`.
     pub exclude: Vec<String>,
-    /// About how many bytes of input to hold at once.
+    /// About how many bytes of input to hold at once. The rest waits in a scratch file.
     pub memory: usize,
+    /// The folder for that file, instead of the output's.
+    pub scratch: Option<PathBuf>,
     /// Replace the output if it exists.
     pub overwrite: bool,
     /// Hears how the work goes, from any thread.
@@ -125,6 +127,7 @@ impl Default for Options {
             attach_rest: true,
             exclude: Vec::new(),
             memory: 512 << 20,
+            scratch: None,
             overwrite: false,
             observer: None,
             cancel: Cancel::default(),
@@ -195,6 +198,14 @@ impl Options {
     }
 
     pub(super) fn validate(&self) -> Result<()> {
+        if let Some(folder) = &self.scratch {
+            ensure!(
+                folder.is_dir(),
+                Usage,
+                "{}: the scratch folder does not exist",
+                folder.display()
+            );
+        }
         self.validate_bound(self.bound)?;
         for (_, bound) in &self.named_bounds {
             self.validate_bound(*bound)?;

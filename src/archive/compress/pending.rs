@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::codec::field::Frame;
+use crate::fit::original::Original;
 use crate::format::{FieldRecord, Run};
 use crate::series::Array;
 use crate::series::pieces::Region;
@@ -30,11 +31,17 @@ impl Manner {
 pub struct OpenRun {
     pub run: usize,
     pub numbers: Vec<i64>,
-    pub arrays: Vec<Arc<Array>>,
+    pub arrays: Vec<Original>,
     /// Empty if the run is exact.
     pub frames: Vec<Frame>,
     /// Those of each of its steps.
     pub pieces: Arc<[Region]>,
+}
+
+impl OpenRun {
+    pub fn is_exact(&self) -> bool {
+        self.frames.is_empty()
+    }
 }
 
 struct Latest {
@@ -103,7 +110,7 @@ impl PendingField {
         }
         let open = self.open_run(field, manner, pieces);
         open.numbers.push(number);
-        open.arrays.push(array.clone());
+        open.arrays.push(Original::Held(array.clone()));
         open.frames.extend(frame);
         let run = open.run;
         field.runs[run].steps.push(number);

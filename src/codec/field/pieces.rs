@@ -27,7 +27,7 @@ pub enum Pull {
 pub struct End {
     /// Within the window.
     pub step: usize,
-    /// Among the [`BlockPiece`]s.
+    /// Among the header's pieces.
     pub piece: usize,
     pub component: usize,
     /// 1 for the lowest and −1 for the highest.
@@ -70,30 +70,30 @@ fn code_pull(coder: &mut impl Coder, model: &mut NumberModel, pull: Pull) -> Pul
 }
 
 /// A piece that has nodes in a block.
-pub struct BlockPiece<'a> {
-    /// All of its nodes in the mesh.
-    pub nodes: &'a [Range<usize>],
+pub struct BlockPiece {
+    /// Among the header's pieces.
+    pub index: usize,
     places: Vec<Range<usize>>,
 }
 
-impl BlockPiece<'_> {
+impl BlockPiece {
     /// The places of its nodes in the block.
     pub fn places(&self) -> impl Iterator<Item = usize> {
         self.places.iter().cloned().flatten()
     }
 }
 
-impl<'a> UnitCoder<'a> {
+impl UnitCoder<'_> {
     /// None where there is no bound, and so no stream for their limits.
-    pub fn pieces(&self) -> Vec<BlockPiece<'a>> {
+    pub fn pieces(&self) -> Vec<BlockPiece> {
         let header = &self.segment.header;
         let place = |node: usize| self.nodes.partition_point(|&other| (other as usize) < node);
         let mut pieces = Vec::new();
-        for nodes in header.pieces.iter().filter(|_| header.tuning.is_some()) {
+        for (index, nodes) in header.pieces.iter().enumerate() {
             let places = nodes.iter().map(|run| place(run.start)..place(run.end));
             let places: Vec<_> = places.filter(|run| !run.is_empty()).collect();
-            if !places.is_empty() {
-                pieces.push(BlockPiece { nodes, places });
+            if !places.is_empty() && header.tuning.is_some() {
+                pieces.push(BlockPiece { index, places });
             }
         }
         pieces
@@ -134,7 +134,7 @@ impl<'a> UnitCoder<'a> {
         let ranks = &self.layout.ranks;
         // By rank, so that twins move together.
         let mut moved = vec![None; self.layout.nodes.len()];
-        for (piece, own) in pieces.iter().enumerate() {
+        for own in pieces {
             for inward in [1.0, -1.0] {
                 let is_beyond = |value: f64, limit: f64| inward * value < inward * limit;
                 let outer = |a: f64, b: f64| if is_beyond(b, a) { b } else { a };
@@ -143,7 +143,7 @@ impl<'a> UnitCoder<'a> {
                 let bound = tolerance.around(value);
                 let end = End {
                     step,
-                    piece,
+                    piece: own.index,
                     component,
                     inward,
                     value,

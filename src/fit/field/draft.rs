@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::budget::Budget;
 use super::frames::{allows_anchors, set_worst};
 use super::partition::Partition;
+use super::pieces::PieceExtremes;
 use super::roles::roles;
 use super::unit::{self, EncodedUnit};
 use crate::codec::field::blocks::{CODED, ZERO};
@@ -17,13 +18,14 @@ use crate::codec::squeeze::squeeze;
 use crate::codec::{Errors, StoredNetwork};
 use crate::error::Result;
 use crate::fit::choices::Effort;
+use crate::fit::original::Original;
 use crate::format::{Version, record};
 use crate::numeric::{Cube, LANES, Position};
+use crate::series::Scalar;
 use crate::series::pieces::Runs;
-use crate::series::{Array, Scalar};
 
 pub struct Draft {
-    pub(super) steps: Vec<Arc<Array>>,
+    pub(super) steps: Vec<Original>,
     pub(super) frames: Vec<Frame>,
     coordinates: Arc<Vec<[f64; 3]>>,
     pub(super) positions: Vec<Position>,
@@ -32,6 +34,8 @@ pub struct Draft {
     splits: u8,
     repeats: Option<Repeats>,
     pieces: Vec<Runs>,
+    /// By step.
+    piece_extremes: Vec<PieceExtremes>,
 }
 
 /// What steers a segment's walk. A segment with no bound has none of it.
@@ -64,17 +68,17 @@ fn even_windows(steps: usize, longest: usize) -> Vec<usize> {
 impl Draft {
     /// `steps` has a tuple for each of `coordinates`, and either all frames are relative or none.
     pub fn new(
-        steps: Vec<Arc<Array>>,
+        steps: Vec<Original>,
         frames: Vec<Frame>,
         coordinates: Arc<Vec<[f64; 3]>>,
         effort: Effort,
-    ) -> Self {
+    ) -> Result<Self> {
         let windows = even_windows(steps.len(), Budget::of(effort).window);
         let node_values = windows[0].next_multiple_of(LANES) * steps[0].components();
         let positions = Cube::fit(&coordinates);
         let partition = Partition::new(&positions, node_values, effort);
-        let roles = roles(&positions, &partition.blocks, &steps);
-        Self {
+        let roles = roles(&positions, &partition.blocks, &steps)?;
+        Ok(Self {
             steps,
             frames,
             coordinates,
@@ -84,16 +88,19 @@ impl Draft {
             splits: partition.splits as u8,
             repeats: partition.repeats,
             pieces: Vec::new(),
-        }
+            piece_extremes: Vec::new(),
+        })
     }
 
     /// Its values will stay within the extremes of each of the `pieces` that they are in.
-    pub fn in_pieces(mut self, mut pieces: Vec<Runs>) -> Self {
+    pub fn in_pieces(mut self, mut pieces: Vec<Runs>) -> Result<Self> {
         pieces.retain(|runs| runs.iter().any(|run| !run.is_empty()));
-        if overlap_little(&pieces, self.roles.len()) {
+        if !pieces.is_empty() && overlap_little(&pieces, self.roles.len()) {
+            let extremes = |step: &Original| Ok(PieceExtremes::of(&*step.whole()?, &pieces));
+            self.piece_extremes = self.steps.par_iter().map(extremes).collect::<Result<_>>()?;
             self.pieces = pieces;
         }
-        self
+        Ok(self)
     }
 
     pub(super) fn components(&self) -> usize {
@@ -158,7 +165,7 @@ impl Draft {
             let layout = segment.layout(block)?;
             let encode_window = |window: usize| {
                 let coder = UnitCoder::new(segment, &layout, block, window);
-                let unit = unit::encode(&coder, &self.steps)?;
+                let unit = unit::encode(&coder, &self.steps, &self.piece_extremes)?;
                 done(share)?;
                 Ok(unit)
             };

@@ -10,6 +10,8 @@ use super::draft::Draft;
 use super::targets::Aim;
 use crate::codec::field::blocks::{CODED, ZERO};
 use crate::codec::field::{METRIC_OUTPUTS, Scale};
+use crate::error::Result;
+use crate::fit::original::gather;
 use crate::numeric::{KdTree, Neighbour, Position, vectorised};
 
 const GRADIENT_NEIGHBOURS: usize = 14;
@@ -57,44 +59,67 @@ fn traceless_logarithm(tensor: Matrix) -> [f32; METRIC_OUTPUTS] {
     .map(|entry| entry as f32)
 }
 
-/// The nodes whose values are known, and some steps of those values.
+/// The nodes whose values are known, and some steps of those values around the sampled ones.
 struct Known {
     positions: Vec<Position>,
     tree: KdTree,
+    /// For each node, the index of its history, if it has one.
+    rows: Vec<u32>,
     histories: Vec<f32>,
     /// The values in each history.
     width: usize,
 }
 
+/// A few steps of each of the `nodes`, node after node.
+fn histories(draft: &Draft, nodes: &[u32]) -> Result<Vec<f32>> {
+    let components = draft.components();
+    let stride = draft.steps.len().div_ceil(SAMPLED_STEPS);
+    let frames: Vec<_> = draft.frames.iter().step_by(stride).cloned().collect();
+    let scale = |frame| Scale::new(frame, draft.scalar(), true);
+    let scales: Vec<_> = frames.iter().map(scale).collect();
+    let aims = Aim::all(&frames, &scales);
+    let steps = gather(draft.steps.iter().step_by(stride), nodes)?;
+    let history = |place: usize| {
+        let first = place * components;
+        steps.iter().zip(&aims).flat_map(move |(step, aim)| {
+            (0..components).map(move |at| aim.target(step.value(first + at), at))
+        })
+    };
+    Ok((0..nodes.len())
+        .into_par_iter()
+        .flat_map_iter(history)
+        .collect())
+}
+
 impl Known {
-    fn new(draft: &Draft, nodes: &[u32]) -> Self {
-        let components = draft.components();
-        let stride = draft.steps.len().div_ceil(SAMPLED_STEPS);
-        let frames: Vec<_> = draft.frames.iter().step_by(stride).cloned().collect();
-        let scale = |frame| Scale::new(frame, draft.scalar(), true);
-        let scales: Vec<_> = frames.iter().map(scale).collect();
-        let aims = Aim::all(&frames, &scales);
-        let history = |&node: &u32| {
-            let first = node as usize * components;
-            let steps = draft.steps.iter().step_by(stride).zip(&aims);
-            steps.flat_map(move |(step, aim)| {
-                (0..components).map(move |at| aim.target(step.value(first + at), at))
-            })
-        };
+    /// `sampled` are indices into `nodes`.
+    fn new(draft: &Draft, nodes: &[u32], sampled: &[usize]) -> Result<Self> {
         let positions: Vec<_> = nodes
             .iter()
             .map(|&node| draft.positions[node as usize])
             .collect();
-        Self {
-            tree: KdTree::new(&positions),
-            positions,
-            histories: nodes.par_iter().flat_map_iter(history).collect(),
-            width: frames.len() * components,
+        let tree = KdTree::new(&positions);
+        let around =
+            |&node: &usize| nearest::<GRADIENT_NEIGHBOURS>(&tree, positions[node]).chain([node]);
+        let mut needed: Vec<_> = sampled.par_iter().flat_map_iter(around).collect();
+        needed.par_sort_unstable();
+        needed.dedup();
+        let mut rows = vec![u32::MAX; nodes.len()];
+        for (row, &node) in (0..).zip(&needed) {
+            rows[node] = row;
         }
+        let histories = histories(draft, &Vec::from_iter(needed.iter().map(|&at| nodes[at])))?;
+        Ok(Self {
+            width: histories.len() / needed.len().max(1),
+            tree,
+            positions,
+            rows,
+            histories,
+        })
     }
 
     fn history(&self, node: usize) -> &[f32] {
-        &self.histories[node * self.width..][..self.width]
+        &self.histories[self.rows[node] as usize * self.width..][..self.width]
     }
 
     /// Σ ∇u ∇uᵀ / |∇u|, with gradients by weighted least squares.
@@ -125,13 +150,13 @@ impl Known {
 }
 
 /// Rows of a position and its target, for up to `most` nodes.
-pub fn metric_samples(draft: &Draft, most: usize, anchored: bool) -> Vec<f32> {
+pub fn metric_samples(draft: &Draft, most: usize, anchored: bool) -> Result<Vec<f32>> {
     let mut nodes: Vec<_> = draft.nodes_in_role(ZERO).filter(|_| anchored).collect();
     let anchors = nodes.len();
     nodes.extend(draft.nodes_in_role(CODED));
-    let known = Known::new(draft, &nodes);
     let stride = (nodes.len() - anchors).div_ceil(most).max(1);
     let sampled: Vec<_> = (anchors..nodes.len()).step_by(stride).collect();
+    let known = Known::new(draft, &nodes, &sampled)?;
     let tensors: Vec<_> = sampled
         .par_iter()
         .map(|&node| known.structure_tensor(node))
@@ -155,5 +180,5 @@ pub fn metric_samples(draft: &Draft, most: usize, anchored: bool) -> Vec<f32> {
             rows.extend(target);
         }
     }
-    rows
+    Ok(rows)
 }

@@ -10,7 +10,10 @@ use super::targets::{Aim, targets};
 use crate::codec::field::blocks::{self, CODED, ZERO};
 use crate::codec::field::{Layout, Sampler, Scale, Tuning, Walk};
 use crate::codec::range_coder::Encoder;
+use crate::error::Result;
+use crate::fit::original::gather;
 use crate::net::Network;
+use crate::series::Array;
 
 /// Knuth's multiplier, which spreads the patches' seeds.
 const SEED_SPREAD: u32 = 2_654_435_761;
@@ -19,6 +22,8 @@ const SEED_SPREAD: u32 = 2_654_435_761;
 struct Patch {
     nodes: Vec<u32>,
     steps: Range<usize>,
+    /// Of its nodes, at those steps.
+    values: Vec<Array>,
     layout: Layout,
     /// What the layout was ordered for, and what its stencils were solved for.
     made_for: Option<Tuning>,
@@ -55,8 +60,8 @@ impl Patch {
         let frames = &draft.frames[self.steps.clone()];
         let scale = |frame| Scale::new(frame, draft.scalar(), !tuning.anchored);
         let scales: Vec<_> = frames.iter().map(scale).collect();
-        let steps = &draft.steps[self.steps.clone()];
-        let mut targets = targets(steps, &Aim::all(frames, &scales), &self.layout.nodes);
+        let aims = Aim::all(frames, &scales);
+        let mut targets = targets(&self.values, &aims, &self.nodes, &self.layout);
         let walk = Walk {
             layout: &self.layout,
             tuning,
@@ -102,7 +107,7 @@ fn regions(draft: &Draft, nodes: usize) -> Vec<Vec<u32>> {
 
 impl<'a> Patches<'a> {
     /// Spreads the patches over the mesh and the windows.
-    pub fn new(draft: &'a Draft, sampling: Sampling, metric: Option<Network>) -> Self {
+    pub fn new(draft: &'a Draft, sampling: Sampling, metric: Option<Network>) -> Result<Self> {
         let regions = regions(draft, sampling.nodes);
         let windows = &draft.windows;
         let count = sampling.patches.min(regions.len() * windows.len());
@@ -115,21 +120,26 @@ impl<'a> Patches<'a> {
                 ((index as f64 * 0.618 + 0.3).fract() * windows.len() as f64) as usize
             };
             let start = windows[..window].iter().sum();
-            Patch {
+            let steps = start..start + windows[window];
+            Ok(Patch {
                 nodes: regions[region].clone(),
-                steps: start..start + windows[window],
+                values: gather(&draft.steps[steps.clone()], &regions[region])?,
+                steps,
                 layout: Layout::default(),
                 made_for: None,
-            }
+            })
         };
-        let patches: Vec<_> = (0..count).map(patch).collect();
+        let patches: Vec<_> = (0..count)
+            .into_par_iter()
+            .map(patch)
+            .collect::<Result<_>>()?;
         let values = patches.iter().map(|patch| patch.coded_values(draft)).sum();
-        Self {
+        Ok(Self {
             draft,
             patches,
             metric,
             values,
-        }
+        })
     }
 
     pub fn set_metric(&mut self, metric: Option<Network>) {

@@ -1,16 +1,28 @@
 //! Chooses the limits that keep each piece within its own extremes.
 
-use std::sync::Arc;
-
 use crate::codec::field::{BlockPiece, End, LITERAL_LEVEL, Pull, UnitCoder};
 use crate::codec::range_coder::Encoder;
+use crate::series::pieces::Runs;
 use crate::series::{Array, Scalar};
 
-/// Of the finite values of each component.
-fn extremes(original: &Array, piece: &BlockPiece) -> Vec<[f64; 2]> {
+/// At one step: by piece and component, the lowest and highest finite value.
+pub struct PieceExtremes(Vec<Vec<[f64; 2]>>);
+
+impl PieceExtremes {
+    pub fn of(original: &Array, pieces: &[Runs]) -> Self {
+        Self(
+            pieces
+                .iter()
+                .map(|piece| extremes(original, piece))
+                .collect(),
+        )
+    }
+}
+
+fn extremes(original: &Array, piece: &Runs) -> Vec<[f64; 2]> {
     let components = original.components();
     let mut extremes = vec![[f64::INFINITY, f64::NEG_INFINITY]; components];
-    for node in piece.nodes.iter().cloned().flatten() {
+    for node in piece.iter().cloned().flatten() {
         for (component, [low, high]) in extremes.iter_mut().enumerate() {
             let value = original.value(node * components + component);
             if value.is_finite() {
@@ -51,7 +63,7 @@ fn pull_into(end: &End, [low, high]: [f64; 2], scalar: Scalar) -> Pull {
 fn mark_strays(
     coder: &UnitCoder,
     pieces: &[BlockPiece],
-    extremes: &[Vec<[f64; 2]>],
+    extremes: &PieceExtremes,
     step: &mut Array,
 ) {
     let ranks = &coder.layout.ranks;
@@ -59,8 +71,8 @@ fn mark_strays(
     for component in 0..components {
         let mut values = step.column(component);
         let mut strays = Vec::new();
-        for (piece, extremes) in pieces.iter().zip(extremes) {
-            let [low, high] = extremes[component];
+        for piece in pieces {
+            let [low, high] = extremes.0[piece.index][component];
             let outside = piece
                 .places()
                 .filter(|&place| !(low..=high).contains(&values[place]));
@@ -79,28 +91,22 @@ fn mark_strays(
     }
 }
 
-/// `steps` are what the walk gave the block, and `originals` the whole mesh's at those steps.
+/// `steps` are what the walk gave the block. `extremes` has those of the segment's steps, if it has pieces.
 pub fn limit(
     coder: &UnitCoder,
     stream: &mut Encoder,
-    originals: &[Arc<Array>],
+    extremes: &[PieceExtremes],
     steps: &mut [Array],
 ) {
     let pieces = coder.pieces();
     if pieces.is_empty() {
         return;
     }
-    let of_pieces = |original: &Arc<Array>| -> Vec<_> {
-        pieces
-            .iter()
-            .map(|piece| extremes(original, piece))
-            .collect()
-    };
-    let extremes: Vec<_> = originals.iter().map(of_pieces).collect();
+    let extremes = &extremes[coder.steps.clone()];
     let scalar = coder.segment.header.scalar;
-    let choose = |end: &End| pull_into(end, extremes[end.step][end.piece][end.component], scalar);
+    let choose = |end: &End| pull_into(end, extremes[end.step].0[end.piece][end.component], scalar);
     coder.limit_pieces(&pieces, stream, steps, choose);
-    for (step, extremes) in steps.iter_mut().zip(&extremes) {
+    for (step, extremes) in steps.iter_mut().zip(extremes) {
         mark_strays(coder, &pieces, extremes, step);
     }
 }

@@ -38,7 +38,7 @@ pub fn untrained(draft: &Draft, effort: Effort) -> Steering {
 
 pub fn trained(draft: &Draft, fitter: Fitter) -> Result<Steering> {
     let budget = Budget::of(fitter.effort);
-    let mut patches = Patches::new(draft, budget.trial, None);
+    let mut patches = Patches::new(draft, budget.trial, None)?;
     let tuning = moves::start(fitter.effort, draft.components(), draft.can_anchor());
     let bytes = patches.estimate(&tuning);
     let mut search = Search {
@@ -171,7 +171,7 @@ impl Search<'_> {
         };
         let samples = Samples {
             width: 3 + METRIC_OUTPUTS,
-            values: metric_samples(self.draft, self.budget.metric_nodes, self.tuning.anchored),
+            values: metric_samples(self.draft, self.budget.metric_nodes, self.tuning.anchored)?,
         };
         let plan = Plan::new(
             Loss::MeanSquared,
@@ -205,7 +205,7 @@ impl Search<'_> {
             ..
         } = *self.budget;
         let metric = metric.map(StoredNetwork::load).transpose()?;
-        let mut patches = Patches::new(self.draft, pilot, metric);
+        let mut patches = Patches::new(self.draft, pilot, metric)?;
         let rows = (context_iterations * BATCH / 2).min(MOST_CONTEXT_ROWS);
         let mut trial = patches.code(&self.tuning, None, rows, self.fitter.seed);
         let mut least_bytes = trial.bytes;

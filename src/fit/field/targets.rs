@@ -1,9 +1,7 @@
 //! The values that the encoder's walk aims at.
 
-use std::sync::Arc;
-
 use super::frames::fences;
-use crate::codec::field::{Frame, Histories, SCALED_LIMIT, Scale, TILE};
+use crate::codec::field::{Frame, Histories, Layout, SCALED_LIMIT, Scale, TILE};
 use crate::series::Array;
 
 /// One step's scale, and which of its values are outliers.
@@ -48,17 +46,20 @@ impl<'a> Aim<'a> {
     }
 }
 
-/// The targets for `nodes`, which index the tuples of `steps`.
-pub fn targets(steps: &[Arc<Array>], aims: &[Aim], nodes: &[u32]) -> Histories {
+/// The targets of the `layout`'s ranks. `steps` have a tuple for each of the ascending `nodes`.
+pub fn targets(steps: &[Array], aims: &[Aim], nodes: &[u32], layout: &Layout) -> Histories {
     let components = steps[0].components();
-    let mut targets = Histories::zeros(nodes.len(), components, steps.len());
-    let mut ascending: Vec<_> = nodes.iter().copied().zip(0..).collect();
+    let mut targets = Histories::zeros(layout.nodes.len(), components, steps.len());
+    let mut ascending: Vec<_> = layout.nodes.iter().copied().zip(0..).collect();
     ascending.sort_unstable();
-    for tile in ascending.chunks(TILE) {
+    let mut places = nodes.iter().enumerate();
+    let with_place = |(node, rank)| Some((places.find(|(_, other)| **other == node)?.0, rank));
+    let placed: Vec<_> = ascending.into_iter().filter_map(with_place).collect();
+    for tile in placed.chunks(TILE) {
         for (t, (step, aim)) in steps.iter().zip(aims).enumerate() {
-            for &(node, rank) in tile {
+            for &(place, rank) in tile {
                 for component in 0..components {
-                    let value = step.value(node as usize * components + component);
+                    let value = step.value(place * components + component);
                     targets.history_mut(rank, component)[t] = aim.target(value, component);
                 }
             }

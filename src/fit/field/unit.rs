@@ -1,8 +1,6 @@
 //! Codes one unit, and checks every value of it.
 
-use std::sync::Arc;
-
-use super::pieces;
+use super::pieces::{self, PieceExtremes};
 use super::targets::{Aim, targets};
 use crate::codec::field::{Exceptions, Unit, UnitCoder};
 use crate::codec::range_coder::Encoder;
@@ -10,6 +8,7 @@ use crate::codec::squeeze::squeeze;
 use crate::codec::{Errors, Tolerance};
 use crate::error::{Result, ensure};
 use crate::fit::exact;
+use crate::fit::original::{Original, gather};
 use crate::format::{Version, record};
 use crate::series::{Array, hash_arrays};
 
@@ -91,12 +90,15 @@ fn signs_of(steps: &[Array]) -> Vec<u8> {
 
 /// Codes the window of `originals`, which are the whole segment's steps. The payload is decoded
 /// again, and must give the values that were checked.
-pub fn encode(coder: &UnitCoder, originals: &[Arc<Array>]) -> Result<EncodedUnit> {
-    let window = &originals[coder.steps.clone()];
+pub fn encode(
+    coder: &UnitCoder,
+    originals: &[Original],
+    extremes: &[PieceExtremes],
+) -> Result<EncodedUnit> {
+    let originals = gather(&originals[coder.steps.clone()], coder.nodes)?;
     let aims = Aim::all(coder.frames(), coder.scales());
-    let mut values = targets(window, &aims, &coder.layout.nodes);
+    let mut values = targets(&originals, &aims, coder.nodes, coder.layout);
     coder.add_guide(&mut values, -1.0);
-    let originals: Vec<_> = window.iter().map(|step| step.gather(coder.nodes)).collect();
     let signs = if coder.segment.header.is_relative {
         signs_of(&originals)
     } else {
@@ -104,7 +106,7 @@ pub fn encode(coder: &UnitCoder, originals: &[Arc<Array>]) -> Result<EncodedUnit
     };
     let mut latents = Encoder::default();
     let mut steps = coder.walk(&mut latents, values, &signs);
-    pieces::limit(coder, &mut latents, window, &mut steps);
+    pieces::limit(coder, &mut latents, extremes, &mut steps);
 
     let mut misses = Misses::default();
     let mut errors = Vec::new();
