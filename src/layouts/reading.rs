@@ -50,6 +50,8 @@ pub struct ReadRequest {
     pub steps: StepRange,
     /// Whether [`Origin::last`] is needed, which may cost a read.
     pub needs_last: bool,
+    /// About how many bytes of steps may be held at once.
+    pub memory: usize,
 }
 
 /// What a layout knows about a step besides its data.

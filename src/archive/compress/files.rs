@@ -92,6 +92,7 @@ fn read_results(
     let request = ReadRequest {
         steps: options.steps,
         needs_last: options.exact_steps == Some(ExactSteps::Last),
+        memory: options.memory,
     };
     let mut results = Results::default();
     for finding in &mut inputs.findings {

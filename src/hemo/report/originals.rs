@@ -39,6 +39,7 @@ impl Wanted<'_> {
         let request = ReadRequest {
             steps,
             needs_last: false,
+            memory: usize::MAX,
         };
         let mut search = Search {
             wanted: self,

@@ -96,7 +96,7 @@ impl Finding for Catalog {
         let mut recorder = Recorder::new(sink);
         let mut unreadable = BTreeMap::new();
         for (index, series) in self.series.iter().enumerate() {
-            let reader = SeriesReader::new(series, request.steps);
+            let reader = SeriesReader::new(series, request.steps).within(request.memory);
             let last = request.needs_last.then(|| reader.last()).flatten();
             for file in reader.for_each_batch(|batch| recorder.push(&series.name, last, batch))? {
                 if reader.is_combined() {

@@ -9,10 +9,11 @@ use super::document::{Document, MeshMemo};
 use super::timeline::{Entry, Series};
 use crate::disk::Stamp;
 use crate::error::{Context, Error, ErrorKind, Result};
-use crate::series::{Step, StepRange};
+use crate::series::{Mesh, Step, StepRange};
 
 /// Arrays to hold at once, when steps are large enough that a few suffice to keep all threads busy.
 const BATCH_BYTES: usize = 64 << 20;
+const MOST_BATCH_STEPS: usize = 64;
 
 /// One step of one file. The file is closed again, since a step may be in thousands.
 pub struct LoadedFile<'a> {
@@ -29,14 +30,29 @@ pub struct Loaded<'a> {
     pub files: Vec<LoadedFile<'a>>,
 }
 
+fn unshared_bytes(mesh: &Mesh, other: Option<&Mesh>) -> usize {
+    let point_bytes = mesh.points().count() * size_of::<[f64; 3]>();
+    match other {
+        Some(other) if std::ptr::eq(mesh, other) => 0,
+        Some(other) if std::ptr::eq(mesh.topology(), other.topology()) => point_bytes,
+        _ => point_bytes + mesh.topology().bytes(),
+    }
+}
+
 impl Loaded<'_> {
     pub fn pieces(&self) -> Vec<&Step> {
         self.files.iter().flat_map(|file| &file.pieces).collect()
     }
 
-    fn bytes(&self) -> usize {
-        let arrays = self.pieces().into_iter().flat_map(|step| &step.arrays);
-        arrays.map(|(_, array)| array.bytes().len()).sum()
+    /// The memory that it takes beside the step `before` it, with which it may share its meshes.
+    fn bytes(&self, before: Option<&Self>) -> usize {
+        let mut earlier = before.into_iter().flat_map(Self::pieces);
+        let own_bytes = |step: &Step| {
+            let arrays = step.arrays.iter().map(|(_, array)| array.bytes().len());
+            let shared = earlier.next().map(|earlier| &*earlier.mesh);
+            arrays.sum::<usize>() + unshared_bytes(&step.mesh, shared)
+        };
+        self.pieces().into_iter().map(own_bytes).sum()
     }
 }
 
@@ -64,6 +80,7 @@ pub struct SeriesReader<'a> {
     all_steps: Vec<Saved<'a>>,
     /// Those that will be read.
     steps: Vec<Saved<'a>>,
+    batch_bytes: usize,
 }
 
 impl<'a> SeriesReader<'a> {
@@ -116,7 +133,14 @@ impl<'a> SeriesReader<'a> {
             only_file: only_file.map(share),
             all_steps,
             steps,
+            batch_bytes: BATCH_BYTES,
         }
+    }
+
+    /// Reads fewer steps at a time, if that is needed to stay within `memory`.
+    pub fn within(mut self, memory: usize) -> Self {
+        self.batch_bytes = BATCH_BYTES.min(memory / 2);
+        self
     }
 
     /// The steps that will be read.
@@ -246,8 +270,15 @@ impl<'a> SeriesReader<'a> {
                     batch.push(Loaded { files });
                 }
             }
-            if let Some(first) = batch.first() {
-                size = (BATCH_BYTES / first.bytes().max(1)).clamp(2, 64);
+            if let Some((last, earlier)) = batch.split_last() {
+                let step_bytes = last.bytes(earlier.last()).max(1);
+                // One step alone does not show what the next will share with it.
+                let least = if earlier.is_empty() && last.bytes(Some(last)) < self.batch_bytes {
+                    2
+                } else {
+                    1
+                };
+                size = (self.batch_bytes / step_bytes).clamp(least, MOST_BATCH_STEPS);
                 consume(batch)?;
             }
         }
