@@ -30,6 +30,15 @@ def test_it_gives_the_same_for_version_2(command, tmp_path):
     assert set(found) <= set(HASHES)
 
 
+def test_it_gives_the_same_with_a_far_node(tmp_path):
+    points = np.random.default_rng(0).random((500, 3))
+    values = np.sin(3 * points[:, 0]) + points[:, 1]
+    points[7] = 1e7
+    nrf.compress(tmp_path / "a.nrf", points=points, cells=np.arange(500)[:, None], fields={"p": [values]})
+    assert (nrf.open(tmp_path / "a.nrf")["p"][0].ravel() != values).any()
+    assert len(plain_hashes([tmp_path / "a.nrf"])) == 1
+
+
 def test_it_gives_the_same_for_pieces(tmp_path):
     x, y = np.meshgrid(np.linspace(0, 1, 24), np.linspace(0, 1, 24))
     mesh = pv.StructuredGrid(x, y, 0 * x).cast_to_unstructured_grid()

@@ -21,7 +21,7 @@ from .arithmetic import (
     require,
     within,
 )
-from .container import LATEST_VERSION, U8, RecordReader, Scalar
+from .container import LATEST_VERSION, U8, RecordReader, Scalar, Triple
 from .networks import StoredNetwork
 
 # The segment
@@ -62,12 +62,25 @@ class Header:
     roles: bytes
 
 
-def read_header(data: bytes) -> tuple[Header, list[Indices]]:
-    """The header, and the nodes of each of its pieces."""
+@dataclass
+class Cube:
+    centre: Triple
+    reach: Triple
+
+
+@dataclass
+class HeaderEnd:
+    pieces: list[list[tuple[int, int]]]
+    cube: Cube | None
+
+
+def read_header(data: bytes) -> tuple[Header, list[Indices], Cube | None]:
+    """The header, the nodes of each of its pieces, and its cube."""
     reader = RecordReader(data, LATEST_VERSION)
     header = reader.read(Header)
+    ending = reader.read(HeaderEnd) if reader.at < len(data) else HeaderEnd([], None)
     pieces = []
-    for runs in reader.read(list[list[tuple[int, int]]]) if reader.at < len(data) else []:
+    for runs in ending.pieces:
         nodes: list[int] = []
         end = 0
         for gap, length in runs:
@@ -75,7 +88,7 @@ def read_header(data: bytes) -> tuple[Header, list[Indices]]:
             nodes += range(end - length, end)
         pieces.append(np.array(nodes, int))
     require(reader.at == len(data), "a record has bytes left over")
-    return header, pieces
+    return header, pieces, ending.cube
 
 
 def check_header(header: Header) -> None:

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::cube::without_strays;
 use crate::codec::field::blocks;
 use crate::disk::{Scratch, Stashed};
 use crate::error::Result;
@@ -33,7 +34,8 @@ impl Tiling {
     pub fn new(coordinates: &[[f64; 3]]) -> Self {
         let count = coordinates.len();
         let splits = count.div_ceil(TILE_NODES).next_power_of_two().ilog2();
-        let tiles = blocks::split(&Cube::fit(coordinates), (0..count as u32).collect(), splits);
+        let positions = Cube::fit_in(without_strays(coordinates), coordinates);
+        let tiles = blocks::split(&positions, (0..count as u32).collect(), splits);
         let mut homes = vec![(0, 0); count];
         for (tile, nodes) in (0..).zip(&tiles) {
             for (place, &node) in (0..).zip(nodes) {

@@ -2,6 +2,9 @@
 
 use super::Position;
 
+/// No coordinate lies farther from the centre of a given cube, in its radii.
+const FARTHEST: f32 = 1024.0;
+
 /// A uniform scaling about the centre of a bounding box.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cube {
@@ -44,6 +47,16 @@ impl Cube {
 
     pub fn leave(&self, position: Position) -> [f64; 3] {
         [0, 1, 2].map(|axis| self.centre[axis] + f64::from(position[axis]) * self.radius())
+    }
+
+    /// All of `positions`, in the cube `given`, or else in the one around them.
+    pub fn fit_in(given: Option<Self>, positions: &[[f64; 3]]) -> Vec<Position> {
+        let Some(cube) = given else {
+            return Self::fit(positions);
+        };
+        let enter =
+            |&position: &[f64; 3]| cube.enter(position).map(|x| x.clamp(-FARTHEST, FARTHEST));
+        positions.iter().map(enter).collect()
     }
 
     /// All of `positions`, in the cube around them.

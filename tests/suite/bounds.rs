@@ -673,3 +673,22 @@ fn cell_data_and_a_coordinate_network_over_two_blocks() {
         }
     }
 }
+
+#[test]
+fn a_far_node_hardly_changes_the_size() {
+    let near = cube(14);
+    let bytes = |distance: f64| {
+        let mut positions = near.points().positions();
+        positions[100] = [distance; 3];
+        let mesh = cloud(&positions);
+        let on_mesh = |number| {
+            let mut step = flow(&near, number);
+            step.mesh = mesh.clone();
+            step
+        };
+        let steps: Vec<_> = (0..16).map(on_mesh).collect();
+        let archive = Scratch::new().compress(&steps, &Options::default());
+        nrf::results::Summary::of(&archive).bytes.fields as f64
+    };
+    assert!(bytes(1e7) < 1.1 * bytes(1.5));
+}

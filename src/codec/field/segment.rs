@@ -137,7 +137,7 @@ impl Segment {
         }
         validate_coding(&header, guide.as_ref(), frames.len())?;
         let coordinates = coordinates()?;
-        let positions = Cube::fit(&coordinates);
+        let positions = Cube::fit_in(header.cube, &coordinates);
         let is_centred = !header.tuning.as_ref().is_some_and(|tuning| tuning.anchored);
         let scale = |frame: &Frame| Scale::new(frame, header.scalar, is_centred);
         Ok(Self {

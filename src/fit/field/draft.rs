@@ -18,6 +18,7 @@ use crate::codec::squeeze::squeeze;
 use crate::codec::{Errors, StoredNetwork};
 use crate::error::Result;
 use crate::fit::choices::Effort;
+use crate::fit::cube::without_strays;
 use crate::fit::original::Original;
 use crate::format::{Version, record};
 use crate::numeric::{Cube, LANES, Position};
@@ -28,6 +29,7 @@ pub struct Draft {
     pub(super) steps: Vec<Original>,
     pub(super) frames: Vec<Frame>,
     coordinates: Arc<Vec<[f64; 3]>>,
+    cube: Option<Cube>,
     pub(super) positions: Vec<Position>,
     pub(super) roles: Vec<u8>,
     pub(super) windows: Vec<usize>,
@@ -75,13 +77,15 @@ impl Draft {
     ) -> Result<Self> {
         let windows = even_windows(steps.len(), Budget::of(effort).window);
         let node_values = windows[0].next_multiple_of(LANES) * steps[0].components();
-        let positions = Cube::fit(&coordinates);
+        let cube = without_strays(&coordinates);
+        let positions = Cube::fit_in(cube, &coordinates);
         let partition = Partition::new(&positions, node_values, effort);
         let roles = roles(&positions, &partition.blocks, &steps)?;
         Ok(Self {
             steps,
             frames,
             coordinates,
+            cube,
             positions,
             roles,
             windows,
@@ -149,6 +153,7 @@ impl Draft {
             frames: Vec::new(),
             roles: squeeze(&roles),
             pieces: self.pieces.clone(),
+            cube: self.cube,
         };
         header.set_frames(&self.frames);
         header

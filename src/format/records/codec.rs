@@ -104,8 +104,9 @@ impl Record for Header {
         self.context.write(out);
         self.frames.write(out);
         self.roles.write(out);
-        if !self.pieces.is_empty() {
+        if !self.pieces.is_empty() || self.cube.is_some() {
             Vec::from_iter(self.pieces.iter().map(|runs| to_gaps(runs))).write(out);
+            self.cube.write(out);
         }
     }
 
@@ -122,10 +123,12 @@ impl Record for Header {
             frames: cursor.read()?,
             roles: cursor.read()?,
             pieces: Vec::new(),
+            cube: None,
         };
         if !cursor.is_at_end() {
             let pieces: Vec<Vec<_>> = cursor.read()?;
             header.pieces = pieces.iter().map(|gaps| from_gaps(gaps)).collect();
+            header.cube = cursor.read()?;
         }
         Ok(header)
     }
