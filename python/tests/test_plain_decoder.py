@@ -1,3 +1,4 @@
+import importlib
 import subprocess
 import sys
 
@@ -52,3 +53,17 @@ def test_it_gives_the_same_for_pieces(tmp_path):
     assert not np.isin(nrf.open(tmp_path / "a.nrf")["p"][0], mesh["p"]).all()
     # It refuses values that do not match the hashes which nrf recorded.
     assert len(plain_hashes([tmp_path / "a.nrf"])) == 1
+
+
+def test_it_reads_a_mesh_that_is_in_chunks(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "spec")
+    exact = importlib.import_module("plain.exact")
+    folder = ROOT / "fixtures" / "chunks"
+    mesh = pv.read(folder / "mesh.vtu")
+    positions = exact.decode_points((folder / "points.bin").read_bytes()).positions()
+    assert np.array_equal(positions, mesh.points)
+    assert exact.decode_cells((folder / "cells.bin").read_bytes(), positions) == {
+        "Cells/connectivity": mesh.cell_connectivity.tolist(),
+        "Cells/offsets": list(range(4, 4 * mesh.n_cells + 1, 4)),
+        "Cells/types": mesh.celltypes.tolist(),
+    }

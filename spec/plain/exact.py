@@ -65,11 +65,20 @@ def decode_chunk(chunk: Chunk) -> list[Array]:
     return [bits[start:end].view(dtype) for start, end in pairwise(np.cumsum([0, *chunk.lengths]))]
 
 
+def joined_array(chunks: list[Chunk]) -> Array:
+    """The array of which each chunk has a part, with a row for each tuple."""
+    require(len({(chunk.scalar, chunk.components) for chunk in chunks}) == 1, "chunks do not fit together")
+    require(all(len(chunk.lengths) == 1 for chunk in chunks), "a chunk should hold one array")
+    return np.concatenate([decode_chunk(chunk)[0].reshape(-1, chunk.components) for chunk in chunks])
+
+
 def single_array(record: bytes) -> Array:
-    """The array of a `Chunk` record that has just one, with a row for each tuple."""
-    chunk = read_record(Chunk, record)
-    require(len(chunk.lengths) == 1, "a chunk should hold one array")
-    return decode_chunk(chunk)[0].reshape(-1, chunk.components)
+    return joined_array([read_record(Chunk, record)])
+
+
+@dataclass
+class Joined:
+    chunks: list[Chunk]
 
 
 class PredictedFloats:
@@ -228,7 +237,9 @@ class Points:
 
 
 def decode_points(payload: bytes) -> Points:
-    stored = read_any_record(ListedPoints | LatticePoints, payload)
+    stored = read_any_record(ListedPoints | LatticePoints | Joined, payload)
+    if isinstance(stored, Joined):
+        return Points([joined_array(stored.chunks)], None)
     if isinstance(stored, ListedPoints):
         return Points([single_array(stored.chunk)], None)
     lattice = read_record(Lattice, unpack(stored.packed))
@@ -253,13 +264,43 @@ class GeometricList:
     stream: bytes
 
 
+@dataclass
+class Stretch:
+    cells: int
+    points: Chunk
+    stream: bytes
+
+
+@dataclass
+class Stretches:
+    stretches: list[Stretch]
+
+
+def decode_stretches(stretches: list[Stretch], offsets: list[int], positions: F64s) -> list[int]:
+    require(sum(stretch.cells for stretch in stretches) == len(offsets), "stretches do not fit their offsets")
+    connectivity: list[int] = []
+    first = 0
+    for stretch in stretches:
+        points = joined_array([stretch.points]).ravel().tolist()
+        require(all(0 <= point < len(positions) for point in points), "a stretch has an unknown point")
+        own_offsets = [end - len(connectivity) for end in offsets[first : first + stretch.cells]]
+        own = GeometricConnectivity(stretch.stream, into_their_cube(positions[points])).decode(own_offsets)
+        require(len(points) <= len(own), "a stretch lists more points than it can use")
+        connectivity += [points[i] for i in own]
+        first += stretch.cells
+    return connectivity
+
+
 def decode_cells(payload: bytes, positions: F64s) -> Topology:
-    stored = read_record(list[tuple[str, PlainList | GeometricList]], payload)
+    stored = read_record(list[tuple[str, PlainList | GeometricList | Joined | Stretches]], payload)
     topology = {name: single_array(s.chunk).ravel().tolist() for name, s in stored if isinstance(s, PlainList)}
+    topology |= {name: joined_array(s.chunks).ravel().tolist() for name, s in stored if isinstance(s, Joined)}
     for name, s in stored:
+        offsets = topology.get(name.removesuffix("connectivity") + "offsets", [])
         if isinstance(s, GeometricList):
-            offsets = topology.get(name.removesuffix("connectivity") + "offsets", [])
             topology[name] = GeometricConnectivity(s.stream, into_their_cube(positions)).decode(offsets)
+        elif isinstance(s, Stretches):
+            topology[name] = decode_stretches(s.stretches, offsets, positions)
     return topology
 
 

@@ -1,6 +1,7 @@
 //! A typed array of tuples.
 
 use std::borrow::Borrow;
+use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3;
 
@@ -152,6 +153,15 @@ impl Array {
         })
     }
 
+    /// The first three values of a tuple, with zero for any that it lacks.
+    pub(crate) fn position(&self, tuple: usize) -> [f64; 3] {
+        let mut position = [0.0; 3];
+        for (axis, coordinate) in position.iter_mut().enumerate().take(self.components) {
+            *coordinate = self.value(tuple * self.components + axis);
+        }
+        position
+    }
+
     /// One component of every tuple, cast.
     pub(crate) fn column(&self, component: usize) -> Vec<f64> {
         with_element!(self.scalar, T => {
@@ -166,6 +176,15 @@ impl Array {
             let values = self.bytes.as_chunks().0.iter();
             values.map(|&bytes| T::from_le_bytes(bytes) as i64).collect()
         })
+    }
+
+    /// The values in `range`, which are whole tuples.
+    pub(crate) fn part(&self, range: Range<usize>) -> Self {
+        let size = self.scalar.size();
+        Self {
+            bytes: self.bytes[range.start * size..range.end * size].to_vec(),
+            ..*self
+        }
     }
 
     /// The tuples at `indices`.

@@ -1,5 +1,7 @@
 //! The cells of any mesh as one list of VTK types and points.
 
+use std::ops::Range;
+
 use super::cell_kind::{CellKind, vtk_type};
 use super::topology::{CellGroup, Topology};
 use crate::error::{Result, error};
@@ -32,7 +34,8 @@ impl CellList {
 
     pub(super) fn new(topology: &Topology) -> Self {
         let mut list = Self::empty();
-        let visited = visit_cells(topology, |_, cell_type, nodes| {
+        let cells = 0..topology.cell_count();
+        let visited = visit_cells(topology, cells, |_, cell_type, nodes| {
             list.push(cell_type, nodes.iter().map(|&node| node as u32));
             Ok(())
         });
@@ -57,19 +60,22 @@ impl CellList {
     }
 }
 
-/// Calls `visit` with every cell's index, type and points.
+/// Calls `visit` with the index, type and points of each `wanted` cell.
 pub fn visit_cells(
     topology: &Topology,
+    wanted: Range<usize>,
     mut visit: impl FnMut(usize, u8, &[i64]) -> Result<()>,
 ) -> Result<()> {
     if let Some(counts) = topology.grid() {
-        return visit_grid(counts, topology.cell_count(), visit);
+        return visit_grid(counts, wanted, visit);
     }
-    let mut cell = 0;
+    let mut first = 0;
     let mut nodes = Vec::new();
     for group in CellGroup::ALL {
         let cells = topology.group(group);
-        for range in cells.ranges() {
+        let in_group = |cell: usize| cell.saturating_sub(first).min(cells.ends.len());
+        let own = in_group(wanted.start)..in_group(wanted.end);
+        for (cell, range) in (first + own.start..).zip(cells.ranges_of(own)) {
             let cell_type = match group {
                 CellGroup::Cells => topology.types.get(cell).unwrap_or_default() as u8,
                 CellGroup::Verts => vtk_type::POLY_VERTEX,
@@ -83,8 +89,8 @@ pub fn visit_cells(
                 nodes = points_of_stream(&nodes)?;
             }
             visit(cell, cell_type, &nodes)?;
-            cell += 1;
         }
+        first += cells.ends.len();
     }
     Ok(())
 }
@@ -104,7 +110,7 @@ fn points_of_stream(stream: &[i64]) -> Result<Vec<i64>> {
 
 fn visit_grid(
     counts: [usize; 3],
-    cells: usize,
+    cells: Range<usize>,
     mut visit: impl FnMut(usize, u8, &[i64]) -> Result<()>,
 ) -> Result<()> {
     let strides = [1, counts[0], counts[0].saturating_mul(counts[1])];
@@ -125,7 +131,7 @@ fn visit_grid(
     };
     let [along_x, along_y, _] = counts.map(|count| count.max(2) - 1);
     let mut nodes = Vec::new();
-    for cell in 0..cells {
+    for cell in cells {
         let row = cell / along_x;
         let first = cell % along_x + row % along_y * strides[1] + row / along_y * strides[2];
         nodes.clear();

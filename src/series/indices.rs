@@ -3,9 +3,13 @@
 use std::ops::Range;
 
 use rayon::iter::Either;
+use rayon::prelude::*;
 
 use super::array::Array;
-use super::scalar::Scalar;
+use super::scalar::{Scalar, with_element};
+
+/// Fewer integers than this are not worth a thread.
+const VALUES_PER_JOB: usize = 1 << 18;
 
 /// The integers of one of a mesh's lists.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,19 +47,63 @@ impl FromIterator<i64> for Indices {
 }
 
 impl Indices {
+    pub(crate) fn narrow(values: Vec<i32>) -> Self {
+        Self(Width::Narrow(values))
+    }
+
     pub(crate) fn from_array(array: &Array) -> Self {
-        match array.scalar() {
-            Scalar::Int32 => Self(Width::Narrow(bytemuck::pod_collect_to_vec(array.bytes()))),
-            _ => array.to_i64().into(),
+        let mut list = Self::default();
+        list.append(array);
+        list
+    }
+
+    /// Adds the values of `array`, cast.
+    #[allow(
+        clippy::unnecessary_cast,
+        reason = "the cast is needed for the other element types"
+    )]
+    pub(crate) fn append(&mut self, array: &Array) {
+        with_element!(array.scalar(), T => {
+            let values = array.bytes().as_chunks().0.iter();
+            self.extend(values.map(|&bytes| T::from_le_bytes(bytes) as i64));
+        });
+    }
+
+    fn extend(&mut self, values: impl Iterator<Item = i64> + Clone) {
+        let fits = |value: i64| i32::try_from(value).is_ok();
+        match &mut self.0 {
+            Width::Narrow(list) if values.clone().all(fits) => {
+                list.extend(values.map(|value| value as i32));
+            }
+            Width::Narrow(_) => self.0 = Width::Wide(self.iter().chain(values).collect()),
+            Width::Wide(list) => list.extend(values),
         }
     }
 
-    /// The list in the type `scalar`, as whole tuples of `components`.
-    pub(crate) fn to_array(&self, scalar: Scalar, components: usize) -> Array {
+    /// Those in `range` in the type `scalar`, as whole tuples of `components`.
+    pub(crate) fn to_array(&self, range: Range<usize>, scalar: Scalar, components: usize) -> Array {
         match &self.0 {
-            Width::Narrow(values) => Array::from_integers(scalar, components, values),
-            Width::Wide(values) => Array::from_integers(scalar, components, values),
+            Width::Narrow(values) => Array::from_integers(scalar, components, &values[range]),
+            Width::Wide(values) => Array::from_integers(scalar, components, &values[range]),
         }
+    }
+
+    /// Whether `holds` for each of some stretches that together make up the list, on all cores.
+    fn holds_throughout(&self, holds: impl Fn(Range<usize>) -> bool + Sync) -> bool {
+        let starts = (0..self.len()).into_par_iter().step_by(VALUES_PER_JOB);
+        starts.all(|start| holds(start..self.len().min(start + VALUES_PER_JOB)))
+    }
+
+    /// Whether every integer passes `test`.
+    pub(crate) fn all(&self, test: impl Fn(i64) -> bool + Sync) -> bool {
+        self.holds_throughout(|range| self.within(range).all(&test))
+    }
+
+    pub(crate) fn is_sorted(&self) -> bool {
+        self.holds_throughout(|range| {
+            self.within(range.start.saturating_sub(1)..range.end)
+                .is_sorted()
+        })
     }
 
     /// The type in which the list is held.
@@ -112,5 +160,27 @@ impl Indices {
 
     pub(crate) fn bytes(&self) -> usize {
         self.len() * self.scalar().size()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_widens_only_when_it_must() {
+        let mut list = Indices::from_array(&Array::new(1, &[3i64, -1]).unwrap());
+        assert_eq!(list, Indices::narrow(vec![3, -1]));
+        list.append(&Array::new(1, &[u32::MAX]).unwrap());
+        list.append(&Array::new(1, &[7u8]).unwrap());
+        assert_eq!(list, vec![3, -1, u32::MAX.into(), 7].into());
+    }
+
+    #[test]
+    fn a_fall_between_two_jobs_is_noticed() {
+        let mut values = Vec::from_iter(0..2 * VALUES_PER_JOB as i32);
+        assert!(Indices::narrow(values.clone()).is_sorted());
+        values[VALUES_PER_JOB] -= 2;
+        assert!(!Indices::narrow(values).is_sorted());
     }
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::array::Array;
-use super::cell_kind::CellKind;
+use super::cell_kind::{CellKind, vtk_type};
 use super::cell_list::{CellList, visit_cells};
 use super::indices::Indices;
 use super::points::Points;
@@ -23,6 +25,17 @@ fn even_ends(cells: usize, size: usize) -> Indices {
     (1..=cells).map(|cell| (cell * size) as i64).collect()
 }
 
+/// Whether the cells' lists hold nothing but the numbers of points, which is quick to see.
+fn lists_only_points(topology: &Topology, points: usize) -> bool {
+    let is_point = |node: i64| (node as u64) < points as u64;
+    let may_have_streams = !topology.polyhedra.are_apart_from_cells()
+        && !topology
+            .types
+            .all(|kind| kind as u8 != vtk_type::POLYHEDRON);
+    let mut groups = topology.groups.iter();
+    !may_have_streams && groups.all(|group| group.nodes.all(is_point))
+}
+
 fn validate(topology: &Topology, points: usize) -> Result<()> {
     if let Some(expected) = topology.grid_points() {
         ensure!(
@@ -33,9 +46,9 @@ fn validate(topology: &Topology, points: usize) -> Result<()> {
     }
     for group in CellGroup::ALL {
         let CellArray { ends, nodes } = topology.group(group);
-        let is_within = ends.iter().all(|end| end as u64 <= nodes.len() as u64);
+        let is_within = ends.all(|end| end as u64 <= nodes.len() as u64);
         ensure!(
-            is_within && ends.iter().is_sorted(),
+            is_within && ends.is_sorted(),
             Input,
             "the offsets of {} do not fit its connectivity",
             group.name()
@@ -53,18 +66,20 @@ fn validate(topology: &Topology, points: usize) -> Result<()> {
         Input,
         "the mesh has more than {MAX_NODES} points or cells"
     );
-    if topology.grid().is_some() {
+    if topology.grid().is_some() || lists_only_points(topology, points) {
         return Ok(());
     }
-    visit_cells(topology, |cell, _, nodes| {
-        match nodes.iter().find(|&&node| node as u64 >= points as u64) {
+    visit_cells(
+        topology,
+        0..topology.cell_count(),
+        |cell, _, nodes| match nodes.iter().find(|&&node| node as u64 >= points as u64) {
             Some(node) => bail!(
                 Input,
                 "cell {cell}: it uses point {node}, but there are only {points} points"
             ),
             None => Ok(()),
-        }
-    })
+        },
+    )
 }
 
 impl Mesh {
@@ -178,8 +193,9 @@ impl Mesh {
 
     /// The mean of each cell's points.
     pub fn centroids(&self) -> Vec<[f64; 3]> {
+        const CELLS_PER_JOB: usize = 1 << 16;
         let positions = self.points.positions();
-        let centroid = |nodes: &[u32]| {
+        let centroid = |nodes: &[i64]| {
             [0, 1, 2].map(|axis| {
                 let sum = nodes
                     .iter()
@@ -187,9 +203,17 @@ impl Mesh {
                 sum / nodes.len() as f64
             })
         };
-        self.cells()
-            .iter()
-            .map(|(_, nodes)| centroid(nodes))
-            .collect()
+        let mut centroids = vec![[0.0; 3]; self.topology.cell_count()];
+        let jobs = centroids.par_chunks_mut(CELLS_PER_JOB).enumerate();
+        jobs.for_each(|(job, centroids)| {
+            let first = job * CELLS_PER_JOB;
+            let cells = first..first + centroids.len();
+            let visited = visit_cells(&self.topology, cells, |cell, _, nodes| {
+                centroids[cell - first] = centroid(nodes);
+                Ok(())
+            });
+            debug_assert!(visited.is_ok(), "a mesh is validated when it is made");
+        });
+        centroids
     }
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::indices::Indices;
+use super::scalar::Scalar;
 use super::topology::{CellGroup, Topology};
 
 const EXTENT: &str = "extent";
@@ -89,15 +90,12 @@ impl Topology {
     pub fn hash(&self) -> u128 {
         const CHUNK: usize = 4096;
         let mut hash = Xxh3::new();
-        let mut widened = Vec::with_capacity(CHUNK);
         for (name, list) in self.named_lists() {
             hash.update(name.as_bytes());
             hash.update(&(list.len() as u64).to_le_bytes());
             for start in (0..list.len()).step_by(CHUNK) {
-                widened.clear();
-                list.within(start..list.len().min(start + CHUNK))
-                    .for_each(|value| widened.push(value));
-                hash.update(bytemuck::cast_slice(&widened));
+                let range = start..list.len().min(start + CHUNK);
+                hash.update(list.to_array(range, Scalar::Int64, 1).bytes());
             }
         }
         hash.digest128()

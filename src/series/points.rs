@@ -64,12 +64,9 @@ impl Points {
 
     /// Each point in space. Missing coordinates are zero.
     pub fn positions(&self) -> Vec<[f64; 3]> {
-        let padded = |point: &[f64]| [0, 1, 2].map(|axis| point.get(axis).copied().unwrap_or(0.0));
         match self {
-            Self::Listed(array) => array
-                .to_f64()
-                .chunks(array.components())
-                .map(padded)
+            Self::Listed(array) => (0..array.tuples())
+                .map(|point| array.position(point))
                 .collect(),
             Self::Lattice(lattice) => lattice.positions(),
         }
@@ -85,6 +82,7 @@ impl Points {
 
     /// Names the coordinates, whatever their type.
     pub fn hash(&self) -> u128 {
+        const CHUNK: usize = 4096;
         let mut hash = Xxh3::new();
         let arrays = match self {
             Self::Listed(array) => std::slice::from_ref(&**array),
@@ -95,7 +93,11 @@ impl Points {
         };
         for array in arrays {
             hash.update(&(array.tuples() as u64).to_le_bytes());
-            hash.update(bytemuck::cast_slice(&array.to_f64()));
+            for start in (0..array.len()).step_by(CHUNK) {
+                let places = start..array.len().min(start + CHUNK);
+                let values = Vec::from_iter(places.map(|at| array.value(at)));
+                hash.update(bytemuck::cast_slice(&values));
+            }
         }
         hash.digest128()
     }

@@ -54,12 +54,22 @@ pub struct CellArray {
 }
 
 impl CellArray {
+    /// Where `cell` starts in `nodes`, which is where the one before it ends.
+    pub(crate) fn start(&self, cell: usize) -> usize {
+        let before = cell.checked_sub(1);
+        before.and_then(|cell| self.ends.get(cell)).unwrap_or(0) as usize
+    }
+
     /// Each cell's place in `nodes`.
     pub(crate) fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
-        let starts = std::iter::once(0).chain(self.ends.iter());
-        starts
-            .zip(self.ends.iter())
-            .map(|(start, end)| start as usize..end as usize)
+        self.ranges_of(0..self.ends.len())
+    }
+
+    /// The same for some `cells`, which must exist.
+    pub(crate) fn ranges_of(&self, cells: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let mut start = self.start(cells.start);
+        let ends = self.ends.within(cells).map(|end| end as usize);
+        ends.map(move |end| std::mem::replace(&mut start, end)..end)
     }
 
     /// The number of points in each cell, if that is the same for all and no point is left over.

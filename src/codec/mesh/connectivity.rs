@@ -6,6 +6,8 @@
 //!
 //! Every constant is frozen. See "Geometric connectivity" in `spec/exact.md`.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::codec::range_coder::{CERTAIN, Coder, Decoder, Encoder, NumberModel};
@@ -14,6 +16,7 @@ use crate::numeric::elementary::at_most;
 use crate::numeric::{
     KdTree, Neighbour, Position, fold_sign, squared_distance, unfold_sign, vectorised,
 };
+use crate::series::CellArray;
 
 /// A point starts with links to this many, and gains more until it has [`MOST_CANDIDATES`].
 const NEAREST: usize = 14;
@@ -164,15 +167,18 @@ struct Model {
     last_anchor: u32,
 }
 
-pub fn can_code(list: &[i64], offsets: &[i64], points: usize) -> bool {
-    let sizes_fit = std::iter::once(&0)
-        .chain(offsets)
-        .zip(offsets)
-        .all(|(start, end)| (1..=MOST_CELL_POINTS).contains(&end.wrapping_sub(*start)));
-    sizes_fit
-        && offsets.last() == Some(&(list.len() as i64))
-        && list.len() < u32::MAX as usize
-        && list.iter().all(|&point| (point as u64) < points as u64)
+/// Whether there are cells, and each ends a size that can be coded after the one before it.
+pub fn sizes_fit(cells: &CellArray) -> bool {
+    let size = |cell: Range<usize>| cell.end.wrapping_sub(cell.start) as i64;
+    let mut sizes = cells.ranges().map(size);
+    !cells.ends.is_empty() && sizes.all(|size| (1..=MOST_CELL_POINTS).contains(&size))
+}
+
+pub fn can_code(cells: &CellArray, points: usize) -> bool {
+    let CellArray { ends, nodes } = cells;
+    sizes_fit(cells)
+        && cells.start(ends.len()) == nodes.len()
+        && nodes.all(|point| (point as u64) < points as u64)
 }
 
 impl Model {
@@ -462,9 +468,8 @@ fn literal(
     ((point as usize) < count).then_some(point)
 }
 
-/// The list must be one that [`can_code`] accepts.
-pub fn encode(list: &[i64], offsets: &[i64], positions: &[Position]) -> Vec<u8> {
-    let mut list = list.iter().map(|&point| point as u32).collect();
+/// The cells must be ones that [`can_code`] accepts, and the list shorter than 2³² − 1.
+pub fn encode(mut list: Vec<u32>, offsets: &[i64], positions: &[Position]) -> Vec<u8> {
     let mut coder = Encoder::default();
     Model::new(positions)
         .code(&mut coder, &mut list, offsets)
@@ -472,7 +477,7 @@ pub fn encode(list: &[i64], offsets: &[i64], positions: &[Position]) -> Vec<u8> 
     coder.finish()
 }
 
-pub fn decode(stream: &[u8], offsets: &[i64], positions: &[Position]) -> Result<Vec<i64>> {
+pub fn decode(stream: &[u8], offsets: &[i64], positions: &[Position]) -> Result<Vec<u32>> {
     ensure!(
         offsets.last().is_some_and(|&end| end < u32::MAX.into()),
         Archive,
@@ -482,5 +487,5 @@ pub fn decode(stream: &[u8], offsets: &[i64], positions: &[Position]) -> Result<
     Model::new(positions)
         .code(&mut Decoder::new(stream), &mut list, offsets)
         .ok_or_else(|| error!(Archive, "the connectivity is malformed"))?;
-    Ok(list.into_iter().map(i64::from).collect())
+    Ok(list)
 }

@@ -5,7 +5,7 @@ use crate::codec::exact::{Chunk, Data, Method, Streams};
 use crate::codec::field::{
     CoordinateMap, CoordinateNetwork, Exceptions, Header, Kernel, Splitting, Tuning, Unit,
 };
-use crate::codec::mesh::{StoredCells, StoredList, StoredPoints};
+use crate::codec::mesh::{Joined, StoredCells, StoredList, StoredPoints, Stretch};
 use crate::codec::{Bound, Errors};
 use crate::error::Result;
 use crate::format::record::{
@@ -179,13 +179,27 @@ impl Record for Exceptions {
     }
 }
 
+record!(Stretch {
+    cells,
+    points,
+    stream
+});
+
+/// Points and lists have the same tags for one chunk and for several.
+fn write_joined(Joined(chunks): &Joined, out: &mut Vec<u8>) {
+    if let [only] = &chunks[..] {
+        0u32.write(out);
+        write_nested(only, out);
+    } else {
+        2u32.write(out);
+        chunks.write(out);
+    }
+}
+
 impl Record for StoredPoints {
     fn write(&self, out: &mut Vec<u8>) {
         match self {
-            Self::Listed(chunk) => {
-                0u32.write(out);
-                write_nested(chunk, out);
-            }
+            Self::Listed(chunks) => write_joined(chunks, out),
             Self::Lattice(lattice) => {
                 1u32.write(out);
                 pack(lattice).write(out);
@@ -195,8 +209,9 @@ impl Record for StoredPoints {
 
     fn read(cursor: &mut Cursor) -> Result<Self> {
         match cursor.read()? {
-            0 => cursor.read_nested().map(Self::Listed),
+            0 => Ok(Self::Listed(Joined(vec![cursor.read_nested()?]))),
             1 => unpack(&cursor.read::<Vec<u8>>()?, cursor.version).map(Self::Lattice),
+            2 => cursor.read().map(Joined).map(Self::Listed),
             tag => Err(unknown("a coding of points", tag)),
         }
     }
@@ -205,21 +220,24 @@ impl Record for StoredPoints {
 impl Record for StoredList {
     fn write(&self, out: &mut Vec<u8>) {
         match self {
-            Self::Plain(chunk) => {
-                0u32.write(out);
-                write_nested(chunk, out);
-            }
+            Self::Plain(chunks) => write_joined(chunks, out),
             Self::Geometric(stream) => {
                 1u32.write(out);
                 stream.write(out);
+            }
+            Self::Stretches(stretches) => {
+                3u32.write(out);
+                stretches.write(out);
             }
         }
     }
 
     fn read(cursor: &mut Cursor) -> Result<Self> {
         match cursor.read()? {
-            0 => cursor.read_nested().map(Self::Plain),
+            0 => Ok(Self::Plain(Joined(vec![cursor.read_nested()?]))),
             1 => cursor.read().map(Self::Geometric),
+            2 => cursor.read().map(Joined).map(Self::Plain),
+            3 => cursor.read().map(Self::Stretches),
             tag => Err(unknown("a coding of cells", tag)),
         }
     }

@@ -63,7 +63,7 @@ fn geometry(slot: &Slot, mesh: &Mesh) -> Result<Arc<Array>> {
                 .named_lists()
                 .remove(&**name)
                 .unwrap_or_default();
-            Ok(Arc::new(list.to_array(*scalar, 1)))
+            Ok(Arc::new(list.to_array(0..list.len(), *scalar, 1)))
         }
         _ => Err(mismatch()),
     }
