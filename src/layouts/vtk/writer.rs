@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::dialect::with_plain_polyhedra;
 use super::fresh_outline::outline_of;
-use super::xml::{Form, Order, Packed, Packing};
+use super::xml::{Form, Order, Packed, Packing, Values};
 use super::{Format, Outline, Role, Slot, image, legacy, xml};
 use crate::error::{Result, error};
 use crate::series::{Array, Mesh, Points, Step};
@@ -20,11 +20,11 @@ pub struct PayloadMemo(Mutex<HashMap<(u32, Role), Memorised>>);
 struct Memorised {
     mesh: Arc<Mesh>,
     packing: Packing,
-    payload: Packed,
+    payload: Arc<Packed>,
 }
 
 impl PayloadMemo {
-    fn encode(&self, slot: &Slot, packing: Packing, mesh: Arc<Mesh>) -> Result<Packed> {
+    fn encode(&self, slot: &Slot, packing: Packing, mesh: Arc<Mesh>) -> Result<Arc<Packed>> {
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let place = (slot.piece, slot.role.clone());
         let is_topology = matches!(slot.role, Role::Topology(..));
@@ -36,7 +36,7 @@ impl PayloadMemo {
         if let Some(last) = known().get(&place).filter(is_same) {
             return Ok(last.payload.clone());
         }
-        let payload = Arc::new(packing.encode(&*geometry(slot, &mesh)?, is_topology)?);
+        let payload = Arc::new(packing.encode(geometry(slot, &mesh)?, is_topology)?);
         let memorised = Memorised {
             mesh,
             packing,
@@ -51,20 +51,14 @@ fn mismatch() -> crate::Error {
     error!(Archive, "a file's outline does not match its mesh")
 }
 
-fn geometry(slot: &Slot, mesh: &Mesh) -> Result<Arc<Array>> {
+fn geometry(slot: &Slot, mesh: &Arc<Mesh>) -> Result<Values> {
     match (&slot.role, mesh.points()) {
-        (Role::Points, Points::Listed(points)) => Ok(points.clone()),
+        (Role::Points, Points::Listed(points)) => Ok(Values::Array(points.clone())),
         (Role::Axis(axis @ ..3), Points::Lattice(lattice)) => {
-            Ok(Arc::new(lattice.axes[usize::from(*axis)].clone()))
+            let axis = lattice.axes[usize::from(*axis)].clone();
+            Ok(Values::Array(Arc::new(axis)))
         }
-        (Role::Topology(name, scalar), _) => {
-            let list = mesh
-                .topology()
-                .named_lists()
-                .remove(&**name)
-                .unwrap_or_default();
-            Ok(Arc::new(list.to_array(0..list.len(), *scalar, 1)))
-        }
+        (Role::Topology(name, scalar), _) => Ok(Values::List(mesh.clone(), name.clone(), *scalar)),
         _ => Err(mismatch()),
     }
 }
@@ -83,7 +77,7 @@ pub fn encode_file(
 ) -> Result<()> {
     let array = |slot: &Slot| match slot.key() {
         Some(_) => data(&[slot])?.pop().ok_or_else(mismatch),
-        None => geometry(slot, &*mesh_of(slot.piece, slot.step)?),
+        None => Ok(geometry(slot, &mesh_of(slot.piece, slot.step)?)?.to_array()),
     };
     let bytes = match outline.format {
         Format::Xml => {
@@ -133,7 +127,7 @@ pub fn keep_negative_infinity_binary(
         let slots: Vec<_> = nodes.iter().filter_map(|node| node.slot.as_ref()).collect();
         let or_geometry = |(slot, array): (&&Slot, Option<Arc<Array>>)| match array {
             Some(array) => Ok(array),
-            None => geometry(slot, &*mesh_of(slot.piece, slot.step)?),
+            None => Ok(geometry(slot, &mesh_of(slot.piece, slot.step)?)?.to_array()),
         };
         let arrays = slots.iter().zip(data_in(&slots, &data)?).map(or_geometry);
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
@@ -151,11 +145,11 @@ fn pack_batch(
     mesh_of: MeshOf,
     memo: &PayloadMemo,
     data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
-) -> Result<Vec<Packed>> {
+) -> Result<Vec<Arc<Packed>>> {
     let slots: Vec<_> = orders.iter().map(|&(slot, _)| slot).collect();
     let arrays = data_in(&slots, data)?;
     let pack = |(&(slot, packing), array): (&Order, Option<Arc<Array>>)| match array {
-        Some(array) => packing.encode(&array, false).map(Arc::new),
+        Some(array) => packing.encode(Values::Array(array), false).map(Arc::new),
         None => memo.encode(slot, packing, mesh_of(slot.piece, slot.step)?),
     };
     orders.par_iter().zip(arrays).map(pack).collect()

@@ -1,14 +1,15 @@
 //! An open file, whose arrays are decoded only when they are asked for.
 
 mod empty_grid;
+mod meshes;
 mod splitting;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+pub use meshes::MeshMemo;
 use rayon::prelude::*;
-use xxhash_rust::xxh3::Xxh3;
 
 use super::dialect::in_current_order;
 use super::format::FileKind;
@@ -17,15 +18,10 @@ use super::piece::{Payload, Piece};
 use super::xml::TimeSteps;
 use super::{Outline, Role, Slot, image, legacy, xml};
 use crate::disk::{Input, Stamp};
-use crate::error::{Context, Result, ensure, error};
-use crate::format::record::to_bytes;
+use crate::error::{Context, Result, ensure};
 use crate::numeric::in_default_mode;
 use crate::series::pieces::join_meshes;
-use crate::series::{Array, FieldKey, Indices, Lattice, Mesh, Place, Points, Scalar, Step};
-
-/// Each piece's last mesh, so that steps that repeat it byte for byte need not decode it again.
-#[derive(Default)]
-pub struct MeshMemo(Mutex<BTreeMap<usize, (u128, Arc<Mesh>)>>);
+use crate::series::{Array, FieldKey, Mesh, Place, Step};
 
 pub struct Document {
     pub outline: Outline,
@@ -89,98 +85,12 @@ impl Document {
             .filter(move |(slot, _)| slot.step.is_none_or(|step| step == number))
     }
 
-    fn geometry(&self, piece: usize, number: i64) -> impl Iterator<Item = (&Slot, &Payload)> {
-        self.arrays(piece, number)
-            .filter(|(slot, _)| slot.key().is_none())
-    }
-
     fn decode(&self, slot: &Slot, payload: &Payload) -> Result<Arc<Array>> {
         let array = match payload {
             Payload::Ready(array) => Ok(array.clone()),
-            Payload::Encoded(encoded) => encoded
-                .read(&self.input)
-                .and_then(|bytes| encoded.decode(&bytes))
-                .map(Arc::new),
+            Payload::Encoded(encoded) => encoded.decode(&self.input).map(Arc::new),
         };
-        array.within(|| match (&slot.role, slot.step) {
-            (Role::Data(key), Some(step)) => format!("array {} at step {step}", key.name),
-            (Role::Data(key), None) => format!("array {}", key.name),
-            (Role::Topology(name, _), _) => name.clone(),
-            _ => "points".into(),
-        })
-    }
-
-    /// Names the piece's geometry as it stands in the file, undecoded.
-    pub fn fingerprint(&self, piece: usize, number: i64) -> Result<u128> {
-        let declared = &self.pieces[piece];
-        let mut hash = Xxh3::new();
-        hash.update(&to_bytes(&[declared.points, declared.cells]));
-        hash.update(&to_bytes(&declared.extent));
-        hash.update(&to_bytes(&declared.lattice));
-        hash.update(&to_bytes(&declared.lists.hash()));
-        for (slot, payload) in self.geometry(piece, number) {
-            hash.update(&to_bytes(&slot.role));
-            match payload {
-                Payload::Ready(array) => hash.update(&to_bytes(array)),
-                Payload::Encoded(encoded) => encoded.fingerprint(&self.input, &mut hash)?,
-            }
-        }
-        Ok(hash.digest128())
-    }
-
-    /// As it is at the file's first step.
-    pub fn mesh(&self, piece: usize, memo: &MeshMemo) -> Result<Arc<Mesh>> {
-        self.mesh_at(piece, self.first_step(), memo)
-    }
-
-    fn mesh_at(&self, piece: usize, number: i64, memo: &MeshMemo) -> Result<Arc<Mesh>> {
-        let fingerprint = self.fingerprint(piece, number)?;
-        let last = || memo.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, mesh)) = last()
-            .get(&piece)
-            .filter(|(known, _)| *known == fingerprint)
-        {
-            return Ok(mesh.clone());
-        }
-        let mesh = Arc::new(self.decode_mesh(piece, number)?);
-        last().insert(piece, (fingerprint, mesh.clone()));
-        Ok(mesh)
-    }
-
-    fn decode_mesh(&self, piece: usize, number: i64) -> Result<Mesh> {
-        let declared = &self.pieces[piece];
-        let mut topology = declared.lists.clone();
-        topology.extent = declared.extent;
-        let mut points = declared.lattice.clone().map(Arc::new).map(Points::Lattice);
-        let mut axes = BTreeMap::new();
-        let geometry: Vec<_> = self.geometry(piece, number).collect();
-        let decoded = geometry
-            .par_iter()
-            .map(|(slot, payload)| self.decode(slot, payload));
-        for ((slot, _), array) in geometry.iter().zip(decoded.collect::<Result<Vec<_>>>()?) {
-            match &slot.role {
-                Role::Topology(name, _) => {
-                    topology.set_named_list(name, Indices::from_array(&array))
-                }
-                Role::Axis(axis) => {
-                    axes.insert(axis, Arc::unwrap_or_clone(array));
-                }
-                _ => points = Some(Points::Listed(array)),
-            }
-        }
-        if !axes.is_empty() {
-            ensure!(
-                points.is_none(),
-                Input,
-                "it gives its points twice, once by the axes of a grid"
-            );
-            points = Some(rectilinear(axes.into_values().collect())?);
-        }
-        let no_points = || Points::Listed(Arc::new(Array::zeros(Scalar::Float32, 3, 0)));
-        let points = points.unwrap_or_else(no_points);
-        ensure_holds(declared.points, points.count(), "points")?;
-        ensure_holds(declared.cells, topology.cell_count(), "cells")?;
-        Mesh::new(points, topology)
+        array.within(|| name_of(slot))
     }
 
     fn decode_data(&self, piece: usize, number: i64) -> Result<Vec<(FieldKey, Arc<Array>)>> {
@@ -211,23 +121,14 @@ impl Document {
     }
 }
 
-fn rectilinear(axes: Vec<Array>) -> Result<Points> {
-    let axes = axes
-        .try_into()
-        .map_err(|_| error!(Input, "a rectilinear grid needs three axes"))?;
-    Ok(Points::Lattice(Arc::new(Lattice {
-        axes,
-        frame: Lattice::UPRIGHT,
-    })))
-}
-
-fn ensure_holds(declared: usize, held: usize, what: &str) -> Result<()> {
-    ensure!(
-        held >= declared,
-        Input,
-        "it declares {declared} {what} but holds {held}"
-    );
-    Ok(())
+/// What to call an array in a message.
+fn name_of(slot: &Slot) -> String {
+    match (&slot.role, slot.step) {
+        (Role::Data(key), Some(step)) => format!("array {} at step {step}", key.name),
+        (Role::Data(key), None) => format!("array {}", key.name),
+        (Role::Topology(name, _), _) => name.clone(),
+        _ => "points".into(),
+    }
 }
 
 fn time_in_field_data(step: &Step) -> Option<f64> {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::form::{Form, take_binary};
 use super::payload::{Binary, Declared, Encoded, is_padding};
@@ -389,6 +390,7 @@ fn take_encoding(
         scalar,
         components,
         declared,
+        fingerprint: OnceLock::new(),
     })
 }
 

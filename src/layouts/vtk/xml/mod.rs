@@ -3,6 +3,7 @@
 mod charset;
 mod dataset;
 mod form;
+mod long_list;
 mod pack;
 mod payload;
 mod time_steps;
@@ -12,7 +13,7 @@ mod write;
 
 pub use dataset::{TimeSteps, parse_dataset};
 pub use form::Form;
-pub use pack::Packing;
+pub use pack::{Packed, Packing, Values};
 pub use payload::Encoded;
 pub use tree::{Tree, parse_tree, write_tree};
-pub use write::{BATCH, Order, Packed, write_dataset};
+pub use write::{BATCH, Order, write_dataset};

@@ -1,8 +1,8 @@
 //! Decodes the values of one XML array, in any of VTK's encodings.
 
-use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
@@ -20,7 +20,7 @@ const FIXED_HEADER_WORDS: usize = 3;
 pub const BLOCKS_PER_JOB: usize = 4;
 const LZMA_MEMORY_LIMIT: u64 = 1 << 29;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spelling {
     Ascii,
     Base64,
@@ -49,6 +49,8 @@ pub struct Encoded {
     pub scalar: Scalar,
     pub components: usize,
     pub declared: Declared,
+    /// Kept, since every step of a file asks for that of its mesh.
+    pub fingerprint: OnceLock<u128>,
 }
 
 /// What the markup says about the length of an array.
@@ -81,7 +83,7 @@ fn ensure_used_up(rest: &[u8]) -> Result<()> {
 }
 
 impl Encoded {
-    pub fn read(&self, input: &Input) -> Result<Vec<u8>> {
+    fn read(&self, input: &Input) -> Result<Vec<u8>> {
         let mut parts = self.ranges.iter().map(|range| input.read(range.clone()));
         let mut bytes = parts.next().transpose()?.unwrap_or_default();
         for part in parts {
@@ -91,23 +93,32 @@ impl Encoded {
         Ok(bytes)
     }
 
-    pub fn fingerprint(&self, input: &Input, hash: &mut Xxh3) -> Result<()> {
+    /// Its place in the file, in pieces that stay in the cache.
+    pub(super) fn pieces(&self) -> impl Iterator<Item = Range<u64>> {
+        const PIECE: u64 = 1 << 17;
+        self.ranges.iter().flat_map(|range| {
+            let starts = range.clone().step_by(PIECE as usize);
+            starts.map(|start| start..range.end.min(start + PIECE))
+        })
+    }
+
+    /// Names its bytes in the file, and how they are encoded.
+    pub fn fingerprint(&self, input: &Input) -> Result<u128> {
+        if let Some(known) = self.fingerprint.get() {
+            return Ok(*known);
+        }
+        let mut hash = Xxh3::new();
         let encoding = (self.spelling, self.binary, self.scalar, self.components);
         hash.update(format!("{encoding:?}").as_bytes());
-        // In pieces that stay in the cache.
-        const PIECE: u64 = 1 << 17;
-        for range in &self.ranges {
-            for start in range.clone().step_by(PIECE as usize) {
-                let end = range.end.min(start + PIECE);
-                hash.update(&input.read(start..end)?);
-            }
+        for piece in self.pieces() {
+            hash.update(&input.read(piece)?);
         }
-        Ok(())
+        Ok(*self.fingerprint.get_or_init(|| hash.digest128()))
     }
 
     /// The most that `encoded_bytes` may inflate to. Real arrays can be longer than declared, but
     /// only a small file that claims gigabytes is far longer than both that and its own size.
-    fn most_bytes(&self, encoded_bytes: usize) -> usize {
+    pub(super) fn most_bytes(&self, encoded_bytes: usize) -> usize {
         const NODE_BYTES: usize = 4096;
         const USUAL_RATIO: usize = 32;
         const HARMLESS_BYTES: usize = 4 << 20;
@@ -121,12 +132,19 @@ impl Encoded {
         declared_bytes.saturating_add(encoded_bytes * USUAL_RATIO + HARMLESS_BYTES)
     }
 
-    pub fn decode(&self, encoded: &[u8]) -> Result<Array> {
-        let mut bytes = match self.spelling {
-            Spelling::Ascii => from_ascii(encoded, self.scalar)?,
-            Spelling::Base64 => self.unframe(&from_base64(encoded)?, encoded.len())?,
-            Spelling::Raw => self.unframe(encoded, encoded.len())?,
+    pub fn decode(&self, input: &Input) -> Result<Array> {
+        let encoded = self.read(input)?;
+        let encoded_bytes = encoded.len();
+        let bytes = match self.spelling {
+            Spelling::Ascii => from_ascii(&encoded, self.scalar)?,
+            Spelling::Base64 => self.unframe(from_base64(encoded)?, encoded_bytes)?,
+            Spelling::Raw => self.unframe(encoded, encoded_bytes)?,
         };
+        self.array_of(bytes)
+    }
+
+    /// From values that are out of their frame.
+    pub(super) fn array_of(&self, mut bytes: Vec<u8>) -> Result<Array> {
         let is_binary = self.spelling != Spelling::Ascii;
         if is_binary && self.scalar == Scalar::Bit {
             let count = match self.declared {
@@ -142,8 +160,8 @@ impl Encoded {
         Ok(array)
     }
 
-    fn unframe(&self, bytes: &[u8], encoded_bytes: usize) -> Result<Vec<u8>> {
-        match self.binary.short_of_header(bytes) {
+    fn unframe(&self, bytes: Vec<u8>, encoded_bytes: usize) -> Result<Vec<u8>> {
+        match self.binary.short_of_header(&bytes) {
             Some(values) => Ok(self.needed_values(values)?.to_vec()),
             None => self.binary.unframe(bytes, self.most_bytes(encoded_bytes)),
         }
@@ -184,17 +202,16 @@ fn from_ascii(text: &[u8], scalar: Scalar) -> Result<Vec<u8>> {
 }
 
 /// Some writers encode header and data as one text, others as two in a row, each padded.
-fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
+pub(super) fn from_base64(mut text: Vec<u8>) -> Result<Vec<u8>> {
     // A second document after the first ends with the same tags.
-    if memchr::memchr(b'<', text).is_some() {
+    if memchr::memchr(b'<', &text).is_some() {
         return Err(extra_bytes());
     }
-    let mut text = Cow::Borrowed(text.trim_ascii());
-    if memchr::memchr3(b'\n', b' ', b'\r', &text).is_some() {
-        text.to_mut().retain(|byte| !byte.is_ascii_whitespace());
+    if memchr::memchr3(b'\n', b' ', b'\r', text.trim_ascii()).is_some() {
+        text.retain(|byte| !byte.is_ascii_whitespace());
     }
     let mut bytes = Vec::with_capacity(text.len() / 4 * 3);
-    let mut rest = &text[..];
+    let mut rest = text.trim_ascii();
     while !rest.is_empty() {
         // A text ends with the group of four characters that holds its padding.
         let end = match memchr::memchr(b'=', rest) {
@@ -219,14 +236,15 @@ fn append_base64(bytes: &mut Vec<u8>, text: &[u8]) -> Result<()> {
 }
 
 /// One block of a compressed array.
-struct Block<'a> {
-    packed: &'a [u8],
-    unpacked_size: usize,
+#[derive(Clone, Copy)]
+pub(super) struct Block {
+    pub packed_size: usize,
+    pub unpacked_size: usize,
 }
 
 impl Binary {
     /// The number at `index` in the header that opens `bytes`.
-    fn word(&self, bytes: &[u8], index: usize) -> Result<usize> {
+    pub(super) fn word(&self, bytes: &[u8], index: usize) -> Result<usize> {
         let word = bytes
             .chunks_exact(self.header_bytes)
             .nth(index)
@@ -247,25 +265,28 @@ impl Binary {
     }
 
     /// Strips the header from an array's bytes, and unpacks its blocks if it is compressed.
-    fn unframe(&self, bytes: &[u8], most_bytes: usize) -> Result<Vec<u8>> {
+    fn unframe(&self, bytes: Vec<u8>, most_bytes: usize) -> Result<Vec<u8>> {
         if bytes.is_empty() {
             return Ok(Vec::new());
         }
         // Of blocks if the array is compressed, and else of bytes.
-        let count = self.word(bytes, 0)?;
+        let count = self.word(&bytes, 0)?;
         match self.compressor {
             Some(compressor) if count > 0 => {
-                let blocks = self.split_blocks(bytes, count, compressor)?;
-                compressor.unpack_all(&blocks, most_bytes)
+                let header_end = self.header_end(count);
+                let packed = bytes.get(header_end..).ok_or_else(cut_off)?;
+                let blocks = self.blocks(&bytes, packed.len(), compressor)?;
+                ensure_used_up(&packed[packed_bytes(&blocks)..])?;
+                compressor.unpack_all(&blocks, packed, most_bytes)
             }
             _ => self.plain_values(bytes, count),
         }
     }
 
     /// The `length` bytes of an array that is empty or not compressed.
-    fn plain_values(&self, bytes: &[u8], length: usize) -> Result<Vec<u8>> {
+    fn plain_values(&self, mut bytes: Vec<u8>, length: usize) -> Result<Vec<u8>> {
         let after_header = &bytes[self.header_bytes..];
-        let (values, rest) = after_header.split_at_checked(length).ok_or_else(cut_off)?;
+        let rest = after_header.get(length..).ok_or_else(cut_off)?;
         // An empty compressed array still has the sizes of its blocks.
         let unused_header = if self.compressor.is_some() {
             (FIXED_HEADER_WORDS - 1) * self.header_bytes
@@ -273,43 +294,57 @@ impl Binary {
             0
         };
         ensure_used_up(rest.get(unused_header..).unwrap_or_default())?;
-        Ok(values.to_vec())
+        bytes.drain(..self.header_bytes);
+        bytes.truncate(length);
+        Ok(bytes)
     }
 
-    fn split_blocks<'a>(
+    /// The length of the header of an array that is compressed in `blocks` blocks.
+    pub(super) fn header_end(&self, blocks: usize) -> usize {
+        let words = blocks.saturating_add(FIXED_HEADER_WORDS);
+        words.saturating_mul(self.header_bytes)
+    }
+
+    /// The blocks that `header` lists, which must fit in `room` bytes.
+    pub(super) fn blocks(
         &self,
-        bytes: &'a [u8],
-        count: usize,
+        header: &[u8],
+        mut room: usize,
         compressor: Compressor,
-    ) -> Result<Vec<Block<'a>>> {
-        let full_size = self.word(bytes, 1)?;
-        let last_size = self.word(bytes, 2)?;
-        let header_words = count.saturating_add(FIXED_HEADER_WORDS);
-        let header_end = header_words.saturating_mul(self.header_bytes);
-        let mut rest = bytes.get(header_end..).ok_or_else(cut_off)?;
+    ) -> Result<Vec<Block>> {
+        let count = self.word(header, 0)?;
+        let full_size = self.word(header, 1)?;
+        let last_size = self.word(header, 2)?;
         let mut blocks = Vec::new();
         for index in 0..count {
-            let packed_size = self.word(bytes, FIXED_HEADER_WORDS + index)?;
-            let packed = rest.split_off(..packed_size).ok_or_else(cut_off)?;
+            let packed_size = self.word(header, FIXED_HEADER_WORDS + index)?;
+            room = room.checked_sub(packed_size).ok_or_else(cut_off)?;
             // Some writers give an empty array one empty block, of nominally full size.
-            if packed.is_empty() {
+            if packed_size == 0 {
                 continue;
             }
             let is_partial = index + 1 == count && last_size > 0;
             let unpacked_size = if is_partial { last_size } else { full_size };
             ensure!(
-                unpacked_size / compressor.best_ratio() <= packed.len(),
+                unpacked_size / compressor.best_ratio() <= packed_size,
                 Input,
                 "a compressed block claims {unpacked_size} bytes, more than it can hold"
             );
             blocks.push(Block {
-                packed,
+                packed_size,
                 unpacked_size,
             });
         }
-        ensure_used_up(rest)?;
         Ok(blocks)
     }
+}
+
+pub(super) fn packed_bytes(blocks: &[Block]) -> usize {
+    blocks.iter().map(|block| block.packed_size).sum()
+}
+
+pub(super) fn unpacked_bytes(blocks: &[Block]) -> usize {
+    blocks.iter().map(|block| block.unpacked_size).sum()
 }
 
 impl Compressor {
@@ -322,8 +357,14 @@ impl Compressor {
         }
     }
 
-    fn unpack_all(self, blocks: &[Block], most_bytes: usize) -> Result<Vec<u8>> {
-        let total: usize = blocks.iter().map(|block| block.unpacked_size).sum();
+    /// `packed` holds all the `blocks`, one after another.
+    pub(super) fn unpack_all(
+        self,
+        blocks: &[Block],
+        mut packed: &[u8],
+        most_bytes: usize,
+    ) -> Result<Vec<u8>> {
+        let total = unpacked_bytes(blocks);
         ensure!(
             total <= most_bytes,
             Input,
@@ -336,7 +377,7 @@ impl Compressor {
             .iter()
             .filter_map(|block| {
                 let out = free.split_off_mut(..block.unpacked_size)?;
-                Some((block.packed, out))
+                Some((packed.split_off(..block.packed_size)?, out))
             })
             .collect();
         let intact = jobs

@@ -5,7 +5,7 @@ use std::io::{Seek, SeekFrom, Write};
 use std::sync::Arc;
 
 use super::form::{Form, Framing};
-use super::pack::Packing;
+use super::pack::{Packed, Packing};
 use super::tree::write_around_arrays;
 use crate::error::Result;
 use crate::layouts::vtk::{Outline, Slot};
@@ -14,13 +14,11 @@ use crate::layouts::vtk::{Outline, Slot};
 pub const BATCH: usize = 32;
 const LONGEST_OFFSET: u64 = u64::MAX >> 16;
 
-pub type Packed = Arc<Vec<u8>>;
-
 /// An array of the file, and how it is to be encoded.
 pub type Order<'a> = (&'a Slot, Packing);
 
 /// Encodes a batch of arrays.
-type Pack<'a> = &'a dyn Fn(&[Order]) -> Result<Vec<Packed>>;
+type Pack<'a> = &'a dyn Fn(&[Order]) -> Result<Vec<Arc<Packed>>>;
 
 pub fn write_dataset(outline: &Outline, pack: Pack, out: &mut (impl Write + Seek)) -> Result<()> {
     let framing = Framing::of(outline);
@@ -75,13 +73,13 @@ fn write_inline(
 ) -> Result<Vec<u64>> {
     out.write_all(parts[0].as_bytes())?;
     let mut starts = vec![0];
-    let mut written = parts[0].len();
+    let mut written = parts[0].len() as u64;
     for (orders, parts) in orders.chunks(BATCH).zip(parts[1..].chunks(BATCH)) {
         for (array, part) in pack(orders)?.iter().zip(parts) {
-            out.write_all(array)?;
+            written += array.write(out)?;
+            starts.push(written);
             out.write_all(part.as_bytes())?;
-            starts.push((written + array.len()) as u64);
-            written += array.len() + part.len();
+            written += part.len() as u64;
         }
     }
     Ok(starts)
@@ -91,7 +89,7 @@ fn write_inline(
 fn write_appended(orders: &[Order], pack: Pack, out: &mut impl Write) -> Result<Vec<u64>> {
     let mut offsets = Vec::new();
     let mut written = 0;
-    let mut last_geometry = HashMap::<_, (Packed, u64)>::new();
+    let mut last_geometry = HashMap::<_, (Arc<Packed>, u64)>::new();
     for orders in orders.chunks(BATCH) {
         for ((slot, _), array) in orders.iter().zip(pack(orders)?) {
             let place = (slot.piece, &slot.role);
@@ -104,8 +102,7 @@ fn write_appended(orders: &[Order], pack: Pack, out: &mut impl Write) -> Result<
                 last_geometry.insert(place, (array.clone(), written));
             }
             offsets.push(written);
-            written += array.len() as u64;
-            out.write_all(&array)?;
+            written += array.write(out)?;
         }
     }
     Ok(offsets)
