@@ -9,6 +9,7 @@ mod files;
 mod intake;
 mod job;
 mod meshes;
+mod open_track;
 mod options;
 mod outcome;
 mod pending;

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::document::Document;
+use super::loaded::Loaded;
 use super::record::{FileRecord, VtkRecord};
-use super::series_reader::{Loaded, SeriesReader};
+use super::series_reader::SeriesReader;
 use super::timeline::Entry;
 use crate::error::Result;
 use crate::layouts::comparing::{Judge, Original};

@@ -17,6 +17,7 @@ pub mod fuzzing;
 mod image;
 mod index;
 mod legacy;
+mod loaded;
 mod naming;
 mod numbers;
 mod outline;

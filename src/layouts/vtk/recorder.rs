@@ -2,7 +2,7 @@
 
 use super::Format;
 use super::files::{NewFile, VtkFiles};
-use super::series_reader::Loaded;
+use super::loaded::Loaded;
 use crate::disk::Stamp;
 use crate::error::Result;
 use crate::layouts::reading::{Origin, StepSink};

@@ -1,0 +1,137 @@
+//! A track that is still taking steps, with its runs that wait to be coded.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::bounds::bound_for;
+use super::job::Job;
+use super::options::Options;
+use super::pending::{OpenRun, PendingField};
+use crate::disk::Scratch;
+use crate::error::Result;
+use crate::fit::original::Tiling;
+use crate::format::{FieldId, FieldRecord, Manifest, RunId, TrackRecord};
+use crate::layouts::Origin;
+use crate::series::{Array, FieldKey, Mesh, Place, Points};
+
+/// The track that a series is on now.
+pub struct OpenTrack {
+    pub index: usize,
+    mesh: Arc<Mesh>,
+    origin: Origin,
+    pub fields: Vec<PendingField>,
+    keys: HashMap<FieldKey, usize>,
+    pub pending_steps: usize,
+    /// What its latest step added.
+    pub step_bytes: usize,
+    /// For the places that have had fields staged.
+    tilings: HashMap<Place, Arc<Tiling>>,
+}
+
+impl OpenTrack {
+    pub fn new(index: usize, mesh: Arc<Mesh>, origin: Origin) -> Self {
+        Self {
+            index,
+            mesh,
+            origin,
+            fields: Vec::new(),
+            keys: HashMap::new(),
+            pending_steps: 0,
+            step_bytes: 0,
+            tilings: HashMap::new(),
+        }
+    }
+
+    /// Whether `next` is the same mesh, perhaps with its points moved.
+    pub fn can_take(&self, next: &Arc<Mesh>) -> bool {
+        let points = (self.mesh.points(), next.points());
+        let could_move = matches!(points, (Points::Listed(_), Points::Listed(_)));
+        Arc::ptr_eq(&self.mesh, next)
+            || (self.mesh.has_cells_of(next) && (could_move || points.0 == points.1))
+    }
+
+    /// The points of `mesh`, if they are not where they were at the track's first step.
+    pub fn motion(&self, mesh: &Mesh) -> Option<(FieldKey, Arc<Array>)> {
+        match mesh.points() {
+            Points::Listed(points) if mesh.points() != self.mesh.points() => Some((
+                FieldKey::new("Points", Place::Motion, points),
+                points.clone(),
+            )),
+            _ => None,
+        }
+    }
+
+    pub fn field_index(
+        &mut self,
+        track: &mut TrackRecord,
+        key: FieldKey,
+        options: &Options,
+    ) -> usize {
+        *self.keys.entry(key).or_insert_with_key(|key| {
+            track.fields.push(FieldRecord {
+                key: key.clone(),
+                bound: bound_for(options, key, self.origin),
+                runs: Vec::new(),
+            });
+            self.fields.push(PendingField::default());
+            track.fields.len() - 1
+        })
+    }
+
+    /// A job for each run that waits and `is_taken`. Its `steps` are yet to be set.
+    pub fn take_jobs(&mut self, manifest: &Manifest, is_taken: fn(&OpenRun) -> bool) -> Vec<Job> {
+        let mut jobs = Vec::new();
+        let mut coordinates = HashMap::new();
+        for (field, pending) in self.fields.iter_mut().enumerate() {
+            let field = FieldId {
+                track: self.index,
+                field,
+            };
+            let key = &manifest.field(field).key;
+            let locate = || Arc::new(coordinates_of(&self.mesh, key.place));
+            for open in pending.open.extract_if(.., |open| is_taken(open)) {
+                jobs.push(Job {
+                    id: RunId {
+                        field,
+                        run: open.run,
+                    },
+                    key: key.clone(),
+                    steps: 0.0,
+                    is_image: self.origin.is_image,
+                    coordinates: if open.is_exact() {
+                        Arc::default()
+                    } else {
+                        coordinates.entry(key.place).or_insert_with(locate).clone()
+                    },
+                    guide: None,
+                    open,
+                });
+            }
+        }
+        jobs
+    }
+
+    /// Moves the arrays of its bounded runs to the `scratch` file.
+    pub fn stage(&mut self, manifest: &Manifest, scratch: &Arc<Scratch>) -> Result<()> {
+        let records = &manifest.tracks[self.index].fields;
+        for (pending, record) in self.fields.iter_mut().zip(records) {
+            let place = record.key.place;
+            for open in pending.open.iter_mut().filter(|open| !open.is_exact()) {
+                let tile = || Arc::new(Tiling::new(&coordinates_of(&self.mesh, place)));
+                let tiling = self.tilings.entry(place).or_insert_with(tile);
+                for array in &mut open.arrays {
+                    array.stage(scratch, tiling)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Where the tuples of a field at `place` are.
+fn coordinates_of(mesh: &Mesh, place: Place) -> Vec<[f64; 3]> {
+    match place {
+        Place::Cell => mesh.centroids(),
+        _ => mesh.points().positions(),
+    }
+}
