@@ -43,6 +43,7 @@ impl StepSink for Compressor<'_> {
             .map(|(origin, step)| frames_for(self.options, *origin, step))
             .collect();
         let mut tracks = Vec::new();
+        let mut next_move = Move::Wait;
         for ((origin, step), frames) in steps.into_iter().zip(frames) {
             let arrival = self.intake.arrival(&step);
             if arrival == Arrival::NewMesh {
@@ -51,11 +52,14 @@ impl StepSink for Compressor<'_> {
             let series = step.series.clone();
             let draft = &mut self.draft;
             tracks.push(self.intake.add(draft, origin, step, arrival, frames)?);
-            match self.intake.next_move(&series) {
-                Move::Wait => {}
-                Move::Stage => self.stage()?,
-                Move::Code => self.flush()?,
+            next_move = self.intake.next_move(&series);
+            if next_move == Move::Code {
+                self.flush()?;
             }
+        }
+        // These steps were all in memory anyway.
+        if next_move == Move::Stage {
+            self.stage()?;
         }
         self.advance(READING_SHARE * saved_steps as f64);
         Ok(tracks)
