@@ -8,6 +8,11 @@ use clru::{CLruCache, WeightScale};
 
 use crate::error::Result;
 
+/// A panic elsewhere is passed on by its own thread, so a poisoned lock is no news.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 struct Entry<V> {
     value: Arc<V>,
     bytes: usize,
@@ -39,11 +44,19 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries<K, V>> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.entries)
     }
 
     pub fn get(&self, key: K) -> Option<Arc<V>> {
         self.entries().get(&key).map(|entry| entry.value.clone())
+    }
+
+    pub fn remove(&self, key: K) {
+        self.entries().pop(&key);
+    }
+
+    pub fn clear(&self) {
+        self.entries().clear();
     }
 
     /// A value that is over the budget by itself still stays, alone, until the next one comes.

@@ -27,4 +27,6 @@ pub use model_file::ModelFile;
 pub use read::{Archive, Field, OpenOptions, StepError, Track};
 pub use restore::{Layout, RestoreOptions, Restored, restore};
 pub use summary::{Bytes, FieldSummary, Summary, TrackSummary};
+#[cfg(feature = "cli")]
+pub(crate) use verify::verify_the_rest;
 pub use verify::{Damage, verify};

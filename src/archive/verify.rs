@@ -1,12 +1,13 @@
 //! Decodes everything, and says what is damaged.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::read::{Archive, Stored};
-use super::runs::map_runs;
 use crate::codec::field::Frame;
 use crate::codec::{Bound, Tolerance};
 use crate::error::{Result, ensure};
@@ -73,9 +74,36 @@ impl fmt::Display for Damage {
 /// Decodes every mesh, value and file, and checks each against its recorded hash and errors.
 /// The list is empty for an intact archive. It fails only if it is cancelled.
 pub fn verify(archive: &Archive) -> Result<Vec<Damage>> {
+    find_damage(archive, |_, _| true, &|_, _| ())
+}
+
+/// The same, without decoding again what reads have already checked. `observer` is told the work
+/// done and the work in all.
+#[cfg(feature = "cli")]
+pub fn verify_the_rest(archive: &Archive, observer: Observer) -> Result<Vec<Damage>> {
+    let is_due = |run, window| !archive.decoder().has_checked(run, window);
+    find_damage(archive, is_due, observer)
+}
+
+type Observer<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+fn find_damage(
+    archive: &Archive,
+    is_due: impl Fn(RunId, usize) -> bool,
+    observer: Observer,
+) -> Result<Vec<Damage>> {
     let stored = archive.stored();
-    let (mut damage, in_fields) =
-        in_default_mode(|| rayon::join(|| check_meshes(archive), || check_fields(archive)));
+    let due_windows = |id: RunId| {
+        let windows = 0..stored.manifest.run(id).windows.len();
+        (id, windows.filter(|&window| is_due(id, window)).collect())
+    };
+    let runs = stored.manifest.run_ids().map(due_windows).collect();
+    let (mut damage, in_fields) = in_default_mode(|| {
+        rayon::join(
+            || check_meshes(archive),
+            || check_fields(archive, runs, observer),
+        )
+    });
     damage.extend(in_fields);
     for (index, attachment) in stored.manifest.attachments.iter().enumerate() {
         if let Err(cause) = stored.check_attachment(attachment) {
@@ -111,28 +139,51 @@ fn check_meshes(archive: &Archive) -> Vec<Damage> {
         .collect()
 }
 
-fn check_fields(archive: &Archive) -> Vec<Damage> {
-    let manifest = &archive.stored().manifest;
-    let mut runs: Vec<_> = manifest.run_ids().collect();
+/// Each of the `runs` comes with the windows to decode.
+fn check_fields(
+    archive: &Archive,
+    mut runs: Vec<(RunId, Vec<usize>)>,
+    observer: Observer,
+) -> Vec<Damage> {
+    let stored = archive.stored();
+    let manifest = &stored.manifest;
     // Step by step, so that the fields of one coordinate network come together.
-    runs.sort_by_key(|&id| (id.field.track, manifest.run(id).steps.first()));
+    runs.sort_by_key(|&(id, _)| (id.field.track, manifest.run(id).steps.first()));
+    // A unit takes about as long as it has components.
+    let unit_work = |id: RunId| manifest.field(id.field).key.components;
+    let run_work = |(id, windows): &(RunId, Vec<usize>)| {
+        unit_work(*id).saturating_mul(windows.len() * manifest.run(*id).blocks())
+    };
+    let total = runs.iter().map(run_work).fold(0, usize::saturating_add);
+    let done = AtomicUsize::new(0);
+    let check = |(id, windows): &(RunId, Vec<usize>)| {
+        let work = unit_work(*id);
+        let advance = || observer(done.fetch_add(work, Ordering::Relaxed) + work, total);
+        let outcomes = archive.decoder().check(*id, windows, &advance);
+        damage_in_run(stored, *id, windows.iter().copied().zip(outcomes).collect())
+    };
     let mut damage = Vec::new();
     // A few runs at a time, so that memory does not grow with their number.
     for runs in runs.chunks(4 * rayon::current_num_threads()) {
-        let found = map_runs(runs, manifest.model, |&id| check_run(archive, id));
+        let found = archive.decoder().share_cores(runs, |&(id, _)| id, check);
         damage.extend(found.into_iter().flatten());
     }
     damage
 }
 
-fn check_run(archive: &Archive, id: RunId) -> Vec<Damage> {
-    let stored = archive.stored();
+/// `outcomes` says how the windows that were decoded fared.
+fn damage_in_run(
+    stored: &Stored,
+    id: RunId,
+    mut outcomes: HashMap<usize, Result<()>>,
+) -> Vec<Damage> {
     let run = stored.manifest.run(id);
     let recorded = check_recorded_errors(stored, id);
     let mut damage = Vec::new();
     let mut arrays = 0..0;
-    for (decoded, &count) in archive.check_windows(id).into_iter().zip(&run.windows) {
+    for (window, &count) in run.windows.iter().enumerate() {
         arrays = arrays.end..arrays.end + count;
+        let decoded = outcomes.remove(&window).unwrap_or(Ok(()));
         if let Err(cause) = decoded.and(recorded.clone()) {
             let lost = run.arrays().filter(|(_, array)| arrays.contains(array));
             damage.push(Damage {

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use crate::options::{Encoding, Layout, RestoreOptions};
+use crate::options::{Encoding, Layout, OpenOptions, RestoreOptions};
 use crate::{Archive, Result, StepRange};
 
+use super::budget::Budget;
 use super::choices::one_of;
 use super::{Source, print, progress, screen, verify};
 
@@ -42,6 +43,8 @@ pub struct Arguments {
     /// Replace files that exist, except by ones that hold less than the originals did
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    budget: Budget,
 }
 
 /// `nrf info --files` prints a mark in place of a control character, and that must do for the name.
@@ -61,7 +64,10 @@ fn stored_spellings(archive: &Archive, mut given: Vec<String>) -> Vec<String> {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let archive = arguments.source.open(arguments.salvage)?;
+    let archive = arguments.source.open(OpenOptions {
+        salvage: arguments.salvage,
+        ..arguments.budget.options(&arguments.output)
+    })?;
     let bar = progress::bar("restoring");
     let options = RestoreOptions {
         steps: arguments.steps.unwrap_or_default(),

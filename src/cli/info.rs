@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::archive::ArchiveKind;
 use crate::ffr::FfrModel;
+use crate::options::OpenOptions;
 use crate::results::{Summary, TrackSummary};
 use crate::sdf::Anatomy;
 
@@ -42,7 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn results(arguments: &Arguments) -> Result<()> {
-    let archive = arguments.source.open(false)?;
+    let archive = arguments.source.open(OpenOptions::default())?;
     let mut summary = Summary::of(&archive);
     if arguments.track.is_some() {
         let track = archive.track(arguments.track.as_deref())?;

@@ -1,5 +1,6 @@
 //! Parsing and printing, with a file for each command.
 
+mod budget;
 mod choices;
 mod compress;
 mod decompress;
@@ -77,15 +78,9 @@ struct Source {
 }
 
 impl Source {
-    fn open(&self, salvage: bool) -> Result<Archive> {
-        Archive::open_with(
-            &self.archive,
-            &OpenOptions {
-                mesh: self.mesh.clone(),
-                salvage,
-                ..OpenOptions::default()
-            },
-        )
+    fn open(&self, options: OpenOptions) -> Result<Archive> {
+        let mesh = self.mesh.clone();
+        Archive::open_with(&self.archive, &OpenOptions { mesh, ..options })
     }
 }
 

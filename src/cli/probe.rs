@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::hemo::{Probe, ProbedRow, probe};
 use crate::{Error, ErrorKind, Result, table};
 
+use super::budget::Budget;
 use super::{Destination, Source, print};
 
 #[derive(clap::Args)]
@@ -32,6 +33,8 @@ pub struct Arguments {
     track: Option<String>,
     #[command(flatten)]
     output: Destination,
+    #[command(flatten)]
+    budget: Budget,
 }
 
 fn parse_point(text: &str) -> Result<[f64; 3], &'static str> {
@@ -45,7 +48,9 @@ fn parse_point(text: &str) -> Result<[f64; 3], &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let archive = arguments.source.open(false)?;
+    let archive = arguments
+        .source
+        .open(arguments.budget.options(&arguments.output.path))?;
     let track = match (&arguments.track, arguments.fields.first()) {
         (None, Some(field)) => archive.field(None, field)?.track(),
         (name, _) => archive.track(name.as_deref())?,

@@ -8,6 +8,7 @@ use crate::hemo::{
 };
 use crate::{Error, ErrorKind, Result, StepRange, table};
 
+use super::budget::Budget;
 use super::choices::one_of;
 use super::print::{self, number};
 use super::{Destination, Source};
@@ -70,6 +71,8 @@ pub struct Arguments {
     /// Write the wall with TAWSS and OSI as a .vtp
     #[arg(long, value_name = "FILE")]
     wall: Option<PathBuf>,
+    #[command(flatten)]
+    budget: Budget,
 }
 
 impl Arguments {
@@ -105,7 +108,9 @@ struct File {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let archive = arguments.source.open(false)?;
+    let archive = arguments
+        .source
+        .open(arguments.budget.options(&arguments.output.path))?;
     let report = report(&archive, &arguments.options())?;
 
     let mut files = vec![File {

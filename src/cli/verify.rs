@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use crate::archive::ArchiveKind;
 use crate::ffr::FfrModel;
-use crate::options::CompareOptions;
+use crate::options::{CompareOptions, OpenOptions};
 use crate::results::{Comparison, Damage, FileStatus, WorstValue};
 use crate::sdf::Anatomy;
 use crate::{Archive, Result, StepRange};
 
+use super::budget::Budget;
 use super::print::{self, number};
 use super::{Source, progress, screen};
 
@@ -29,6 +30,8 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    budget: Budget,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -79,12 +82,17 @@ fn anatomy(arguments: &Arguments) -> Result<()> {
 }
 
 fn results(arguments: &Arguments) -> Result<()> {
-    let archive = arguments.source.open(true)?;
-    let damage = crate::verify(&archive)?;
-    let is_compared = damage.is_empty() && !arguments.against.is_empty();
-    let comparison = is_compared
-        .then(|| compare(&archive, arguments))
-        .transpose()?;
+    let archive = arguments.source.open(OpenOptions {
+        salvage: true,
+        ..arguments.budget.options(&arguments.source.archive)
+    })?;
+    // Comparing comes first, since it checks all that it decodes. Damage overrules its outcome.
+    let comparison = (!arguments.against.is_empty()).then(|| compare(&archive, arguments));
+    let bar = progress::bar("verifying");
+    let damage = crate::archive::verify_the_rest(&archive, &*progress::of_files(&bar));
+    bar.finish_and_clear();
+    let damage = damage?;
+    let comparison = comparison.filter(|_| damage.is_empty()).transpose()?;
     let passed = damage.is_empty() && comparison.as_ref().is_none_or(Comparison::passed);
     if arguments.json {
         print::json(&serde_json::json!({"ok": passed, "damage": damage, "against": comparison}))?;

@@ -1,7 +1,9 @@
 //! Histories and profiles: values between nodes by shape functions, and between steps linearly.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+
+use rayon::prelude::*;
 
 use super::ghosts::owned_cells;
 use super::locate::{Location, locate};
@@ -9,7 +11,7 @@ use crate::archive::{Archive, Field, Track};
 use crate::error::{Result, bail, ensure};
 use crate::format::StepRecord;
 use crate::numeric::in_default_mode;
-use crate::series::{Array, FieldKey, Mesh, Place, Scalar};
+use crate::series::{Array, Mesh, Place, Scalar};
 
 /// Where to look.
 #[derive(Clone, Debug)]
@@ -88,137 +90,154 @@ struct Site {
 }
 
 impl Site {
-    /// One component of `array` here.
-    fn value(&self, array: &Array, key: &FieldKey, component: usize) -> Option<f64> {
+    /// The tuples that make a field's value here, with their weights. None if it has no value.
+    fn weights(&self, place: Place) -> Option<Vec<(u32, f64)>> {
         let Location::Inside { cell, weights } = &self.location else {
             return None;
         };
-        let at = |tuple: usize| {
-            (tuple < array.tuples()).then(|| array.value(tuple * key.components + component))
-        };
-        if key.place == Place::Cell {
-            return at(*cell);
+        if place == Place::Cell {
+            return Some(vec![(*cell as u32, 1.0)]);
         }
-        weights
-            .iter()
-            .filter(|(_, weight)| *weight > 0.0)
-            .map(|&(node, weight)| Some(weight * at(node as usize)?))
-            .sum()
+        let weights = weights.iter().copied();
+        Some(weights.filter(|&(_, weight)| weight > 0.0).collect())
     }
 }
 
-/// A probe's sites in one mesh.
-struct Placed {
-    mesh: Arc<Mesh>,
-    sites: Vec<Site>,
+/// The sites of a probe at one step. Steps with one mesh share them.
+type Sites = Arc<Vec<Site>>;
+
+/// One field's values at the tuples that some sites need.
+struct Samples {
+    /// Ascending.
+    tuples: Vec<u32>,
+    /// By step number. One stops short of tuples that the field does not have.
+    arrays: HashMap<i64, Arc<Array>>,
 }
+
+impl Samples {
+    fn value(&self, number: i64, weights: &[(u32, f64)], component: usize) -> Option<f64> {
+        let array = self.arrays.get(&number)?;
+        let share = |&(tuple, weight): &(u32, f64)| {
+            let at = self.tuples.binary_search(&tuple).ok()?;
+            (at < array.tuples()).then(|| weight * array.value(at * array.components() + component))
+        };
+        weights.iter().map(share).sum()
+    }
+}
+
+/// Where the mesh moves, each step needs other tuples, so only so many are read together.
+const MOST_MOVING_STEPS: usize = 128;
 
 struct Prober<'a> {
     archive: &'a Archive,
     track: Track<'a>,
     probe: &'a Probe,
     fields: Vec<Field<'a>>,
-    /// The mesh last looked in.
-    placed: Option<Placed>,
 }
 
 impl Prober<'_> {
-    fn sites_in(&self, mesh: &Mesh, number: i64) -> Result<Vec<Site>> {
-        let positions = mesh.points().positions();
-        match self.probe {
-            &Probe::Node(node) => {
-                ensure!(
-                    node < positions.len(),
-                    Usage,
-                    "there is no node {node}: the mesh has {}, counted from 0",
-                    positions.len()
-                );
-                // Cell fields are refused for a node, so the cell is never read.
-                let location = Location::Inside {
-                    cell: usize::MAX,
-                    weights: vec![(node as u32, 1.0)],
-                };
-                Ok(vec![Site {
-                    position: positions[node],
-                    location,
-                }])
-            }
-            Probe::Points(points) => {
-                let cells = owned_cells(self.archive, self.track, number, mesh)?;
-                let locations = locate(&cells, &positions, points);
-                let site = |(&position, location)| Site { position, location };
-                Ok(points.iter().zip(locations).map(site).collect())
-            }
-        }
+    fn sites_of_node(&self, node: usize, numbers: &[i64]) -> Result<Vec<Sites>> {
+        let sites = |position| {
+            // Cell fields are refused for a node, so the cell is never read.
+            let location = Location::Inside {
+                cell: usize::MAX,
+                weights: vec![(node as u32, 1.0)],
+            };
+            Arc::new(vec![Site { position, location }])
+        };
+        let path = self.archive.path_of_node(self.track, numbers, node)?;
+        Ok(path.into_iter().map(sites).collect())
     }
 
-    /// `arrays` has one for each of the fields, where it exists at this step.
-    fn at_step(
-        &mut self,
-        step: &StepRecord,
-        arrays: &[Option<&Arc<Array>>],
-    ) -> Result<Vec<ProbedRow>> {
-        let mesh = self.archive.mesh(self.track, step.number)?;
-        let sites = match self.placed.take() {
-            Some(placed) if Arc::ptr_eq(&placed.mesh, &mesh) => placed.sites,
-            _ => self.sites_in(&mesh, step.number)?,
-        };
-        let mut rows = Vec::new();
-        for (point, site) in sites.iter().enumerate() {
-            let position = site.position;
-            if let Location::Unsupported(vtk_type) = site.location {
+    fn sites_in(&self, mesh: &Mesh, points: &[[f64; 3]], number: i64) -> Result<Sites> {
+        let cells = owned_cells(self.archive, self.track, number, mesh)?;
+        let locations = locate(&cells, &mesh.points().positions(), points);
+        let mut sites = Vec::new();
+        for (&position, location) in points.iter().zip(locations) {
+            if let Location::Unsupported(vtk_type) = location {
                 bail!(
                     Input,
                     "the point {position:?} is at a cell of VTK type {vtk_type}, and only linear cells can be probed; use --node"
                 );
             }
-            let mut values = Vec::new();
-            for (&field, array) in self.fields.iter().zip(arrays) {
-                let key = field.key();
-                for component in 0..key.components {
-                    values.push(array.and_then(|array| site.value(array, key, component)));
-                }
-            }
-            rows.push(ProbedRow {
-                step: step.number as f64,
-                time: step.time,
-                point,
-                position,
-                is_inside: matches!(site.location, Location::Inside { .. }),
-                values,
-            });
+            sites.push(Site { position, location });
         }
-        self.placed = Some(Placed { mesh, sites });
-        Ok(rows)
+        Ok(Arc::new(sites))
     }
 
-    fn over(&mut self, steps: &[StepRecord]) -> Result<Vec<ProbedRow>> {
-        let archive = self.archive;
-        let wanted = self.fields.clone();
-        let present_at = |step: &StepRecord| -> Vec<Field> {
-            let is_present = |&field: &Field| field.has_step(step.number);
-            wanted.iter().copied().filter(is_present).collect()
+    fn sites_of_points(&self, points: &[[f64; 3]], numbers: &[i64]) -> Result<Vec<Sites>> {
+        let mut all = Vec::new();
+        let mut placed: Option<(Arc<Mesh>, Sites)> = None;
+        for &number in numbers {
+            let mesh = self.archive.mesh(self.track, number)?;
+            let sites = match placed {
+                Some((last, sites)) if Arc::ptr_eq(&last, &mesh) => sites,
+                _ => self.sites_in(&mesh, points, number)?,
+            };
+            all.push(sites.clone());
+            placed = Some((mesh, sites));
+        }
+        Ok(all)
+    }
+
+    fn sample(&self, field: Field, numbers: &[i64], sites: &[Sites]) -> Result<Samples> {
+        let distinct = sites.chunk_by(Arc::ptr_eq).flat_map(|same| &*same[0]);
+        let weights = distinct.filter_map(|site| site.weights(field.key().place));
+        let tuples: BTreeSet<_> = weights.flatten().map(|(tuple, _)| tuple).collect();
+        let tuples = Vec::from_iter(tuples);
+        let mut numbers = numbers.to_vec();
+        numbers.retain(|&number| field.has_step(number));
+        let picked = self.archive.pick(field, &numbers, &tuples)?;
+        let arrays = picked.into_iter().map(|picked| picked.array);
+        let arrays = numbers.into_iter().zip(arrays).collect();
+        Ok(Samples { tuples, arrays })
+    }
+
+    /// `samples` has those of each field.
+    fn row(&self, step: &StepRecord, point: usize, site: &Site, samples: &[Samples]) -> ProbedRow {
+        let mut values = Vec::new();
+        for (field, samples) in self.fields.iter().zip(samples) {
+            let weights = site.weights(field.key().place);
+            let value = |component| samples.value(step.number, weights.as_ref()?, component);
+            values.extend((0..field.key().components).map(value));
+        }
+        ProbedRow {
+            step: step.number as f64,
+            time: step.time,
+            point,
+            position: site.position,
+            is_inside: matches!(site.location, Location::Inside { .. }),
+            values,
+        }
+    }
+
+    fn over(&self, steps: &[StepRecord]) -> Result<Vec<ProbedRow>> {
+        let together = match self.probe {
+            Probe::Points(_) if self.track.moves() => MOST_MOVING_STEPS,
+            _ => usize::MAX,
         };
         let mut rows = Vec::new();
-        for stretch in steps.chunk_by(|a, b| present_at(a) == present_at(b)) {
-            let present = present_at(&stretch[0]);
-            let numbers: Vec<_> = stretch.iter().map(|step| step.number).collect();
-            let mut records = stretch.iter();
-            archive.for_each_step(&present, &numbers, |_, arrays| {
-                let step = records.next().expect("there is a record for each number");
-                let array_of = |field: &Field| {
-                    let at = present.iter().position(|other| other == field)?;
-                    Some(&arrays[at])
-                };
-                let arrays: Vec<_> = wanted.iter().map(array_of).collect();
-                rows.extend(self.at_step(step, &arrays)?);
-                Ok(())
-            })?;
+        for steps in steps.chunks(together) {
+            let numbers: Vec<_> = steps.iter().map(|step| step.number).collect();
+            let sites = match self.probe {
+                &Probe::Node(node) => self.sites_of_node(node, &numbers)?,
+                Probe::Points(points) => self.sites_of_points(points, &numbers)?,
+            };
+            let sample = |&field: &Field| self.sample(field, &numbers, &sites);
+            let samples = self
+                .fields
+                .par_iter()
+                .map(sample)
+                .collect::<Result<Vec<_>>>()?;
+            for (step, sites) in steps.iter().zip(&sites) {
+                let sites = sites.iter().enumerate();
+                rows.extend(sites.map(|(point, site)| self.row(step, point, site, &samples)));
+            }
         }
         Ok(rows)
     }
 
-    fn at_time(&mut self, steps: &[StepRecord], time: f64) -> Result<Vec<ProbedRow>> {
+    fn at_time(&self, steps: &[StepRecord], time: f64) -> Result<Vec<ProbedRow>> {
         let clock = |at: usize| steps[at].time.unwrap_or(steps[at].number as f64);
         let slack = 1e-9 * time.abs();
         let next = (0..steps.len()).find(|&at| clock(at) >= time - slack);
@@ -264,12 +283,11 @@ fn tabulate(
 ) -> Result<Probed> {
     let fields = choose_fields(track, probe, fields)?;
     let columns = column_names(&fields);
-    let mut prober = Prober {
+    let prober = Prober {
         archive,
         track,
         probe,
         fields,
-        placed: None,
     };
     let rows = match time {
         Some(time) => prober.at_time(&track.timeline(), time)?,

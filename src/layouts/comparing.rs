@@ -1,5 +1,6 @@
 //! What a layout needs in order to compare original files with an archive.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::error::Result;
@@ -18,6 +19,9 @@ pub struct Original<'a> {
 pub trait Judge {
     /// Where the original of a file is, if it is among the inputs.
     fn original_of(&self, name: &str) -> Option<PathBuf>;
+
+    /// Says which steps of which tracks will be measured next, so that each is decoded once.
+    fn expect(&mut self, steps: &BTreeSet<(usize, i64)>);
 
     /// Measures the `originals` of one step against the `track`. `joined` is what they make together.
     fn measure(

@@ -18,7 +18,7 @@ pub use inputs::Inputs;
 pub use reading::{Claim, Origin, ReadRequest, Reading, StepSink};
 pub use registry::{merge_into, read_record};
 pub use restoring::{
-    ArrayName, Linked, MadeFile, Narrowing, Plan, PlannedFile, Request, Source, StoredFile,
+    ArrayName, Linked, MadeFile, Narrowing, Pass, Plan, PlannedFile, Request, Source, StoredFile,
 };
 pub use stored::{Files, Merging, TimeSource};
 // A single mesh or step, and a track that never had files, are VTK's.

@@ -46,6 +46,18 @@ pub struct Linked {
     pub will_resolve: bool,
 }
 
+/// Reads what was announced without decoding anything twice, and the rest too if it must.
+pub trait Pass: Sync {
+    /// How many steps to read at once.
+    fn batch_steps(&self) -> usize;
+
+    /// With its cells spelled as its files spelled them.
+    fn mesh(&self, track: usize, number: i64) -> Result<Arc<Mesh>>;
+
+    /// Decodes arrays side by side.
+    fn read(&self, arrays: &[ArrayName]) -> Result<Vec<Arc<Array>>>;
+}
+
 /// An archive, narrowed to what was asked for and is not damaged.
 pub trait Source: Sync {
     fn request(&self) -> Request;
@@ -59,9 +71,6 @@ pub trait Source: Sync {
     /// The fields that the track has intact at a step, wanted or not.
     fn keys(&self, track: usize, number: i64) -> Vec<&FieldKey>;
 
-    /// About what all of the track's fields take at one step.
-    fn step_bytes(&self, track: usize) -> usize;
-
     fn has_mesh(&self, track: usize, number: i64) -> bool;
 
     fn has_lost_fields(&self, track: usize, number: i64) -> bool;
@@ -69,11 +78,9 @@ pub trait Source: Sync {
     /// Whether the array is there, and its field is wanted.
     fn offers(&self, array: ArrayName) -> bool;
 
-    /// With its cells spelled as its files spelled them.
-    fn mesh(&self, track: usize, number: i64) -> Result<Arc<Mesh>>;
-
-    /// Decodes arrays side by side.
-    fn read(&self, arrays: &[ArrayName]) -> Result<Vec<Arc<Array>>>;
+    /// Starts a pass that will read each of these `arrays`, and each track's mesh at these `steps`,
+    /// as often as they are listed.
+    fn pass(&self, arrays: &[ArrayName], steps: &[(usize, i64)]) -> Result<Box<dyn Pass + '_>>;
 
     /// Whether the file `name` is among the paths that were asked for.
     fn is_chosen(&self, name: &str) -> bool;

@@ -164,6 +164,10 @@ impl Judge for Comparer<'_> {
         self.originals.get(Path::new(name)).cloned()
     }
 
+    fn expect(&mut self, steps: &BTreeSet<(usize, i64)>) {
+        self.measurer.expect(steps);
+    }
+
     fn measure(
         &mut self,
         track: usize,

@@ -1,13 +1,13 @@
 //! Measures an archive's values afresh against the originals.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::status::FileStatus;
-use crate::archive::read::{Archive, Field, Track};
+use crate::archive::read::{Archive, Field, Scan, Track};
 use crate::codec::{Bound, Errors, Tolerance};
 use crate::error::Result;
 use crate::fit::Extent;
@@ -122,6 +122,7 @@ fn measure(original: &Array, decoded: &Array, tolerance: Tolerance, recorded: f6
 
 pub struct Measurer<'a> {
     archive: &'a Archive,
+    scan: Scan<'a>,
     /// What the archive claims for each field at each step.
     bounds: HashMap<(FieldId, i64), f64>,
     worst: BTreeMap<FieldId, WorstValue>,
@@ -137,9 +138,21 @@ impl<'a> Measurer<'a> {
         }
         Ok(Self {
             archive,
+            scan: Scan::new(archive, []),
             bounds,
             worst: BTreeMap::new(),
         })
+    }
+
+    /// Plans to measure these `steps` of these tracks.
+    pub fn expect(&mut self, steps: &BTreeSet<(usize, i64)>) {
+        let stored = self.archive.stored();
+        let arrays = |&(track, number): &(usize, i64)| {
+            let fields = stored.track(track).all_fields();
+            let present = fields.filter(move |field| field.has_step(number));
+            present.map(move |field| (field, number))
+        };
+        self.scan = Scan::new(self.archive, steps.iter().flat_map(arrays));
     }
 
     /// The worst value of each field measured, the worst first.
@@ -198,7 +211,6 @@ impl<'a> Measurer<'a> {
         originals: &[Original],
         joined: Option<&Step>,
     ) -> Result<Vec<FileStatus>> {
-        let archive = self.archive;
         let number = originals[0].step.number;
         if track.step(number).is_none() {
             return Ok(vec![FileStatus::NotInArchive; originals.len()]);
@@ -206,8 +218,8 @@ impl<'a> Measurer<'a> {
         let fields = track.fields().filter(|field| field.has_step(number));
         let requests: Vec<_> = fields.map(|field| (field, number)).collect();
         let (mesh, arrays) = rayon::join(
-            || archive.mesh_as_filed(track, number),
-            || archive.read_many(&requests),
+            || self.scan.mesh(track, number),
+            || self.scan.read(&requests),
         );
         let mesh = mesh?;
         let is_whole = |step: &&Step| step.mesh.points() == mesh.points();

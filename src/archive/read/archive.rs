@@ -8,18 +8,14 @@ use std::sync::Arc;
 use super::handles::{Field, Track};
 use super::meshes::MeshStore;
 use super::options::OpenOptions;
-use super::stored::Stored;
+use super::scan::Scan;
+use super::stored::{Address, Stored};
 use super::windows::{Decoder, WindowStore};
-use crate::codec::field::{Guide, Purpose};
+use crate::codec::field::Guide;
 use crate::disk::{Input, folders_above};
 use crate::error::{Context, Result, bail, ensure, error};
-use crate::format::RunId;
 use crate::numeric::in_default_mode;
-use crate::series::{Array, DatasetKind, Mesh, Points, Step};
-
-/// Arrays that a pass over many steps asks for at once.
-const PASS_BYTES: usize = 256 << 20;
-const MOST_PASS_STEPS: usize = 4096;
+use crate::series::{Array, DatasetKind, Mesh, Step};
 
 /// An archive of simulation results. Values are decoded on demand, and checked before they are
 /// returned. Steps go by the solver's numbers.
@@ -67,9 +63,9 @@ impl Archive {
 
     fn new(stored: Stored, options: &OpenOptions) -> Self {
         Self {
+            meshes: MeshStore::new(&stored, options),
+            windows: WindowStore::new(&stored, options),
             stored,
-            meshes: MeshStore::new(options),
-            windows: WindowStore::new(options.cache_bytes),
         }
     }
 
@@ -170,58 +166,56 @@ impl Archive {
 
     /// Several at once, which decodes their windows side by side.
     pub fn read_many(&self, requests: &[(Field, i64)]) -> Result<Vec<Arc<Array>>> {
-        self.stored.cancel.check()?;
-        let mut addresses = Vec::new();
-        for &(field, number) in requests {
-            self.ensure_own(field.track())?;
-            addresses.push(field.address(number)?);
-        }
-        let arrays = self.decoder().arrays(&addresses).into_iter().zip(requests);
-        let named = arrays.map(|(array, (field, number))| {
-            array.within(|| format!("field {} at step {number}", field.label()))
-        });
-        named.collect::<Result<_>>().in_file(self.path())
+        self.read_through(requests, |addresses| self.decoder().arrays(addresses))
     }
 
-    /// Calls `visit` with every one of `numbers` in turn and the arrays of `fields` there, decoding
-    /// as many steps at a time as memory comfortably holds.
+    pub(super) fn address(&self, field: Field, number: i64) -> Result<Address> {
+        self.ensure_own(field.track())?;
+        field.address(number)
+    }
+
+    /// Says where a failure was.
+    pub(super) fn at_step<T>(&self, result: Result<T>, field: Field, number: i64) -> Result<T> {
+        result
+            .within(|| format!("field {} at step {number}", field.label()))
+            .in_file(self.path())
+    }
+
+    /// Answers the `requests` with what `arrays` has at their addresses.
+    pub(super) fn read_through(
+        &self,
+        requests: &[(Field, i64)],
+        arrays: impl FnOnce(&[Address]) -> Vec<Result<Arc<Array>>>,
+    ) -> Result<Vec<Arc<Array>>> {
+        self.stored.cancel.check()?;
+        let addresses = requests
+            .iter()
+            .map(|&(field, number)| self.address(field, number));
+        let arrays = arrays(&addresses.collect::<Result<Vec<_>>>()?);
+        let answers = arrays.into_iter().zip(requests);
+        answers
+            .map(|(array, &(field, number))| self.at_step(array, field, number))
+            .collect()
+    }
+
+    /// Calls `visit` with every one of `numbers` in turn and the arrays of `fields` there. Nothing
+    /// is decoded twice, as long as there is memory or a scratch folder for it.
     pub fn for_each_step(
         &self,
         fields: &[Field],
         numbers: &[i64],
         mut visit: impl FnMut(i64, &[Arc<Array>]) -> Result<()>,
     ) -> Result<()> {
-        let step_bytes = fields
-            .iter()
-            .map(|field| field.step_bytes())
-            .fold(1, usize::saturating_add);
-        for numbers in numbers.chunks((PASS_BYTES / step_bytes).clamp(1, MOST_PASS_STEPS)) {
-            let at_step = |&number: &i64| fields.iter().map(move |&field| (field, number));
+        let at_step = |&number: &i64| fields.iter().map(move |&field| (field, number));
+        let scan = Scan::new(self, numbers.iter().flat_map(at_step));
+        for numbers in numbers.chunks(scan.batch_steps()) {
             let requests: Vec<_> = numbers.iter().flat_map(at_step).collect();
-            let arrays = self.read_many(&requests)?;
+            let arrays = scan.read(&requests)?;
             for (at, &number) in numbers.iter().enumerate() {
                 visit(number, &arrays[at * fields.len()..][..fields.len()])?;
             }
         }
         Ok(())
-    }
-
-    /// The tuples at `nodes`, or all of them, for each of `numbers`, step after step.
-    pub fn history(&self, field: Field, numbers: &[i64], nodes: Option<&[u32]>) -> Result<Array> {
-        let key = field.key();
-        let mut bytes = Vec::new();
-        self.for_each_step(&[field], numbers, |_, arrays| {
-            let Some(nodes) = nodes else {
-                bytes.extend_from_slice(arrays[0].bytes());
-                return Ok(());
-            };
-            let tuples = arrays[0].tuples();
-            let exist = nodes.iter().all(|&node| (node as usize) < tuples);
-            ensure!(exist, Usage, "field {} has only {tuples} tuples", key.name);
-            bytes.extend_from_slice(arrays[0].gather(nodes).bytes());
-            Ok(())
-        })?;
-        Array::from_bytes(key.scalar, key.components, bytes)
     }
 
     /// What the field's coordinate network says at any `positions`, tuple after tuple. No bound
@@ -297,7 +291,7 @@ impl Archive {
         Ok(step)
     }
 
-    fn ensure_own(&self, track: Track) -> Result<()> {
+    pub(super) fn ensure_own(&self, track: Track) -> Result<()> {
         let is_own = std::ptr::eq(track.stored, &self.stored);
         ensure!(
             is_own,
@@ -308,7 +302,7 @@ impl Archive {
         Ok(())
     }
 
-    fn decoder(&self) -> Decoder<'_> {
+    pub(in crate::archive) fn decoder(&self) -> Decoder<'_> {
         Decoder {
             stored: &self.stored,
             meshes: &self.meshes,
@@ -331,22 +325,11 @@ impl Archive {
     /// The mesh with its cells spelled as its files spell them.
     pub(in crate::archive) fn mesh_as_filed(&self, track: Track, number: i64) -> Result<Arc<Mesh>> {
         self.ensure_own(track)?;
-        let step = track
-            .step(number)
-            .ok_or_else(|| error!(Usage, "track {} has no step {number}", track.name()))?;
-        let mesh = self.stored_mesh(step.mesh).in_file(self.path())?;
-        match track.motion_at(number) {
-            Some(motion) => mesh
-                .moved(Points::Listed(self.read(motion, number)?))
-                .map(Arc::new),
-            None => Ok(mesh),
-        }
+        let mesh = self.mesh_at_rest(track.mesh_at(number)?)?;
+        track.with_motion(mesh, number, |requests| self.read_many(requests))
     }
 
-    /// Decodes every window of a run, and keeps nothing.
-    pub(in crate::archive) fn check_windows(&self, id: RunId) -> Vec<Result<()>> {
-        let windows = Vec::from_iter(0..self.stored.manifest.run(id).windows.len());
-        let decoded = self.decoder().decode(id, &windows, Purpose::Check);
-        decoded.into_iter().map(|window| window.map(drop)).collect()
+    pub(super) fn mesh_at_rest(&self, index: usize) -> Result<Arc<Mesh>> {
+        self.stored_mesh(index).in_file(self.path())
     }
 }

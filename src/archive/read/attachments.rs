@@ -11,14 +11,12 @@ use crate::codec::squeeze::unsqueeze;
 use crate::error::{Result, ensure, error};
 use crate::format::{Attachment, AttachmentStorage, Blob, Kind};
 
-const CACHED_PACK_BYTES: usize = 64 << 20;
-
 /// The packs that were unpacked last. A failure is kept too, since each file of the pack will ask.
 pub struct PackCache(Cache<usize, Result<Vec<u8>>>);
 
-impl Default for PackCache {
-    fn default() -> Self {
-        Self(Cache::new(CACHED_PACK_BYTES))
+impl PackCache {
+    pub fn new(bytes: usize) -> Self {
+        Self(Cache::new(bytes))
     }
 }
 

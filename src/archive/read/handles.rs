@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use super::stored::{Address, Stored};
 use crate::codec::Tolerance;
@@ -9,7 +10,7 @@ use crate::codec::field::Frame;
 use crate::error::{Context, Result, error};
 use crate::format::{FieldId, FieldRecord, StepRecord, TrackRecord, timeline};
 use crate::numeric::in_default_mode;
-use crate::series::{Face, FieldKey, Place};
+use crate::series::{Array, Face, FieldKey, Mesh, Place, Points};
 
 /// One mesh of an [`Archive`](crate::Archive), with its steps and fields.
 #[derive(Clone, Copy)]
@@ -135,6 +136,26 @@ impl<'a> Track<'a> {
     pub(crate) fn motion_at(self, number: i64) -> Option<Field<'a>> {
         self.all_fields()
             .find(|field| field.key().place == Place::Motion && field.has_step(number))
+    }
+
+    /// The index of its stored mesh at a step.
+    pub(super) fn mesh_at(self, number: i64) -> Result<usize> {
+        let mesh = self.step(number).map(|step| step.mesh);
+        mesh.ok_or_else(|| error!(Usage, "track {} has no step {number}", self.name()))
+    }
+
+    /// Its stored `mesh`, with the points where they are at a step.
+    pub(super) fn with_motion(
+        self,
+        mesh: Arc<Mesh>,
+        number: i64,
+        read: impl FnOnce(&[(Field<'a>, i64)]) -> Result<Vec<Arc<Array>>>,
+    ) -> Result<Arc<Mesh>> {
+        let Some(motion) = self.motion_at(number) else {
+            return Ok(mesh);
+        };
+        let points = read(&[(motion, number)])?.swap_remove(0);
+        mesh.moved(Points::Listed(points)).map(Arc::new)
     }
 
     pub(crate) fn find(self, key: &FieldKey) -> Option<Field<'a>> {

@@ -21,7 +21,7 @@ pub fn meshes_in(path: &Path) -> Result<Vec<Arc<Mesh>>> {
     }
     let options = OpenOptions::default();
     let stored = Stored::open(path, &options)?;
-    let store = MeshStore::new(&options);
+    let store = MeshStore::new(&stored, &options);
     let mut meshes = Vec::new();
     for (index, record) in stored.manifest.meshes.iter().enumerate() {
         if record.reference().is_none() {
@@ -71,11 +71,11 @@ fn decode_points(stored: &Stored, record: &MeshRecord, points: &Blob) -> Result<
 }
 
 impl MeshStore {
-    pub fn new(options: &OpenOptions) -> Self {
+    pub fn new(stored: &Stored, options: &OpenOptions) -> Self {
         Self {
             mesh_file: options.mesh.clone(),
-            meshes: Cache::new(options.cache_bytes / 2),
-            coordinates: Cache::new(options.cache_bytes / 8),
+            meshes: Cache::new(stored.budget.meshes),
+            coordinates: Cache::new(stored.budget.coordinates),
         }
     }
 

@@ -2,10 +2,15 @@
 
 mod archive;
 mod attachments;
+mod budget;
 mod handles;
+mod kept;
 mod meshes;
 mod options;
+mod recent;
+mod scan;
 mod stored;
+mod tuples;
 mod windows;
 
 pub use archive::Archive;
@@ -13,4 +18,5 @@ pub(super) use archive::some_of;
 pub use handles::{Field, StepError, Track};
 pub(super) use meshes::meshes_in;
 pub use options::OpenOptions;
+pub(super) use scan::Scan;
 pub(super) use stored::{Address, Stored};

@@ -12,8 +12,12 @@ pub struct OpenOptions {
     pub mesh: Option<PathBuf>,
     /// Work around damage where parity or a rebuilt directory allow, instead of failing.
     pub salvage: bool,
-    /// How many bytes of decoded windows to keep.
+    /// How many bytes to keep in memory, of decoded values and all that it takes to decode them.
+    /// On top come the mesh in use, the arrays that a call returns, and a block for each thread.
     pub cache_bytes: usize,
+    /// The folder for decoded values that do not fit in memory; by default the system's temporary
+    /// one. The files there have no names. With none, such values are decoded again for each read.
+    pub scratch: Option<PathBuf>,
     /// Stops whatever is decoding from the archive: a read, a check or a restore.
     pub cancel: Cancel,
 }
@@ -24,6 +28,7 @@ impl Default for OpenOptions {
             mesh: None,
             salvage: false,
             cache_bytes: 512 << 20,
+            scratch: Some(std::env::temp_dir()),
             cancel: Cancel::default(),
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::attachments::PackCache;
+use super::budget::Budget;
 use super::options::OpenOptions;
 use crate::archive::kind::ArchiveKind;
 use crate::cancel::Cancel;
@@ -12,10 +13,10 @@ use crate::disk::{Attributes, Input};
 use crate::error::{Context, Result, ensure};
 use crate::format::{Bounded, Contents, FieldId, Kind, Manifest, Reader, RunId};
 use crate::layouts::{self, Files};
-use crate::series::FieldKey;
+use crate::series::{FieldKey, Place};
 
 /// Where a step's array is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address {
     pub run: RunId,
     pub window: usize,
@@ -32,6 +33,7 @@ pub struct Stored {
     /// For each field, by step number.
     pub addresses: HashMap<FieldId, BTreeMap<i64, Address>>,
     pub cancel: Cancel,
+    pub(super) budget: Budget,
     pub(super) packs: PackCache,
 }
 
@@ -75,6 +77,7 @@ impl Stored {
             layouts.push(files);
         }
         let fields = (0..manifest.tracks.len()).flat_map(|track| manifest.field_ids(track));
+        let budget = Budget::new(options.cache_bytes, manifest.model);
         let stored = Self {
             path: path.into(),
             reader,
@@ -83,7 +86,8 @@ impl Stored {
             addresses: fields.map(|id| (id, addresses(&manifest, id))).collect(),
             manifest,
             cancel: options.cancel.clone(),
-            packs: PackCache::default(),
+            budget,
+            packs: PackCache::new(budget.packs),
         };
         let described = stored.manifest.tree.attributes.len();
         ensure!(
@@ -119,6 +123,20 @@ impl Stored {
     pub fn attributes(&self) -> HashMap<&str, Attributes> {
         let attributes = self.manifest.tree.attributes.iter().copied();
         self.names().into_iter().zip(attributes).collect()
+    }
+
+    /// Whether a bounded run's tuples are at points or in cells.
+    pub fn place_of(&self, id: RunId) -> Place {
+        match self.manifest.field(id.field).key.place {
+            Place::Cell => Place::Cell,
+            _ => Place::Point,
+        }
+    }
+
+    /// The tuples in each of a bounded run's arrays.
+    pub fn nodes(&self, id: RunId, bounded: &Bounded) -> usize {
+        let mesh = &self.manifest.meshes[bounded.mesh];
+        mesh.name.tuples(self.place_of(id))
     }
 
     pub fn header(&self, id: RunId, bounded: &Bounded) -> Result<Header> {

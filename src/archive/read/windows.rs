@@ -1,32 +1,37 @@
-//! Decodes windows, and keeps the latest with what it took to decode them.
+//! Decodes a choice of a run's windows and blocks, and keeps what that took.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::kept::{AtNodes, Gatherer, InMemory, Kept, OnDisk, Wanted};
 use super::meshes::MeshStore;
+use super::options::OpenOptions;
+use super::recent::Recent;
 use super::stored::{Address, Stored};
 use crate::archive::runs::map_runs;
-use crate::cache::Cache;
+use crate::cache::{Cache, lock};
 use crate::codec::exact::Chunk;
 use crate::codec::field::{
-    CoordinateNetwork, Guide, Layout, NetworkGuide, Parts, Purpose, RecentOutputs, Segment, Unit,
-    decode_windows,
+    CoordinateNetwork, Guide, Layout, NetworkGuide, Parts, RecentOutputs, Segment, Unit,
+    decode_units,
 };
 use crate::error::{Result, ensure};
 use crate::format::{Bounded, Coding, GuideKind, GuideRecord, Kind, RunId, record};
-use crate::numeric::in_default_mode;
-use crate::series::{Array, Place, hash_arrays, total_bytes};
+use crate::series::{Array, hash_arrays};
 
+/// A run with this many blocks, and one for each thread, is best left all the cores.
+const MANY_BLOCKS: usize = 8;
 /// About what a segment holds for each of its nodes.
 const SEGMENT_NODE_BYTES: usize = 20;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct WindowId {
-    run: RunId,
-    window: usize,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WindowId {
+    pub run: RunId,
+    pub window: usize,
 }
 
 impl From<Address> for WindowId {
@@ -35,23 +40,62 @@ impl From<Address> for WindowId {
     }
 }
 
-type Window = Vec<Arc<Array>>;
+/// What to keep of a bounded run's arrays, and where. Exact ones stay whole, in memory.
+#[derive(Clone, Copy)]
+pub enum Keep<'a> {
+    InMemory,
+    /// In a scratch file in this folder.
+    OnDisk(&'a Path),
+    AtNodes(&'a [u32]),
+}
+
+/// Some arrays of one run to decode.
+pub struct Job<'a> {
+    pub run: RunId,
+    pub wanted: Wanted,
+    pub keep: Keep<'a>,
+}
+
+impl Job<'_> {
+    /// The same with every array of its windows.
+    pub fn whole(mut self, stored: &Stored) -> Self {
+        let sizes = &stored.manifest.run(self.run).windows;
+        for (&window, places) in &mut self.wanted {
+            *places = (0..sizes[window]).collect();
+        }
+        self
+    }
+
+    pub fn is_whole(&self, stored: &Stored) -> bool {
+        let sizes = &stored.manifest.run(self.run).windows;
+        let mut windows = self.wanted.iter();
+        windows.all(|(&window, places)| places.len() == sizes[window])
+    }
+}
+
+pub type Decoded = BTreeMap<Address, Result<Kept>>;
 
 pub struct WindowStore {
     segments: Cache<RunId, Segment>,
     /// By run and block.
     layouts: Cache<(RunId, usize), Layout>,
-    windows: Cache<WindowId, Window>,
     network_outputs: Arc<Cache<u128, Vec<f32>>>,
+    /// The windows all of whose blocks have matched their hashes.
+    checked: Mutex<HashSet<WindowId>>,
+    pub(super) recent: Recent,
+    pub(super) scratch: Option<PathBuf>,
 }
 
 impl WindowStore {
-    pub fn new(cache_bytes: usize) -> Self {
+    pub fn new(stored: &Stored, options: &OpenOptions) -> Self {
+        let budget = stored.budget;
         Self {
-            segments: Cache::new(cache_bytes / 8),
-            layouts: Cache::new(cache_bytes / 2),
-            windows: Cache::new(cache_bytes),
-            network_outputs: Arc::new(Cache::new(cache_bytes)),
+            segments: Cache::new(budget.segments),
+            layouts: Cache::new(budget.layouts),
+            network_outputs: Arc::new(Cache::new(budget.network_outputs)),
+            checked: Mutex::default(),
+            recent: Recent::new(budget.values),
+            scratch: options.scratch.clone(),
         }
     }
 }
@@ -69,23 +113,22 @@ struct RunParts<'a> {
     decoder: Decoder<'a>,
     id: RunId,
     segment: &'a Segment,
-    purpose: Purpose,
+    /// The size of the largest layout that is worth keeping.
+    layout_bytes: usize,
 }
 
 impl Parts for RunParts<'_> {
     fn layout(&self, block: usize) -> Result<Arc<Layout>> {
         self.decoder.stored.cancel.check()?;
-        let make = || self.segment.layout(block);
-        match self.purpose {
-            Purpose::Read => {
-                self.decoder
-                    .store
-                    .layouts
-                    .get_or_make((self.id, block), make, Layout::bytes)
-            }
-            // A check decodes all of a run at once, and never comes back to it.
-            Purpose::Check => make().map(Arc::new),
+        let layouts = &self.decoder.store.layouts;
+        if let Some(layout) = layouts.get((self.id, block)) {
+            return Ok(layout);
         }
+        let layout = self.segment.layout(block)?;
+        Ok(match layout.bytes() {
+            bytes if bytes <= self.layout_bytes => layouts.insert((self.id, block), layout, bytes),
+            _ => Arc::new(layout),
+        })
     }
 
     fn unit(&self, window: usize, block: usize) -> Result<Unit> {
@@ -115,14 +158,10 @@ impl Decoder<'_> {
     }
 
     pub fn segment(self, id: RunId, bounded: &Bounded) -> Result<Arc<Segment>> {
-        let manifest = &self.stored.manifest;
-        let place = match manifest.field(id.field).key.place {
-            Place::Cell => Place::Cell,
-            _ => Place::Point,
-        };
+        let place = self.stored.place_of(id);
         let load = || {
             let header = self.stored.header(id, bounded)?;
-            let nodes = manifest.meshes[bounded.mesh].name.tuples(place);
+            let nodes = self.stored.nodes(id, bounded);
             let coordinates = || self.meshes.coordinates(self.stored, bounded.mesh, place);
             let guide = bounded.guide.as_ref().map(|guide| self.guide(guide));
             Segment::new(header, nodes, coordinates, guide.transpose()?)
@@ -132,13 +171,7 @@ impl Decoder<'_> {
             .get_or_make(id, load, |segment| segment.nodes() * SEGMENT_NODE_BYTES)
     }
 
-    fn exact_window(
-        self,
-        id: RunId,
-        window: usize,
-        hash: u64,
-        purpose: Purpose,
-    ) -> Result<Vec<Array>> {
+    fn exact_window(self, id: RunId, window: usize, hash: u64) -> Result<Vec<Array>> {
         self.stored.cancel.check()?;
         let key = &self.stored.manifest.field(id.field).key;
         let run = self.stored.manifest.run(id);
@@ -152,84 +185,139 @@ impl Decoder<'_> {
             Archive,
             "the decoded values do not match their hash"
         );
-        Ok(if purpose == Purpose::Read {
-            arrays
-        } else {
-            Vec::new()
+        Ok(arrays)
+    }
+
+    fn gather(
+        self,
+        job: &Job,
+        segment: &Segment,
+        blocks: &[usize],
+        mut gatherer: impl Gatherer,
+    ) -> Vec<Result<Vec<Kept>>> {
+        let parts = RunParts {
+            decoder: self,
+            id: job.run,
+            segment,
+            // Unless all of them fit, each would be pushed out before its next turn.
+            layout_bytes: self.stored.budget.layouts / blocks.len().max(1),
+        };
+        let windows = Vec::from_iter(job.wanted.keys().copied());
+        let outcomes = decode_units(segment, blocks, &windows, &parts, |unit| gatherer.add(unit));
+        let finish =
+            |(outcome, window): (Result<()>, usize)| outcome.map(|()| gatherer.finish(window));
+        outcomes.into_iter().zip(windows).map(finish).collect()
+    }
+
+    fn bounded_windows(self, job: &Job, bounded: &Bounded) -> Result<Vec<Result<Vec<Kept>>>> {
+        let segment = &*self.segment(job.run, bounded)?;
+        let all = Vec::from_iter(0..segment.blocks.len());
+        Ok(match job.keep {
+            Keep::InMemory => self.gather(job, segment, &all, InMemory::new(segment, &job.wanted)),
+            Keep::OnDisk(folder) => {
+                let gatherer = OnDisk::new(segment, &job.wanted, folder)?;
+                self.gather(job, segment, &all, gatherer)
+            }
+            Keep::AtNodes(nodes) => {
+                let gatherer = AtNodes::new(segment, &job.wanted, nodes);
+                self.gather(job, segment, &gatherer.blocks(), gatherer)
+            }
         })
     }
 
-    /// Decodes and checks some `windows` of a run side by side.
-    pub fn decode(self, id: RunId, windows: &[usize], purpose: Purpose) -> Vec<Result<Vec<Array>>> {
-        match &self.stored.manifest.run(id).coding {
-            Coding::Exact(hashes) => {
-                let decode =
-                    |&window: &usize| self.exact_window(id, window, hashes[window], purpose);
-                windows.par_iter().map(decode).collect()
-            }
-            Coding::Bounded(bounded) => match self.segment(id, bounded) {
-                Ok(segment) => {
-                    let parts = RunParts {
-                        decoder: self,
-                        id,
-                        segment: &segment,
-                        purpose,
-                    };
-                    decode_windows(&segment, windows, &parts, purpose)
-                }
-                Err(cause) => vec![Err(cause); windows.len()],
-            },
-        }
+    fn exact_windows(self, job: &Job, hashes: &[u64]) -> Vec<Result<Vec<Kept>>> {
+        let decode = |(&window, places): (&usize, &Vec<usize>)| {
+            let arrays = self.exact_window(job.run, window, hashes[window])?;
+            let arrays: Vec<_> = arrays.into_iter().map(Arc::new).collect();
+            Ok(places
+                .iter()
+                .map(|&place| Kept::Held(arrays[place].clone()))
+                .collect())
+        };
+        job.wanted.par_iter().map(decode).collect()
     }
 
-    fn decode_and_keep(
+    fn decode(self, job: &Job) -> Decoded {
+        let run = job.run;
+        let windows = match &self.stored.manifest.run(run).coding {
+            Coding::Exact(hashes) => self.exact_windows(job, hashes),
+            Coding::Bounded(bounded) => self
+                .bounded_windows(job, bounded)
+                .unwrap_or_else(|cause| vec![Err(cause); job.wanted.len()]),
+        };
+        let mut decoded = Decoded::new();
+        for ((&window, places), arrays) in job.wanted.iter().zip(windows) {
+            if arrays.is_ok() && !matches!(job.keep, Keep::AtNodes(_)) {
+                lock(&self.store.checked).insert(WindowId { run, window });
+            }
+            for (at, &place) in places.iter().enumerate() {
+                let kept = arrays.as_ref().map(|arrays| arrays[at].clone());
+                decoded.insert(Address { run, window, place }, kept.map_err(Clone::clone));
+            }
+        }
+        decoded
+    }
+
+    /// `work` on each of `tasks`, side by side unless one of their runs keeps every core busy.
+    /// Then each would only add its segment and layouts to the memory in use.
+    pub fn share_cores<T: Sync, R: Send>(
         self,
-        run: RunId,
-        windows: &BTreeSet<usize>,
-    ) -> Vec<(WindowId, Result<Arc<Window>>)> {
-        let windows = Vec::from_iter(windows.iter().copied());
-        let keep = |(window, decoded): (&usize, Result<Vec<Array>>)| {
-            let id = WindowId {
-                run,
-                window: *window,
-            };
-            let kept = decoded.map(|arrays| {
-                let bytes = total_bytes(&arrays) + size_of_val(&arrays[..]);
-                let shared = arrays.into_iter().map(Arc::new).collect();
-                self.store.windows.insert(id, shared, bytes)
-            });
-            (id, kept)
-        };
-        let decoded = self.decode(run, &windows, Purpose::Read);
-        windows.iter().zip(decoded).map(keep).collect()
+        tasks: &[T],
+        run_of: impl Fn(&T) -> RunId,
+        work: impl Fn(&T) -> R + Send + Sync,
+    ) -> Vec<R> {
+        let manifest = &self.stored.manifest;
+        let many = MANY_BLOCKS.max(rayon::current_num_threads());
+        if tasks
+            .iter()
+            .any(|task| manifest.run(run_of(task)).blocks() >= many)
+        {
+            tasks.iter().map(work).collect()
+        } else {
+            map_runs(tasks, manifest.model, work)
+        }
     }
 
-    /// The array at each address. Windows that are not at hand are decoded side by side.
-    pub fn arrays(self, addresses: &[Address]) -> Vec<Result<Arc<Array>>> {
-        let mut found = HashMap::<WindowId, _>::new();
-        let mut missing = BTreeMap::<RunId, BTreeSet<usize>>::new();
-        for &address in addresses {
-            if let Some(window) = self.store.windows.get(address.into()) {
-                found.insert(address.into(), Ok(window));
-            } else {
-                missing
-                    .entry(address.run)
-                    .or_default()
-                    .insert(address.window);
+    /// Decodes and checks what each of the `jobs` wants.
+    pub(super) fn decode_all(self, jobs: &[Job]) -> Vec<Decoded> {
+        self.share_cores(jobs, |job| job.run, |job| self.decode(job))
+    }
+
+    /// Whether a read has already decoded all of a window, and found it intact.
+    pub fn has_checked(self, run: RunId, window: usize) -> bool {
+        lock(&self.store.checked).contains(&WindowId { run, window })
+    }
+
+    /// Decodes `windows` of a run, and keeps nothing. `advance` is told of each unit.
+    pub fn check(
+        self,
+        id: RunId,
+        windows: &[usize],
+        advance: &(dyn Fn() + Sync),
+    ) -> Vec<Result<()>> {
+        let bounded = match &self.stored.manifest.run(id).coding {
+            _ if windows.is_empty() => return Vec::new(),
+            Coding::Bounded(bounded) => bounded,
+            Coding::Exact(hashes) => {
+                let decode = |&window: &usize| self.exact_window(id, window, hashes[window]);
+                let check = |window| decode(window).map(|_| advance());
+                return windows.par_iter().map(check).collect();
             }
-        }
-        // A step that is ready should not wait for a change of thread.
-        if !missing.is_empty() {
-            let missing = Vec::from_iter(missing);
-            let decode = |(run, windows): &(RunId, _)| self.decode_and_keep(*run, windows);
-            let decoded =
-                in_default_mode(|| map_runs(&missing, self.stored.manifest.model, decode));
-            found.extend(decoded.into_iter().flatten());
-        }
-        let pick = |&address: &Address| {
-            let window = found[&address.into()].clone()?;
-            Ok(window[address.place].clone())
         };
-        addresses.iter().map(pick).collect()
+        let segment = match self.segment(id, bounded) {
+            Ok(segment) => segment,
+            Err(cause) => return vec![Err(cause); windows.len()],
+        };
+        let parts = RunParts {
+            decoder: self,
+            id,
+            segment: &segment,
+            layout_bytes: 0,
+        };
+        let blocks = Vec::from_iter(0..segment.blocks.len());
+        decode_units(&segment, &blocks, windows, &parts, |_| {
+            advance();
+            Ok(())
+        })
     }
 }

@@ -3,6 +3,7 @@
 mod contents;
 mod options;
 mod paths;
+mod reading;
 mod selection;
 
 use std::collections::HashSet;

@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::options::{Layout, RestoreOptions};
 use super::paths::ChosenPaths;
+use super::reading::Reading;
 use crate::archive::read::{Archive, Field, Track};
 use crate::archive::verify::{Damage, Part};
 use crate::disk::{with_slashes, without_dots};
 use crate::error::{Context, Result, error};
 use crate::format::{FieldId, StepRecord};
-use crate::layouts::{ArrayName, Linked, Request, Source, StoredFile};
+use crate::layouts::{ArrayName, Linked, Pass, Request, Source, StoredFile};
 use crate::limits::MAX_DEPTH;
 use crate::series::{Array, FieldKey, GHOST_ARRAY, Mesh, Place, StepRange};
 
@@ -120,11 +120,6 @@ impl Source for Selection<'_> {
         intact.map(Field::key).collect()
     }
 
-    fn step_bytes(&self, track: usize) -> usize {
-        let fields = self.track(track).all_fields();
-        fields.map(Field::step_bytes).fold(0, usize::saturating_add)
-    }
-
     fn has_mesh(&self, track: usize, number: i64) -> bool {
         let track = self.track(track);
         let is_intact = |step: &StepRecord| !self.damaged.contains(&Part::Mesh(step.mesh));
@@ -151,18 +146,8 @@ impl Source for Selection<'_> {
         is_wanted && self.is_intact(field, number)
     }
 
-    fn mesh(&self, track: usize, number: i64) -> Result<Arc<Mesh>> {
-        self.archive.mesh_as_filed(self.track(track), number)
-    }
-
-    fn read(&self, arrays: &[ArrayName]) -> Result<Vec<Arc<Array>>> {
-        let mut requests = Vec::new();
-        for &ArrayName { track, key, number } in arrays {
-            let field = self.track(track).find(key);
-            let field = field.ok_or_else(|| error!(Archive, "it lacks the field {}", key.name))?;
-            requests.push((field, number));
-        }
-        self.archive.read_many(&requests)
+    fn pass(&self, arrays: &[ArrayName], steps: &[(usize, i64)]) -> Result<Box<dyn Pass + '_>> {
+        Ok(Box::new(Reading::new(self.archive, arrays, steps)?))
     }
 
     fn is_chosen(&self, name: &str) -> bool {

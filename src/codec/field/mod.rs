@@ -32,7 +32,7 @@ mod unit;
 mod walk;
 mod zigzag;
 
-pub use assembly::{Parts, Purpose, decode_windows};
+pub use assembly::{DecodedUnit, Parts, decode_units};
 pub use features::{CONTEXT_INPUTS, CONTEXT_OUTPUTS};
 pub use frame::{Frame, SCALED_LIMIT, Scale, truncated};
 pub use guide::{CoordinateMap, CoordinateNetwork, Guide, NetworkGuide, RecentOutputs};

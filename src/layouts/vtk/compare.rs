@@ -1,6 +1,6 @@
 //! Reads original files the way that they were read when they were stored.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::document::Document;
 use super::loaded::Loaded;
@@ -16,6 +16,7 @@ pub fn compare(record: &VtkRecord, steps: StepRange, judge: &mut dyn Judge) -> R
     for files in record.files.chunk_by(|a, b| a.tracks[0] == b.tracks[0]) {
         let by_name: HashMap<_, _> = files.iter().map(|file| (&*file.name, file)).collect();
         let mut single = Vec::new();
+        let mut single_steps = BTreeSet::new();
         for file in files {
             let Some(path) = judge.original_of(&file.name) else {
                 continue;
@@ -24,6 +25,7 @@ pub fn compare(record: &VtkRecord, steps: StepRange, judge: &mut dyn Judge) -> R
             let outline = record.outline(file);
             if !outline.is_combined() {
                 single.push(entry);
+                single_steps.extend(steps_of(file, &[file.number]));
                 continue;
             }
             // One that does not open is reported by the reader.
@@ -35,13 +37,23 @@ pub fn compare(record: &VtkRecord, steps: StepRange, judge: &mut dyn Judge) -> R
             if !reader.reads_all() {
                 judge.note_unread_steps(&file.name);
             }
+            let mut numbers = Vec::from_iter(outline.step_numbers());
+            numbers.retain(|&number| steps.contains(number));
+            judge.expect(&steps_of(file, &numbers).collect());
             read_all(&reader, record, &by_name, judge)?;
         }
+        judge.expect(&single_steps);
         single.sort_by_key(|entry| entry.number);
         let reader = SeriesReader::of_entries(&single, None, StepRange::ALL);
         read_all(&reader, record, &by_name, judge)?;
     }
     Ok(())
+}
+
+/// Each of the file's tracks at each of the `numbers`.
+fn steps_of(file: &FileRecord, numbers: &[i64]) -> impl Iterator<Item = (usize, i64)> {
+    let of_track = |&track: &usize| numbers.iter().map(move |&number| (track, number));
+    file.tracks.iter().flat_map(of_track)
 }
 
 fn read_all(

@@ -201,15 +201,49 @@ impl Outline {
         let has_time_values = self.is_split_by_time_step() && !self.time_values().is_empty();
         has_time_values || self.nodes.iter().any(gives_time)
     }
+}
 
-    /// The outline of a file that holds just one step of this combined file, and does not say so.
-    pub fn at_step(&self, number: i64) -> Self {
-        let mut outline = self.clone();
-        outline.retain(|node| {
-            let step = node.slot.as_ref().and_then(|slot| slot.step);
-            step.is_none_or(|step| step == number)
-        });
-        if self.is_split_by_time_step() {
+/// A combined file's outline, sorted so that a step's own takes no look at the other steps.
+pub struct ByStep<'a> {
+    whole: &'a Outline,
+    /// The indices of the nodes that belong to each step, or to none.
+    nodes: HashMap<Option<i64>, Vec<usize>>,
+    stepped_fields: BTreeSet<&'a str>,
+    is_split_by_time_step: bool,
+}
+
+impl<'a> ByStep<'a> {
+    pub fn new(whole: &'a Outline) -> Self {
+        let mut nodes = HashMap::<_, Vec<_>>::new();
+        // The depth and step of the array that the nodes are beneath.
+        let mut above = None;
+        for (index, node) in whole.nodes.iter().enumerate() {
+            let own_step = node.slot.as_ref().and_then(|slot| slot.step);
+            above = above
+                .filter(|&(depth, _)| node.depth > depth)
+                .or(own_step.map(|step| (node.depth, step)));
+            let step = above.map(|(_, step)| step);
+            nodes.entry(step).or_default().push(index);
+        }
+        let stepped_keys = whole.slots().filter_map(stepped_key);
+        Self {
+            whole,
+            nodes,
+            stepped_fields: stepped_keys.map(|key| key.name.as_str()).collect(),
+            is_split_by_time_step: whole.is_split_by_time_step(),
+        }
+    }
+
+    /// The outline of a file that holds just one step, and does not say so.
+    pub fn outline_at(&self, number: i64) -> Outline {
+        let lists = [None, Some(number)].map(|step| self.nodes.get(&step));
+        let indices: BTreeSet<_> = lists.into_iter().flatten().flatten().collect();
+        let nodes = indices.into_iter().map(|&index| &self.whole.nodes[index]);
+        let mut outline = Outline {
+            format: self.whole.format,
+            nodes: nodes.cloned().collect(),
+        };
+        if self.is_split_by_time_step {
             outline.drop_time_steps();
             return outline;
         }
@@ -230,8 +264,7 @@ impl Outline {
             let Some((field, _)) = parse(active) else {
                 continue;
             };
-            let mut stepped_keys = self.slots().filter_map(stepped_key);
-            if stepped_keys.any(|key| key.name == field) {
+            if self.stepped_fields.contains(field) {
                 *active = field.into();
             }
         }

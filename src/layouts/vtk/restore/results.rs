@@ -1,13 +1,12 @@
 //! Works out which files to write, and which arrays go in each.
 
-use std::borrow::Cow;
-
 use super::indexes::Indexes;
 use crate::disk::FreeNames;
 use crate::error::Result;
 use crate::layouts::restoring::{ArrayName, Source};
 use crate::layouts::vtk::fresh_outline::outline_of;
 use crate::layouts::vtk::record::{FileRecord, VtkRecord, stored_key};
+use crate::layouts::vtk::step_suffix::ByStep;
 use crate::layouts::vtk::{Outline, Slot, dataset_kind};
 use crate::series::pieces::Cut;
 use crate::series::{DatasetKind, Place};
@@ -15,9 +14,7 @@ use crate::series::{DatasetKind, Place};
 /// Where a file's outline comes from.
 enum Shape<'a> {
     Stored(&'a Outline),
-    /// One step of a stored file that held many.
-    OneStepOf(&'a Outline),
-    /// The track never had files.
+    /// One step of a stored file that held many, or of a track that never had files.
     Made(Outline),
 }
 
@@ -55,32 +52,27 @@ impl Planned<'_> {
         is_of_wanted_step && self.array_in(slot).is_none_or(|array| source.offers(array))
     }
 
-    fn full_outline(&self) -> Cow<'_, Outline> {
+    fn full_outline(&self) -> &Outline {
         match &self.shape {
-            Shape::Stored(outline) => Cow::Borrowed(outline),
-            Shape::OneStepOf(outline) => Cow::Owned(outline.at_step(self.number)),
-            Shape::Made(outline) => Cow::Borrowed(outline),
+            Shape::Stored(outline) => outline,
+            Shape::Made(outline) => outline,
         }
     }
 
     /// Without the arrays that are not wanted, or not there.
     pub fn outline(&self, source: &dyn Source) -> Outline {
         let full = self.full_outline();
-        let mut outline = Outline::clone(&full);
+        let mut outline = full.clone();
         outline.retain(|node| node.slot.iter().all(|slot| self.can_fill(slot, source)));
-        outline.close_up_time_steps(&full);
+        outline.close_up_time_steps(full);
         outline.set_encoding(source.request().encoding);
         outline
     }
 
     /// The arrays that will be written, in a file that does not hold many steps.
     pub fn arrays(&self, source: &dyn Source) -> Vec<ArrayName<'_>> {
-        let outline = match &self.shape {
-            Shape::Stored(outline) | Shape::OneStepOf(outline) => outline,
-            Shape::Made(outline) => outline,
-        };
         let is_of_step = |slot: &&Slot| slot.step.is_none_or(|step| step == self.number);
-        let slots = outline.slots().filter(is_of_step);
+        let slots = self.full_outline().slots().filter(is_of_step);
         let filled = slots.filter(|slot| self.can_fill(slot, source));
         filled.filter_map(|slot| self.array_in(slot)).collect()
     }
@@ -150,9 +142,10 @@ fn files_for<'a>(
         return steps.take(1).map(whole).collect();
     }
     let (stem, extension) = file.name.rsplit_once('.').unwrap_or_default();
+    let by_step = ByStep::new(outline);
     let one_step = |number: i64| Planned {
         name: format!("_{number:05}.{extension}"),
-        shape: Shape::OneStepOf(outline),
+        shape: Shape::Made(by_step.outline_at(number)),
         ..whole(number)
     };
     named_after(stem, steps.map(one_step).collect(), names)
@@ -188,14 +181,15 @@ pub fn fresh<'a>(
 }
 
 fn fresh_file<'a>(track: usize, number: i64, source: &dyn Source) -> Result<Planned<'a>> {
-    let mesh = source.mesh(track, number)?;
+    let pass = source.pass(&[], &[])?;
+    let mesh = pass.mesh(track, number)?;
     let keys = source.keys(track, number);
     // Only field data needs its values to be outlined.
     let field_keys = || keys.iter().copied().filter(|key| key.place == Place::Field);
     let names: Vec<_> = field_keys()
         .map(|key| ArrayName { track, key, number })
         .collect();
-    let field_data: Vec<_> = field_keys().cloned().zip(source.read(&names)?).collect();
+    let field_data: Vec<_> = field_keys().cloned().zip(pass.read(&names)?).collect();
     let extension = dataset_kind::extension(DatasetKind::of_mesh(&mesh));
     Ok(Planned {
         name: format!("_{number:03}.{extension}"),

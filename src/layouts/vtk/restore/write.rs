@@ -1,6 +1,6 @@
 //! Writes planned files, decoding a batch of steps at a time.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -9,15 +9,11 @@ use super::results::Planned;
 use crate::disk::OutputTree;
 use crate::error::Result;
 use crate::layouts::Encoding;
-use crate::layouts::restoring::{ArrayName, Source};
-use crate::layouts::vtk::Slot;
+use crate::layouts::restoring::{ArrayName, Pass, Source};
 use crate::layouts::vtk::writer::{PayloadMemo, encode_file, keep_negative_infinity_binary};
+use crate::layouts::vtk::{Outline, Slot};
 use crate::series::pieces::Cut;
 use crate::series::{Array, Mesh};
-
-/// Arrays to decode ahead of writing.
-const BATCH_BYTES: usize = 256 << 20;
-const MOST_BATCH_STEPS: usize = 1024;
 
 /// A piece's mesh, and where it was cut from.
 struct CutMesh<'a> {
@@ -66,14 +62,12 @@ pub fn write(
 ) -> Result<()> {
     let mut memos = Vec::new();
     for series in files.chunk_by(|a, b| a.tracks[0] == b.tracks[0]) {
-        let tracks: HashSet<_> = series[0].tracks.iter().collect();
-        let track_bytes = tracks.into_iter().map(|&track| source.step_bytes(track));
-        let step_bytes = track_bytes.fold(1, usize::saturating_add);
         let steps: Vec<_> = series.chunk_by(|a, b| a.number == b.number).collect();
         let ranks = steps.iter().map(|files| files.len()).max();
         memos.resize_with(ranks.unwrap_or(0), Memo::default);
-        for batch in steps.chunks((BATCH_BYTES / step_bytes).clamp(1, MOST_BATCH_STEPS)) {
-            write_batch(batch, source, tree, &memos)?;
+        let pass = source.pass(&arrays_ahead(&steps, source), &meshes_ahead(&steps))?;
+        for batch in steps.chunks(pass.batch_steps()) {
+            write_batch(batch, source, &*pass, tree, &memos)?;
             progress(batch.iter().map(|files| files.len()).sum());
         }
     }
@@ -92,22 +86,38 @@ fn arrays_ahead<'a>(steps: &[&'a [Planned]], source: &dyn Source) -> Vec<ArrayNa
     names
 }
 
+/// The tracks of the `steps`, each once at each.
+fn meshes_ahead(steps: &[&[Planned]]) -> Vec<(usize, i64)> {
+    let mut meshes = BTreeSet::new();
+    for file in steps.iter().copied().flatten() {
+        meshes.extend(file.tracks.iter().map(|&track| (track, file.number)));
+    }
+    meshes.into_iter().collect()
+}
+
 /// Each of the `steps` is its files, and all are of one track.
 fn write_batch<'a>(
     steps: &[&[Planned<'a>]],
     source: &dyn Source,
+    pass: &dyn Pass,
     tree: &OutputTree,
     memos: &[Memo<'a>],
 ) -> Result<()> {
     let ahead = arrays_ahead(steps, source);
-    let first = &steps[0][0];
-    let (arrays, first_mesh) = rayon::join(
-        || source.read(&ahead),
-        || source.mesh(first.tracks[0], first.number),
+    let mesh = |(track, number)| Ok(((track, number), pass.mesh(track, number)?));
+    let (arrays, meshes) = rayon::join(
+        || pass.read(&ahead),
+        || {
+            meshes_ahead(steps)
+                .into_iter()
+                .map(mesh)
+                .collect::<Result<_>>()
+        },
     );
-    first_mesh?;
     let batch = Batch {
         source,
+        pass,
+        meshes: meshes?,
         tree,
         decoded: ahead.into_iter().zip(arrays?).collect(),
     };
@@ -122,18 +132,36 @@ fn write_batch<'a>(
 
 struct Batch<'a> {
     source: &'a dyn Source,
+    pass: &'a dyn Pass,
     tree: &'a OutputTree,
+    /// By track and step.
+    meshes: HashMap<(usize, i64), Arc<Mesh>>,
     decoded: HashMap<ArrayName<'a>, Arc<Array>>,
 }
 
 impl Batch<'_> {
-    fn arrays(&self, file: &Planned, slots: &[&Slot]) -> Result<Vec<Arc<Array>>> {
+    /// A pass over all that a file of many steps holds.
+    fn own_pass(&self, file: &Planned, outline: &Outline) -> Result<Option<Box<dyn Pass + '_>>> {
+        if !file.is_combined() {
+            return Ok(None);
+        }
+        let slots = outline.slots();
+        let names: Vec<_> = slots.filter_map(|slot| file.array_in(slot)).collect();
+        self.source.pass(&names, &[]).map(Some)
+    }
+
+    fn arrays(
+        &self,
+        file: &Planned,
+        own_pass: Option<&dyn Pass>,
+        slots: &[&Slot],
+    ) -> Result<Vec<Arc<Array>>> {
         let names: Vec<_> = slots
             .iter()
             .filter_map(|slot| file.array_in(slot))
             .collect();
-        if file.is_combined() {
-            return self.source.read(&names);
+        if let Some(pass) = own_pass {
+            return pass.read(&names);
         }
         let array = |(slot, name): (&&Slot, ArrayName)| {
             let stored = &self.decoded[&name];
@@ -148,17 +176,24 @@ impl Batch<'_> {
     fn write_file<'a>(&self, file: &Planned<'a>, memo: &Memo<'a>) -> Result<()> {
         let mesh_of = |piece: u32, step: Option<i64>| {
             let track = file.tracks[piece as usize];
-            let mesh = self.source.mesh(track, step.unwrap_or(file.number))?;
+            let number = step.unwrap_or(file.number);
+            let mesh = match self.meshes.get(&(track, number)) {
+                Some(mesh) => mesh.clone(),
+                None => self.pass.mesh(track, number)?,
+            };
             match file.cuts.get(piece as usize) {
                 Some(cut) => memo.cut_mesh(piece, cut, mesh),
                 None => Ok(mesh),
             }
         };
-        let data = |slots: &[&Slot]| self.arrays(file, slots);
         let mut outline = file.outline(self.source);
         if self.source.request().encoding == Encoding::Ascii {
+            let pass = self.own_pass(file, &outline)?;
+            let data = |slots: &[&Slot]| self.arrays(file, pass.as_deref(), slots);
             keep_negative_infinity_binary(&mut outline, &mesh_of, data)?;
         }
+        let pass = self.own_pass(file, &outline)?;
+        let data = |slots: &[&Slot]| self.arrays(file, pass.as_deref(), slots);
         self.tree.write(&file.name, |out| {
             encode_file(&outline, &mesh_of, &memo.payloads, data, out)
         })
