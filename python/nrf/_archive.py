@@ -104,9 +104,19 @@ class Archive(Mapping[str, Field]):
         return f"<nrf.Archive: {len(self.steps)} steps of {', '.join(self)}>"
 
 
-def open(path: Path, *, track: str | None = None, mesh: Path | None = None, cache_megabytes: int = 512) -> Archive:
-    """Opens the only track, or the one named. `mesh` is where a mesh that is only referred to is now."""
-    return Archive(_nrf.Archive(path, track, mesh, cache_megabytes << 20))
+def open(
+    path: Path,
+    *,
+    track: str | None = None,
+    mesh: Path | None = None,
+    cache_megabytes: int = 512,
+    scratch: Path | None = None,
+) -> Archive:
+    """Opens the only track, or the one named. `mesh` is where a mesh that is only referred to is now.
+
+    What does not fit in `cache_megabytes` goes to the folder `scratch`, or else to the system's temporary one.
+    """
+    return Archive(_nrf.Archive(path, track, mesh, cache_megabytes << 20, scratch))
 
 
 def info(path: Path) -> dict[str, Any]:

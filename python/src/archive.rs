@@ -55,10 +55,12 @@ impl Archive {
         track: Option<&str>,
         mesh: Option<PathBuf>,
         cache_bytes: usize,
+        scratch: Option<PathBuf>,
     ) -> PyResult<Self> {
         let mut options = OpenOptions::default();
         options.mesh = mesh;
         options.cache_bytes = cache_bytes;
+        options.scratch = scratch.or(options.scratch);
         let opened = py.detach(|| nrf::Archive::open_with(path, &options));
         let inner = opened.map_err(exception)?;
         let chosen = inner.track(track).map_err(exception)?;

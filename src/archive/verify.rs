@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -74,36 +73,25 @@ impl fmt::Display for Damage {
 /// Decodes every mesh, value and file, and checks each against its recorded hash and errors.
 /// The list is empty for an intact archive. It fails only if it is cancelled.
 pub fn verify(archive: &Archive) -> Result<Vec<Damage>> {
-    find_damage(archive, |_, _| true, &|_, _| ())
+    find_damage(archive, |_, _| true)
 }
 
-/// The same, without decoding again what reads have already checked. `observer` is told the work
-/// done and the work in all.
+/// The same, without decoding again what reads have already checked.
 #[cfg(feature = "cli")]
-pub fn verify_the_rest(archive: &Archive, observer: Observer) -> Result<Vec<Damage>> {
+pub fn verify_the_rest(archive: &Archive) -> Result<Vec<Damage>> {
     let is_due = |run, window| !archive.decoder().has_checked(run, window);
-    find_damage(archive, is_due, observer)
+    find_damage(archive, is_due)
 }
 
-type Observer<'a> = &'a (dyn Fn(usize, usize) + Sync);
-
-fn find_damage(
-    archive: &Archive,
-    is_due: impl Fn(RunId, usize) -> bool,
-    observer: Observer,
-) -> Result<Vec<Damage>> {
+fn find_damage(archive: &Archive, is_due: impl Fn(RunId, usize) -> bool) -> Result<Vec<Damage>> {
     let stored = archive.stored();
     let due_windows = |id: RunId| {
         let windows = 0..stored.manifest.run(id).windows.len();
         (id, windows.filter(|&window| is_due(id, window)).collect())
     };
     let runs = stored.manifest.run_ids().map(due_windows).collect();
-    let (mut damage, in_fields) = in_default_mode(|| {
-        rayon::join(
-            || check_meshes(archive),
-            || check_fields(archive, runs, observer),
-        )
-    });
+    let (mut damage, in_fields) =
+        in_default_mode(|| rayon::join(|| check_meshes(archive), || check_fields(archive, runs)));
     damage.extend(in_fields);
     for (index, attachment) in stored.manifest.attachments.iter().enumerate() {
         if let Err(cause) = stored.check_attachment(attachment) {
@@ -140,26 +128,16 @@ fn check_meshes(archive: &Archive) -> Vec<Damage> {
 }
 
 /// Each of the `runs` comes with the windows to decode.
-fn check_fields(
-    archive: &Archive,
-    mut runs: Vec<(RunId, Vec<usize>)>,
-    observer: Observer,
-) -> Vec<Damage> {
+fn check_fields(archive: &Archive, mut runs: Vec<(RunId, Vec<usize>)>) -> Vec<Damage> {
     let stored = archive.stored();
     let manifest = &stored.manifest;
     // Step by step, so that the fields of one coordinate network come together.
     runs.sort_by_key(|&(id, _)| (id.field.track, manifest.run(id).steps.first()));
-    // A unit takes about as long as it has components.
-    let unit_work = |id: RunId| manifest.field(id.field).key.components;
-    let run_work = |(id, windows): &(RunId, Vec<usize>)| {
-        unit_work(*id).saturating_mul(windows.len() * manifest.run(*id).blocks())
-    };
-    let total = runs.iter().map(run_work).fold(0, usize::saturating_add);
-    let done = AtomicUsize::new(0);
+    for (id, windows) in &runs {
+        stored.progress.plan_windows(stored, *id, windows.len());
+    }
     let check = |(id, windows): &(RunId, Vec<usize>)| {
-        let work = unit_work(*id);
-        let advance = || observer(done.fetch_add(work, Ordering::Relaxed) + work, total);
-        let outcomes = archive.decoder().check(*id, windows, &advance);
+        let outcomes = archive.decoder().check(*id, windows);
         damage_in_run(stored, *id, windows.iter().copied().zip(outcomes).collect())
     };
     let mut damage = Vec::new();

@@ -78,7 +78,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         encoding: arguments.encoding,
         salvage: arguments.salvage,
         overwrite: arguments.force,
-        observer: Some(progress::of_files(&bar)),
+        observer: Some(progress::of_decoding_and_files(&bar, &archive)),
     };
     let restored = crate::restore(&archive, &arguments.output, &options);
     bar.finish_and_clear();

@@ -6,7 +6,7 @@ use crate::hemo::{Probe, ProbedRow, probe};
 use crate::{Error, ErrorKind, Result, table};
 
 use super::budget::Budget;
-use super::{Destination, Source, print};
+use super::{Destination, Source, print, progress};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("place").required(true))]
@@ -69,7 +69,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Some(node) => Probe::Node(node),
         None => Probe::Points(points),
     };
-    let probed = probe(&archive, track, &place, &fields, arguments.time)?;
+    let work = || probe(&archive, track, &place, &fields, arguments.time);
+    let probed = progress::while_decoding("probing", &archive, work)?;
     if !probed.rows.iter().any(|row| row.is_inside) {
         let which = if count == 1 { "the" } else { "every" };
         return Err(Error::new(

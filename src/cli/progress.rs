@@ -1,7 +1,9 @@
 //! A progress bar, shown only on a terminal.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::Archive;
 use crate::options::Event;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -16,11 +18,42 @@ pub fn bar(task: &'static str) -> ProgressBar {
 }
 
 /// An observer that moves `bar` to the files done, out of those in all.
-pub fn of_files(bar: &ProgressBar) -> Arc<dyn Fn(usize, usize) + Send + Sync> {
+fn of_files(bar: &ProgressBar) -> Arc<dyn Fn(usize, usize) + Send + Sync> {
     let bar = bar.clone();
     Arc::new(move |done, total| {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
+    })
+}
+
+/// Runs `work`, showing how far it is in decoding from the `archive`.
+pub fn while_decoding<T>(task: &'static str, archive: &Archive, work: impl FnOnce() -> T) -> T {
+    let bar = bar(task);
+    archive.observe(of_files(&bar));
+    let result = work();
+    bar.finish_and_clear();
+    result
+}
+
+/// As [`of_files`], but `bar` shows the decoding until the first file is done. On a big mesh, or
+/// for one file of many steps, that is most of the time.
+pub fn of_decoding_and_files(
+    bar: &ProgressBar,
+    archive: &Archive,
+) -> Arc<dyn Fn(usize, usize) + Send + Sync> {
+    let counts_files = Arc::new(AtomicBool::new(false));
+    let (is_over, show) = (counts_files.clone(), of_files(bar));
+    archive.observe(Arc::new(move |done, total| {
+        if !is_over.load(Ordering::Relaxed) {
+            show(done, total);
+        }
+    }));
+    let (show, bar) = (of_files(bar), bar.clone());
+    Arc::new(move |done, total| {
+        show(done, total);
+        if !counts_files.swap(true, Ordering::Relaxed) {
+            bar.reset_eta();
+        }
     })
 }
 

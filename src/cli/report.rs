@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind, Result, StepRange, table};
 use super::budget::Budget;
 use super::choices::one_of;
 use super::print::{self, number};
-use super::{Destination, Source};
+use super::{Destination, Source, progress};
 
 #[derive(clap::Args)]
 #[command(override_usage = "nrf report <ARCHIVE> --output <FILE> [OPTIONS]")]
@@ -111,7 +111,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let archive = arguments
         .source
         .open(arguments.budget.options(&arguments.output.path))?;
-    let report = report(&archive, &arguments.options())?;
+    let work = || report(&archive, &arguments.options());
+    let report = progress::while_decoding("reading", &archive, work)?;
 
     let mut files = vec![File {
         path: arguments.output.path,

@@ -88,10 +88,8 @@ fn results(arguments: &Arguments) -> Result<()> {
     })?;
     // Comparing comes first, since it checks all that it decodes. Damage overrules its outcome.
     let comparison = (!arguments.against.is_empty()).then(|| compare(&archive, arguments));
-    let bar = progress::bar("verifying");
-    let damage = crate::archive::verify_the_rest(&archive, &*progress::of_files(&bar));
-    bar.finish_and_clear();
-    let damage = damage?;
+    let verify = || crate::archive::verify_the_rest(&archive);
+    let damage = progress::while_decoding("verifying", &archive, verify)?;
     let comparison = comparison.filter(|_| damage.is_empty()).transpose()?;
     let passed = damage.is_empty() && comparison.as_ref().is_none_or(Comparison::passed);
     if arguments.json {
@@ -134,7 +132,7 @@ fn compare(archive: &Archive, arguments: &Arguments) -> Result<Comparison> {
     let options = CompareOptions {
         exclude: arguments.exclude.clone(),
         steps: arguments.steps.unwrap_or_default(),
-        observer: Some(progress::of_files(&bar)),
+        observer: Some(progress::of_decoding_and_files(&bar, archive)),
     };
     let comparison = crate::compare(archive, &arguments.against, &options);
     bar.finish_and_clear();

@@ -1,13 +1,12 @@
 //! What the library promises its callers.
 
-use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
 use nrf::options::{Event, ExactSteps, MergeOptions, Model, OpenOptions};
 use nrf::{Archive, Array, Cancel, ErrorKind, Options, Place, Step};
 
-use crate::common::{Scratch, cube, flow, step_at, track, track_names};
+use crate::common::{Scratch, cube, flow, open_counted, step_at, track, track_names};
 
 fn steps(count: i64) -> Vec<Step> {
     let mesh = cube(8);
@@ -18,36 +17,12 @@ fn kind_of<T>(result: nrf::Result<T>) -> Option<ErrorKind> {
     result.err().map(|error| error.kind())
 }
 
-struct Counted {
-    bytes: Cursor<Vec<u8>>,
-    read: Arc<AtomicUsize>,
-}
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        let count = self.bytes.read(buffer)?;
-        self.read.fetch_add(count, Ordering::Relaxed);
-        Ok(count)
-    }
-}
-
-impl Seek for Counted {
-    fn seek(&mut self, to: SeekFrom) -> std::io::Result<u64> {
-        self.bytes.seek(to)
-    }
-}
-
 #[test]
 fn an_archive_opens_from_any_reader_and_reads_only_what_it_needs() {
     let scratch = Scratch::new();
     let from_file = scratch.compress(&steps(200), &Options::default());
     let bytes = scratch.read("a.nrf");
-    let read = Arc::new(AtomicUsize::new(0));
-    let reader = Counted {
-        bytes: Cursor::new(bytes.clone()),
-        read: read.clone(),
-    };
-    let archive = Archive::from_reader(reader, &OpenOptions::default()).unwrap();
+    let (archive, read) = open_counted(&bytes, &OpenOptions::default());
     assert_eq!(
         step_at(&archive, 70).unwrap().arrays,
         step_at(&from_file, 70).unwrap().arrays

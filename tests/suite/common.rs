@@ -1,10 +1,13 @@
 //! Small meshes and series to test on, and a scratch folder in which to run the command.
 
 use std::fs;
+use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use nrf::options::OpenOptions;
 use nrf::{Archive, Array, CellKind, Mesh, Options, Place, Step};
 
 /// Options with some of their fields set. They are non-exhaustive, so no literal can make them.
@@ -134,6 +137,35 @@ pub fn headers(bytes: &[u8]) -> Vec<(usize, u8)> {
     memchr::memmem::find_iter(bytes, b"\xf5nrs")
         .map(|at| (at, bytes[at + 4]))
         .collect()
+}
+
+struct Counted {
+    bytes: Cursor<Vec<u8>>,
+    read: Arc<AtomicUsize>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let count = self.bytes.read(buffer)?;
+        self.read.fetch_add(count, Ordering::Relaxed);
+        Ok(count)
+    }
+}
+
+impl Seek for Counted {
+    fn seek(&mut self, to: SeekFrom) -> std::io::Result<u64> {
+        self.bytes.seek(to)
+    }
+}
+
+/// The archive, and the count of the bytes that it has read.
+pub fn open_counted(bytes: &[u8], options: &OpenOptions) -> (Archive, Arc<AtomicUsize>) {
+    let read = Arc::new(AtomicUsize::new(0));
+    let reader = Counted {
+        bytes: Cursor::new(bytes.to_vec()),
+        read: read.clone(),
+    };
+    (Archive::from_reader(reader, options).unwrap(), read)
 }
 
 pub struct Outcome {

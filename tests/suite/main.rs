@@ -5,6 +5,7 @@ mod common;
 
 mod api;
 mod bounds;
+mod budgets;
 mod cluster;
 mod command;
 mod damage;

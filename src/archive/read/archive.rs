@@ -310,6 +310,12 @@ impl Archive {
         }
     }
 
+    /// From now on, tells `observer` how far decoding has come.
+    #[cfg(feature = "cli")]
+    pub(crate) fn observe(&self, observer: super::progress::Observer) {
+        self.stored.progress.observe(observer);
+    }
+
     pub(in crate::archive) fn stored(&self) -> &Stored {
         &self.stored
     }

@@ -7,6 +7,7 @@ mod handles;
 mod kept;
 mod meshes;
 mod options;
+mod progress;
 mod recent;
 mod scan;
 mod stored;

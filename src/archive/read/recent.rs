@@ -124,6 +124,9 @@ impl<'a> Decoder<'a> {
         let fits = window_bytes(self.stored, missing.iter().copied()) <= self.stored.budget.values;
         let mut jobs = Vec::new();
         for job in jobs_for(missing.iter().copied(), Keep::InMemory) {
+            self.stored
+                .progress
+                .plan_windows(self.stored, job.run, job.wanted.len());
             let keep = self.keeping(&job, fits);
             if let Some(&window) = job.wanted.keys().last() {
                 let run = job.run;

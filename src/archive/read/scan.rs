@@ -100,6 +100,16 @@ impl<'a> Scan<'a> {
             agenda.pending.entry(address).or_default().reads += 1;
             agenda.held.insert(field.id, 0);
         }
+        let recent = &archive.decoder().store.recent;
+        let addresses = agenda.pending.keys().copied();
+        for job in jobs_for(
+            addresses.filter(|&at| recent.get(at).is_none()),
+            Keep::InMemory,
+        ) {
+            stored
+                .progress
+                .plan_windows(stored, job.run, job.wanted.len());
+        }
         let fields = agenda.held.keys().map(|&id| stored.field(id));
         Self {
             archive,

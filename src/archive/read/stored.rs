@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::attachments::PackCache;
 use super::budget::Budget;
 use super::options::OpenOptions;
+use super::progress::Progress;
 use crate::archive::kind::ArchiveKind;
 use crate::cancel::Cancel;
 use crate::codec::field::Header;
@@ -33,6 +34,7 @@ pub struct Stored {
     /// For each field, by step number.
     pub addresses: HashMap<FieldId, BTreeMap<i64, Address>>,
     pub cancel: Cancel,
+    pub progress: Progress,
     pub(super) budget: Budget,
     pub(super) packs: PackCache,
 }
@@ -86,6 +88,7 @@ impl Stored {
             addresses: fields.map(|id| (id, addresses(&manifest, id))).collect(),
             manifest,
             cancel: options.cancel.clone(),
+            progress: Progress::default(),
             budget,
             packs: PackCache::new(budget.packs),
         };

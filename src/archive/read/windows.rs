@@ -134,6 +134,7 @@ impl Parts for RunParts<'_> {
     fn unit(&self, window: usize, block: usize) -> Result<Unit> {
         let stored = self.decoder.stored;
         stored.cancel.check()?;
+        stored.progress.start_unit(stored, self.id);
         let blob = &stored.manifest.run(self.id).units_of(window)[block];
         blob.parse(&stored.reader, Kind::Unit)
     }
@@ -220,7 +221,10 @@ impl Decoder<'_> {
             }
             Keep::AtNodes(nodes) => {
                 let gatherer = AtNodes::new(segment, &job.wanted, nodes);
-                self.gather(job, segment, &gatherer.blocks(), gatherer)
+                let blocks = gatherer.blocks();
+                let units = blocks.len() * job.wanted.len();
+                self.stored.progress.plan_units(self.stored, job.run, units);
+                self.gather(job, segment, &blocks, gatherer)
             }
         })
     }
@@ -288,19 +292,14 @@ impl Decoder<'_> {
         lock(&self.store.checked).contains(&WindowId { run, window })
     }
 
-    /// Decodes `windows` of a run, and keeps nothing. `advance` is told of each unit.
-    pub fn check(
-        self,
-        id: RunId,
-        windows: &[usize],
-        advance: &(dyn Fn() + Sync),
-    ) -> Vec<Result<()>> {
+    /// Decodes `windows` of a run, and keeps nothing.
+    pub fn check(self, id: RunId, windows: &[usize]) -> Vec<Result<()>> {
         let bounded = match &self.stored.manifest.run(id).coding {
             _ if windows.is_empty() => return Vec::new(),
             Coding::Bounded(bounded) => bounded,
             Coding::Exact(hashes) => {
                 let decode = |&window: &usize| self.exact_window(id, window, hashes[window]);
-                let check = |window| decode(window).map(|_| advance());
+                let check = |window| decode(window).map(drop);
                 return windows.par_iter().map(check).collect();
             }
         };
@@ -315,9 +314,6 @@ impl Decoder<'_> {
             layout_bytes: 0,
         };
         let blocks = Vec::from_iter(0..segment.blocks.len());
-        decode_units(&segment, &blocks, windows, &parts, |_| {
-            advance();
-            Ok(())
-        })
+        decode_units(&segment, &blocks, windows, &parts, |_| Ok(()))
     }
 }

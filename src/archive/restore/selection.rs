@@ -9,11 +9,11 @@ use super::reading::Reading;
 use crate::archive::read::{Archive, Field, Track};
 use crate::archive::verify::{Damage, Part};
 use crate::disk::{with_slashes, without_dots};
-use crate::error::{Context, Result, error};
+use crate::error::{Context, Result};
 use crate::format::{FieldId, StepRecord};
 use crate::layouts::{ArrayName, Linked, Pass, Request, Source, StoredFile};
 use crate::limits::MAX_DEPTH;
-use crate::series::{Array, FieldKey, GHOST_ARRAY, Mesh, Place, StepRange};
+use crate::series::{FieldKey, GHOST_ARRAY, Place, StepRange};
 
 pub struct Selection<'a> {
     archive: &'a Archive,
