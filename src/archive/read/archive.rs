@@ -311,7 +311,10 @@ impl Archive {
     }
 
     /// From now on, tells `observer` how far decoding has come.
-    #[cfg(feature = "cli")]
+    #[cfg_attr(
+        not(feature = "cli"),
+        allow(dead_code, reason = "only commands show it")
+    )]
     pub(crate) fn observe(&self, observer: super::progress::Observer) {
         self.stored.progress.observe(observer);
     }

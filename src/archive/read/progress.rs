@@ -28,7 +28,6 @@ fn work(stored: &Stored, run: RunId, units: usize) -> usize {
 
 impl Progress {
     /// Starts counting afresh.
-    #[cfg(feature = "cli")]
     pub fn observe(&self, observer: Observer) {
         *lock(&self.0) = Some(Tally {
             observer,

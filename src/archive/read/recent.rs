@@ -50,6 +50,7 @@ impl Recent {
     /// Frees the memory for a scan.
     pub fn make_way(&self) {
         self.windows.clear();
+        self.latest.clear();
     }
 
     /// Keeps the `decoded` windows, all of whose arrays are there.
@@ -128,10 +129,6 @@ impl<'a> Decoder<'a> {
                 .progress
                 .plan_windows(self.stored, job.run, job.wanted.len());
             let keep = self.keeping(&job, fits);
-            if let Some(&window) = job.wanted.keys().last() {
-                let run = job.run;
-                recent.follow(WindowId { run, window }, Vec::new());
-            }
             jobs.push(match keep {
                 Some(keep) => Job { keep, ..job }.whole(self.stored),
                 None => job,
@@ -139,6 +136,9 @@ impl<'a> Decoder<'a> {
         }
         let mut found = Decoded::new();
         for (job, decoded) in jobs.iter().zip(self.decode_all(&jobs)) {
+            if let Some((&last, Ok(_))) = decoded.last_key_value() {
+                recent.follow(last.into(), Vec::new());
+            }
             if job.is_whole(self.stored) {
                 recent.keep(&decoded);
             }
@@ -152,9 +152,10 @@ impl<'a> Decoder<'a> {
         let mut found = Decoded::new();
         let mut missing = Vec::new();
         for &address in addresses {
-            match self.store.recent.get(address) {
-                Some(kept) => drop(found.insert(address, Ok(kept))),
-                None => missing.push(address),
+            if let Some(kept) = self.store.recent.get(address) {
+                found.insert(address, Ok(kept));
+            } else {
+                missing.push(address);
             }
         }
         let array = |address: &Address| found[address].clone()?.array();

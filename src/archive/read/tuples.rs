@@ -108,6 +108,10 @@ impl Archive {
     }
 
     /// Where a node is at each of `numbers`. It takes no cells.
+    #[cfg_attr(
+        not(feature = "analysis"),
+        allow(dead_code, reason = "only probes ask")
+    )]
     pub(crate) fn path_of_node(
         &self,
         track: Track,
