@@ -13,6 +13,9 @@ use super::{Format, Outline, Role, Slot, image, legacy, xml};
 use crate::error::{Result, error};
 use crate::series::{Array, Mesh, Points, Step};
 
+/// More arrays than this at once would keep no more threads busy.
+pub const MOST_ARRAYS: usize = 32;
+
 /// The geometry last encoded, so that a series encodes its mesh once.
 #[derive(Default)]
 pub struct PayloadMemo(Mutex<HashMap<(u32, Role), Memorised>>);
@@ -66,12 +69,13 @@ fn geometry(slot: &Slot, mesh: &Arc<Mesh>) -> Result<Values> {
 /// The mesh of a piece of the file: at the step given, or else at the file's own.
 pub type MeshOf<'a> = &'a (dyn Fn(u32, Option<i64>) -> Result<Arc<Mesh>> + Sync);
 
-/// Writes the file for `outline`. `data` fetches the arrays of a batch of slots at a time, so that
+/// Writes the file for `outline`. `data` fetches the arrays of `batch` slots at a time, so that
 /// a file of many steps need not fit in memory.
 pub fn encode_file(
     outline: &Outline,
     mesh_of: MeshOf,
     memo: &PayloadMemo,
+    batch: usize,
     data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
     out: &mut (impl Write + Seek),
 ) -> Result<()> {
@@ -81,8 +85,8 @@ pub fn encode_file(
     };
     let bytes = match outline.format {
         Format::Xml => {
-            let pack = |orders: &[Order]| pack_batch(orders, mesh_of, memo, &data);
-            return xml::write_dataset(outline, &pack, out);
+            let encode = &|orders: &[Order]| pack_batch(orders, mesh_of, memo, &data);
+            return xml::write_dataset(outline, xml::Pack { batch, encode }, out);
         }
         Format::LegacyAscii | Format::LegacyBinary => {
             legacy::write(outline, &*mesh_of(0, None)?, array)?
@@ -116,6 +120,7 @@ fn may_hold_floats(slot: &Slot) -> bool {
 pub fn keep_negative_infinity_binary(
     outline: &mut Outline,
     mesh_of: MeshOf,
+    batch: usize,
     data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
 ) -> Result<()> {
     if outline.format != Format::Xml {
@@ -123,7 +128,7 @@ pub fn keep_negative_infinity_binary(
     }
     let mut nodes: Vec<_> = outline.nodes.iter_mut().collect();
     nodes.retain(|node| node.slot.as_ref().is_some_and(may_hold_floats));
-    for nodes in nodes.chunks_mut(xml::BATCH) {
+    for nodes in nodes.chunks_mut(batch) {
         let slots: Vec<_> = nodes.iter().filter_map(|node| node.slot.as_ref()).collect();
         let or_geometry = |(slot, array): (&&Slot, Option<Arc<Array>>)| match array {
             Some(array) => Ok(array),
@@ -167,6 +172,13 @@ pub fn encode_step(step: &Step) -> Result<Vec<u8>> {
     let data = |slots: &[&Slot]| slots.iter().map(array).collect();
     let mut file = Cursor::new(Vec::new());
     let mesh_of = |_, _| Ok(mesh.clone());
-    encode_file(&outline, &mesh_of, &PayloadMemo::default(), data, &mut file)?;
+    encode_file(
+        &outline,
+        &mesh_of,
+        &PayloadMemo::default(),
+        MOST_ARRAYS,
+        data,
+        &mut file,
+    )?;
     Ok(file.into_inner())
 }

@@ -10,7 +10,9 @@ use crate::disk::OutputTree;
 use crate::error::Result;
 use crate::layouts::Encoding;
 use crate::layouts::restoring::{ArrayName, Pass, Source};
-use crate::layouts::vtk::writer::{PayloadMemo, encode_file, keep_negative_infinity_binary};
+use crate::layouts::vtk::writer::{
+    MOST_ARRAYS, PayloadMemo, encode_file, keep_negative_infinity_binary,
+};
 use crate::layouts::vtk::{Outline, Slot};
 use crate::series::pieces::Cut;
 use crate::series::{Array, Mesh};
@@ -130,6 +132,11 @@ fn write_batch<'a>(
     steps[1..].par_iter().try_for_each(write_step)
 }
 
+/// How many of a file's arrays to hold at once. One with a pass of its own has many steps.
+fn batch_of(own_pass: Option<&dyn Pass>) -> usize {
+    own_pass.map_or(MOST_ARRAYS, |pass| pass.batch_steps().min(MOST_ARRAYS))
+}
+
 struct Batch<'a> {
     source: &'a dyn Source,
     pass: &'a dyn Pass,
@@ -190,12 +197,19 @@ impl Batch<'_> {
         if self.source.request().encoding == Encoding::Ascii {
             let pass = self.own_pass(file, &outline)?;
             let data = |slots: &[&Slot]| self.arrays(file, pass.as_deref(), slots);
-            keep_negative_infinity_binary(&mut outline, &mesh_of, data)?;
+            keep_negative_infinity_binary(&mut outline, &mesh_of, batch_of(pass.as_deref()), data)?;
         }
         let pass = self.own_pass(file, &outline)?;
         let data = |slots: &[&Slot]| self.arrays(file, pass.as_deref(), slots);
         self.tree.write(&file.name, |out| {
-            encode_file(&outline, &mesh_of, &memo.payloads, data, out)
+            encode_file(
+                &outline,
+                &mesh_of,
+                &memo.payloads,
+                batch_of(pass.as_deref()),
+                data,
+                out,
+            )
         })
     }
 }

@@ -16,4 +16,4 @@ pub use form::Form;
 pub use pack::{Packed, Packing, Values};
 pub use payload::Encoded;
 pub use tree::{Tree, parse_tree, write_tree};
-pub use write::{BATCH, Order, write_dataset};
+pub use write::{Order, Pack, write_dataset};

@@ -10,15 +10,19 @@ use super::tree::write_around_arrays;
 use crate::error::Result;
 use crate::layouts::vtk::{Outline, Slot};
 
-/// How many arrays are held at once.
-pub const BATCH: usize = 32;
 const LONGEST_OFFSET: u64 = u64::MAX >> 16;
 
 /// An array of the file, and how it is to be encoded.
 pub type Order<'a> = (&'a Slot, Packing);
 
-/// Encodes a batch of arrays.
-type Pack<'a> = &'a dyn Fn(&[Order]) -> Result<Vec<Arc<Packed>>>;
+/// Encodes arrays a batch at a time.
+#[derive(Clone, Copy)]
+pub struct Pack<'a> {
+    pub batch: usize,
+    pub encode: Encode<'a>,
+}
+
+type Encode<'a> = &'a dyn Fn(&[Order]) -> Result<Vec<Arc<Packed>>>;
 
 pub fn write_dataset(outline: &Outline, pack: Pack, out: &mut (impl Write + Seek)) -> Result<()> {
     let framing = Framing::of(outline);
@@ -74,8 +78,8 @@ fn write_inline(
     out.write_all(parts[0].as_bytes())?;
     let mut starts = vec![0];
     let mut written = parts[0].len() as u64;
-    for (orders, parts) in orders.chunks(BATCH).zip(parts[1..].chunks(BATCH)) {
-        for (array, part) in pack(orders)?.iter().zip(parts) {
+    for (orders, parts) in orders.chunks(pack.batch).zip(parts[1..].chunks(pack.batch)) {
+        for (array, part) in (pack.encode)(orders)?.iter().zip(parts) {
             written += array.write(out)?;
             starts.push(written);
             out.write_all(part.as_bytes())?;
@@ -90,8 +94,8 @@ fn write_appended(orders: &[Order], pack: Pack, out: &mut impl Write) -> Result<
     let mut offsets = Vec::new();
     let mut written = 0;
     let mut last_geometry = HashMap::<_, (Arc<Packed>, u64)>::new();
-    for orders in orders.chunks(BATCH) {
-        for ((slot, _), array) in orders.iter().zip(pack(orders)?) {
+    for orders in orders.chunks(pack.batch) {
+        for ((slot, _), array) in orders.iter().zip((pack.encode)(orders)?) {
             let place = (slot.piece, &slot.role);
             if let Some((_, offset)) = last_geometry.get(&place).filter(|(last, _)| *last == array)
             {
