@@ -1,8 +1,9 @@
 //! `nrf compress`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use crate::cache::lock;
 use crate::disk::Output;
 use crate::options::{DeviceChoice, Effort, Event, ExactSteps, Model, SteeringNetwork};
 use crate::results::Compressed;
@@ -178,10 +179,6 @@ impl Monitor {
             }
         }
     }
-}
-
-fn lock(monitor: &Mutex<Monitor>) -> MutexGuard<'_, Monitor> {
-    monitor.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

@@ -4,11 +4,12 @@ use std::fs::{File, Metadata};
 use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use xxhash_rust::xxh3::Xxh3;
 
+use crate::cache::lock;
 use crate::error::{Context, Result, ensure};
 
 trait Seekable: Read + Seek + Send {}
@@ -104,7 +105,7 @@ impl Input {
         start: u64,
         read: impl FnOnce(&mut dyn Read) -> Result<T>,
     ) -> Result<T> {
-        let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut source = lock(&self.source);
         source.seek(SeekFrom::Start(start))?;
         read(&mut *source)
     }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use rayon::prelude::*;
 
@@ -18,6 +18,7 @@ use super::output_folders::{
     is_real_folder, make_folder, make_root,
 };
 use super::partial::{Partial, SUFFIX, uninterrupted};
+use crate::cache::lock;
 use crate::error::{Context, Result, ensure};
 
 /// Fails unless a stored name stays inside the folder that it is joined to.
@@ -112,7 +113,7 @@ impl OutputTree {
     }
 
     fn names(&self) -> MutexGuard<'_, Vec<String>> {
-        self.names.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.names)
     }
 
     fn staged(&self, index: usize) -> PathBuf {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+
+use crate::cache::lock;
 
 const PREFIX: &str = ".nrf-";
 const RANDOM_LETTERS: usize = 6;
@@ -16,7 +18,7 @@ static PARTIALS: Mutex<Partials> = Mutex::new(BTreeMap::new());
 
 /// Holds off [`abandon_unfinished_output`] for as long as it lives.
 pub fn uninterrupted() -> MutexGuard<'static, Partials> {
-    PARTIALS.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&PARTIALS)
 }
 
 /// Whether `path` is named as our unfinished output is.

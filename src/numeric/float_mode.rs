@@ -6,9 +6,11 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::cache::lock;
 
 /// Round to nearest, keep subnormals, and trap nothing.
 const DEFAULT_CONTROL: u32 = if cfg!(target_arch = "x86_64") {
@@ -43,7 +45,7 @@ fn pool_of(threads: usize) -> Arc<ThreadPool> {
             .start_handler(start_thread);
         Arc::new(builder.build().expect("the system lets us start threads"))
     };
-    let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut pools = lock(&POOLS);
     pools.entry(threads).or_insert_with(start_pool).clone()
 }
 

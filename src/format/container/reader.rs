@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -10,6 +10,7 @@ use super::framing::{Directory, MAGIC, PREAMBLE_BYTES, TRAILER_BYTES, offset_in,
 use super::parity;
 use super::scan::{Places, scan};
 use super::section::{HEADER_BYTES, Header, Kind, SectionId};
+use crate::cache::lock;
 use crate::disk::Input;
 use crate::error::{Error, Result, ensure, error};
 use crate::format::record;
@@ -83,7 +84,7 @@ impl Reader {
     }
 
     fn noted_repairs(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.repairs.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.repairs)
     }
 
     /// Notes damage that can be worked around, or fails if that was not asked for.

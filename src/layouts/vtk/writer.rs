@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{Cursor, Seek, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
@@ -10,6 +10,7 @@ use super::dialect::with_plain_polyhedra;
 use super::fresh_outline::outline_of;
 use super::xml::{Form, Order, Packed, Packing, Values};
 use super::{Format, Outline, Role, Slot, image, legacy, xml};
+use crate::cache::lock;
 use crate::error::{Result, error};
 use crate::series::{Array, Mesh, Points, Step};
 
@@ -28,7 +29,7 @@ struct Memorised {
 
 impl PayloadMemo {
     fn encode(&self, slot: &Slot, packing: Packing, mesh: Arc<Mesh>) -> Result<Arc<Packed>> {
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.0);
         let place = (slot.piece, slot.role.clone());
         let is_topology = matches!(slot.role, Role::Topology(..));
         let is_same = |last: &&Memorised| {

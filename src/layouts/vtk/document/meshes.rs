@@ -1,12 +1,13 @@
 //! Decodes a file's meshes, but not what an earlier step had byte for byte.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{Document, name_of};
+use crate::cache::lock;
 use crate::error::{Context, Result, ensure, error};
 use crate::format::record::to_bytes;
 use crate::layouts::vtk::piece::Payload;
@@ -62,7 +63,7 @@ impl Document {
 
     pub(super) fn mesh_at(&self, piece: usize, number: i64, memo: &MeshMemo) -> Result<Arc<Mesh>> {
         let fingerprint = self.fingerprint(piece, number)?;
-        let known = || memo.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&memo.0);
         let last = known().get(&piece).cloned();
         let mesh = match last.filter(|(last, _)| last.cells == fingerprint.cells) {
             Some((last, mesh)) if last == fingerprint => return Ok(mesh),

@@ -1,11 +1,12 @@
 //! Writes planned files, decoding a batch of steps at a time.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
 use super::results::Planned;
+use crate::cache::lock;
 use crate::disk::OutputTree;
 use crate::error::Result;
 use crate::layouts::Encoding;
@@ -34,7 +35,7 @@ struct Memo<'a> {
 
 impl<'a> Memo<'a> {
     fn cut_mesh(&self, index: u32, cut: &'a Cut, whole: Arc<Mesh>) -> Result<Arc<Mesh>> {
-        let mut meshes = self.meshes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut meshes = lock(&self.meshes);
         let has_same_cells = |known: &&CutMesh| {
             known.cut.region == cut.region && std::ptr::eq(known.whole.topology(), whole.topology())
         };
