@@ -186,6 +186,13 @@ impl Mesh {
         self.points.count() == other.points.count() && self.topology == other.topology
     }
 
+    /// Whether `other` is the same mesh, perhaps with its listed points moved.
+    pub(crate) fn can_move_to(&self, other: &Self) -> bool {
+        let points = (&self.points, &other.points);
+        let are_listed = matches!(points, (Points::Listed(_), Points::Listed(_)));
+        self.has_cells_of(other) && (are_listed || self.points == other.points)
+    }
+
     /// Its cells as one list, whatever kind of mesh it is.
     pub fn cells(&self) -> CellList {
         CellList::new(&self.topology)

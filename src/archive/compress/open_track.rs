@@ -44,10 +44,7 @@ impl OpenTrack {
 
     /// Whether `next` is the same mesh, perhaps with its points moved.
     pub fn can_take(&self, next: &Arc<Mesh>) -> bool {
-        let points = (self.mesh.points(), next.points());
-        let could_move = matches!(points, (Points::Listed(_), Points::Listed(_)));
-        Arc::ptr_eq(&self.mesh, next)
-            || (self.mesh.has_cells_of(next) && (could_move || points.0 == points.1))
+        Arc::ptr_eq(&self.mesh, next) || self.mesh.can_move_to(next)
     }
 
     /// The points of `mesh`, if they are not where they were at the track's first step.

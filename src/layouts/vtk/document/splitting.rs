@@ -7,7 +7,6 @@ use crate::error::Result;
 use crate::layouts::vtk::piece::Piece;
 use crate::layouts::vtk::xml::{self, TimeSteps};
 use crate::layouts::vtk::{Outline, step_suffix};
-use crate::series::{Mesh, Points};
 
 impl Document {
     /// Takes `TimeStep` attributes for steps, or else names such as svPost's `velocity_00100`.
@@ -60,10 +59,7 @@ impl Document {
         let first = self.mesh(piece, &memo)?;
         for &number in self.steps.keys() {
             let mesh = self.mesh_at(piece, number, &memo)?;
-            let can_move = |mesh: &Mesh| matches!(mesh.points(), Points::Listed(_));
-            let has_its_points =
-                (can_move(&first) && can_move(&mesh)) || first.points() == mesh.points();
-            if !(has_its_points && first.has_cells_of(&mesh)) {
+            if !first.can_move_to(&mesh) {
                 return Ok(false);
             }
         }
