@@ -1,11 +1,10 @@
 //! What the fuzz targets run on VTK's parsers. Each panics only where the product has a fault.
 
 use std::collections::BTreeMap;
-use std::io::Cursor;
 use std::path::Path;
 
 use super::document::{Document, MeshMemo};
-use super::writer::{MOST_ARRAYS, PayloadMemo, encode_file};
+use super::writer::encode_in_memory;
 use super::{Outline, Slot, catalog, index};
 use crate::disk::Input;
 use crate::error::Result;
@@ -47,17 +46,8 @@ fn dataset(name: &str, input: &[u8], splits: bool) {
     };
     let data = |slots: &[&Slot]| Ok(slots.iter().map(array).collect());
     let mesh_of = |piece, number| Ok(step_of(piece, number).mesh.clone());
-    let mut file = Cursor::new(Vec::new());
-    encode_file(
-        &outline,
-        &mesh_of,
-        &PayloadMemo::default(),
-        MOST_ARRAYS,
-        data,
-        &mut file,
-    )
-    .expect("what was read can be written");
-    let (_, again) = read(name, file.into_inner(), splits).expect("our own file reads");
+    let file = encode_in_memory(&outline, &mesh_of, data).expect("what was read can be written");
+    let (_, again) = read(name, file, splits).expect("our own file reads");
     let [steps, again] = [steps, again].map(|steps| Vec::from_iter(steps.into_values().flatten()));
     assert_eq!(steps.len(), again.len());
     for (step, again) in steps.iter().zip(again) {

@@ -100,6 +100,18 @@ pub fn encode_file(
     Ok(out.write_all(&bytes)?)
 }
 
+/// The bytes of one file, for a caller that has all its arrays at hand.
+pub fn encode_in_memory(
+    outline: &Outline,
+    mesh_of: MeshOf,
+    data: impl Fn(&[&Slot]) -> Result<Vec<Arc<Array>>>,
+) -> Result<Vec<u8>> {
+    let memo = PayloadMemo::default();
+    let mut file = Cursor::new(Vec::new());
+    encode_file(outline, mesh_of, &memo, MOST_ARRAYS, data, &mut file)?;
+    Ok(file.into_inner())
+}
+
 /// The array of each of the `slots` that is not for the mesh.
 fn data_in(
     slots: &[&Slot],
@@ -171,15 +183,5 @@ pub fn encode_step(step: &Step) -> Result<Vec<u8>> {
         found.map(|(_, array)| array.clone()).ok_or_else(mismatch)
     };
     let data = |slots: &[&Slot]| slots.iter().map(array).collect();
-    let mut file = Cursor::new(Vec::new());
-    let mesh_of = |_, _| Ok(mesh.clone());
-    encode_file(
-        &outline,
-        &mesh_of,
-        &PayloadMemo::default(),
-        MOST_ARRAYS,
-        data,
-        &mut file,
-    )?;
-    Ok(file.into_inner())
+    encode_in_memory(&outline, &|_, _| Ok(mesh.clone()), data)
 }
