@@ -5,6 +5,8 @@ use std::path::Path;
 use crate::disk::extension;
 use crate::error::{Error, error};
 
+/// Some editors put this before a text file of any kind.
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const DATA_EXTENSIONS: [&str; 6] = ["vtu", "vtp", "vti", "vtr", "vts", "vtk"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -13,12 +13,12 @@ pub use matching::{Folder, Matcher};
 pub use rewriting::rewritten;
 use serde_json::Value;
 
+use super::format::BYTE_ORDER_MARK;
 use super::numbers::parse_list;
 use super::outline::Node;
 use crate::disk::{extension, without_dots};
 use crate::error::{Context, Result, error};
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// The elements whose files are the pieces of one mesh.
 const PIECED: [&str; 4] = [
     "Piece",

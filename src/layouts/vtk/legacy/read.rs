@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::scanner::Scanner;
 use super::{COMMENT, HEADER, MEMBER, METADATA, group, text_to_bytes};
 use crate::error::{Context, Result, bail, ensure};
+use crate::layouts::vtk::format::BYTE_ORDER_MARK;
 use crate::layouts::vtk::numbers::{latin_1, parse_list};
 use crate::layouts::vtk::outline::Node;
 use crate::layouts::vtk::piece::{Payload, Piece, ensure_has_mesh};
 use crate::layouts::vtk::{Format, Outline, Role, Slot};
 use crate::series::{CellArray, CellGroup, FieldKey, Place, Placement, Scalar};
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const DATASETS: [&str; 5] = [
     "UNSTRUCTURED_GRID",
     "POLYDATA",

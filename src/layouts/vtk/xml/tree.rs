@@ -11,11 +11,11 @@ use quick_xml::{Reader, XmlVersion};
 use super::charset::{Charset, Utf8Reader, from_utf_16};
 use crate::disk::Input;
 use crate::error::{Error, ErrorKind, Result, bail, ensure, error};
+use crate::layouts::vtk::format::BYTE_ORDER_MARK;
 use crate::layouts::vtk::outline::Node;
 use crate::limits::MAX_DEPTH;
 
 const COMMENT: &str = "!--";
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const DECLARATION_BYTES: u64 = 256;
 /// The entities that may stand between the values of an array.
 const WHITE_SPACE_ENTITIES: [&str; 5] = ["#9", "#10", "#13", "#xA", "#xD"];
