@@ -71,8 +71,7 @@ impl Planned<'_> {
 
     /// The arrays that will be written, in a file that does not hold many steps.
     pub fn arrays(&self, source: &dyn Source) -> Vec<ArrayName<'_>> {
-        let is_of_step = |slot: &&Slot| slot.step.is_none_or(|step| step == self.number);
-        let slots = self.full_outline().slots().filter(is_of_step);
+        let slots = self.full_outline().slots();
         let filled = slots.filter(|slot| self.can_fill(slot, source));
         filled.filter_map(|slot| self.array_in(slot)).collect()
     }
