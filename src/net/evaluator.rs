@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::hash_grid::{Level, MOST_AXES};
 use super::{Activation, HashGrid, Matrix, Network, Operations, Start};
 use crate::numeric::elementary::{exp, sin};
-use crate::numeric::{LANES, Lanes, vectorised};
+use crate::numeric::{LANES, Lanes, has_wide_registers, vectorised};
 
 /// Holds the scratch space for running one network on sixteen rows at a time.
 pub struct Evaluator<'a> {
@@ -16,6 +16,38 @@ pub struct Evaluator<'a> {
     /// Every value of the current pass, one column after another.
     arena: Vec<Lanes>,
     used: usize,
+    has_wide_registers: bool,
+}
+
+/// The outputs of a layer that are still to be worked out.
+struct Layer<'a> {
+    weights: &'a [f32],
+    biases: &'a [f32],
+    x: &'a [Lanes],
+}
+
+impl Layer<'_> {
+    /// Works out the next outputs, `N` at a time, and returns what is left of `y`.
+    #[inline(always)]
+    fn fill<'y, const N: usize>(&mut self, y: &'y mut [Lanes]) -> &'y mut [Lanes] {
+        let (groups, rest) = y.as_chunks_mut::<N>();
+        for group in groups {
+            let mut rows = [&[][..]; N];
+            let mut sums = [Lanes::ZERO; N];
+            for ((row, sum), &bias) in rows.iter_mut().zip(&mut sums).zip(&self.biases[..N]) {
+                (*row, self.weights) = self.weights.split_at(self.x.len());
+                *sum = bias.into();
+            }
+            self.biases = &self.biases[N..];
+            for (i, &input) in self.x.iter().enumerate() {
+                for output in 0..N {
+                    sums[output] = sums[output].plus_product(input, rows[output][i]);
+                }
+            }
+            *group = sums;
+        }
+        rest
+    }
 }
 
 /// Room in the arena for the result of an operation.
@@ -34,6 +66,7 @@ impl<'a> Evaluator<'a> {
             next_matrix: 0,
             arena: Vec::new(),
             used: 0,
+            has_wide_registers: has_wide_registers(),
         }
     }
 
@@ -82,34 +115,22 @@ impl Operations for Evaluator<'_> {
     ) -> Range<usize> {
         let weights = &self.take().values;
         let biases = &self.take().values;
+        let has_wide_registers = self.has_wide_registers;
         let Room { earlier, y, range } = self.allocate(outputs);
         let x = &earlier[x.clone()];
-        let row = |output: usize| &weights[output * x.len()..][..x.len()];
-        // Four outputs at a time keep the multipliers busy.
-        let (fours, rest) = y.as_chunks_mut::<4>();
-        for (first, four) in (0..).step_by(4).zip(fours) {
-            let rows = [row(first), row(first + 1), row(first + 2), row(first + 3)];
-            let bias = &biases[first..first + 4];
-            let mut sums = [
-                Lanes::from(bias[0]),
-                Lanes::from(bias[1]),
-                Lanes::from(bias[2]),
-                Lanes::from(bias[3]),
-            ];
-            for (i, &input) in x.iter().enumerate() {
-                for (sum, row) in sums.iter_mut().zip(rows) {
-                    *sum = sum.plus_product(input, row[i]);
-                }
+        let mut layer = Layer { weights, biases, x };
+        // As many outputs at a time as there are registers for keep the multipliers busy.
+        let mut rest = &mut *y;
+        if has_wide_registers {
+            if outputs.is_multiple_of(12) {
+                rest = layer.fill::<12>(rest);
             }
-            *four = sums;
+            rest = layer.fill::<8>(rest);
+        } else if outputs.is_multiple_of(6) {
+            rest = layer.fill::<6>(rest);
         }
-        for (output, y) in (outputs / 4 * 4..).zip(rest) {
-            let mut sum = Lanes::from(biases[output]);
-            for (&input, &weight) in x.iter().zip(row(output)) {
-                sum = sum.plus_product(input, weight);
-            }
-            *y = sum;
-        }
+        rest = layer.fill::<4>(rest);
+        layer.fill::<1>(rest);
         activation.apply(bytemuck::cast_slice_mut(y));
         range
     }

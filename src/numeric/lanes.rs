@@ -17,6 +17,7 @@ impl Lanes {
     /// Like `array::from_fn`, which the compiler does not always inline.
     #[inline(always)]
     pub fn from_fn(mut value: impl FnMut(usize) -> f32) -> Self {
+        super::simd::keep_loop_scalar();
         let mut out = Self::ZERO;
         for lane in 0..LANES {
             out.0[lane] = value(lane);

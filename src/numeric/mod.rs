@@ -16,4 +16,4 @@ pub use float_mode::in_default_mode;
 pub use kd_tree::{KdTree, Neighbour, Position, squared_distance};
 pub use lanes::{LANES, Lanes};
 pub use sign::{fold_sign, unfold_sign};
-pub use simd::{prefetch, set_simd, vectorised};
+pub use simd::{has_wide_registers, prefetch, set_simd, vectorised};

@@ -22,6 +22,26 @@ pub fn vectorised<T>(kernel: impl FnOnce() -> T) -> T {
     arch.dispatch(kernel)
 }
 
+/// Whether [`vectorised`] has 32 registers that each hold a whole [`Lanes`](super::Lanes).
+pub fn has_wide_registers() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return ENABLED.load(Ordering::Relaxed) && pulp::x86::V4::is_available();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// Stops the compiler from vectorising the loop around this call. Where the body already works on
+/// whole vectors, it would otherwise gather and scatter across them, at a fifth of the speed.
+#[inline(always)]
+#[allow(unsafe_code, reason = "Rust has no safe way to say this")]
+pub(super) fn keep_loop_scalar() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub(super) fn avx2() -> Option<pulp::x86::V3> {
