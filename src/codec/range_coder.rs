@@ -3,6 +3,8 @@
 //!
 //! Every constant is frozen. See "The range coder" in `spec/arithmetic.md`.
 
+use std::hint::select_unpredictable;
+
 /// A chance is a whole number of parts in [`CERTAIN`].
 const CHANCE_BITS: u32 = 16;
 pub const CERTAIN: u32 = 1 << CHANCE_BITS;
@@ -84,6 +86,18 @@ pub trait Coder {
     /// Codes a bit that is one with `chance` in [`CERTAIN`].
     fn code(&mut self, chance: u32, bit: bool) -> bool;
 
+    /// The same for a caller who branches on the bit, so that what follows need not wait for it.
+    #[inline(always)]
+    fn code_branching(&mut self, chance: u32, bit: bool) -> bool {
+        self.code(chance, bit)
+    }
+
+    /// Runs `work` on a copy that nothing else can see, which the compiler can keep out of memory.
+    #[inline(always)]
+    fn in_registers(&mut self, work: impl FnOnce(&mut Self)) {
+        work(self);
+    }
+
     /// Whether the stream ended before its reader did.
     fn exhausted(&self) -> bool {
         false
@@ -94,6 +108,18 @@ pub trait Coder {
         let bit = self.code(model.chance(), bit);
         model.learn(bit);
         bit
+    }
+
+    /// As [`Self::bit`], for a caller who branches on it.
+    #[inline(always)]
+    fn gate(&mut self, model: &mut BitModel, bit: bool) -> bool {
+        if self.code_branching(model.chance(), bit) {
+            model.learn(true);
+            true
+        } else {
+            model.learn(false);
+            false
+        }
     }
 
     /// The low `count` bits of `value`, highest first, each at even odds.
@@ -107,6 +133,7 @@ pub trait Coder {
         coded
     }
 
+    #[inline(always)]
     fn number(&mut self, model: &mut NumberModel, value: u64) -> u64 {
         let mut length = 0;
         while length < LONGEST as u32
@@ -189,6 +216,7 @@ impl Coder for Encoder {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Decoder<'a> {
     offset: u32,
     range: u32,
@@ -208,6 +236,16 @@ impl<'a> Decoder<'a> {
             at: 4,
         }
     }
+
+    #[inline(always)]
+    fn refill(&mut self) {
+        while self.range < LEAST_RANGE {
+            let byte = self.bytes.get(self.at).copied().unwrap_or(0);
+            self.offset = self.offset << 8 | u32::from(byte);
+            self.at += 1;
+            self.range <<= 8;
+        }
+    }
 }
 
 impl Coder for Decoder<'_> {
@@ -218,15 +256,32 @@ impl Coder for Decoder<'_> {
         let split = part_for_one(self.range, chance);
         let zero_range = self.range - split;
         let bit = self.offset >= zero_range;
-        self.offset -= if bit { zero_range } else { 0 };
-        self.range = if bit { split } else { zero_range };
-        while self.range < LEAST_RANGE {
-            let byte = self.bytes.get(self.at).copied().unwrap_or(0);
-            self.offset = self.offset << 8 | u32::from(byte);
-            self.at += 1;
-            self.range <<= 8;
-        }
+        self.offset -= select_unpredictable(bit, zero_range, 0);
+        self.range = select_unpredictable(bit, split, zero_range);
+        self.refill();
         bit
+    }
+
+    #[inline(always)]
+    fn code_branching(&mut self, chance: u32, _: bool) -> bool {
+        let split = part_for_one(self.range, chance);
+        let zero_range = self.range - split;
+        if self.offset < zero_range {
+            self.range = zero_range;
+            self.refill();
+            return false;
+        }
+        self.offset -= zero_range;
+        self.range = split;
+        self.refill();
+        true
+    }
+
+    #[inline(always)]
+    fn in_registers(&mut self, work: impl FnOnce(&mut Self)) {
+        let mut copy = *self;
+        work(&mut copy);
+        *self = copy;
     }
 
     fn exhausted(&self) -> bool {

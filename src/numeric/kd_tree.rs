@@ -1,4 +1,4 @@
-//! Exact nearest neighbours and farthest-point order, with ties broken by index.
+//! A tree over points, and their farthest-point order, with ties broken by index.
 //!
 //! The results are frozen ("The cube" in `spec/arithmetic.md`), but the shape of the tree is not.
 
@@ -13,54 +13,67 @@ pub fn squared_distance(a: Position, b: Position) -> f32 {
     x * x + y * y + z * z
 }
 
-/// A squared distance and an index, packed so that they sort in that order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Neighbour(u64);
-
-impl Neighbour {
-    pub const NONE: Self = Self(u64::MAX);
-
-    #[inline(always)]
-    pub fn new(squared_distance: f32, index: u32) -> Self {
-        Self(u64::from(squared_distance.to_bits()) << 32 | u64::from(index))
-    }
-
-    #[inline(always)]
-    pub fn index(self) -> u32 {
-        self.0 as u32
-    }
-
-    #[inline(always)]
-    pub fn squared_distance(self) -> f32 {
-        f32::from_bits((self.0 >> 32) as u32)
-    }
+/// Sorts as the `coordinate` does under `total_cmp`, and then as the `index`, but faster.
+#[inline(always)]
+pub fn place_along(coordinate: f32, index: u32) -> i64 {
+    let bits = coordinate.to_bits() as i32;
+    let flips_if_negative = (bits >> 31) & i32::MAX;
+    i64::from(bits ^ flips_if_negative) << 32 | i64::from(index)
 }
 
+/// The index in a leaf's unused lanes.
+pub(super) const UNUSED: u32 = u32::MAX;
+
 #[derive(Clone, Copy, Default)]
-struct Branch {
+pub(super) struct Branch {
     low: Position,
     high: Position,
-    lowest_index: u32,
+    pub lowest_index: u32,
 }
 
 impl Branch {
     #[inline(always)]
-    fn squared_distance(&self, to: Position) -> f32 {
+    pub fn squared_distance(&self, to: Position) -> f32 {
         let nearest = |axis: usize| at_most(at_least(to[axis], self.low[axis]), self.high[axis]);
         squared_distance([nearest(0), nearest(1), nearest(2)], to)
+    }
+
+    #[inline(always)]
+    pub fn squared_distances(&self, to: &[Lanes; 3]) -> Lanes {
+        let mut sum = Lanes::ZERO;
+        for (axis, &to) in to.iter().enumerate() {
+            let apart = to.at_least(self.low[axis]).at_most(self.high[axis]) - to;
+            sum += apart * apart;
+        }
+        sum
     }
 }
 
 #[derive(Clone, Copy)]
-struct Leaf {
-    axes: [Lanes; 3],
-    /// `u32::MAX` in unused lanes.
-    indices: [u32; LANES],
+pub(super) struct Leaf {
+    pub axes: [Lanes; 3],
+    pub indices: [u32; LANES],
 }
 
 impl Leaf {
+    /// Lane by lane.
+    pub fn points(&self) -> impl Iterator<Item = usize> {
+        let used = self.indices.iter().take_while(|&&index| index != UNUSED);
+        used.map(|&index| index as usize)
+    }
+
     #[inline(always)]
-    fn squared_distances(&self, to: Position) -> Lanes {
+    pub fn position(&self, lane: usize) -> Position {
+        [self.axes[0][lane], self.axes[1][lane], self.axes[2][lane]]
+    }
+
+    pub fn centre(&self) -> Position {
+        let count = self.points().count() as f32;
+        self.axes.map(|axis| axis.0.iter().sum::<f32>() / count)
+    }
+
+    #[inline(always)]
+    pub fn squared_distances(&self, to: Position) -> Lanes {
         let [x, y, z] = [
             self.axes[0] - to[0],
             self.axes[1] - to[1],
@@ -69,38 +82,10 @@ impl Leaf {
         x * x + y * y + z * z
     }
 
-    /// Merges its points with an index under `limit` into `nearest`. `free` is the first unused place
-    /// of that, or else its last.
-    #[inline(always)]
-    fn offer(&self, to: Position, limit: u32, nearest: &mut [Neighbour], free: &mut usize) {
-        let last = nearest.len() - 1;
-        let distances = self.squared_distances(to);
-        let reach = nearest[last].squared_distance().to_bits();
-        let mut close = 0u32;
-        for lane in 0..LANES {
-            let is_close = (distances[lane].to_bits() <= reach) & (self.indices[lane] < limit);
-            close |= u32::from(is_close) << lane;
-        }
-        while close != 0 {
-            let lane = close.trailing_zeros() as usize % LANES;
-            close &= close - 1;
-            let candidate = Neighbour::new(distances[lane], self.indices[lane]);
-            if candidate < nearest[last] {
-                let mut slot = *free;
-                while slot > 0 && candidate < nearest[slot - 1] {
-                    nearest[slot] = nearest[slot - 1];
-                    slot -= 1;
-                }
-                nearest[slot] = candidate;
-                *free = last.min(*free + 1);
-            }
-        }
-    }
-
     /// Its points' gaps before any point is taken.
     fn first_gaps(&self) -> [u32; LANES] {
         self.indices
-            .map(|index| if index == u32::MAX { TAKEN } else { BOUNDLESS })
+            .map(|index| if index == UNUSED { TAKEN } else { BOUNDLESS })
     }
 
     /// Narrows its points' `gaps` for the point `taken`, at `position`, and returns the widest left.
@@ -158,22 +143,14 @@ impl Widest {
     }
 }
 
-/// A branch that is yet to be searched.
-#[derive(Clone, Copy)]
-struct Pending {
-    best_possible: Neighbour,
-    at: usize,
-}
-
 /// A complete binary tree: the root is branch 1, and branch `b` has children `2b` and `2b + 1`.
 pub struct KdTree {
-    branches: Vec<Branch>,
-    leaves: Vec<Leaf>,
+    pub(super) branches: Vec<Branch>,
+    pub(super) leaves: Vec<Leaf>,
+    len: usize,
 }
 
-const ROOT: usize = 1;
-/// More than the depth of any tree over `u32` indices.
-const STACK: usize = 32;
+pub(super) const ROOT: usize = 1;
 
 impl KdTree {
     /// Positions must be finite.
@@ -181,11 +158,12 @@ impl KdTree {
         let leaves = positions.len().div_ceil(LANES).next_power_of_two();
         let empty = Leaf {
             axes: [Lanes::ZERO; 3],
-            indices: [u32::MAX; LANES],
+            indices: [UNUSED; LANES],
         };
         let mut tree = Self {
             branches: vec![Branch::default(); 2 * leaves],
             leaves: vec![empty; leaves],
+            len: positions.len(),
         };
         let mut points: Vec<_> = positions.iter().copied().zip(0..).collect();
         tree.build(ROOT, &mut points);
@@ -196,17 +174,17 @@ impl KdTree {
         let mut branch = Branch {
             low: [f32::MAX; 3],
             high: [f32::MIN; 3],
-            lowest_index: u32::MAX,
+            lowest_index: UNUSED,
         };
         for (position, index) in points.iter() {
             for (axis, &x) in position.iter().enumerate() {
-                branch.low[axis] = branch.low[axis].min(x);
-                branch.high[axis] = branch.high[axis].max(x);
+                branch.low[axis] = at_most(x, branch.low[axis]);
+                branch.high[axis] = at_least(x, branch.high[axis]);
             }
             branch.lowest_index = branch.lowest_index.min(*index);
         }
         self.branches[at] = branch;
-        if let Some(leaf) = at.checked_sub(self.leaves.len()) {
+        if let Some(leaf) = self.leaf_at(at) {
             for (lane, (position, index)) in points.iter().enumerate() {
                 (0..3).for_each(|axis| self.leaves[leaf].axes[axis][lane] = position[axis]);
                 self.leaves[leaf].indices[lane] = *index;
@@ -217,55 +195,26 @@ impl KdTree {
         let axis = (0..3)
             .max_by(|a, b| extent(a).total_cmp(&extent(b)))
             .unwrap_or(0);
-        let half = points.len() / 2;
-        points.select_nth_unstable_by(half, |a, b| {
-            a.0[axis].total_cmp(&b.0[axis]).then(a.1.cmp(&b.1))
-        });
+        // Full leaves keep every lane busy, though some others are left empty.
+        let half = (points.len().div_ceil(2 * LANES) * LANES).min(points.len());
+        if half < points.len() {
+            points.select_nth_unstable_by_key(half, |(position, index)| {
+                place_along(position[axis], *index)
+            });
+        }
         let (left, right) = points.split_at_mut(half);
         self.build(2 * at, left);
         self.build(2 * at + 1, right);
     }
 
-    /// Fills `nearest`, closest first, from the points whose index is under `limit`.
-    #[inline(always)]
-    pub fn nearest(&self, to: Position, limit: u32, nearest: &mut [Neighbour]) {
-        nearest.fill(Neighbour::NONE);
-        let last = nearest.len() - 1;
-        let mut free = 0;
-        let root = Pending {
-            best_possible: Neighbour(0),
-            at: ROOT,
-        };
-        let mut stack = [root; STACK];
-        let mut depth = 1;
-        while depth > 0 {
-            depth -= 1;
-            let Pending { best_possible, at } = stack[depth];
-            if best_possible >= nearest[last] || best_possible.index() >= limit {
-                continue;
-            }
-            if let Some(leaf) = at.checked_sub(self.leaves.len()) {
-                self.leaves[leaf].offer(to, limit, nearest, &mut free);
-                continue;
-            }
-            let left = self.pending(2 * at, to);
-            let right = self.pending(2 * at + 1, to);
-            let (nearer, farther) = if left.best_possible < right.best_possible {
-                (left, right)
-            } else {
-                (right, left)
-            };
-            stack[depth] = farther;
-            stack[depth + 1] = nearer;
-            depth += 2;
-        }
+    pub(super) fn len(&self) -> usize {
+        self.len
     }
 
+    /// Which leaf a branch is, if it is one.
     #[inline(always)]
-    fn pending(&self, at: usize, to: Position) -> Pending {
-        let branch = &self.branches[at];
-        let best_possible = Neighbour::new(branch.squared_distance(to), branch.lowest_index);
-        Pending { best_possible, at }
+    pub(super) fn leaf_at(&self, branch: usize) -> Option<usize> {
+        branch.checked_sub(self.leaves.len())
     }
 
     /// Point 0, then again and again the point farthest from all those before it.
@@ -286,7 +235,7 @@ impl KdTree {
                     let mut next = 0;
                     while let Some(&at) = visited.get(next) {
                         next += 1;
-                        if let Some(leaf) = at.checked_sub(self.leaves.len()) {
+                        if let Some(leaf) = self.leaf_at(at) {
                             widest[at] = self.leaves[leaf].narrow(&mut gaps[leaf], taken, position);
                             continue;
                         }
@@ -308,30 +257,14 @@ impl KdTree {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
     /// A coarse lattice, so that ties and coincident points abound.
-    fn lattice() -> Vec<Position> {
+    pub fn lattice() -> Vec<Position> {
         (0..700u32)
             .map(|i| [(i * 7 % 9) as f32, (i * i % 11) as f32, (i % 4) as f32])
             .collect()
-    }
-
-    #[test]
-    fn nearest_matches_brute_force() {
-        let points = lattice();
-        let tree = KdTree::new(&points);
-        for (limit, &to) in points.iter().enumerate() {
-            let mut expected: Vec<_> = (0..limit)
-                .map(|i| Neighbour::new(squared_distance(points[i], to), i as u32))
-                .collect();
-            expected.sort();
-            expected.resize(9, Neighbour::NONE);
-            let mut nearest = [Neighbour::NONE; 9];
-            tree.nearest(to, limit as u32, &mut nearest);
-            assert_eq!(nearest[..], expected);
-        }
     }
 
     #[test]

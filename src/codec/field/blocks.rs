@@ -5,7 +5,8 @@
 use std::collections::HashMap;
 
 use crate::error::{Result, error};
-use crate::numeric::Position;
+use crate::numeric::elementary::{at_least, at_most};
+use crate::numeric::{Position, place_along};
 
 /// A node's role is one of these, or [`FIRST_TWIN`]` + k`: it repeats the `k`th coded node that has
 /// its position in its block.
@@ -20,14 +21,14 @@ pub fn split(positions: &[Position], mut nodes: Vec<u32>, splits: u32) -> Vec<Ve
         return vec![nodes];
     }
     let axis = widest_axis(positions, &nodes);
-    let coordinate = |node: u32| positions[node as usize][axis];
     let half = nodes.len() / 2;
-    if half > 0 {
-        nodes.select_nth_unstable_by(half, |&a, &b| {
-            coordinate(a).total_cmp(&coordinate(b)).then(a.cmp(&b))
-        });
-    }
-    let upper = nodes.split_off(half);
+    let place = |&node: &u32| place_along(positions[node as usize][axis], node);
+    let mut places = Vec::from_iter(nodes.iter().map(place));
+    let median = (half > 0).then(|| *places.select_nth_unstable(half).1);
+    drop(places);
+    let upper = nodes
+        .extract_if(.., |node| median.is_none_or(|median| place(node) >= median))
+        .collect();
     let (mut blocks, more) = rayon::join(
         || split(positions, nodes, splits - 1),
         || split(positions, upper, splits - 1),
@@ -38,15 +39,15 @@ pub fn split(positions: &[Position], mut nodes: Vec<u32>, splits: u32) -> Vec<Ve
 
 /// The first, on a tie.
 fn widest_axis(positions: &[Position], nodes: &[u32]) -> usize {
-    let extents = [0, 1, 2].map(|axis| {
-        let mut low = f32::MAX;
-        let mut high = f32::MIN;
-        for &node in nodes {
-            low = low.min(positions[node as usize][axis]);
-            high = high.max(positions[node as usize][axis]);
+    let mut low = [f32::MAX; 3];
+    let mut high = [f32::MIN; 3];
+    for &node in nodes {
+        for (axis, &coordinate) in positions[node as usize].iter().enumerate() {
+            low[axis] = at_most(coordinate, low[axis]);
+            high[axis] = at_least(coordinate, high[axis]);
         }
-        high - low
-    });
+    }
+    let extents = [0, 1, 2].map(|axis| high[axis] - low[axis]);
     let mut widest = 0;
     for axis in 1..3 {
         if extents[axis] > extents[widest] {

@@ -4,16 +4,15 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::MAX_NEIGHBOURS;
-use crate::numeric::{KdTree, LANES, Neighbour, Position, vectorised};
+use crate::numeric::{KdTree, LANES, Nearest, Neighbour, Position};
 
 /// A batch has one node for this many before it, so that it loses few neighbours to itself.
 const EARLIER_PER_LANE: usize = 8;
 /// At most one in this many of a node's neighbours is an anchor.
 const NEIGHBOURS_PER_ANCHOR: usize = 4;
-const MOST_CONTENDERS: usize = MAX_NEIGHBOURS + MAX_NEIGHBOURS / NEIGHBOURS_PER_ANCHOR;
 
 /// Up to sixteen nodes that are coded side by side, and so may not depend on each other.
 pub struct Batch {
@@ -36,9 +35,13 @@ impl Order {
     pub fn new(coded: &[Position], anchors: &[Position], neighbours: usize) -> Self {
         let nodes = KdTree::new(coded).farthest_point_order(coded);
         let mut positions: Vec<_> = nodes.iter().map(|&node| coded[node as usize]).collect();
-        let search = Search::new(&positions, anchors, neighbours);
-        let ranges = batch_ranges(positions.len()).into_par_iter();
-        let batches = ranges.map(|ranks| search.batch(ranks)).collect();
+        let anchor_tree = KdTree::new(anchors);
+        let ranges = batch_ranges(positions.len());
+        // Within one doubling of the order, at least half of the nodes that are searched are eligible.
+        let batches = ranges
+            .par_chunk_by(|a, b| a.end.ilog2() == b.end.ilog2())
+            .flat_map_iter(|ranges| batches(&positions, &anchor_tree, ranges, neighbours))
+            .collect();
         positions.extend(anchors);
         Self {
             nodes,
@@ -60,81 +63,46 @@ fn batch_ranges(count: usize) -> Vec<Range<usize>> {
     ranges
 }
 
-/// Finds neighbours among the earlier ranks and the anchors.
-struct Search<'a> {
-    /// Of the coded nodes, by rank.
-    positions: &'a [Position],
-    /// A tree over each doubling of the order: at least half of the one searched is eligible.
-    trees: Vec<KdTree>,
-    tree_sizes: Vec<usize>,
-    anchor_tree: KdTree,
-    anchors: usize,
+/// The batches of `ranges`, which follow one another. Neighbours come from the earlier of the
+/// `positions`, which are by rank, and from the `anchors`.
+fn batches(
+    positions: &[Position],
+    anchors: &KdTree,
+    ranges: &[Range<usize>],
     neighbours: usize,
-}
-
-impl<'a> Search<'a> {
-    fn new(positions: &'a [Position], anchors: &[Position], neighbours: usize) -> Self {
-        let count = positions.len();
-        let doublings = 0..=count.max(1).ilog2() + 1;
-        let tree_sizes: Vec<_> = doublings.map(|power| count.min(1 << power)).collect();
-        let tree_over = |&size: &usize| KdTree::new(&positions[..size]);
-        Self {
-            positions,
-            trees: tree_sizes.par_iter().map(tree_over).collect(),
-            tree_sizes,
-            anchor_tree: KdTree::new(anchors),
-            anchors: anchors.len(),
-            neighbours,
+) -> Vec<Batch> {
+    let first = ranges[0].start;
+    let last = &ranges[ranges.len() - 1];
+    let (earlier, places) = rayon::join(
+        || KdTree::new(&positions[..last.start]),
+        || KdTree::new(&positions[first..last.end]),
+    );
+    let starts = ranges
+        .iter()
+        .flat_map(|ranks| ranks.clone().map(|_| ranks.start as u32));
+    let starts = Vec::from_iter(starts);
+    let coded = Nearest::find_before(&earlier, &places, neighbours, |place| starts[place]);
+    let anchors = Nearest::find(anchors, &places, neighbours / NEIGHBOURS_PER_ANCHOR);
+    // Anchors are numbered after the coded nodes.
+    let ranked = |anchor: Neighbour| {
+        let rank = anchor.index() + positions.len() as u32;
+        Neighbour::new(anchor.squared_distance(), rank)
+    };
+    let batch = |ranks: &Range<usize>| {
+        let mut stencil = vec![[0; LANES]; neighbours];
+        for (lane, place) in (ranks.start - first..ranks.end - first).enumerate() {
+            let nearest = coded.to(place).merge(anchors.to(place).map(ranked));
+            let mut nearest = nearest.map(Neighbour::index).peekable();
+            // Early nodes repeat their nearest; the very first has itself, still all zero.
+            let spare = nearest.peek().copied().unwrap_or(0);
+            for lanes in &mut stencil {
+                lanes[lane] = nearest.next().unwrap_or(spare);
+            }
         }
-    }
-
-    fn batch(&self, ranks: Range<usize>) -> Batch {
-        let too_small = self.tree_sizes.partition_point(|&size| size < ranks.start);
-        let tree = &self.trees[too_small];
-        let contenders = self.neighbours + self.neighbours / NEIGHBOURS_PER_ANCHOR;
-        let mut neighbours = vec![[0; LANES]; self.neighbours];
-        vectorised(
-            #[inline(always)]
-            || {
-                for (lane, &position) in self.positions[ranks.clone()].iter().enumerate() {
-                    let mut nearest = [Neighbour::NONE; MOST_CONTENDERS];
-                    let nearest = &mut nearest[..contenders];
-                    tree.nearest(
-                        position,
-                        ranks.start as u32,
-                        &mut nearest[..self.neighbours],
-                    );
-                    if self.anchors > 0 {
-                        self.nearest_anchors(position, &mut nearest[self.neighbours..]);
-                        nearest.sort();
-                    }
-                    // Early nodes repeat their nearest; the very first has itself, still all zero.
-                    let spare = index_or(nearest[0], 0);
-                    for (place, &neighbour) in neighbours.iter_mut().zip(&*nearest) {
-                        place[lane] = index_or(neighbour, spare);
-                    }
-                }
-            },
-        );
-        Batch { ranks, neighbours }
-    }
-
-    /// Fills `nearest` with anchors, which are numbered after the coded nodes.
-    #[inline(always)]
-    fn nearest_anchors(&self, position: Position, nearest: &mut [Neighbour]) {
-        self.anchor_tree.nearest(position, u32::MAX, nearest);
-        for anchor in nearest.iter_mut().take(self.anchors) {
-            let rank = anchor.index() + self.positions.len() as u32;
-            *anchor = Neighbour::new(anchor.squared_distance(), rank);
+        Batch {
+            ranks: ranks.clone(),
+            neighbours: stencil,
         }
-    }
-}
-
-#[inline(always)]
-fn index_or(neighbour: Neighbour, spare: u32) -> u32 {
-    if neighbour == Neighbour::NONE {
-        spare
-    } else {
-        neighbour.index()
-    }
+    };
+    ranges.par_iter().map(batch).collect()
 }

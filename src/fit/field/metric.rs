@@ -12,7 +12,7 @@ use crate::codec::field::blocks::{CODED, ZERO};
 use crate::codec::field::{METRIC_OUTPUTS, Scale};
 use crate::error::Result;
 use crate::fit::original::gather;
-use crate::numeric::{KdTree, Neighbour, Position, vectorised};
+use crate::numeric::{KdTree, Nearest, Position};
 
 const GRADIENT_NEIGHBOURS: usize = 14;
 const SMOOTHING_NEIGHBOURS: usize = 8;
@@ -28,19 +28,8 @@ fn trace(matrix: Matrix) -> f64 {
     matrix.x_axis.x + matrix.y_axis.y + matrix.z_axis.z
 }
 
-fn nearest<const N: usize>(
-    tree: &KdTree,
-    position: Position,
-) -> impl Iterator<Item = usize> + Clone {
-    let mut nearest = [Neighbour::NONE; N];
-    vectorised(
-        #[inline(always)]
-        || tree.nearest(position, u32::MAX, &mut nearest),
-    );
-    nearest
-        .into_iter()
-        .filter(|&neighbour| neighbour != Neighbour::NONE)
-        .map(|neighbour| neighbour.index() as usize)
+fn indices(nearest: &Nearest, place: usize) -> impl Iterator<Item = usize> + Clone {
+    nearest.to(place).map(|neighbour| neighbour.index() as usize)
 }
 
 fn traceless_logarithm(tensor: Matrix) -> [f32; METRIC_OUTPUTS] {
@@ -62,7 +51,8 @@ fn traceless_logarithm(tensor: Matrix) -> [f32; METRIC_OUTPUTS] {
 /// The nodes whose values are known, and some steps of those values around the sampled ones.
 struct Known {
     positions: Vec<Position>,
-    tree: KdTree,
+    /// To each of the sampled ones.
+    nearest: Nearest,
     /// For each node, the index of its history, if it has one.
     rows: Vec<u32>,
     histories: Vec<f32>,
@@ -98,10 +88,10 @@ impl Known {
             .iter()
             .map(|&node| draft.positions[node as usize])
             .collect();
-        let tree = KdTree::new(&positions);
-        let around =
-            |&node: &usize| nearest::<GRADIENT_NEIGHBOURS>(&tree, positions[node]).chain([node]);
-        let mut needed: Vec<_> = sampled.par_iter().flat_map_iter(around).collect();
+        let places = KdTree::new(&Vec::from_iter(sampled.iter().map(|&node| positions[node])));
+        let nearest = Nearest::find(&KdTree::new(&positions), &places, GRADIENT_NEIGHBOURS);
+        let around = |(sample, &node): (usize, &usize)| indices(&nearest, sample).chain([node]);
+        let mut needed: Vec<_> = sampled.iter().enumerate().flat_map(around).collect();
         needed.par_sort_unstable();
         needed.dedup();
         let mut rows = vec![u32::MAX; nodes.len()];
@@ -111,7 +101,7 @@ impl Known {
         let histories = histories(draft, &Vec::from_iter(needed.iter().map(|&at| nodes[at])))?;
         Ok(Self {
             width: histories.len() / needed.len().max(1),
-            tree,
+            nearest,
             positions,
             rows,
             histories,
@@ -123,14 +113,14 @@ impl Known {
     }
 
     /// Σ ∇u ∇uᵀ / |∇u|, with gradients by weighted least squares.
-    fn structure_tensor(&self, node: usize) -> Matrix {
+    fn structure_tensor(&self, sample: usize, node: usize) -> Matrix {
         let origin = self.positions[node];
         let offset = |other: usize| {
             let there = self.positions[other];
             Vector::from_array([0, 1, 2].map(|axis| f64::from(there[axis] - origin[axis])))
         };
         let weighted = |other: usize| offset(other) / offset(other).length_squared();
-        let others = nearest::<GRADIENT_NEIGHBOURS>(&self.tree, origin)
+        let others = indices(&self.nearest, sample)
             .filter(|&other| offset(other) != Vector::ZERO);
         let add = |sum: Matrix, other: usize| sum + outer(weighted(other), offset(other));
         let inverse = others.clone().fold(Matrix::IDENTITY * 1e-3, add).inverse();
@@ -159,16 +149,18 @@ pub fn metric_samples(draft: &Draft, most: usize, anchored: bool) -> Result<Vec<
     let known = Known::new(draft, &nodes, &sampled)?;
     let tensors: Vec<_> = sampled
         .par_iter()
-        .map(|&node| known.structure_tensor(node))
+        .enumerate()
+        .map(|(sample, &node)| known.structure_tensor(sample, node))
         .collect();
 
     let positions: Vec<_> = sampled.iter().map(|&node| known.positions[node]).collect();
     let tree = KdTree::new(&positions);
-    let smoothed = |&position: &Position| {
-        let others = nearest::<SMOOTHING_NEIGHBOURS>(&tree, position);
+    let nearest = Nearest::find(&tree, &tree, SMOOTHING_NEIGHBOURS);
+    let smoothed = |sample: usize| {
+        let others = indices(&nearest, sample);
         others.fold(Matrix::ZERO, |sum, other| sum + tensors[other])
     };
-    let tensors: Vec<_> = positions.par_iter().map(smoothed).collect();
+    let tensors: Vec<_> = (0..positions.len()).into_par_iter().map(smoothed).collect();
     let mut rows = Vec::new();
     for (position, tensor) in positions.iter().zip(tensors) {
         if !trace(tensor).is_normal() {
