@@ -53,7 +53,7 @@ impl Array {
     /// Casts each value to `scalar`.
     pub(crate) fn from_f64(scalar: Scalar, components: usize, values: &[f64]) -> Self {
         let mut array = Self::zeros(scalar, components, values.len() / components);
-        array.set_every(0, 1, values);
+        array.set_from(0, values);
         array
     }
 
@@ -82,11 +82,20 @@ impl Array {
         }
     }
 
-    /// Casts `values` into every `stride`th place from `first` on.
+    /// Casts `values` into the places from `first` on.
     #[inline(always)]
-    pub(crate) fn set_every(&mut self, first: usize, stride: usize, values: &[f64]) {
+    pub(crate) fn set_from(&mut self, first: usize, values: &[f64]) {
         with_element!(self.scalar, T => {
-            let places = self.bytes.as_chunks_mut().0[first..].iter_mut().step_by(stride);
+            for (place, &value) in self.bytes.as_chunks_mut().0[first..].iter_mut().zip(values) {
+                *place = (value as T).to_le_bytes();
+            }
+        });
+    }
+
+    /// Casts `values` into one component of each tuple.
+    pub(crate) fn set_column(&mut self, component: usize, values: &[f64]) {
+        with_element!(self.scalar, T => {
+            let places = self.bytes.as_chunks_mut().0[component..].iter_mut().step_by(self.components);
             for (place, &value) in places.zip(values) {
                 *place = (value as T).to_le_bytes();
             }

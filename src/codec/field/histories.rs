@@ -36,13 +36,6 @@ impl Histories {
 
     /// One component of one node, step by step.
     #[inline(always)]
-    pub fn history(&self, node: usize, component: usize) -> &[f32] {
-        let first = (node * self.components + component) * self.chunks;
-        let chunks = &self.values[first..][..self.chunks];
-        &bytemuck::cast_slice(chunks)[..self.steps]
-    }
-
-    #[inline(always)]
     pub fn history_mut(&mut self, node: usize, component: usize) -> &mut [f32] {
         let first = (node * self.components + component) * self.chunks;
         let chunks = &mut self.values[first..][..self.chunks];

@@ -96,14 +96,14 @@ fn with_sign_of(latents: Lanes, size: Lanes) -> Lanes {
 
 pub struct LatentModels {
     /// Per class: whether the magnitude is more than 0, more than 1, and so on.
-    more: Vec<[BitModel; UNARY_LIMIT]>,
+    more: [[BitModel; UNARY_LIMIT]; MODELLED_CLASSES],
     overflow: NumberModel,
 }
 
 impl Default for LatentModels {
     fn default() -> Self {
         Self {
-            more: (0..MODELLED_CLASSES).map(starting_models).collect(),
+            more: std::array::from_fn(starting_models),
             overflow: NumberModel::default(),
         }
     }
@@ -149,21 +149,29 @@ impl LatentModels {
             .plus_product(octaves, PER_OCTAVE as f32)
             .at_least(0.0)
             .at_most(LARGEST_CLASS);
-        let mut coded = Lanes::ZERO;
-        for lane in 0..count.min(LANES) {
-            let class = nearest_integer(classes[lane]) as usize;
-            let wanted = if C::ENCODES {
-                u64::from(latents[lane].abs() as u32)
-            } else {
-                0
-            };
-            let magnitude = self.code_magnitude(coder, class, wanted);
-            if magnitude > 0 {
-                let sign = coder.even_bits(1, u64::from(latents[lane] < 0.0)) as u32;
-                let unsigned = magnitude as i32 as f32;
-                coded[lane] = f32::from_bits(unsigned.to_bits() | sign << 31);
-            }
+        let mut whole_classes = [0; LANES];
+        for (whole, class) in whole_classes.iter_mut().zip(classes.0) {
+            *whole = nearest_integer(class) as u32;
         }
+        let mut coded = Lanes::ZERO;
+        coder.in_registers(
+            #[inline(always)]
+            |coder| {
+                for (lane, &class) in whole_classes.iter().enumerate().take(count) {
+                    let wanted = if C::ENCODES {
+                        u64::from(latents[lane].abs() as u32)
+                    } else {
+                        0
+                    };
+                    let magnitude = self.code_magnitude(coder, class as usize, wanted);
+                    if magnitude > 0 {
+                        let sign = coder.even_bits(1, u64::from(latents[lane] < 0.0)) as u32;
+                        let unsigned = magnitude as i32 as f32;
+                        coded[lane] = f32::from_bits(unsigned.to_bits() | sign << 31);
+                    }
+                }
+            },
+        );
         coded
     }
 
@@ -177,7 +185,7 @@ impl LatentModels {
         let models = &mut self.more[class];
         let wanted = magnitude >> shift;
         let mut high = 0;
-        while high < UNARY_LIMIT as u64 && coder.bit(&mut models[high as usize], wanted > high) {
+        while high < UNARY_LIMIT as u64 && coder.gate(&mut models[high as usize], wanted > high) {
             high += 1;
         }
         // By far the commonest case.

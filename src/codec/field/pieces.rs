@@ -117,7 +117,7 @@ impl UnitCoder<'_> {
             for component in 0..components {
                 let mut values = array.column(component);
                 self.limit_column(pieces, step, component, &mut values, &mut limit_of);
-                array.set_every(component, components, &values);
+                array.set_column(component, &values);
             }
         }
     }

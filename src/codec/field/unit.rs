@@ -12,7 +12,7 @@ use crate::codec::exact::Chunk;
 use crate::codec::range_coder::{Coder, Decoder};
 use crate::codec::squeeze::unsqueeze;
 use crate::error::{Result, ensure, error};
-use crate::numeric::vectorised;
+use crate::numeric::{LANES, Lanes, vectorised};
 use crate::series::{Array, hash_arrays};
 
 /// Nodes whose histories fit in the first-level cache together.
@@ -160,34 +160,40 @@ impl<'a> UnitCoder<'a> {
         let header = &self.segment.header;
         let components = header.components;
         let width = self.nodes.len() * components;
-        let empty = Array::zeros(header.scalar, components, self.nodes.len());
-        let mut steps = vec![empty; self.steps.len()];
-        let mut scaled = vec![[0.0; TILE]; values.steps];
-        let mut tile = [0.0; TILE];
+        let empty = |_| Array::zeros(header.scalar, components, self.nodes.len());
+        let mut steps = Vec::from_iter(self.steps.clone().map(empty));
+        if self.layout.nodes.is_empty() {
+            return steps;
+        }
+        let mut signals = vec![vec![Lanes::ZERO; components * values.steps]; TILE / LANES];
+        let mut tuples = vec![0.0; TILE * components];
         for (first, ranks) in (0..).step_by(TILE).zip(self.layout.ranks.chunks(TILE)) {
-            let zeros: Vec<_> = (0..ranks.len())
-                .filter(|&index| ranks[index].is_none())
-                .collect();
-            for component in 0..components {
-                for (index, rank) in ranks.iter().enumerate() {
-                    let Some(rank) = *rank else { continue };
-                    let history = values.history(rank as usize, component);
-                    for (row, &value) in scaled.iter_mut().zip(history) {
-                        row[index] = value;
+            for (signal, ranks) in signals.iter_mut().zip(ranks.chunks(LANES)) {
+                let rank = |lane: usize| ranks.get(lane).copied().flatten().unwrap_or(0) as usize;
+                values.load(&std::array::from_fn(rank), signal);
+            }
+            let zeros = Vec::from_iter((0..ranks.len()).filter(|&index| ranks[index].is_none()));
+            for (t, (step, scale)) in steps.iter_mut().zip(self.scales()).enumerate() {
+                let signs = signs.get(t * width + first * components..).unwrap_or(&[]);
+                for component in 0..components {
+                    let mut scaled = [Lanes::ZERO; TILE / LANES];
+                    for (lanes, signal) in scaled.iter_mut().zip(&signals) {
+                        *lanes = signal[component * values.steps + t];
                     }
-                }
-                let start = first * components + component;
-                for (t, (step, scale)) in steps.iter_mut().zip(self.scales()).enumerate() {
                     let sign = |index: usize| {
-                        let code = signs.get(t * width + start + index * components);
+                        let code = signs.get(index * components + component);
                         code.map_or(1.0, |&code| SIGNS[usize::from(code.min(2))])
                     };
-                    scale.restore(&scaled[t], component, sign, &mut tile);
+                    let mut column = [0.0; TILE];
+                    scale.restore(bytemuck::cast_slice(&scaled), component, sign, &mut column);
                     for &index in &zeros {
-                        tile[index] = 0.0;
+                        column[index] = 0.0;
                     }
-                    step.set_every(start, components, &tile[..ranks.len()]);
+                    for (tuple, value) in tuples.chunks_exact_mut(components).zip(column) {
+                        tuple[component] = value;
+                    }
                 }
+                step.set_from(first * components, &tuples[..ranks.len() * components]);
             }
         }
         steps

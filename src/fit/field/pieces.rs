@@ -87,7 +87,7 @@ fn mark_strays(
                 *value = f64::NAN;
             }
         }
-        step.set_every(component, components, &values);
+        step.set_column(component, &values);
     }
 }
 
