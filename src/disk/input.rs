@@ -4,7 +4,7 @@ use std::fs::{File, Metadata};
 use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use xxhash_rust::xxh3::Xxh3;
@@ -48,8 +48,26 @@ impl Stamp {
     }
 }
 
+#[cfg(unix)]
+const PART_BYTES: usize = 4 << 20;
+
+/// Fills `bytes` from `start` on, with all cores.
+#[cfg(unix)]
+fn read_in_parts(file: &File, start: u64, bytes: &mut [u8]) -> std::io::Result<()> {
+    use std::os::unix::fs::FileExt;
+
+    use rayon::prelude::*;
+
+    let parts = bytes.par_chunks_mut(PART_BYTES).enumerate();
+    parts
+        .try_for_each(|(index, part)| file.read_exact_at(part, start + (index * PART_BYTES) as u64))
+}
+
 pub struct Input {
     source: Mutex<Box<dyn Seekable>>,
+    /// The same, if it is a file.
+    #[cfg_attr(not(unix), expect(dead_code))]
+    file: Option<Arc<File>>,
     stamp: Stamp,
 }
 
@@ -63,11 +81,12 @@ impl Input {
             Input,
             "it is a pipe, a socket or a device, not a file"
         );
-        let file = File::open(path)?;
+        let file = Arc::new(File::open(path)?);
         let metadata = file.metadata()?;
         Ok(Self {
             stamp: Stamp::new(path, &metadata),
-            source: Mutex::new(Box::new(file)),
+            source: Mutex::new(Box::new(file.clone())),
+            file: Some(file),
         })
     }
 
@@ -80,6 +99,7 @@ impl Input {
         Self {
             stamp,
             source: Mutex::new(Box::new(Cursor::new(bytes))),
+            file: None,
         }
     }
 
@@ -113,6 +133,11 @@ impl Input {
     /// The bytes in `range`, or as many of them as exist.
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; range.end.min(self.length()).saturating_sub(range.start) as usize];
+        #[cfg(unix)]
+        if let Some(file) = self.file.as_ref().filter(|_| bytes.len() > PART_BYTES) {
+            read_in_parts(file, range.start, &mut bytes)?;
+            return Ok(bytes);
+        }
         self.stream(range.start.min(self.length()), |source| {
             Ok(source.read_exact(&mut bytes)?)
         })?;

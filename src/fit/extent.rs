@@ -1,5 +1,7 @@
 //! What one step of a field spans, and what a bound comes to there.
 
+use rayon::prelude::*;
+
 use super::outliers::{self, Ends};
 use crate::codec::{Bound, Tolerance};
 use crate::series::Array;
@@ -8,6 +10,8 @@ use crate::series::Array;
 const PERCENT: f64 = 0.009_999_999_999_99;
 /// By default, a positive step whose ends are this far apart is bounded pointwise.
 const TWO_DECADES: f64 = 100.0;
+const FINITE: Ends = [f64::MIN, f64::MAX];
+const TUPLES_PER_JOB: usize = 1 << 15;
 
 #[derive(Clone, Debug)]
 pub struct Extent {
@@ -18,7 +22,7 @@ pub struct Extent {
 
 impl Extent {
     pub fn of(array: &Array) -> Self {
-        Self::of_values(&array.to_f64(), array.components())
+        Self::of_values(&array.as_f64(), array.components())
     }
 
     /// What `bound` is measured against. A percentage leaves outliers out, to be kept exactly.
@@ -27,7 +31,7 @@ impl Extent {
             bound,
             Bound::Range(_) | Bound::Pointwise(_) | Bound::Default
         );
-        let values = array.to_f64();
+        let values = array.as_f64();
         let mut extent = Self::of_values(&values, array.components());
         if is_percentage && array.scalar().is_float() {
             extent.components = outliers::body(&values, &extent.components);
@@ -37,8 +41,13 @@ impl Extent {
 
     fn of_values(values: &[f64], components: usize) -> Self {
         let ends = |component: usize| {
-            let column = values.iter().skip(component).step_by(components).copied();
-            outliers::ends_within(column, [f64::MIN, f64::MAX]).unwrap_or_default()
+            let parts = values.par_chunks(TUPLES_PER_JOB * components);
+            let ends_of_parts = parts.filter_map(|part| {
+                let column = part.iter().skip(component).step_by(components).copied();
+                outliers::ends_within(column, FINITE)
+            });
+            let ends_of_parts: Vec<_> = ends_of_parts.collect();
+            outliers::ends_within(ends_of_parts.into_iter().flatten(), FINITE).unwrap_or_default()
         };
         let is_whole = |value: &f64| !value.is_finite() || value.fract() == 0.0;
         Self {

@@ -1,6 +1,6 @@
 //! A typed array of tuples.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
 use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3;
@@ -160,6 +160,16 @@ impl Array {
             let values = self.bytes.as_chunks().0.iter();
             values.map(|&bytes| T::from_le_bytes(bytes) as f64).collect()
         })
+    }
+
+    /// The same, with no copy where they are doubles already.
+    pub(crate) fn as_f64(&self) -> Cow<'_, [f64]> {
+        match bytemuck::try_cast_slice(&self.bytes) {
+            Ok(values) if self.scalar == Scalar::Float64 && cfg!(target_endian = "little") => {
+                Cow::Borrowed(values)
+            }
+            _ => Cow::Owned(self.to_f64()),
+        }
     }
 
     /// The first three values of a tuple, with zero for any that it lacks.

@@ -102,8 +102,8 @@ fn measure(original: &Array, decoded: &Array, tolerance: Tolerance, recorded: f6
         worst.error = f64::MIN_POSITIVE;
     }
     let components = original.components();
-    let pairs = original.to_f64().into_iter().zip(decoded.to_f64());
-    for (at, (original, decoded)) in pairs.enumerate() {
+    for at in 0..original.len().min(decoded.len()) {
+        let (original, decoded) = (original.value(at), decoded.value(at));
         let error = match (original - decoded).abs() {
             error if error.is_finite() => error,
             _ if original == decoded || (original.is_nan() && decoded.is_nan()) => continue,

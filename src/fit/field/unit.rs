@@ -44,9 +44,9 @@ impl Misses {
         let components = original.components();
         let size = original.scalar().size();
         let mut errors = Errors::default();
-        let pairs = original.to_f64().into_iter().zip(decoded.to_f64());
-        for (at, (value, decoded_value)) in pairs.enumerate() {
-            let error = (value - decoded_value).abs();
+        for at in 0..original.len() {
+            let value = original.value(at);
+            let error = (value - decoded.value(at)).abs();
             let bound = tolerance.around(value);
             let is_outlier = is_pointwise && aim.is_outlier(value, at % components);
             let is_within = error < bound || (edge_is_inside && error == bound);
