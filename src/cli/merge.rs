@@ -7,7 +7,7 @@ use crate::options::MergeOptions;
 
 use super::screen::{self, Warnings};
 use super::summary::{Digest, TOTALS_LINES};
-use super::{Destination, print};
+use super::{Destination, print, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,11 +22,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    let bar = progress::bar("merging");
     let options = MergeOptions {
+        observer: Some(progress::of_files(&bar)),
         overwrite: arguments.output.force,
         ..MergeOptions::default()
     };
     let summary = crate::merge(&arguments.parts, &arguments.output.path, &options)?;
+    bar.finish_and_clear();
     let gaps = summary.tracks.iter().filter_map(|track| track.gap.as_ref());
     let warnings = Warnings::new(gaps);
     let digest = Digest::new(&summary);

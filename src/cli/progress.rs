@@ -18,7 +18,7 @@ pub fn bar(task: &'static str) -> ProgressBar {
 }
 
 /// An observer that moves `bar` to the files done, out of those in all.
-fn of_files(bar: &ProgressBar) -> Arc<dyn Fn(usize, usize) + Send + Sync> {
+pub fn of_files(bar: &ProgressBar) -> Arc<dyn Fn(usize, usize) + Send + Sync> {
     let bar = bar.clone();
     Arc::new(move |done, total| {
         bar.set_length(total as u64);

@@ -10,6 +10,7 @@ mod trees;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use merger::Merger;
 use part::{Part, Reopener};
@@ -22,13 +23,15 @@ use crate::error::{Context, Result, ensure};
 use crate::numeric::in_default_mode;
 
 /// How to merge. Start from the default, and set what you need.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct MergeOptions {
     /// Replace the output if it exists.
     pub overwrite: bool,
     /// Stops the merge.
     pub cancel: Cancel,
+    /// Told the number of parts copied and the number in all.
+    pub observer: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
 }
 
 /// Joins `parts`, which `compress` made from different steps of the same input.
@@ -58,6 +61,9 @@ fn merge_files(paths: &[PathBuf], output: &Path, options: &MergeOptions) -> Resu
         // One at a time, since there may be more parts than a process may have files open.
         let archive = Archive::open_with(&part.path, &open_options)?;
         merger.add(&archive, index).in_file(&part.path)?;
+        if let Some(observer) = &options.observer {
+            observer(index + 1, parts.len());
+        }
     }
     merger.finish(&options.cancel)?;
     Ok(Summary::of(&Archive::open(output)?))
