@@ -7,7 +7,7 @@
 //! The constants and the order of the arithmetic are frozen. See "Stencils" in `spec/field.md`.
 
 use super::MAX_NEIGHBOURS;
-use crate::numeric::{Lanes, elementary::exp};
+use crate::numeric::{Lanes, elementary::exp, has_wide_registers};
 
 /// A matrix's exponential is approached by squaring this many times.
 const SQUARINGS: u32 = 5;
@@ -15,6 +15,9 @@ const SQUARINGS: u32 = 5;
 const LEAST_TOTAL_DISTANCE: f32 = 1e-12;
 /// Holds the weights of a system that is close to singular.
 const WEIGHT_LIMIT: f32 = 4.0;
+
+/// How many rows are factorised together. Any number gives the same bits.
+const MOST_ROWS: usize = 8;
 
 /// A symmetric 3×3 matrix per lane.
 pub type Matrix = [[Lanes; 3]; 3];
@@ -134,6 +137,12 @@ impl Points {
     }
 }
 
+/// Never shrinks it, or kernels of two sizes would clear it in turn.
+#[inline(always)]
+fn make_room(scratch: &mut Vec<Lanes>, length: usize) {
+    scratch.resize(length.max(scratch.len()), Lanes::ZERO);
+}
+
 /// Scratch space for the solves.
 #[derive(Default)]
 pub struct Solver {
@@ -157,7 +166,11 @@ impl Solver {
         self.take_differences(d, offsets.len());
         let unknowns = (offsets.len() - 1) * d;
         let size = unknowns + d;
-        self.factorise(unknowns, size, kernel.nugget);
+        if has_wide_registers() {
+            self.factorise::<MOST_ROWS>(unknowns, size, kernel.nugget);
+        } else {
+            self.factorise::<{ MOST_ROWS / 2 }>(unknowns, size, kernel.nugget);
+        }
         let system = &mut self.system;
 
         // The node's rows of the factor are already forward-substituted.
@@ -187,7 +200,7 @@ impl Solver {
     fn fill_covariance(&mut self, kernel: &Kernel, offsets: &[[Lanes; 3]], metric: &Matrix) {
         let d = kernel.coupled();
         let size = (offsets.len() + 1) * d;
-        self.covariance.resize(size * size, Lanes::ZERO);
+        make_room(&mut self.covariance, size * size);
         let stretch = exponential(metric, kernel.anisotropy * 0.5);
         let spread = inverse_square(&stretch);
         let mut points = Points::AT_NODE;
@@ -224,7 +237,7 @@ impl Solver {
     fn take_differences(&mut self, d: usize, neighbours: usize) {
         let size = neighbours * d;
         let stride = size + d;
-        self.system.resize(size * size, Lanes::ZERO);
+        make_room(&mut self.system, size.next_multiple_of(MOST_ROWS) * size);
         let covariance = &self.covariance;
         for i in 0..size {
             let row = &covariance[(d + i) * stride..];
@@ -240,39 +253,33 @@ impl Solver {
         }
     }
 
-    /// Cholesky's method on the first `columns`, leaving reciprocals on the diagonal.
+    /// Cholesky's method on the first `columns`, leaving reciprocals on the diagonal. It finishes
+    /// `ROWS` rows at a time, which keep the multipliers busy and stay in the nearest cache.
     #[inline(always)]
-    fn factorise(&mut self, columns: usize, size: usize, smallest_pivot: f32) {
-        for j in 0..columns {
-            let (pivot_row, below) = self.system[j * size..].split_at_mut(size);
-            let pivot = pivot_row[j] - dot(&pivot_row[..j], &pivot_row[..j]);
-            let reciprocal = Lanes::ONE / pivot.at_least(smallest_pivot).sqrt();
-            pivot_row[j] = reciprocal;
-            let pivot_row = &pivot_row[..j];
-            // Four rows at a time, to keep the multipliers busy.
-            let mut fours = below.chunks_exact_mut(4 * size);
-            for rows in &mut fours {
-                let [a, b, c, d] = [
-                    &rows[..j],
-                    &rows[size..][..j],
-                    &rows[2 * size..][..j],
-                    &rows[3 * size..][..j],
-                ];
-                let mut sums = [Lanes::ZERO; 4];
+    fn factorise<const ROWS: usize>(&mut self, columns: usize, size: usize, smallest_pivot: f32) {
+        for first in (0..size).step_by(ROWS) {
+            for j in 0..columns.min(first + ROWS) {
+                let pivot_row = &self.system[j * size..][..j];
+                let mut rows = [pivot_row; ROWS];
+                for (row, i) in rows.iter_mut().zip(first..) {
+                    *row = &self.system[i * size..][..j];
+                }
+                let mut sums = [Lanes::ZERO; ROWS];
                 for (k, &entry) in pivot_row.iter().enumerate() {
-                    sums = [
-                        sums[0].plus_product(a[k], entry),
-                        sums[1].plus_product(b[k], entry),
-                        sums[2].plus_product(c[k], entry),
-                        sums[3].plus_product(d[k], entry),
-                    ];
+                    for row in 0..ROWS {
+                        sums[row] = sums[row].plus_product(rows[row][k], entry);
+                    }
                 }
-                for (row, sum) in sums.into_iter().enumerate() {
-                    rows[row * size + j] = (rows[row * size + j] - sum) * reciprocal;
+                let mut reciprocal = self.system[j * size + j];
+                for (sum, i) in sums.into_iter().zip(first..) {
+                    let entry = &mut self.system[i * size + j];
+                    if i == j {
+                        reciprocal = Lanes::ONE / (*entry - sum).at_least(smallest_pivot).sqrt();
+                        *entry = reciprocal;
+                    } else if j < i && i < size {
+                        *entry = (*entry - sum) * reciprocal;
+                    }
                 }
-            }
-            for row in fours.into_remainder().chunks_exact_mut(size) {
-                row[j] = (row[j] - dot(row, pivot_row)) * reciprocal;
             }
         }
     }
