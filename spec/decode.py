@@ -98,13 +98,13 @@ def exact_arrays(archive: Archive, run: Run, coding: Exact) -> Iterator[Array]:
 
 
 def bounded_arrays(archive: Archive, key: Key, run: Run, coding: Bounded, meshes: list[Geometry]) -> list[Array]:
-    header, pieces, cube = read_header(unpack(archive.payload(coding.header, Kind.Segment)))
+    header, ending = read_header(unpack(archive.payload(coding.header, Kind.Segment)))
     agrees = (header.scalar, header.components, header.windows) == (key.scalar, key.components, run.windows)
     require(agrees, "a segment disagrees with the manifest")
     share = coding.guide.share if coding.guide else None
     guide = CoordinateNetwork(share, archive.payload(share.network, Kind.Network)) if share else None
     units = [read_record(Unit, archive.payload(blob, Kind.Unit)) for blob in run.units]
-    return Segment(header, pieces, cube, meshes[coding.mesh].positions(key.place), guide).decode(units)
+    return Segment(header, ending, meshes[coding.mesh].positions(key.place), guide).decode(units)
 
 
 def decode_field(archive: Archive, field: Field, meshes: list[Geometry]) -> dict[int, Array]:

@@ -40,6 +40,15 @@ def test_it_gives_the_same_with_a_far_node(tmp_path):
     assert len(plain_hashes([tmp_path / "a.nrf"])) == 1
 
 
+def test_it_gives_the_same_for_flat_cells(tmp_path):
+    mesh = pv.ImageData(dimensions=(9, 9, 9)).cast_to_unstructured_grid()
+    values = np.sin(mesh.points @ [0.3, 0.5, 0.7])
+    cells = mesh.cell_connectivity.reshape(-1, 8)[:, [0, 1, 3, 2, 4, 5, 7, 6]]
+    nrf.compress(tmp_path / "a.nrf", points=mesh.points * [1, 1, 1e-3], cells=cells, fields={"p": [values]})
+    assert (nrf.open(tmp_path / "a.nrf")["p"][0].ravel() != values).any()
+    assert len(plain_hashes([tmp_path / "a.nrf"])) == 1
+
+
 def test_it_gives_the_same_for_pieces(tmp_path):
     x, y = np.meshgrid(np.linspace(0, 1, 24), np.linspace(0, 1, 24))
     mesh = pv.StructuredGrid(x, y, 0 * x).cast_to_unstructured_grid()

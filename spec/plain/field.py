@@ -19,10 +19,7 @@ from .arithmetic import (
     exp2d,
     f32,
     f64,
-    into_cube,
-    into_their_cube,
     require,
-    within,
 )
 from .container import NetworkShare, Scalar, Triple, from_planes, read_record, unpack
 from .exact import single_array
@@ -30,7 +27,7 @@ from .networks import Network, StoredNetwork
 from .segment import (
     GATHERS_REPEATS,
     ZERO,
-    Cube,
+    Ending,
     Frame,
     Header,
     check_header,
@@ -96,18 +93,13 @@ def cast_to(scalar: Scalar, values: F64s) -> Array:
 
 
 class Segment:
-    def __init__(
-        self, header: Header, pieces: list[Indices], cube: Cube | None, positions: F64s, guide: CoordinateNetwork | None
-    ) -> None:
+    def __init__(self, header: Header, ending: Ending, positions: F64s, guide: CoordinateNetwork | None) -> None:
         check_header(header)
         require(header.tuning or guide, "a segment has neither a tuning nor a guide")
         self.header, self.positions, self.guide = header, positions, guide
-        self.pieces = pieces
-        require(all((nodes < len(positions)).all() for nodes in pieces), "a piece lies outside its mesh")
-        if cube:
-            self.cube = within(into_cube(positions, np.array(cube.centre), max(cube.reach)), 1024)
-        else:
-            self.cube = into_their_cube(positions)
+        self.pieces, self.lull = ending.pieces, ending.lull
+        require(all((nodes < len(positions)).all() for nodes in self.pieces), "a piece lies outside its mesh")
+        self.cube = ending.placement.into_cube(positions)
         self.metric = Network(header.metric) if header.metric else None
         self.context = Network(header.context) if header.context else None
         table = from_planes(header.frames, "<f8").reshape(2 + 2 * header.components, sum(header.windows))
@@ -141,7 +133,7 @@ class Segment:
         said = [self.guide.says(self.positions[block], step, C) for step in steps] if self.guide else []
         if self.header.tuning and stencils:
             value = np.zeros((len(steps), len(block), C), f32)
-            walk = Walk(self.header, self.context, self.guide is not None, stencils, frames, unit.latents)
+            walk = Walk(self.header, self.lull, self.context, self.guide is not None, stencils, frames, unit.latents)
             walked = walk.run()
             value[:, stencils.nodes] = walked.transpose(2, 0, 1)
             for t, b in enumerate(said):

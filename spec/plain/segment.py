@@ -18,6 +18,8 @@ from .arithmetic import (
     at_most,
     f32,
     f64,
+    into_cube,
+    into_their_cube,
     require,
     within,
 )
@@ -62,6 +64,9 @@ class Header:
     roles: bytes
 
 
+Row = tuple[f32, f32, f32]
+
+
 @dataclass
 class Cube:
     centre: Triple
@@ -69,26 +74,47 @@ class Cube:
 
 
 @dataclass
-class HeaderEnd:
-    pieces: list[list[tuple[int, int]]]
+class Placement:
+    warp: tuple[Row, Row, Row] | None
     cube: Cube | None
 
+    def into_cube(self, positions: F64s) -> F32s:
+        if self.warp:
+            x, y, z = positions.T
+            positions = np.column_stack([f64(a) * x + f64(b) * y + f64(c) * z for a, b, c in self.warp])
+        if self.cube:
+            return within(into_cube(positions, np.array(self.cube.centre), max(self.cube.reach)), 1024)
+        return into_their_cube(positions)
 
-def read_header(data: bytes) -> tuple[Header, list[Indices], Cube | None]:
-    """The header, the nodes of each of its pieces, and its cube."""
+
+@dataclass
+class Ending:
+    """What follows a header's `roles`."""
+
+    pieces: list[Indices]
+    placement: Placement
+    lull: f32
+
+
+def nodes_of(runs: list[tuple[int, int]]) -> Indices:
+    nodes: list[int] = []
+    end = 0
+    for gap, length in runs:
+        end += gap + length
+        nodes += range(end - length, end)
+    return np.array(nodes, int)
+
+
+def read_header(data: bytes) -> tuple[Header, Ending]:
     reader = RecordReader(data, LATEST_VERSION)
     header = reader.read(Header)
-    ending = reader.read(HeaderEnd) if reader.at < len(data) else HeaderEnd([], None)
-    pieces = []
-    for runs in ending.pieces:
-        nodes: list[int] = []
-        end = 0
-        for gap, length in runs:
-            end += gap + length
-            nodes += range(end - length, end)
-        pieces.append(np.array(nodes, int))
+    if reader.at == len(data):
+        return header, Ending([], Placement(None, None), f32(0))
+    pieces = [nodes_of(runs) for runs in reader.read(list[list[tuple[int, int]]])]
+    ending = Ending(pieces, reader.read(Placement), reader.read(f32) if header.tuning else f32(0))
+    require(0 <= ending.lull <= 1, "a tuning is out of range")
     require(reader.at == len(data), "a record has bytes left over")
-    return header, pieces, ending.cube
+    return header, ending
 
 
 def check_header(header: Header) -> None:

@@ -90,15 +90,23 @@ def zigzag(h: F32s) -> F32s:
 # Latents
 
 
+def deviation_of(size_class: int) -> F32s:
+    return exp2(np.array(size_class - 30, f32) / 5)
+
+
+def classes_of(sigma: F32s, zero: F32s) -> list[int]:
+    return [int(k) for k in np.rint(at_most(at_least(fma(rlog2(sigma / zero), 5, 30), 0), 160))]
+
+
 class Latents:
-    def __init__(self, stream: bytes) -> None:
-        self.coder = RangeDecoder(stream)
+    def __init__(self, coder: RangeDecoder) -> None:
+        self.coder = coder
         self.overflow = NumberModel()
         self.more = [self.first_models(size_class) for size_class in range(50)]
 
     @staticmethod
     def first_models(size_class: int) -> list[BitModel]:
-        dev = exp2(np.array(size_class - 30, f32) / 5)
+        dev = deviation_of(size_class)
         first, width = (1, 2) if size_class < 45 else (3, 4)
         n = np.arange(16, dtype=f32)
         tail = 2 / (1 + exp2(2 * (first + width * n) / dev))
@@ -106,22 +114,36 @@ class Latents:
         further = at_most(at_least(tail[1:] / tail[:-1], 0.03 * n[1:]), 0.9)
         return [BitModel.expecting(not_zero, 48)] + [BitModel.expecting(p, 12) for p in further]
 
-    def decode(self, sigma: F32s, zero: F32s) -> F32s:
-        classes = np.rint(at_most(at_least(fma(rlog2(sigma / zero), 5, 30), 0), 160))
-        return np.array([self.decode_one(int(size_class)) for size_class in classes], f32)
-
-    def decode_one(self, size_class: int) -> int:
+    def decode(self, size_class: int, n: int = 0) -> int:
         shift = 0
         if size_class >= 45:
             shift = (size_class - 45) // 5 + 1
             size_class -= 5 * (shift - 1)
-        n = 0
         while n < 16 and self.coder.bit(self.more[size_class][n]):
             n += 1
         if n == 16:
             n += min(self.coder.number(self.overflow), 2**26)
         size = min(n << shift | self.coder.even(shift), 2**26)
         return -size if size and self.coder.even(1) else size
+
+
+class Lulls:
+    def __init__(self, coder: RangeDecoder) -> None:
+        self.coder = coder
+        self.any = [BitModel.expecting(at_most(dev * dev, 0.75), 8) for dev in map(deviation_of, range(45))]
+        self.first = [BitModel.expecting(np.array(1, f32) / (depth + 2), 8) for depth in range(12)]
+        self.others = Latents(coder)
+
+    def decode(self, classes: list[int]) -> list[int]:
+        q = [0] * len(classes)
+        highest = max(classes)
+        if self.coder.bit(self.any[highest]):
+            for node, size_class in enumerate(classes):
+                if any(q):
+                    q[node] = self.others.decode(size_class)
+                elif self.coder.bit(self.first[min(highest - size_class, 11)]):
+                    q[node] = self.others.decode(size_class, n=1)
+        return q
 
 
 # The walk
@@ -180,6 +202,7 @@ class Walk:
     def __init__(
         self,
         header: Header,
+        lull: f32,
         context: Network | None,
         has_guide: bool,
         stencils: Stencils,
@@ -189,9 +212,11 @@ class Walk:
         tuning = header.tuning
         assert tuning, "only a segment with a tuning has a walk"
         self.tuning, self.stencils, self.context = tuning, stencils, context
+        self.lull = lull
         self.visits = schedule(frames, tuning)
         self.limits = [frame.limits_of_mean(header.is_relative, has_guide) for frame in frames]
-        self.latents = Latents(stream)
+        self.latents = Latents(RangeDecoder(stream))
+        self.lulls = Lulls(self.latents.coder)
         shape = (stencils.ranks, header.components, len(frames))
         self.value, self.reference, self.surprise = np.zeros((3, *shape), f32)
 
@@ -255,14 +280,17 @@ class Batch:
     def decode_component(self, visit: Visit, c: int) -> None:
         forecast = Forecast(self, visit, c)
         mu, sigma = forecast.mu, forecast.scale
-        if self.walk.context:
+        is_lull = (forecast.scale < self.walk.lull).all()
+        if self.walk.context and not is_lull:
             candidates = self.candidates(visit, c, forecast)
             outputs = self.walk.context(self.context_inputs(visit, c, forecast, candidates))
             mu = dot(candidates, outputs[:, :11], start=mu)
             sigma = forecast.scale * exp2(within(outputs[:, 11], 8))
         lo, hi = self.walk.limits[visit.t]
         mu = at_most(at_least(mu, lo[c]), hi[c])
-        self.absorb(visit.t, c, forecast, mu, sigma, self.walk.latents.decode(sigma, self.zero))
+        classes = classes_of(sigma, self.zero)
+        q = self.walk.lulls.decode(classes) if is_lull else [self.walk.latents.decode(k) for k in classes]
+        self.absorb(visit.t, c, forecast, mu, sigma, np.array(q, f32))
 
     def candidates(self, visit: Visit, c: int, forecast: "Forecast") -> F32s:
         P, residual = self.P[:, c], self.residual[:, c]

@@ -1,5 +1,6 @@
 //! Chooses the cube in which a field's nodes get their single-precision positions.
 
+use crate::codec::field::{Placement, Warp, warped};
 use crate::numeric::Cube;
 
 const SAMPLED_NODES: usize = 4096;
@@ -29,7 +30,12 @@ fn bulk(coordinates: &[[f64; 3]]) -> Option<Cube> {
 }
 
 /// Nothing if the one around all the nodes will do.
-pub fn without_strays(coordinates: &[[f64; 3]]) -> Option<Cube> {
+fn without_strays(coordinates: &[[f64; 3]]) -> Option<Cube> {
     let whole = Cube::around(coordinates).radius();
     bulk(coordinates).filter(|bulk| bulk.radius() > 0.0 && whole > WIDENING * bulk.radius())
+}
+
+pub fn placement(warp: Option<Warp>, coordinates: &[[f64; 3]]) -> Placement {
+    let cube = without_strays(&warped(warp, coordinates));
+    Placement { warp, cube }
 }

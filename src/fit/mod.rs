@@ -10,6 +10,7 @@ pub mod mesh;
 pub mod original;
 mod outliers;
 mod settings;
+pub mod warp;
 
 pub use choices::{Effort, Fitter, SteeringNetwork};
 pub use extent::Extent;

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::cube::without_strays;
+use super::cube::placement;
 use crate::codec::field::blocks;
 use crate::disk::{Scratch, Stashed};
 use crate::error::Result;
-use crate::numeric::Cube;
 use crate::series::{Array, Scalar, hash_arrays};
 
 /// A tile is read whole, so it is far smaller than a block.
@@ -34,7 +33,7 @@ impl Tiling {
     pub fn new(coordinates: &[[f64; 3]]) -> Self {
         let count = coordinates.len();
         let splits = count.div_ceil(TILE_NODES).next_power_of_two().ilog2();
-        let positions = Cube::fit_in(without_strays(coordinates), coordinates);
+        let positions = placement(None, coordinates).positions(coordinates);
         let tiles = blocks::split(&positions, (0..count as u32).collect(), splits);
         let mut homes = vec![(0, 0); count];
         for (tile, nodes) in (0..).zip(&tiles) {

@@ -87,14 +87,14 @@ impl<'a> Cursor<'a> {
 
 /// Stores a struct as the fields named, in the order named.
 macro_rules! record {
-    ($type:ty { $($field:ident),+ $(,)? }) => {
+    ($type:ty { $($field:ident),+ $(,)? $(; $($unstored:ident),+)? }) => {
         impl $crate::format::record::Record for $type {
             fn write(&self, out: &mut Vec<u8>) {
                 $($crate::format::record::Record::write(&self.$field, out);)+
             }
 
             fn read(cursor: &mut $crate::format::record::Cursor) -> $crate::Result<Self> {
-                Ok(Self { $($field: cursor.read()?),+ })
+                Ok(Self { $($field: cursor.read()?,)+ $($($unstored: Default::default()),+)? })
             }
         }
     };

@@ -71,6 +71,16 @@ impl Lanes {
         self.at_least(-limit).at_most(limit)
     }
 
+    /// False if any is NaN.
+    #[inline(always)]
+    pub fn are_all_under(self, limit: f32) -> bool {
+        let mut under = 0;
+        for lane in 0..LANES {
+            under += u32::from(self.0[lane] < limit);
+        }
+        under == LANES as u32
+    }
+
     /// Writes the first `columns.len()` columns of `rows`.
     #[inline(always)]
     pub fn transpose(rows: &[Self; LANES], columns: &mut [Self]) {

@@ -15,7 +15,7 @@ mod simd;
 pub use cube::Cube;
 pub use float_mode::in_default_mode;
 pub use kd_tree::{KdTree, Position, place_along, squared_distance};
-pub use nearest::{Nearest, Neighbour};
 pub use lanes::{LANES, Lanes};
+pub use nearest::{Nearest, Neighbour};
 pub use sign::{fold_sign, unfold_sign};
 pub use simd::{has_wide_registers, prefetch, set_simd, vectorised};

@@ -169,7 +169,12 @@ impl Nearest {
         count: usize,
         limit: impl Fn(usize) -> u32 + Sync,
     ) -> Self {
-        let groups = Vec::from_iter(places.leaves.iter().filter(|leaf| leaf.points().count() > 0));
+        let groups = Vec::from_iter(
+            places
+                .leaves
+                .iter()
+                .filter(|leaf| leaf.points().count() > 0),
+        );
         let mut homes = vec![(0, 0); places.len()];
         for (group, leaf) in (0..).zip(&groups) {
             for (lane, place) in (0..).zip(leaf.points()) {
@@ -201,7 +206,9 @@ impl Nearest {
     pub fn to(&self, place: usize) -> impl Iterator<Item = Neighbour> + Clone {
         let (group, lane) = self.homes[place];
         let rows = &self.rows[group as usize * self.count..][..self.count];
-        let neighbours = rows.iter().map(move |row| Neighbour(row.0[usize::from(lane)]));
+        let neighbours = rows
+            .iter()
+            .map(move |row| Neighbour(row.0[usize::from(lane)]));
         neighbours.take_while(|&neighbour| neighbour != Neighbour::NONE)
     }
 }

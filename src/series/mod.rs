@@ -31,3 +31,4 @@ pub use step_range::StepRange;
 pub use topology::{CellArray, CellGroup, Topology};
 
 pub(crate) use cell_kind::vtk_type;
+pub(crate) use cell_list::visit_cells;

@@ -30,17 +30,14 @@ impl Lattice {
             .fold(1, usize::saturating_mul)
     }
 
-    fn positions(&self) -> Vec<[f64; 3]> {
-        let [xs, ys, zs] = self.axes.each_ref().map(Array::to_f64);
-        let position = |point: usize| {
-            let row = point / xs.len();
-            let x = xs[point % xs.len()];
-            let y = ys[row % ys.len()];
-            let z = zs[row / ys.len()];
-            self.frame
-                .map(|row| row[0] * x + row[1] * y + row[2] * z + row[3])
-        };
-        (0..self.count()).map(position).collect()
+    fn position(&self, point: usize) -> [f64; 3] {
+        let [xs, ys, zs] = &self.axes;
+        let row = point / xs.len();
+        let x = xs.value(point % xs.len());
+        let y = ys.value(row % ys.len());
+        let z = zs.value(row / ys.len());
+        self.frame
+            .map(|row| row[0] * x + row[1] * y + row[2] * z + row[3])
     }
 }
 
@@ -64,11 +61,15 @@ impl Points {
 
     /// Each point in space. Missing coordinates are zero.
     pub fn positions(&self) -> Vec<[f64; 3]> {
+        (0..self.count())
+            .map(|point| self.position(point))
+            .collect()
+    }
+
+    pub(crate) fn position(&self, point: usize) -> [f64; 3] {
         match self {
-            Self::Listed(array) => (0..array.tuples())
-                .map(|point| array.position(point))
-                .collect(),
-            Self::Lattice(lattice) => lattice.positions(),
+            Self::Listed(array) => array.position(point),
+            Self::Lattice(lattice) => lattice.position(point),
         }
     }
 

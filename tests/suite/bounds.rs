@@ -692,3 +692,22 @@ fn a_far_node_hardly_changes_the_size() {
     };
     assert!(bytes(1e7) < 1.1 * bytes(1.5));
 }
+
+#[test]
+fn flat_cells_hardly_change_the_size_whichever_way_they_lie() {
+    let even = cube(14);
+    let bytes = |thickness: f64| {
+        let mesh = hexahedra([14; 3], |[x, y, z]| {
+            [
+                x,
+                0.6 * y - 0.8 * thickness * z,
+                0.8 * y + 0.6 * thickness * z,
+            ]
+        });
+        let on_mesh = |number| with!(flow(&even, number), mesh = mesh.clone());
+        let steps: Vec<_> = (0..16).map(on_mesh).collect();
+        let archive = Scratch::new().compress(&steps, &Options::default());
+        nrf::results::Summary::of(&archive).bytes.fields as f64
+    };
+    assert!(bytes(1e-3) < 1.15 * bytes(1.0));
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::pending::OpenRun;
 use crate::archive::ledger::Fingerprint;
 use crate::codec::Tolerance;
-use crate::codec::field::Guide;
+use crate::codec::field::{Guide, Warp};
 use crate::error::{Context, Result};
 use crate::fit::Fitter;
 use crate::fit::exact::{self, ExactWindow};
@@ -28,6 +28,8 @@ pub struct Job {
     pub is_image: bool,
     /// Where the field's tuples are. Empty if the run is exact.
     pub coordinates: Arc<Vec<[f64; 3]>>,
+    /// One that might help.
+    pub warp: Option<Warp>,
     pub guide: Option<StoredGuide>,
 }
 
@@ -63,6 +65,27 @@ impl Job {
             .within(|| format!("field {}", self.key.name))
     }
 
+    fn draft(&self, fitter: Fitter) -> Result<Draft> {
+        let OpenRun { arrays, frames, .. } = &self.open;
+        let under = |warp| {
+            let coordinates = self.coordinates.clone();
+            Draft::new(
+                arrays.clone(),
+                frames.clone(),
+                coordinates,
+                warp,
+                fitter.effort,
+            )
+        };
+        if self.warp.is_some() {
+            let draft = under(self.warp)?;
+            if field::gains_from_its_warp(&draft, fitter.effort)? {
+                return Ok(draft);
+            }
+        }
+        under(None)
+    }
+
     fn outcome(&self, fitter: Fitter, done: impl Fn(f64) -> Result<()> + Sync) -> Result<Outcome> {
         let OpenRun { arrays, frames, .. } = &self.open;
         if self.is_exact() {
@@ -72,13 +95,7 @@ impl Job {
         }
         let regions = self.open.pieces.iter();
         let pieces = regions.filter_map(|region| region.runs(self.key.place));
-        let draft = Draft::new(
-            arrays.clone(),
-            frames.clone(),
-            self.coordinates.clone(),
-            fitter.effort,
-        )?
-        .in_pieces(pieces.collect())?;
+        let draft = self.draft(fitter)?.in_pieces(pieces.collect())?;
         let guide = self.guide.as_ref().map(|stored| stored.guide.clone());
         let steering = match guide {
             None => field::trained(&draft, fitter)?,

@@ -7,9 +7,11 @@ use super::bounds::bound_for;
 use super::job::Job;
 use super::options::Options;
 use super::pending::{OpenRun, PendingField};
+use crate::codec::field::Warp;
 use crate::disk::Scratch;
 use crate::error::Result;
 use crate::fit::original::Tiling;
+use crate::fit::warp;
 use crate::format::{FieldId, FieldRecord, Manifest, RunId, TrackRecord};
 use crate::layouts::Origin;
 use crate::series::{Array, FieldKey, Mesh, Place, Points};
@@ -18,6 +20,7 @@ use crate::series::{Array, FieldKey, Mesh, Place, Points};
 pub struct OpenTrack {
     pub index: usize,
     mesh: Arc<Mesh>,
+    warp: Option<Warp>,
     origin: Origin,
     pub fields: Vec<PendingField>,
     keys: HashMap<FieldKey, usize>,
@@ -32,6 +35,7 @@ impl OpenTrack {
     pub fn new(index: usize, mesh: Arc<Mesh>, origin: Origin) -> Self {
         Self {
             index,
+            warp: warp::evening(&mesh),
             mesh,
             origin,
             fields: Vec::new(),
@@ -100,6 +104,7 @@ impl OpenTrack {
                     } else {
                         coordinates.entry(key.place).or_insert_with(locate).clone()
                     },
+                    warp: self.warp,
                     guide: None,
                     open,
                 });

@@ -1,12 +1,12 @@
 //! A segment as it is stored (`spec/field.md`, "The segment").
 
 use super::frame::Frame;
+use super::placement::Placement;
 use super::tuning::Tuning;
 use crate::codec::squeeze::{from_planes, to_planes};
 use crate::codec::{StoredNetwork, Tolerance};
 use crate::error::{Result, ensure};
 use crate::limits::{MAX_COMPONENTS, MAX_WINDOW_STEPS};
-use crate::numeric::Cube;
 use crate::series::Scalar;
 use crate::series::pieces::Runs;
 
@@ -43,8 +43,7 @@ pub struct Header {
     pub roles: Vec<u8>,
     /// The nodes of each piece, if the mesh was in pieces.
     pub pieces: Vec<Runs>,
-    /// Where it is not the one around all the nodes.
-    pub cube: Option<Cube>,
+    pub placement: Placement,
 }
 
 impl Header {

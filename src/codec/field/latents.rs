@@ -12,7 +12,7 @@ const PER_OCTAVE: usize = 5;
 /// The class of an expected error as large as the zero bin.
 const UNIT_CLASS: usize = 30;
 /// From this class on, a magnitude's low bits are left unmodelled, one more per octave.
-const FIRST_SHIFTED: usize = UNIT_CLASS + 3 * PER_OCTAVE;
+pub const FIRST_SHIFTED: usize = UNIT_CLASS + 3 * PER_OCTAVE;
 /// Those classes all share the models of one more octave.
 const MODELLED_CLASSES: usize = FIRST_SHIFTED + PER_OCTAVE;
 const LARGEST_CLASS: f32 = 160.0;
@@ -53,6 +53,21 @@ impl Bins {
             zero: (half_width * ZERO_BIN_GAIN).at_most(1.0),
             half_width,
         }
+    }
+
+    /// Which models suit errors that are expected to be about `deviation`.
+    #[inline(always)]
+    pub fn classes(self, deviation: Lanes) -> [u32; LANES] {
+        let octaves = (deviation / self.zero).map(rough_log2);
+        let exact = Lanes::from(UNIT_CLASS as f32)
+            .plus_product(octaves, PER_OCTAVE as f32)
+            .at_least(0.0)
+            .at_most(LARGEST_CLASS);
+        let mut classes = [0; LANES];
+        for (class, exact) in classes.iter_mut().zip(exact.0) {
+            *class = nearest_integer(exact) as u32;
+        }
+        classes
     }
 
     /// The latent for each `error`; zero for NaN.
@@ -109,9 +124,13 @@ impl Default for LatentModels {
     }
 }
 
+pub fn deviation_of(class: usize) -> f32 {
+    exp2((class as f32 - UNIT_CLASS as f32) / PER_OCTAVE as f32)
+}
+
 /// Models start from a logistic distribution, so that short windows need not pay to learn them.
 fn starting_models(class: usize) -> [BitModel; UNARY_LIMIT] {
-    let deviation = exp2((class as f32 - UNIT_CLASS as f32) / PER_OCTAVE as f32);
+    let deviation = deviation_of(class);
     // With a low bit unmodelled, each bin here is two of the quantiser's.
     let is_shifted = class >= FIRST_SHIFTED;
     let first_edge = if is_shifted { 3.0 } else { 1.0 };
@@ -133,41 +152,26 @@ fn starting_models(class: usize) -> [BitModel; UNARY_LIMIT] {
     })
 }
 
+/// A magnitude above zero, with the sign of `wanted`.
+#[inline(always)]
+pub fn code_sign(coder: &mut impl Coder, magnitude: u64, wanted: f32) -> f32 {
+    let sign = coder.even_bits(1, u64::from(wanted < 0.0)) as u32;
+    let unsigned = magnitude as i32 as f32;
+    f32::from_bits(unsigned.to_bits() | sign << 31)
+}
+
 impl LatentModels {
-    /// Codes the first `count` of `latents`, whose errors are expected to be about `deviation`.
+    /// Codes one of `latents` for each of the `classes`.
     #[inline(always)]
-    pub fn code<C: Coder>(
-        &mut self,
-        coder: &mut C,
-        count: usize,
-        bins: Bins,
-        deviation: Lanes,
-        latents: Lanes,
-    ) -> Lanes {
-        let octaves = (deviation / bins.zero).map(rough_log2);
-        let classes = Lanes::from(UNIT_CLASS as f32)
-            .plus_product(octaves, PER_OCTAVE as f32)
-            .at_least(0.0)
-            .at_most(LARGEST_CLASS);
-        let mut whole_classes = [0; LANES];
-        for (whole, class) in whole_classes.iter_mut().zip(classes.0) {
-            *whole = nearest_integer(class) as u32;
-        }
+    pub fn code(&mut self, coder: &mut impl Coder, classes: &[u32], latents: Lanes) -> Lanes {
         let mut coded = Lanes::ZERO;
         coder.in_registers(
             #[inline(always)]
             |coder| {
-                for (lane, &class) in whole_classes.iter().enumerate().take(count) {
-                    let wanted = if C::ENCODES {
-                        u64::from(latents[lane].abs() as u32)
-                    } else {
-                        0
-                    };
-                    let magnitude = self.code_magnitude(coder, class as usize, wanted);
+                for ((coded, &class), &latent) in coded.0.iter_mut().zip(classes).zip(&latents.0) {
+                    let magnitude = self.code_magnitude(coder, class, 0, latent);
                     if magnitude > 0 {
-                        let sign = coder.even_bits(1, u64::from(latents[lane] < 0.0)) as u32;
-                        let unsigned = magnitude as i32 as f32;
-                        coded[lane] = f32::from_bits(unsigned.to_bits() | sign << 31);
+                        *coded = code_sign(coder, magnitude, latent);
                     }
                 }
             },
@@ -175,16 +179,31 @@ impl LatentModels {
         coded
     }
 
+    /// The magnitude of `latent`, which is known to be at least `least`. Only a class that has no
+    /// unmodelled bits may know more than zero.
     #[inline(always)]
-    fn code_magnitude(&mut self, coder: &mut impl Coder, mut class: usize, magnitude: u64) -> u64 {
+    pub fn code_magnitude<C: Coder>(
+        &mut self,
+        coder: &mut C,
+        class: u32,
+        least: u64,
+        latent: f32,
+    ) -> u64 {
+        let magnitude = if C::ENCODES {
+            u64::from(latent.abs() as u32)
+        } else {
+            0
+        };
+        let mut class = class as usize;
         let mut shift = 0;
         if class >= FIRST_SHIFTED {
+            std::hint::cold_path();
             shift = (class - FIRST_SHIFTED) / PER_OCTAVE + 1;
             class -= (shift - 1) * PER_OCTAVE;
         }
         let models = &mut self.more[class];
         let wanted = magnitude >> shift;
-        let mut high = 0;
+        let mut high = least;
         while high < UNARY_LIMIT as u64 && coder.gate(&mut models[high as usize], wanted > high) {
             high += 1;
         }

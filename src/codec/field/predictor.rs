@@ -88,6 +88,8 @@ pub struct Forecast {
     /// The same with it.
     pub mean: Lanes,
     pub deviation: Lanes,
+    /// Whether so little is expected of the whole batch that the network is not asked.
+    pub is_lull: bool,
     /// The main filter's prediction of the residual.
     carried: Lanes,
     /// The surprise that the neighbours had around here.
@@ -207,6 +209,9 @@ pub struct Predictor<'a> {
     network: Option<Evaluator<'a>>,
     regression: Regression,
     steps: usize,
+    lull: f32,
+    /// 1 in the lanes that have a node, and 0 in the rest.
+    is_used: Lanes,
     /// Signals, as `[component][step]`.
     pub residuals: Vec<Lanes>,
     pub surprises: Vec<Lanes>,
@@ -240,6 +245,8 @@ impl<'a> Predictor<'a> {
             network: network.map(Evaluator::new),
             regression: Regression::new(tuning),
             steps,
+            lull: tuning.lull,
+            is_used: Lanes::ZERO,
             residuals: signal.clone(),
             surprises: signal.clone(),
             ripple: signal,
@@ -260,7 +267,8 @@ impl<'a> Predictor<'a> {
     }
 
     #[inline(always)]
-    pub fn start_batch(&mut self, near: &Neighbourhood, stencil: &Stencil) {
+    pub fn start_batch(&mut self, near: &Neighbourhood, stencil: &Stencil, nodes: usize) {
+        self.is_used = Lanes::from_fn(|lane| f32::from(lane < nodes));
         self.regression.reset();
         self.residuals.fill(Lanes::ZERO);
         self.surprises.fill(Lanes::ZERO);
@@ -309,7 +317,8 @@ impl<'a> Predictor<'a> {
         wants_features: bool,
     ) {
         let workings = self.predict_plainly(near, visit, component);
-        if self.network.is_none() && !wants_features {
+        self.forecast.is_lull = (self.forecast.scale * self.is_used).are_all_under(self.lull);
+        if self.forecast.is_lull || (self.network.is_none() && !wants_features) {
             return;
         }
         self.find_candidates(near, visit, component);

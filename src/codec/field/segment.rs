@@ -12,7 +12,7 @@ use crate::codec::squeeze::unsqueeze;
 use crate::error::{Error, Result, ensure, error};
 use crate::limits::{MAX_BLOCK_NODES, MAX_PIECE_OVERLAP, MAX_STEERING_WEIGHTS, MAX_UNIT_VALUES};
 use crate::net::Network;
-use crate::numeric::{Cube, LANES, Position};
+use crate::numeric::{LANES, Position};
 use crate::series::Scalar;
 use crate::series::pieces::Runs;
 
@@ -137,7 +137,7 @@ impl Segment {
         }
         validate_coding(&header, guide.as_ref(), frames.len())?;
         let coordinates = coordinates()?;
-        let positions = Cube::fit_in(header.cube, &coordinates);
+        let positions = header.placement.positions(&coordinates);
         let is_centred = !header.tuning.as_ref().is_some_and(|tuning| tuning.anchored);
         let scale = |frame: &Frame| Scale::new(frame, header.scalar, is_centred);
         Ok(Self {

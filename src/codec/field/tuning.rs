@@ -25,6 +25,8 @@ pub struct Tuning {
     /// The correlation length in steps, and the noise, of a node's residual.
     pub time_length: f32,
     pub time_nugget: f32,
+    /// A batch whose errors are all expected to be under this is in a lull, and takes a cheaper path.
+    pub lull: f32,
 }
 
 /// Only the first kernel of a vector may couple its components.
@@ -52,7 +54,8 @@ impl Tuning {
             && self.regressors() >= LEAST_REGRESSORS
             && gains.iter().all(|gain| (1e-3..=4.0).contains(gain))
             && (0.25..=32.0).contains(&self.time_length)
-            && (1e-5..=4.0).contains(&self.time_nugget);
+            && (1e-5..=4.0).contains(&self.time_nugget)
+            && (0.0..=1.0).contains(&self.lull);
         ensure!(is_sound, Archive, "a segment's parameters are out of range");
         Ok(())
     }

@@ -5,6 +5,7 @@
 use super::frame::Scale;
 use super::histories::Histories;
 use super::latents::{Bins, LatentModels};
+use super::lulls::LullModels;
 use super::neighbourhood::Neighbourhood;
 use super::order::Batch;
 use super::predictor::Predictor;
@@ -96,6 +97,7 @@ struct Walker<'a> {
     near: Neighbourhood,
     predictor: Predictor<'a>,
     models: LatentModels,
+    lull_models: LullModels,
     sampler: Option<&'a mut Sampler>,
     /// The batch's signals, as `[component][step]`: what the decoder will see, what later nodes are
     /// predicted from, and how unsure that is. An encoder's `value` starts as the targets.
@@ -126,6 +128,7 @@ impl<'a> Walker<'a> {
             near: Neighbourhood::new(walk.tuning, components, steps),
             predictor: Predictor::new(walk.tuning, walk.context, components, steps),
             models: LatentModels::default(),
+            lull_models: LullModels::default(),
             sampler,
             value: signal.clone(),
             reference: signal.clone(),
@@ -143,7 +146,8 @@ impl<'a> Walker<'a> {
             &self.surprises,
             self.coded,
         );
-        self.predictor.start_batch(&self.near, stencil);
+        self.predictor
+            .start_batch(&self.near, stencil, batch.ranks.len());
     }
 
     /// Spare lanes repeat the batch's last node.
@@ -194,7 +198,10 @@ impl<'a> Walker<'a> {
         let forecast = &mut self.predictor.forecast;
         let [low, high] = self.limits[at];
         forecast.mean = forecast.mean.at_least(low).at_most(high);
-        if is_drawn && let Some(sampler) = &mut self.sampler {
+        if is_drawn
+            && !forecast.is_lull
+            && let Some(sampler) = &mut self.sampler
+        {
             sampler.record(forecast, self.value[at], bins.half_width, count);
         }
 
@@ -203,9 +210,12 @@ impl<'a> Walker<'a> {
         } else {
             Lanes::ZERO
         };
-        let latents = self
-            .models
-            .code(coder, count, bins, forecast.deviation, wanted);
+        let classes = bins.classes(forecast.deviation);
+        let latents = if forecast.is_lull {
+            self.lull_models.code(coder, &classes, count, wanted)
+        } else {
+            self.models.code(coder, &classes[..count], wanted)
+        };
         let error = bins.restore(latents, forecast.deviation);
         self.value[at] = forecast.mean + error.middle;
         self.reference[at] = forecast.mean + error.likely;

@@ -7,6 +7,8 @@ use crate::fit::choices::Effort;
 pub struct Sampling {
     pub patches: usize,
     pub nodes: usize,
+    /// Of a small segment, they take no more than about one part in this many.
+    pub one_in: usize,
 }
 
 pub struct Budget {
@@ -30,6 +32,8 @@ pub struct Budget {
     /// Rounds of sampling and training, and the iterations in each.
     pub rounds: usize,
     pub context_iterations: usize,
+    /// A segment with fewer bytes of latents than this has less to gain, and trains for less long.
+    pub full_training_bytes: f64,
 }
 
 const FAST: Budget = Budget {
@@ -42,10 +46,12 @@ const FAST: Budget = Budget {
     trial: Sampling {
         patches: 4,
         nodes: 1500,
+        one_in: 4,
     },
     pilot: Sampling {
         patches: 0,
-        nodes: 0,
+        nodes: 1500,
+        one_in: 4,
     },
     metric_nodes: 6000,
     metric_iterations: 200,
@@ -53,6 +59,7 @@ const FAST: Budget = Budget {
     context_shapes: &[],
     rounds: 0,
     context_iterations: 0,
+    full_training_bytes: 250_000.0,
 };
 
 const DEFAULT: Budget = Budget {
@@ -65,10 +72,12 @@ const DEFAULT: Budget = Budget {
     trial: Sampling {
         patches: 6,
         nodes: 1500,
+        one_in: 4,
     },
     pilot: Sampling {
         patches: 8,
         nodes: 1500,
+        one_in: 4,
     },
     metric_nodes: 12_000,
     metric_iterations: 500,
@@ -76,6 +85,7 @@ const DEFAULT: Budget = Budget {
     context_shapes: &[&[12], &[8]],
     rounds: 3,
     context_iterations: 350,
+    full_training_bytes: 250_000.0,
 };
 
 const MAX: Budget = Budget {
@@ -88,10 +98,12 @@ const MAX: Budget = Budget {
     trial: Sampling {
         patches: 8,
         nodes: 1500,
+        one_in: 1,
     },
     pilot: Sampling {
         patches: 8,
         nodes: 6000,
+        one_in: 1,
     },
     metric_nodes: 100_000,
     metric_iterations: 6000,
@@ -105,6 +117,7 @@ const MAX: Budget = Budget {
     context_shapes: &[&[48, 32], &[32, 16], &[16], &[8]],
     rounds: 4,
     context_iterations: 5000,
+    full_training_bytes: 25_000.0,
 };
 
 impl Budget {

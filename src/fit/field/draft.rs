@@ -12,24 +12,25 @@ use super::roles::roles;
 use super::unit::{self, EncodedUnit};
 use crate::codec::field::blocks::{CODED, ZERO};
 use crate::codec::field::{
-    Frame, Guide, Header, Repeats, Segment, Splitting, Tuning, UnitCoder, overlap_little,
+    Frame, Guide, Header, Placement, Repeats, Segment, Splitting, Tuning, UnitCoder, Warp,
+    overlap_little,
 };
 use crate::codec::squeeze::squeeze;
 use crate::codec::{Errors, StoredNetwork};
 use crate::error::Result;
 use crate::fit::choices::Effort;
-use crate::fit::cube::without_strays;
+use crate::fit::cube::placement;
 use crate::fit::original::Original;
 use crate::format::{Version, record};
-use crate::numeric::{Cube, LANES, Position};
+use crate::numeric::{LANES, Position};
 use crate::series::Scalar;
 use crate::series::pieces::Runs;
 
 pub struct Draft {
     pub(super) steps: Vec<Original>,
     pub(super) frames: Vec<Frame>,
-    coordinates: Arc<Vec<[f64; 3]>>,
-    cube: Option<Cube>,
+    pub(super) coordinates: Arc<Vec<[f64; 3]>>,
+    placement: Placement,
     pub(super) positions: Vec<Position>,
     pub(super) roles: Vec<u8>,
     pub(super) windows: Vec<usize>,
@@ -73,19 +74,20 @@ impl Draft {
         steps: Vec<Original>,
         frames: Vec<Frame>,
         coordinates: Arc<Vec<[f64; 3]>>,
+        warp: Option<Warp>,
         effort: Effort,
     ) -> Result<Self> {
         let windows = even_windows(steps.len(), Budget::of(effort).window);
         let node_values = windows[0].next_multiple_of(LANES) * steps[0].components();
-        let cube = without_strays(&coordinates);
-        let positions = Cube::fit_in(cube, &coordinates);
+        let placement = placement(warp, &coordinates);
+        let positions = placement.positions(&coordinates);
         let partition = Partition::new(&positions, node_values, effort);
         let roles = roles(&positions, &partition.blocks, &steps)?;
         Ok(Self {
             steps,
             frames,
             coordinates,
-            cube,
+            placement,
             positions,
             roles,
             windows,
@@ -153,7 +155,7 @@ impl Draft {
             frames: Vec::new(),
             roles: squeeze(&roles),
             pieces: self.pieces.clone(),
-            cube: self.cube,
+            placement: self.placement,
         };
         header.set_frames(&self.frames);
         header

@@ -12,6 +12,7 @@ use crate::codec::field::blocks::{CODED, ZERO};
 use crate::codec::field::{METRIC_OUTPUTS, Scale};
 use crate::error::Result;
 use crate::fit::original::gather;
+use crate::geometry::{outer, trace};
 use crate::numeric::{KdTree, Nearest, Position};
 
 const GRADIENT_NEIGHBOURS: usize = 14;
@@ -20,16 +21,10 @@ const SAMPLED_STEPS: usize = 16;
 /// No direction counts for less than this share, which bounds the anisotropy.
 const FLOOR: f64 = 1e-3;
 
-fn outer(a: Vector, b: Vector) -> Matrix {
-    Matrix::from_cols(a * b.x, a * b.y, a * b.z)
-}
-
-fn trace(matrix: Matrix) -> f64 {
-    matrix.x_axis.x + matrix.y_axis.y + matrix.z_axis.z
-}
-
 fn indices(nearest: &Nearest, place: usize) -> impl Iterator<Item = usize> + Clone {
-    nearest.to(place).map(|neighbour| neighbour.index() as usize)
+    nearest
+        .to(place)
+        .map(|neighbour| neighbour.index() as usize)
 }
 
 fn traceless_logarithm(tensor: Matrix) -> [f32; METRIC_OUTPUTS] {
@@ -120,8 +115,7 @@ impl Known {
             Vector::from_array([0, 1, 2].map(|axis| f64::from(there[axis] - origin[axis])))
         };
         let weighted = |other: usize| offset(other) / offset(other).length_squared();
-        let others = indices(&self.nearest, sample)
-            .filter(|&other| offset(other) != Vector::ZERO);
+        let others = indices(&self.nearest, sample).filter(|&other| offset(other) != Vector::ZERO);
         let add = |sum: Matrix, other: usize| sum + outer(weighted(other), offset(other));
         let inverse = others.clone().fold(Matrix::IDENTITY * 1e-3, add).inverse();
         let mut gradients = vec![Vector::ZERO; self.width];

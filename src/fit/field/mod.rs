@@ -15,4 +15,4 @@ mod unit;
 
 pub use draft::{Draft, Encoded, Steering};
 pub use frames::{fences, frame};
-pub use steering::{trained, untrained};
+pub use steering::{gains_from_its_warp, trained, untrained};

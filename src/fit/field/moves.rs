@@ -67,9 +67,9 @@ pub fn start(effort: Effort, components: usize, anchored: bool) -> Tuning {
         solenoidal: 0.0,
     };
     let mut kernels = vec![
-        kernel(0.6, 2.0, 1e-4),
+        kernel(0.75, 2.0, 1e-4),
+        kernel(1.0, 1.4, 0.03),
         kernel(0.5, 0.7, 0.03),
-        kernel(0.9, 2.0, 1e-4),
         kernel(0.2, 3.0, 1e-5),
         kernel(1.2, 1.0, 1e-3),
     ];
@@ -82,10 +82,11 @@ pub fn start(effort: Effort, components: usize, anchored: bool) -> Tuning {
         neighbours: budget.neighbours,
         kernels,
         tracked: budget.tracked,
-        prior: 0.04,
+        prior: 0.1,
         node_gain: 0.1,
         step_gain: 0.1,
         time_length: 2.0,
         time_nugget: 0.03,
+        lull: 0.3,
     }
 }

@@ -13,8 +13,11 @@ use crate::codec::range_coder::Encoder;
 use crate::error::Result;
 use crate::fit::original::gather;
 use crate::net::Network;
+use crate::numeric::Position;
 use crate::series::Array;
 
+/// A smaller patch is mostly rim, where nodes lack neighbours.
+const LEAST_PATCH_NODES: usize = 400;
 /// Knuth's multiplier, which spreads the patches' seeds.
 const SEED_SPREAD: u32 = 2_654_435_761;
 
@@ -36,13 +39,19 @@ impl Patch {
     }
 
     /// Works out again only as much of the layout as `tuning` changes.
-    fn prepare(&mut self, draft: &Draft, tuning: &Tuning, metric: Option<&Network>) {
+    fn prepare(
+        &mut self,
+        positions: &[Position],
+        roles: &[u8],
+        tuning: &Tuning,
+        metric: Option<&Network>,
+    ) {
         let has_same_order = |before: &Tuning| {
             before.anchored == tuning.anchored && before.neighbours == tuning.neighbours
         };
         let before = self.made_for.replace(tuning.clone()).filter(has_same_order);
         if before.is_none() {
-            self.layout = Layout::ordered(&draft.positions, &self.nodes, &draft.roles, tuning);
+            self.layout = Layout::ordered(positions, &self.nodes, roles, tuning);
         }
         if before.is_none_or(|before| before.kernels != tuning.kernels) {
             self.layout.solve(tuning, metric);
@@ -85,6 +94,7 @@ pub struct Trial {
 
 pub struct Patches<'a> {
     draft: &'a Draft,
+    positions: &'a [Position],
     patches: Vec<Patch>,
     metric: Option<Network>,
     /// The number of values coded in all patches.
@@ -108,9 +118,11 @@ fn regions(draft: &Draft, nodes: usize) -> Vec<Vec<u32>> {
 impl<'a> Patches<'a> {
     /// Spreads the patches over the mesh and the windows.
     pub fn new(draft: &'a Draft, sampling: Sampling, metric: Option<Network>) -> Result<Self> {
-        let regions = regions(draft, sampling.nodes);
+        let share_of = |all: usize| all.div_ceil(sampling.one_in);
+        let nodes = share_of(draft.roles.len()).clamp(LEAST_PATCH_NODES, sampling.nodes);
+        let regions = regions(draft, nodes);
         let windows = &draft.windows;
-        let count = sampling.patches.min(regions.len() * windows.len());
+        let count = share_of(regions.len() * windows.len()).min(sampling.patches);
         let patch = |index: usize| {
             let region = (2 * index + 1) * regions.len() / (2 * count);
             let window = if count > regions.len() {
@@ -136,10 +148,18 @@ impl<'a> Patches<'a> {
         let values = patches.iter().map(|patch| patch.coded_values(draft)).sum();
         Ok(Self {
             draft,
+            positions: &draft.positions,
             patches,
             metric,
             values,
         })
+    }
+
+    pub fn move_to(&mut self, positions: &'a [Position]) {
+        self.positions = positions;
+        for patch in &mut self.patches {
+            patch.made_for = None;
+        }
     }
 
     pub fn set_metric(&mut self, metric: Option<Network>) {
@@ -171,7 +191,7 @@ impl<'a> Patches<'a> {
         let metric = self.metric.as_ref();
         let values = self.values.max(1) as f64;
         let code = |(index, patch): (usize, &mut Patch)| {
-            patch.prepare(draft, tuning, metric);
+            patch.prepare(self.positions, &draft.roles, tuning, metric);
             let seed = (seed as u32)
                 .wrapping_add(index as u32)
                 .wrapping_mul(SEED_SPREAD);

@@ -12,6 +12,7 @@ use crate::codec::StoredNetwork;
 use crate::codec::field::{CONTEXT_INPUTS, CONTEXT_OUTPUTS, METRIC_OUTPUTS, SAMPLE_WIDTH, Tuning};
 use crate::error::{ErrorKind, Result};
 use crate::fit::choices::{Effort, Fitter, SteeringNetwork};
+use crate::fit::cube::placement;
 use crate::format::record;
 use crate::net::{Activation, Architecture, Network};
 use crate::train::{Loss, Plan, Samples};
@@ -21,6 +22,8 @@ const BATCH: usize = 512;
 const BYTES_PER_WEIGHT: f64 = 25.0;
 /// A move is taken if it leaves less than this share of the bytes.
 const WORTHWHILE: f64 = 0.998;
+/// A warp must do better, since patches that are compact under it favour it.
+const WORTH_A_WARP: f64 = 0.95;
 const METRIC_OMEGA: f32 = 30.0;
 const METRIC_RATE: f64 = 0.004;
 /// In the first round. Each later one takes less.
@@ -34,6 +37,16 @@ pub fn untrained(draft: &Draft, effort: Effort) -> Steering {
         tuning: Some(moves::start(effort, draft.components(), false)),
         ..Steering::default()
     }
+}
+
+/// Whether the draft codes clearly smaller than it would with its nodes where they really are.
+pub fn gains_from_its_warp(draft: &Draft, effort: Effort) -> Result<bool> {
+    let tuning = moves::start(Effort::Fast, draft.components(), draft.can_anchor());
+    let unwarped = placement(None, &draft.coordinates).positions(&draft.coordinates);
+    let mut patches = Patches::new(draft, Budget::of(effort).trial, None)?;
+    let with_warp = patches.estimate(&tuning);
+    patches.move_to(&unwarped);
+    Ok(with_warp < WORTH_A_WARP * patches.estimate(&tuning))
 }
 
 pub fn trained(draft: &Draft, fitter: Fitter) -> Result<Steering> {
@@ -114,6 +127,14 @@ impl Search<'_> {
             .transpose()
     }
 
+    /// This segment's share of the `most` iterations or rounds.
+    fn scaled(&self, most: usize) -> usize {
+        let share = (self.bytes / self.budget.full_training_bytes)
+            .sqrt()
+            .min(1.0);
+        ((most as f64 * share).round() as usize).max(1)
+    }
+
     /// Whether training converged. If not, we do without: it costs bytes, never the bound.
     fn train(&self, network: &mut Network, samples: Samples, plan: &Plan) -> Result<bool> {
         let samples = samples.shuffled(self.fitter.seed);
@@ -175,7 +196,7 @@ impl Search<'_> {
         };
         let plan = Plan::new(
             Loss::MeanSquared,
-            self.budget.metric_iterations,
+            self.scaled(self.budget.metric_iterations),
             BATCH,
             METRIC_RATE,
         );
@@ -204,6 +225,8 @@ impl Search<'_> {
             context_iterations,
             ..
         } = *self.budget;
+        let context_iterations = self.scaled(context_iterations);
+        let rounds = self.scaled(rounds);
         let metric = metric.map(StoredNetwork::load).transpose()?;
         let mut patches = Patches::new(self.draft, pilot, metric)?;
         let rows = (context_iterations * BATCH / 2).min(MOST_CONTEXT_ROWS);

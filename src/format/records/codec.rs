@@ -3,7 +3,8 @@
 use super::pieces::{from_gaps, to_gaps};
 use crate::codec::exact::{Chunk, Data, Method, Streams};
 use crate::codec::field::{
-    CoordinateMap, CoordinateNetwork, Exceptions, Header, Kernel, Splitting, Tuning, Unit,
+    CoordinateMap, CoordinateNetwork, Exceptions, Header, Kernel, Placement, Splitting, Tuning,
+    Unit,
 };
 use crate::codec::mesh::{Joined, StoredCells, StoredList, StoredPoints, Stretch};
 use crate::codec::{Bound, Errors};
@@ -104,9 +105,10 @@ impl Record for Header {
         self.context.write(out);
         self.frames.write(out);
         self.roles.write(out);
-        if !self.pieces.is_empty() || self.cube.is_some() {
-            Vec::from_iter(self.pieces.iter().map(|runs| to_gaps(runs))).write(out);
-            self.cube.write(out);
+        Vec::from_iter(self.pieces.iter().map(|runs| to_gaps(runs))).write(out);
+        self.placement.write(out);
+        if let Some(tuning) = &self.tuning {
+            tuning.lull.write(out);
         }
     }
 
@@ -123,12 +125,16 @@ impl Record for Header {
             frames: cursor.read()?,
             roles: cursor.read()?,
             pieces: Vec::new(),
-            cube: None,
+            placement: Placement::default(),
         };
+        // Version 1's headers end here, and merged archives keep them.
         if !cursor.is_at_end() {
             let pieces: Vec<Vec<_>> = cursor.read()?;
             header.pieces = pieces.iter().map(|gaps| from_gaps(gaps)).collect();
-            header.cube = cursor.read()?;
+            header.placement = cursor.read()?;
+            if let Some(tuning) = &mut header.tuning {
+                tuning.lull = cursor.read()?;
+            }
         }
         Ok(header)
     }
@@ -143,8 +149,10 @@ record!(Tuning {
     node_gain,
     step_gain,
     time_length,
-    time_nugget
+    time_nugget;
+    lull
 });
+record!(Placement { warp, cube });
 record!(Kernel {
     anisotropy,
     length,

@@ -153,7 +153,9 @@ impl Candidates {
     #[inline(always)]
     pub fn choice_of(&self, point: u32) -> usize {
         let mut points = self.points[..self.count].iter();
-        points.position(|&other| other == point).unwrap_or(self.count)
+        points
+            .position(|&other| other == point)
+            .unwrap_or(self.count)
     }
 
     /// The point that `choice` stands for, if any. The last candidate takes its place.

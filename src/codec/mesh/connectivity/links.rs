@@ -57,7 +57,10 @@ impl Links {
     /// Each point, with the cells shared.
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = (u32, u8)> {
-        self.points().iter().copied().zip(self.cells.iter().copied())
+        self.points()
+            .iter()
+            .copied()
+            .zip(self.cells.iter().copied())
     }
 
     #[inline(always)]
