@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::document::Document;
-use super::loaded::Loaded;
+use super::loaded::{Loaded, LoadedFile};
 use super::record::{FileRecord, VtkRecord};
 use super::series_reader::SeriesReader;
 use super::timeline::Entry;
@@ -63,8 +63,15 @@ fn read_all(
     judge: &mut dyn Judge,
 ) -> Result<()> {
     let mut joiner = Joiner::default();
+    // A file of many steps comes once for each, and its outline is as long as they are many.
+    let mut verdicts = HashMap::new();
     let unreadable = reader.for_each_batch(|batch| {
-        for loaded in batch {
+        for mut loaded in batch {
+            loaded.files.retain(|original| {
+                let name = &*original.entry.name;
+                let check = || has_stored_outline(original, record, files[name], judge);
+                *verdicts.entry(name).or_insert_with(check)
+            });
             show(&loaded, record, files, &mut joiner, judge)?;
         }
         Ok(())
@@ -73,6 +80,22 @@ fn read_all(
         judge.note_difference(&file.name, file.cause.to_string());
     }
     Ok(())
+}
+
+/// Tells the `judge` if it has not.
+fn has_stored_outline(
+    original: &LoadedFile,
+    record: &VtkRecord,
+    file: &FileRecord,
+    judge: &mut dyn Judge,
+) -> bool {
+    let is_same = file.tracks.len() == original.pieces.len()
+        && record.outline(file).says_the_same_as(&original.outline);
+    if !is_same {
+        let difference = "its arrays, or their names, types or attributes, are not the stored ones";
+        judge.note_difference(&file.name, difference.into());
+    }
+    is_same
 }
 
 fn show(
@@ -85,13 +108,6 @@ fn show(
     let mut by_track = BTreeMap::<usize, Vec<Original>>::new();
     for original in &loaded.files {
         let file = files[&*original.entry.name];
-        let has_same_pieces = file.tracks.len() == original.pieces.len();
-        if !record.outline(file).says_the_same_as(&original.outline) || !has_same_pieces {
-            let difference =
-                "its arrays, or their names, types or attributes, are not the stored ones";
-            judge.note_difference(&file.name, difference.into());
-            continue;
-        }
         let mut cuts = record.cuts(file).into_iter();
         for (step, &track) in original.pieces.iter().zip(&file.tracks) {
             by_track.entry(track).or_default().push(Original {

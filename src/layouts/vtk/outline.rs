@@ -89,6 +89,11 @@ impl Outline {
         self.nodes.iter().filter_map(|node| node.slot.as_ref())
     }
 
+    /// In a file that holds many steps, the one that the array at `node` belongs to.
+    pub fn step_of(&self, node: usize) -> Option<i64> {
+        self.nodes[node].slot.as_ref()?.step
+    }
+
     /// Drops the nodes that `keep` refuses, and all beneath them.
     pub fn retain(&mut self, mut keep: impl FnMut(&Node) -> bool) {
         let mut dropped_depth = None;

@@ -20,7 +20,7 @@ pub struct Piece {
     pub extent: Option<[i64; 6]>,
     /// The points of an image, which has no array of them.
     pub lattice: Option<Lattice>,
-    /// Geometry and data, each with its node in the outline.
+    /// Geometry and data, each with its node in the outline. A document keeps them sorted by step.
     pub arrays: Vec<(usize, Payload)>,
     /// The cells of a legacy file, which are not laid out as arrays.
     pub lists: Topology,

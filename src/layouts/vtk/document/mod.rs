@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
 pub use meshes::MeshMemo;
 use rayon::prelude::*;
 
@@ -78,11 +79,16 @@ impl Document {
 
     /// In a file of many steps, arrays with no step of their own are part of every one.
     fn arrays(&self, piece: usize, number: i64) -> impl Iterator<Item = (&Slot, &Payload)> {
-        self.pieces[piece]
-            .arrays
+        let arrays = &self.pieces[piece].arrays;
+        let of_step = |step: Option<i64>| {
+            let start = arrays.partition_point(|(node, _)| self.outline.step_of(*node) < step);
+            let end = arrays.partition_point(|(node, _)| self.outline.step_of(*node) <= step);
+            &arrays[start..end]
+        };
+        of_step(None)
             .iter()
+            .merge_by(of_step(Some(number)), |a, b| a.0 < b.0)
             .filter_map(|(node, payload)| Some((self.outline.nodes[*node].slot.as_ref()?, payload)))
-            .filter(move |(slot, _)| slot.step.is_none_or(|step| step == number))
     }
 
     fn decode(&self, slot: &Slot, payload: &Payload) -> Result<Arc<Array>> {

@@ -13,6 +13,7 @@ impl Document {
     pub fn split_into_steps(&mut self) {
         if !self.outline.lists_time_steps() {
             self.steps = step_suffix::split(&mut self.outline);
+            self.sort_arrays();
             return;
         }
         let Some(unsplit) = self.split_by_time_step() else {
@@ -32,6 +33,16 @@ impl Document {
             self.split_by_time_step();
         } else {
             self.steps = step_suffix::split_like(&mut self.outline, stored);
+            self.sort_arrays();
+        }
+    }
+
+    /// So that a step's arrays are found without a look at all the others.
+    fn sort_arrays(&mut self) {
+        for piece in &mut self.pieces {
+            piece
+                .arrays
+                .sort_by_key(|(node, _)| self.outline.step_of(*node));
         }
     }
 
@@ -47,10 +58,12 @@ impl Document {
             (number, time.filter(|time: &f64| time.is_finite()))
         };
         self.steps = outline.step_numbers().into_iter().map(with_time).collect();
-        Some((
+        let unsplit = (
             replace(&mut self.outline, outline),
             replace(&mut self.pieces, pieces),
-        ))
+        );
+        self.sort_arrays();
+        Some(unsplit)
     }
 
     /// Whether no more happens to the piece's mesh between steps than that listed points move.
