@@ -1,7 +1,9 @@
-//! The memory and the scratch folder of a command that decodes values.
+//! The memory and the scratch folder of a command that codes or decodes values.
 
 use std::path::{Path, PathBuf};
 
+use crate::Result;
+use crate::disk::Scratch;
 use crate::options::OpenOptions;
 
 #[derive(clap::Args)]
@@ -11,17 +13,7 @@ pub struct Budget {
     memory: u32,
     /// The folder for what does not fit in memory [default: beside the output, or else the archive]
     #[arg(long, value_name = "DIR")]
-    scratch: Option<PathBuf>,
-}
-
-#[cfg(unix)]
-fn can_write_in(folder: &Path) -> bool {
-    rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()
-}
-
-#[cfg(not(unix))]
-fn can_write_in(folder: &Path) -> bool {
-    tempfile::tempfile_in(folder).is_ok()
+    pub scratch: Option<PathBuf>,
 }
 
 /// `path` if it is a folder, or else the nearest that it is in. If that cannot be written, the
@@ -34,14 +26,34 @@ fn folder_near(path: &Path) -> PathBuf {
     }
 }
 
+#[cfg(unix)]
+fn can_write_in(folder: &Path) -> bool {
+    rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
+#[cfg(not(unix))]
+fn can_write_in(folder: &Path) -> bool {
+    Scratch::try_folder(folder).is_ok()
+}
+
 impl Budget {
+    pub fn bytes(&self) -> usize {
+        (self.memory as usize) << 20
+    }
+
     /// Unless a folder was named, scratch files go `beside` this path, which need not exist yet.
-    pub fn options(&self, beside: &Path) -> OpenOptions {
-        let scratch = self.scratch.clone();
-        OpenOptions {
-            cache_bytes: (self.memory as usize) << 20,
-            scratch: Some(scratch.unwrap_or_else(|| folder_near(beside))),
+    pub fn options(&self, beside: &Path) -> Result<OpenOptions> {
+        let scratch = match &self.scratch {
+            Some(folder) => {
+                Scratch::try_folder(folder)?;
+                folder.clone()
+            }
+            None => folder_near(beside),
+        };
+        Ok(OpenOptions {
+            cache_bytes: self.bytes(),
+            scratch: Some(scratch),
             ..OpenOptions::default()
-        }
+        })
     }
 }

@@ -11,6 +11,7 @@ use crate::{Options, Result, StepRange};
 use clap::builder::BoolishValueParser;
 use indicatif::ProgressBar;
 
+use super::budget::Budget;
 use super::choices::one_of;
 use super::screen::{self, Warnings};
 use super::settings::NetworkArguments;
@@ -70,12 +71,8 @@ pub struct Arguments {
     /// Leave out files and folders that match, such as '*.log' or 'restart/stFile_*'. May be repeated
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// About how much input to hold at once. The rest waits in a scratch file
-    #[arg(long, value_name = "MB", default_value_t = 512, value_parser = clap::value_parser!(u32).range(1..))]
-    memory: u32,
-    /// The folder for the scratch file [default: that of the output]
-    #[arg(long, value_name = "DIR")]
-    scratch: Option<PathBuf>,
+    #[command(flatten)]
+    budget: Budget,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -103,8 +100,8 @@ impl Arguments {
             attach: self.attach.clone(),
             attach_rest: self.attach_rest,
             exclude: self.exclude.clone(),
-            memory: (self.memory as usize) << 20,
-            scratch: self.scratch.clone(),
+            memory: self.budget.bytes(),
+            scratch: self.budget.scratch.clone(),
             overwrite: self.output.force,
             ..Options::default()
         };

@@ -66,7 +66,7 @@ fn stored_spellings(archive: &Archive, mut given: Vec<String>) -> Vec<String> {
 pub fn run(arguments: Arguments) -> Result<()> {
     let archive = arguments.source.open(OpenOptions {
         salvage: arguments.salvage,
-        ..arguments.budget.options(&arguments.output)
+        ..arguments.budget.options(&arguments.output)?
     })?;
     let bar = progress::bar("restoring");
     let options = RestoreOptions {

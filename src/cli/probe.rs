@@ -50,7 +50,7 @@ fn parse_point(text: &str) -> Result<[f64; 3], &'static str> {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let archive = arguments
         .source
-        .open(arguments.budget.options(&arguments.output.path))?;
+        .open(arguments.budget.options(&arguments.output.path)?)?;
     let track = match (&arguments.track, arguments.fields.first()) {
         (None, Some(field)) => archive.field(None, field)?.track(),
         (name, _) => archive.track(name.as_deref())?,

@@ -110,7 +110,7 @@ struct File {
 pub fn run(arguments: Arguments) -> Result<()> {
     let archive = arguments
         .source
-        .open(arguments.budget.options(&arguments.output.path))?;
+        .open(arguments.budget.options(&arguments.output.path)?)?;
     let work = || report(&archive, &arguments.options());
     let report = progress::while_decoding("reading", &archive, work)?;
 

@@ -84,7 +84,7 @@ fn anatomy(arguments: &Arguments) -> Result<()> {
 fn results(arguments: &Arguments) -> Result<()> {
     let archive = arguments.source.open(OpenOptions {
         salvage: true,
-        ..arguments.budget.options(&arguments.source.archive)
+        ..arguments.budget.options(&arguments.source.archive)?
     })?;
     // Comparing comes first, since it checks all that it decodes. Damage overrules its outcome.
     let comparison = (!arguments.against.is_empty()).then(|| compare(&archive, arguments));

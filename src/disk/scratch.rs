@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::{Context, Result, ensure};
+use crate::error::{Context, Result, ensure, error};
 
 /// Any number of threads may use it at once.
 pub struct Scratch {
@@ -52,6 +52,18 @@ fn in_scratch<T>(result: io::Result<T>, folder: &Path) -> Result<T> {
 }
 
 impl Scratch {
+    /// Fails unless one can be made in `folder`, so that no long job finds that out halfway.
+    pub fn try_folder(folder: &Path) -> Result<()> {
+        let unusable = |cause| {
+            error!(
+                Usage,
+                "{}: it cannot hold scratch files: {cause}",
+                folder.display()
+            )
+        };
+        tempfile::tempfile_in(folder).map(drop).map_err(unusable)
+    }
+
     pub fn create(folder: &Path) -> Result<Self> {
         Ok(Self {
             file: in_scratch(tempfile::tempfile_in(folder), folder)?,

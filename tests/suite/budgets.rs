@@ -190,16 +190,23 @@ fn a_scratch_folder_is_used_only_where_it_is_needed_and_given() {
     assert!(cost(&bytes, &without, in_one_pass).0 == expected);
     assert!(cost(&bytes, &without, one_by_one).0 == expected);
 
-    scratch.run("decompress a.nrf -o roomy --scratch missing");
-    scratch.run("decompress a.nrf -o one --memory 1 --steps 40:40 --scratch missing");
-    scratch.run("verify a.nrf --memory 1 --scratch missing");
+    let nowhere = |bytes| with!(budget(bytes), scratch = Some(scratch.path("missing")));
+    assert!(cost(&bytes, &nowhere(BUDGETS[3]), in_one_pass).0 == expected);
+    let tight = Archive::from_bytes(bytes, &nowhere(BUDGETS[1])).unwrap();
+    assert!(nrf::verify(&tight).unwrap().is_empty());
+    assert!(tight.read(fields(&tight)[0], 40).is_ok());
+    let pass = tight.for_each_step(&fields(&tight), &Vec::from_iter(0..STEPS), |_, _| Ok(()));
+    assert!(pass.unwrap_err().to_string().contains("--scratch"));
+
+    for command in [
+        "verify a.nrf",
+        "decompress a.nrf -o no",
+        "compress in -o no.nrf",
+    ] {
+        let words = ["a.nrf: it cannot hold scratch files"];
+        scratch.fails(&format!("{command} --scratch a.nrf"), 2, &words);
+    }
     scratch.write("two.nrf", &*TWO_BLOCKS);
-    let words = ["missing", "--scratch"];
-    scratch.fails(
-        "decompress two.nrf -o no --memory 1 --scratch missing",
-        1,
-        &words,
-    );
     scratch.run("decompress two.nrf -o new/out --memory 1");
     assert_eq!(scratch.list("new").len(), 5);
     scratch.run("verify a.nrf --against in --memory 1");

@@ -240,5 +240,10 @@ fn steps_that_outgrow_memory_give_the_same_archive_through_a_scratch_file() {
 
     let nowhere = with!(Options::default(), scratch = Some(scratch.path("none")));
     let refusal = nrf::compress_steps(steps.into_iter().map(Ok), &scratch.path("b.nrf"), &nowhere);
-    assert!(refusal.unwrap_err().to_string().contains("scratch folder"));
+    assert!(
+        refusal
+            .unwrap_err()
+            .to_string()
+            .contains("cannot hold scratch files")
+    );
 }

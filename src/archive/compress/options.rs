@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use crate::cancel::Cancel;
 use crate::codec::Bound;
+use crate::disk::Scratch;
 use crate::error::{Error, Result, bail, ensure};
 use crate::fit::{Effort, Settings, SteeringNetwork};
 use crate::net::Model;
@@ -199,12 +200,7 @@ impl Options {
 
     pub(super) fn validate(&self) -> Result<()> {
         if let Some(folder) = &self.scratch {
-            ensure!(
-                folder.is_dir(),
-                Usage,
-                "{}: the scratch folder does not exist",
-                folder.display()
-            );
+            Scratch::try_folder(folder)?;
         }
         self.validate_bound(self.bound)?;
         for (_, bound) in &self.named_bounds {
