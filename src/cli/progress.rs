@@ -1,16 +1,24 @@
 //! A progress bar, shown only on a terminal.
 
+use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Archive;
 use crate::options::Event;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
+
+/// Nothing until there is a pace to go by.
+fn time_left(state: &ProgressState, out: &mut dyn Write) {
+    if state.pos() > 0 {
+        let _ = write!(out, "{:#} left", HumanDuration(state.eta()));
+    }
+}
 
 pub fn bar(task: &'static str) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}%  {eta} left  {msg}")
-            .expect("the template is well formed");
+    let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}%  {left}  {msg}")
+        .expect("the template is well formed")
+        .with_key("left", time_left);
     ProgressBar::new(1)
         .with_style(style)
         .with_prefix(task)
@@ -41,6 +49,8 @@ pub fn of_decoding_and_files(
     bar: &ProgressBar,
     archive: &Archive,
 ) -> Arc<dyn Fn(usize, usize) + Send + Sync> {
+    let task = bar.prefix();
+    bar.set_prefix("decoding");
     let counts_files = Arc::new(AtomicBool::new(false));
     let (is_over, show) = (counts_files.clone(), of_files(bar));
     archive.observe(Arc::new(move |done, total| {
@@ -52,6 +62,7 @@ pub fn of_decoding_and_files(
     Arc::new(move |done, total| {
         show(done, total);
         if !counts_files.swap(true, Ordering::Relaxed) {
+            bar.set_prefix(task.clone());
             bar.reset_eta();
         }
     })
