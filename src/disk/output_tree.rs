@@ -214,7 +214,7 @@ impl OutputTree {
             if stored.is_locked() {
                 unlocked.extend(Unlocked::new(&path));
             }
-            let attributes = Some(stored).filter(|_| takes_attributes);
+            let attributes = takes_attributes.then_some(stored);
             folders.push((path, attributes.unwrap_or_default()));
         }
         for (index, name) in names.iter().enumerate() {

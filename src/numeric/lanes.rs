@@ -19,8 +19,8 @@ impl Lanes {
     pub fn from_fn(mut value: impl FnMut(usize) -> f32) -> Self {
         super::simd::keep_loop_scalar();
         let mut out = Self::ZERO;
-        for lane in 0..LANES {
-            out.0[lane] = value(lane);
+        for (lane, place) in out.0.iter_mut().enumerate() {
+            *place = value(lane);
         }
         out
     }
@@ -75,8 +75,8 @@ impl Lanes {
     #[inline(always)]
     pub fn are_all_under(self, limit: f32) -> bool {
         let mut under = 0;
-        for lane in 0..LANES {
-            under += u32::from(self.0[lane] < limit);
+        for value in self.0 {
+            under += u32::from(value < limit);
         }
         under == LANES as u32
     }

@@ -110,6 +110,10 @@ impl TensorOperations<'_> {
         };
         let resolution = per_level(&|level| levels[level].resolution);
         let mut corners = None;
+        #[expect(
+            clippy::needless_range_loop,
+            reason = "it indexes every level's strides"
+        )]
         for axis in 0..inputs {
             let stride = per_level(&|level| levels[level].strides[axis]).int();
             let shifted = x.clone().narrow(1, axis, 1).clamp(-1.0, 1.0) + 1.0;

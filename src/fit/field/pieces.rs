@@ -68,6 +68,10 @@ fn mark_strays(
 ) {
     let ranks = &coder.layout.ranks;
     let components = step.components();
+    #[expect(
+        clippy::needless_range_loop,
+        reason = "it indexes every piece's extremes"
+    )]
     for component in 0..components {
         let mut values = step.column(component);
         let mut strays = Vec::new();
