@@ -24,7 +24,7 @@ fn kind_beneath(cell_type: u8) -> Option<CellKind> {
     }
 }
 
-fn straightened(cell_type: u8, nodes: &[u32]) -> Option<(CellKind, Vec<u32>)> {
+pub(super) fn straightened(cell_type: u8, nodes: &[u32]) -> Option<(CellKind, Vec<u32>)> {
     match kind_beneath(cell_type) {
         Some(kind) => Some((kind, nodes.get(..kind.corners())?.to_vec())),
         None => CellKind::of(cell_type, nodes),

@@ -57,7 +57,7 @@ pub fn locate(cells: &CellList, positions: &[[f64; 3]], points: &[[f64; 3]]) -> 
             if let Some(weights) = cell.weights_at(point) {
                 locations[at] = Location::Inside {
                     cell: index,
-                    weights: cell.nodes.into_iter().zip(weights).collect(),
+                    weights: cell.into_nodes().into_iter().zip(weights).collect(),
                 };
             }
         }

@@ -38,7 +38,7 @@ impl Gauge {
         let scaled = gradients.into_iter().map(|gradient| gradient * viscosity);
         Ok(Self {
             normal: facet.area.normalize_or_zero(),
-            gradients: cell.nodes.into_iter().zip(scaled).collect(),
+            gradients: cell.into_nodes().into_iter().zip(scaled).collect(),
         })
     }
 }

@@ -162,7 +162,15 @@ impl Array {
         })
     }
 
-    /// The same, with no copy where they are doubles already.
+    /// Every value, cast by way of a double.
+    pub(crate) fn to_f32(&self) -> Vec<f32> {
+        with_element!(self.scalar, T => {
+            let values = self.bytes.as_chunks().0.iter();
+            values.map(|&bytes| T::from_le_bytes(bytes) as f64 as f32).collect()
+        })
+    }
+
+    /// Every value as a double, with no copy where they are such already.
     pub(crate) fn as_f64(&self) -> Cow<'_, [f64]> {
         match bytemuck::try_cast_slice(&self.bytes) {
             Ok(values) if self.scalar == Scalar::Float64 && cfg!(target_endian = "little") => {

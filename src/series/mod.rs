@@ -26,7 +26,7 @@ pub use mesh::Mesh;
 pub use points::{Lattice, Points};
 pub use polyhedra::Polyhedra;
 pub use scalar::{Element, Scalar};
-pub use step::{FieldKey, GHOST_ARRAY, Place, Step};
+pub use step::{FieldKey, GHOST_ARRAY, MOTION_NAME, Place, Step};
 pub use step_range::StepRange;
 pub use topology::{CellArray, CellGroup, Topology};
 

@@ -105,6 +105,13 @@ impl Polyhedra {
         self.face_starts.push(self.nodes.len() as i64);
     }
 
+    /// The points of each face of a cell of an unstructured grid.
+    pub(crate) fn faces_of(&self, cell: usize) -> impl Iterator<Item = &[i64]> {
+        let faces = self.cell_starts[cell] as usize..=self.cell_starts[cell + 1] as usize;
+        let ends = self.face_starts[faces].array_windows();
+        ends.map(|&[start, end]| &self.nodes[start as usize..end as usize])
+    }
+
     /// As streams, which every version of VTK reads.
     pub(crate) fn to_streams(&self) -> FaceLists {
         let mut streams = Vec::new();

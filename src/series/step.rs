@@ -13,6 +13,8 @@ use crate::error::{Result, ensure};
 
 /// The array that marks the points and cells which a piece only borrows. It is part of what a mesh means.
 pub const GHOST_ARRAY: &str = "vtkGhostType";
+/// The name of the field that holds a mesh's points at the steps where they have moved.
+pub const MOTION_NAME: &str = "Points";
 
 /// What an array's tuples belong to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
