@@ -61,6 +61,8 @@ pub struct Origin {
     pub last: Option<i64>,
     /// An image's integers are measurements, and may be bounded.
     pub is_image: bool,
+    /// Whether the same step of a volume is to follow, which it should be coded with.
+    pub is_patch: bool,
 }
 
 /// Takes steps, in ascending order within each series.

@@ -26,7 +26,7 @@ pub fn compress_steps(
     let mut push = |step: Step, is_last: bool| {
         let origin = Origin {
             last: is_last.then_some(step.number),
-            is_image: false,
+            ..Origin::default()
         };
         if options.steps.contains(step.number) {
             in_default_mode(|| compressor.push(vec![(origin, step)], 1))?;

@@ -5,15 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::catalog::Catalog;
 use super::document::Document;
 use super::files::VtkFiles;
+use super::parties::parties;
 use super::record::KIND;
 use super::recorder::Recorder;
-use super::series_reader::SeriesReader;
+use super::series_reader::{Pass, SeriesReader, Unreadable};
 use crate::disk::Inventory;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::Version;
-use crate::layouts::reading::{Claim, Finding, Layout, ReadRequest, Reading, StepSink, Survey};
+use crate::layouts::reading::{
+    Claim, Finding, Layout, Origin, ReadRequest, Reading, StepSink, Survey,
+};
 use crate::layouts::stored::Files;
 use crate::series::StepRange;
+
+/// Series that are read together take turns of this many steps, which is a window.
+const TURN_STEPS: usize = 32;
 
 pub struct Vtk;
 
@@ -38,6 +44,46 @@ impl Layout for Vtk {
 fn field_names(document: &Document) -> impl Iterator<Item = String> {
     let keys = document.outline.slots().filter_map(|slot| slot.key());
     keys.map(|key| key.name.clone())
+}
+
+impl Catalog {
+    /// Reads the series at these indices in turns. Stops at a file of many steps that turns out to
+    /// be damaged, and returns it with its series.
+    fn read_party(
+        &self,
+        party: &[usize],
+        request: ReadRequest,
+        recorder: &mut Recorder,
+        unreadable: &mut BTreeMap<String, Error>,
+    ) -> Result<Option<(usize, Unreadable)>> {
+        let open = |&index: &usize| SeriesReader::new(&self.series[index], request.steps);
+        let readers = party.iter().map(|index| open(index).within(request.memory));
+        let readers: Vec<_> = readers.collect();
+        let origin = |(place, reader): (usize, &SeriesReader)| Origin {
+            last: request.needs_last.then(|| reader.last()).flatten(),
+            is_patch: place + 1 < party.len(),
+            ..Origin::default()
+        };
+        let origins: Vec<_> = readers.iter().enumerate().map(origin).collect();
+        let mut passes: Vec<_> = readers.iter().map(SeriesReader::start).collect();
+        let turn = if party.len() > 1 {
+            TURN_STEPS
+        } else {
+            usize::MAX
+        };
+        while !passes.iter().all(Pass::is_over) {
+            for ((pass, &origin), &index) in passes.iter_mut().zip(&origins).zip(party) {
+                let name = &self.series[index].name;
+                for file in pass.read(turn, |batch| recorder.push(name, origin, batch))? {
+                    if pass.reader.is_combined() {
+                        return Ok(Some((index, file)));
+                    }
+                    unreadable.insert(file.name, file.cause);
+                }
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Finding for Catalog {
@@ -95,18 +141,15 @@ impl Finding for Catalog {
     fn read(&mut self, request: ReadRequest, sink: &mut dyn StepSink) -> Result<Reading> {
         let mut recorder = Recorder::new(sink);
         let mut unreadable = BTreeMap::new();
-        for (index, series) in self.series.iter().enumerate() {
-            let reader = SeriesReader::new(series, request.steps).within(request.memory);
-            let last = request.needs_last.then(|| reader.last()).flatten();
-            for file in reader.for_each_batch(|batch| recorder.push(&series.name, last, batch))? {
-                if reader.is_combined() {
-                    self.series.remove(index);
-                    self.claims.insert(file.name, Claim::Unreadable(file.cause));
-                    return Ok(Reading::StartAgain);
-                }
-                unreadable.insert(file.name, file.cause);
+        for party in parties(&self.series) {
+            if let Some((index, file)) =
+                self.read_party(&party, request, &mut recorder, &mut unreadable)?
+            {
+                self.series.remove(index);
+                self.claims.insert(file.name, Claim::Unreadable(file.cause));
+                return Ok(Reading::StartAgain);
             }
-            recorder.sink.end_series()?;
+            recorder.end_series()?;
             if recorder.sink.has_enough() {
                 break;
             }

@@ -21,6 +21,7 @@ mod loaded;
 mod naming;
 mod numbers;
 mod outline;
+mod parties;
 mod piece;
 mod record;
 mod recorder;

@@ -1,5 +1,7 @@
 //! Passes steps on, each joined from its pieces, and notes the files that they came from.
 
+use std::collections::HashMap;
+
 use super::Format;
 use super::files::{NewFile, VtkFiles};
 use super::loaded::Loaded;
@@ -13,7 +15,8 @@ pub struct Recorder<'a> {
     pub sink: &'a mut dyn StepSink,
     pub files: VtkFiles,
     pub stamps: Vec<Stamp>,
-    joiner: Joiner,
+    /// For each series that is being read.
+    joiners: HashMap<String, Joiner>,
 }
 
 /// Pieces that are not one mesh are the series `name`, `name#2` and so on.
@@ -31,7 +34,7 @@ impl<'a> Recorder<'a> {
             sink,
             files: VtkFiles::default(),
             stamps: Vec::new(),
-            joiner: Joiner::default(),
+            joiners: HashMap::new(),
         }
     }
 
@@ -40,19 +43,20 @@ impl<'a> Recorder<'a> {
         let pieces = loaded.pieces();
         // A file has one cut for each piece, which need not fit all of its steps.
         let can_join = pieces.len() > 1 && !loaded.files[0].outline.is_combined();
-        match can_join.then(|| self.joiner.join(&pieces)).flatten() {
+        let joiner = self.joiners.entry(series.into()).or_default();
+        match can_join.then(|| joiner.join(&pieces)).flatten() {
             Some(joined) => (vec![joined.step.in_series(series)], joined.cuts),
             None => (apart(series, &pieces), Vec::new()),
         }
     }
 
-    pub fn push(&mut self, series: &str, last: Option<i64>, batch: Vec<Loaded>) -> Result<()> {
+    pub fn push(&mut self, series: &str, origin: Origin, batch: Vec<Loaded>) -> Result<()> {
         let mut steps = Vec::new();
         let mut all_cuts = Vec::new();
         for loaded in &batch {
             let origin = Origin {
-                last,
                 is_image: loaded.files[0].outline.format == Format::Png,
+                ..origin
             };
             let (own_steps, cuts) = self.steps_of(series, loaded);
             steps.extend(own_steps.into_iter().map(|step| (origin, step)));
@@ -67,6 +71,11 @@ impl<'a> Recorder<'a> {
             self.note_files(loaded, &piece_tracks, &cuts);
         }
         Ok(())
+    }
+
+    pub fn end_series(&mut self) -> Result<()> {
+        self.joiners.clear();
+        self.sink.end_series()
     }
 
     /// `tracks` has one for each piece of the step, and so has `cuts` unless it is empty.

@@ -198,30 +198,68 @@ impl<'a> SeriesReader<'a> {
     /// so after some of those were consumed.
     pub fn for_each_batch(
         &self,
+        consume: impl FnMut(Vec<Loaded<'a>>) -> Result<()>,
+    ) -> Result<Vec<Unreadable>> {
+        self.start().read(usize::MAX, consume)
+    }
+
+    pub fn start(&self) -> Pass<'_, 'a> {
+        let most_files = self.steps.iter().map(|step| step.entries.len()).max();
+        Pass {
+            reader: self,
+            memos: Vec::from_iter((0..most_files.unwrap_or(0)).map(|_| MeshMemo::default())),
+            rest: &self.steps,
+            // The first step goes alone, so that the rest find its mesh decoded.
+            batch_steps: 1,
+        }
+    }
+}
+
+/// A reading of a series that is under way.
+pub struct Pass<'r, 'a> {
+    pub reader: &'r SeriesReader<'a>,
+    /// For each file of a step.
+    memos: Vec<MeshMemo>,
+    rest: &'r [Saved<'a>],
+    batch_steps: usize,
+}
+
+impl<'a> Pass<'_, 'a> {
+    pub fn is_over(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    fn load_files(&self, step: &Saved<'a>) -> Result<Vec<Result<LoadedFile<'a>, Unreadable>>> {
+        let files = step.entries.par_iter().zip(&self.memos);
+        files
+            .map(|(entry, memo)| self.reader.load(step.number, entry, memo))
+            .collect()
+    }
+
+    /// As [`SeriesReader::for_each_batch`], for up to `count` more steps.
+    pub fn read(
+        &mut self,
+        count: usize,
         mut consume: impl FnMut(Vec<Loaded<'a>>) -> Result<()>,
     ) -> Result<Vec<Unreadable>> {
-        let most_files = self.steps.iter().map(|step| step.entries.len()).max();
-        let memos = Vec::from_iter((0..most_files.unwrap_or(0)).map(|_| MeshMemo::default()));
-        let load_files = |step: &Saved<'a>| -> Result<Vec<_>> {
-            let files = step.entries.par_iter().zip(&memos);
-            files
-                .map(|(entry, memo)| self.load(step.number, entry, memo))
-                .collect()
-        };
+        let batch_bytes = self.reader.batch_bytes;
         let mut unreadable = Vec::new();
-        let mut rest = &self.steps[..];
-        // The first step goes alone, so that the rest find its mesh decoded.
-        let mut size = 1;
-        while !rest.is_empty() {
-            let steps = rest.split_off(..size.min(rest.len())).unwrap_or_default();
-            let outcomes: Vec<_> = steps.par_iter().map(load_files).collect();
+        let mut due = self
+            .rest
+            .split_off(..count.min(self.rest.len()))
+            .unwrap_or_default();
+        while !due.is_empty() {
+            let steps = due
+                .split_off(..self.batch_steps.min(due.len()))
+                .unwrap_or_default();
+            let outcomes: Vec<_> = steps.par_iter().map(|step| self.load_files(step)).collect();
             let mut batch = Vec::new();
             for outcome in outcomes {
                 let mut files = Vec::new();
                 for file in outcome? {
                     match file {
                         Ok(file) => files.push(file),
-                        Err(file) if self.only_file.is_some() => return Ok(vec![file]),
+                        Err(file) if self.reader.only_file.is_some() => return Ok(vec![file]),
                         Err(file) => unreadable.push(file),
                     }
                 }
@@ -232,12 +270,12 @@ impl<'a> SeriesReader<'a> {
             if let Some((last, earlier)) = batch.split_last() {
                 let step_bytes = last.bytes(earlier.last()).max(1);
                 // One step alone does not show what the next will share with it.
-                let least = if earlier.is_empty() && last.bytes(Some(last)) < self.batch_bytes {
+                let least = if earlier.is_empty() && last.bytes(Some(last)) < batch_bytes {
                     2
                 } else {
                     1
                 };
-                size = (self.batch_bytes / step_bytes).clamp(least, MOST_BATCH_STEPS);
+                self.batch_steps = (batch_bytes / step_bytes).clamp(least, MOST_BATCH_STEPS);
                 consume(batch)?;
             }
         }
