@@ -56,6 +56,7 @@ pub mod fuzzing;
 mod geometry;
 #[cfg(feature = "analysis")]
 pub mod hemo;
+mod kept;
 mod layouts;
 mod limits;
 mod net;
@@ -91,8 +92,8 @@ pub mod options {
 /// What the operations return.
 pub mod results {
     pub use crate::archive::{
-        Bytes, Comparison, Compressed, Damage, FieldSummary, FileStatus, Restored, StepError,
-        Summary, TrackSummary, WorstValue,
+        Bytes, Comparison, Compressed, Damage, FieldSummary, FileStatus, Prediction, Restored,
+        StepError, Summary, TrackSummary, WorstValue,
     };
     pub use crate::format::StepRecord;
 }

@@ -26,3 +26,7 @@ pub const MAX_STEERING_WEIGHTS: usize = 1 << 16;
 pub const MAX_UNIT_VALUES: usize = 1 << 24;
 /// How many times over a segment's pieces may cover its nodes.
 pub const MAX_PIECE_OVERLAP: usize = 64;
+/// Terms of a guide's formula, and the inputs and the reductions of each.
+pub const MAX_TERMS: usize = 8;
+pub const MAX_TERM_INPUTS: usize = 64;
+pub const MAX_REDUCTIONS: usize = 4;

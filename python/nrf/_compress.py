@@ -91,6 +91,8 @@ def compress(
     bounds: Bound | Mapping[str | None, Bound] | None = None,
     exact_steps: str | None = None,
     dt: float | None = None,
+    period: float | None = None,
+    guides: bool = True,
     model: str = "field",
     effort: str = "default",
     device: str = "auto",
@@ -112,6 +114,7 @@ def compress(
         "bounds": [str(bound) if name is None else f"{name}={bound}" for name, bound in named.items()],
         **{"model": model, "effort": effort, "device": device, "seed": seed, "dt": dt, "exact_steps": exact_steps},
         **{"faces": faces, "mesh": mesh, "attach_rest": attach_rest, "overwrite": overwrite},
+        **{"period": period, "guides": guides},
         "exclude": [exclude] if isinstance(exclude, str) else list(exclude),
     }
     if inputs is not None and all(given is None for given in (points, cells, fields, cell_fields, steps, times)):

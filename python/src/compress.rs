@@ -21,6 +21,8 @@ pub struct Choices {
     device: String,
     seed: u64,
     dt: Option<f64>,
+    period: Option<f64>,
+    guides: bool,
     exact_steps: Option<String>,
     faces: Option<PathBuf>,
     mesh: Option<PathBuf>,
@@ -37,6 +39,8 @@ impl Choices {
         options.device = Choice::from_name(&self.device)?;
         options.seed = self.seed;
         options.dt = self.dt;
+        options.period = self.period;
+        options.guides = self.guides;
         options.exact_steps = self.exact_steps.map(|text| text.parse()).transpose()?;
         options.faces = self.faces;
         options.mesh = self.mesh;

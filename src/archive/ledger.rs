@@ -11,10 +11,11 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::read::{Address, Archive, Field, Stored, Track};
+use crate::codec::field::formula::Formula;
 use crate::disk::folders_above;
 use crate::error::{Context, Result, ensure};
 use crate::fit::original::Original;
-use crate::format::{Coding, GuideKind, Kind, MeshName, MeshStorage, RunId, record};
+use crate::format::{Coding, GuideKind, Kind, Manifest, MeshName, MeshStorage, RunId, record};
 use crate::series::{Array, FieldKey, hash_arrays};
 
 /// A hash of all the bytes that decoding something takes.
@@ -38,6 +39,23 @@ impl Fingerprint {
     /// Of one field's share of a coordinate `network`.
     pub fn of_network_share(network: Self, first_output: usize, times: &[f32]) -> Self {
         network.and(&[&first_output.to_le_bytes(), bytemuck::cast_slice(times)])
+    }
+
+    /// Of a formula, and of the steps of the fields that it reads. Those are checked by themselves.
+    pub fn of_formula(manifest: &Manifest, formula: &Formula, sources: &[RunId]) -> Self {
+        let mut fingerprint = Self::of(&[record::to_bytes(formula)]);
+        for (input, runs) in formula.inputs_with(sources) {
+            for &id in runs {
+                let mut steps = manifest.run(id).steps.clone();
+                steps.retain(|&number| number <= input.last_step);
+                fingerprint = fingerprint.and(&[
+                    manifest.tracks[id.field.track].series.as_bytes(),
+                    &record::to_bytes(&manifest.field(id.field).key),
+                    bytemuck::cast_slice(&steps),
+                ]);
+            }
+        }
+        fingerprint
     }
 
     #[must_use]
@@ -269,16 +287,18 @@ fn run_fingerprint(stored: &Stored, id: RunId) -> Result<Fingerprint> {
     };
     // This checks that it agrees with the manifest.
     stored.header(id, bounded)?;
-    let mut guide = None;
-    if let Some(record) = &bounded.guide {
-        let GuideKind::Network(share) = &record.kind;
-        let network = Fingerprint::of(&[share.network.read(&stored.reader, Kind::Network)?]);
-        guide = Some(Fingerprint::of_network_share(
-            network,
-            share.first_output,
-            &share.times,
-        ));
-    }
+    let guide = match bounded.guide.as_ref().map(|guide| &guide.kind) {
+        Some(GuideKind::Network(share)) => {
+            let network = Fingerprint::of(&[share.network.read(&stored.reader, Kind::Network)?]);
+            let own = Fingerprint::of_network_share(network, share.first_output, &share.times);
+            Some(own)
+        }
+        Some(GuideKind::Formula(formula)) => {
+            let sources = stored.manifest.run(id).sources();
+            Some(Fingerprint::of_formula(&stored.manifest, formula, sources))
+        }
+        None => None,
+    };
     let header = bounded.header.read(&stored.reader, Kind::Segment)?;
     Ok(Fingerprint::of_bounded_run(
         &header,

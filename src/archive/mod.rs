@@ -8,6 +8,7 @@ mod merge;
 #[cfg(feature = "analysis")]
 mod model_file;
 mod packer;
+mod predictions;
 mod read;
 mod restore;
 mod runs;
@@ -24,6 +25,7 @@ pub use kind::kind_of;
 pub use merge::{MergeOptions, merge};
 #[cfg(feature = "analysis")]
 pub use model_file::ModelFile;
+pub use predictions::Prediction;
 pub use read::{Archive, Field, OpenOptions, StepError, Track};
 pub use restore::{Layout, RestoreOptions, Restored, restore};
 pub use summary::{Bytes, FieldSummary, Summary, TrackSummary};

@@ -32,6 +32,12 @@ impl Store {
         self.output.path()
     }
 
+    /// Reads the sections that it has so far.
+    pub fn reader(&self) -> Result<Reader> {
+        let input = Input::open(self.output.temporary_path()).in_file(self.path())?;
+        Ok(Reader::of_unfinished(input, &self.writer))
+    }
+
     pub fn put(&mut self, kind: Kind, bytes: Vec<u8>) -> Result<Blob> {
         if bytes.len() < SMALLEST_SECTION {
             return Ok(Blob::Inline(bytes));

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use super::predictions::{Prediction, predictions};
 use super::read::{Archive, Field, Stored, Track};
 use crate::codec::{Bound, Errors};
 use crate::format::{AttachmentStorage, Blob, GuideKind, MeshStorage, Run, StepRecord};
@@ -106,6 +107,8 @@ pub struct FieldSummary {
     pub psnr: Option<f64>,
     /// Not counting a coordinate network, which fields share.
     pub bytes: u64,
+    /// What its values were predicted from, at some steps or at all.
+    pub predicted_from: Vec<Prediction>,
 }
 
 /// A damaged manifest may claim sizes that overflow.
@@ -128,7 +131,9 @@ fn mesh_bytes(stored: &Stored) -> u64 {
     }
     for field in stored.tracks().flat_map(Track::all_fields) {
         if field.key().place == Place::Motion {
-            blobs.extend(field.record().runs.iter().flat_map(|run| &run.units));
+            let runs = &field.record().runs;
+            blobs.extend(runs.iter().flat_map(|run| &run.units));
+            blobs.extend(runs.iter().filter_map(Run::bounded).map(|run| &run.header));
         }
     }
     size_of_blobs(stored, blobs)
@@ -156,8 +161,9 @@ fn weight_bytes(stored: &Stored) -> u64 {
         .filter_map(|id| manifest.run(id).bounded())
     {
         steering.push(bounded.weight_bytes);
-        if let Some(guide) = &bounded.guide {
-            let GuideKind::Network(share) = &guide.kind;
+        if let Some(guide) = &bounded.guide
+            && let GuideKind::Network(share) = &guide.kind
+        {
             shared.insert(&share.network);
         }
     }
@@ -280,6 +286,7 @@ impl FieldSummary {
             snr: is_lossy_image.then(|| decibels(errors.signal / errors.count as f64)),
             psnr: is_lossy_image.then(|| decibels(peak.powi(2))),
             bytes: size_of_blobs(field.track().stored(), blobs),
+            predicted_from: predictions(field),
         }
     }
 }

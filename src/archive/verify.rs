@@ -6,7 +6,7 @@ use std::fmt;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::read::{Archive, Stored};
+use super::read::{Address, Archive, Keep, Stored, jobs_for};
 use crate::codec::field::Frame;
 use crate::codec::{Bound, Tolerance};
 use crate::error::{Result, ensure};
@@ -131,22 +131,28 @@ fn check_meshes(archive: &Archive) -> Vec<Damage> {
 fn check_fields(archive: &Archive, mut runs: Vec<(RunId, Vec<usize>)>) -> Vec<Damage> {
     let stored = archive.stored();
     let manifest = &stored.manifest;
-    // Step by step, so that the fields of one coordinate network come together.
     runs.sort_by_key(|&(id, _)| (id.field.track, manifest.run(id).steps.first()));
-    for (id, windows) in &runs {
-        stored.progress.plan_windows(stored, *id, windows.len());
+    let mut jobs = Vec::new();
+    for (run, windows) in &runs {
+        stored.progress.plan_windows(stored, *run, windows.len());
+        let run = *run;
+        let firsts = windows.iter().map(|&window| Address {
+            run,
+            window,
+            place: 0,
+        });
+        jobs.extend(jobs_for(firsts, Keep::Nothing));
     }
-    let check = |(id, windows): &(RunId, Vec<usize>)| {
-        let outcomes = archive.decoder().check(*id, windows);
-        damage_in_run(stored, *id, windows.iter().copied().zip(outcomes).collect())
+    let mut outcomes = HashMap::<_, HashMap<_, _>>::new();
+    let decoded = archive.decoder().for_one_pass().decode_all(&jobs);
+    for (Address { run, window, .. }, outcome) in decoded.into_iter().flatten() {
+        let own = outcomes.entry(run).or_default();
+        own.insert(window, outcome.map(drop));
+    }
+    let check = |(id, _): &(RunId, _)| {
+        damage_in_run(stored, *id, outcomes.get(id).cloned().unwrap_or_default())
     };
-    let mut damage = Vec::new();
-    // A few runs at a time, so that memory does not grow with their number.
-    for runs in runs.chunks(4 * rayon::current_num_threads()) {
-        let found = archive.decoder().share_cores(runs, |&(id, _)| id, check);
-        damage.extend(found.into_iter().flatten());
-    }
-    damage
+    runs.par_iter().flat_map_iter(check).collect()
 }
 
 /// `outcomes` says how the windows that were decoded fared.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use crate::cache::lock;
+use crate::choice::choice;
 use crate::disk::Output;
 use crate::options::{DeviceChoice, Effort, Event, ExactSteps, Model, SteeringNetwork};
 use crate::results::Compressed;
@@ -17,6 +18,28 @@ use super::screen::{self, Warnings};
 use super::settings::NetworkArguments;
 use super::summary::{Digest, TOTALS_LINES};
 use super::{Destination, print, progress};
+
+choice! {
+    /// What the field model can do without.
+    pub enum Part {
+        /// The network that finds the directions along which a field is smooth.
+        Coordinate = "coordinate",
+        /// The network that refines each prediction.
+        Context = "context",
+        /// Predicting fields from earlier heartbeats and from each other.
+        Guides = "guides",
+    }
+}
+
+impl Part {
+    fn network(self) -> Option<SteeringNetwork> {
+        match self {
+            Self::Coordinate => Some(SteeringNetwork::Coordinate),
+            Self::Context => Some(SteeringNetwork::Context),
+            Self::Guides => None,
+        }
+    }
+}
 
 #[derive(clap::Args)]
 #[command(override_usage = "nrf compress <INPUT>... --output <FILE> [OPTIONS]")]
@@ -45,9 +68,12 @@ pub struct Arguments {
     /// How much time to trade for size
     #[arg(long, default_value = "default", value_parser = one_of::<Effort>())]
     effort: Effort,
-    /// Do without these networks of the field model
-    #[arg(long, value_name = "NETWORK", value_delimiter = ',', value_parser = one_of::<SteeringNetwork>())]
-    disable: Vec<SteeringNetwork>,
+    /// The length of a heartbeat in seconds [default: found from the values]
+    #[arg(long, value_name = "S")]
+    period: Option<f64>,
+    /// Do without these parts of the field model
+    #[arg(long, value_name = "PART", value_delimiter = ',', value_parser = one_of::<Part>())]
+    disable: Vec<Part>,
     /// Where to train
     #[arg(long, default_value = "auto", value_parser = one_of::<DeviceChoice>())]
     device: DeviceChoice,
@@ -92,7 +118,13 @@ impl Arguments {
             model: self.model,
             effort: self.effort,
             settings: self.settings.clone().into(),
-            disabled: self.disable.clone(),
+            disabled: self
+                .disable
+                .iter()
+                .filter_map(|part| part.network())
+                .collect(),
+            guides: !self.disable.contains(&Part::Guides),
+            period: self.period,
             device: self.device,
             seed: self.seed,
             mesh: self.mesh.clone(),

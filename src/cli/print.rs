@@ -76,9 +76,24 @@ pub fn table<const N: usize>(
     heading: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
-    let rows: Vec<_> = std::iter::once(heading.map(String::from))
-        .chain(rows)
-        .collect();
+    remarked_table(
+        heading,
+        "",
+        rows.into_iter().map(|row| (row, String::new())),
+    )
+}
+
+/// The same with a remark after each row. The `topic` heads them, if there are any.
+pub fn remarked_table<const N: usize>(
+    heading: [&str; N],
+    topic: &str,
+    rows: impl IntoIterator<Item = ([String; N], String)>,
+) -> Result<()> {
+    let first = (heading.map(String::from), topic.to_owned());
+    let (rows, mut remarks): (Vec<_>, Vec<_>) = std::iter::once(first).chain(rows).unzip();
+    if remarks[1..].iter().all(String::is_empty) {
+        remarks[0].clear();
+    }
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter()
             .map(|row| row[column].chars().count())
@@ -92,14 +107,9 @@ pub fn table<const N: usize>(
             format!("  {cell:>width$}")
         }
     };
-    rows.iter().try_for_each(|row| {
-        line(
-            row.iter()
-                .zip(widths)
-                .enumerate()
-                .map(cell)
-                .collect::<String>(),
-        )
+    rows.iter().zip(remarks).try_for_each(|(row, remark)| {
+        let cells: String = row.iter().zip(widths).enumerate().map(cell).collect();
+        line(format!("{cells}  {remark}").trim_end())
     })
 }
 

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::print::{self, count, number};
 use super::screen;
 use crate::Result;
@@ -12,6 +14,7 @@ use crate::results::{FieldSummary, Summary, TrackSummary};
 pub const TOTALS_LINES: usize = 5;
 /// The most kinds or bounds that one row names.
 const MOST_VARIANTS: usize = 2;
+const PREDICTED_FROM: &str = "predicted from";
 const FULL_LIST: &str = "`nrf info`";
 
 fn headline(track: &TrackSummary) -> String {
@@ -26,6 +29,10 @@ fn headline(track: &TrackSummary) -> String {
         "\u{2022} {}: {points} points, {cells} cells, {} step(s) from {} to {}{times}",
         track.name, track.steps, track.first_step, track.last_step
     )
+}
+
+fn predictions(field: &FieldSummary) -> String {
+    field.predicted_from.iter().join(", ")
 }
 
 fn kind(field: &FieldSummary) -> String {
@@ -57,7 +64,7 @@ fn show_track(track: &TrackSummary) -> Result<()> {
         ]
     };
     if !track.fields.is_empty() {
-        print::table(
+        print::remarked_table(
             [
                 "field",
                 "kind",
@@ -67,7 +74,11 @@ fn show_track(track: &TrackSummary) -> Result<()> {
                 "RMSE",
                 "bytes",
             ],
-            track.fields.iter().map(row),
+            PREDICTED_FROM,
+            track
+                .fields
+                .iter()
+                .map(|field| (row(field), predictions(field))),
         )?;
     }
     let mut images = track
@@ -99,6 +110,14 @@ impl Namesakes<'_> {
             return "various".into();
         }
         Vec::from_iter(distinct).join(" or ")
+    }
+
+    /// Those of the costliest.
+    fn predictions(&self) -> String {
+        let costliest = self.0.iter().max_by_key(|field| field.bytes);
+        costliest
+            .map(|field| predictions(field))
+            .unwrap_or_default()
     }
 
     fn row(&self) -> [String; 6] {
@@ -170,7 +189,10 @@ impl<'a> Digest<'a> {
                 "worst error",
                 "bytes",
             ];
-            print::table(heading, fields.iter().map(Namesakes::row))?;
+            let rows = fields
+                .iter()
+                .map(|field| (field.row(), field.predictions()));
+            print::remarked_table(heading, PREDICTED_FROM, rows)?;
         }
         screen::rest(more, FULL_LIST)?;
         show_totals(self.summary)

@@ -1,14 +1,16 @@
 //! Chooses how to code arrays exactly.
 
 use std::borrow::Borrow;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::original::{self, Original};
+use super::recurrence;
 use crate::codec::exact::{Chunk, Method};
 use crate::error::{Result, ensure};
 use crate::format::{Version, record};
-use crate::series::{Array, hash_arrays, total_bytes};
+use crate::series::{Array, Place, hash_arrays, total_bytes};
 
 /// The method is chosen on this many tuples of this many arrays.
 const SAMPLE_TUPLES: usize = 1 << 14;
@@ -43,7 +45,7 @@ pub fn chunk(arrays: &[impl Borrow<Array>]) -> Chunk {
     let code = |method: Method, arrays: &[&[u8]]| Chunk::new(method, arrays, scalar, components);
     let trials: Vec<_> = methods
         .par_iter()
-        .map(|&method| code(method, &sample))
+        .map(|method| code(method.clone(), &sample))
         .collect();
     let smallest = trials.into_iter().min_by_key(stored_bytes);
     let mut chunk = smallest.expect("there are methods");
@@ -57,6 +59,26 @@ pub fn chunk(arrays: &[impl Borrow<Array>]) -> Chunk {
     chunk
 }
 
+/// The same for points that move, which a recurrence may predict far better.
+fn chunk_of_motion(arrays: &[Arc<Array>]) -> Chunk {
+    let first = &arrays[0];
+    if !first.scalar().is_float() || arrays.iter().any(|array| array.len() != first.len()) {
+        return chunk(arrays);
+    }
+    let recurrent = || {
+        let weights = recurrence::weights(&Vec::from_iter(arrays.iter().map(|own| &**own)));
+        let bytes = Vec::from_iter(arrays.iter().map(|array| array.bytes()));
+        Chunk::new(
+            Method::Recurrent(weights),
+            &bytes,
+            first.scalar(),
+            first.components(),
+        )
+    };
+    let (plain, recurrent) = rayon::join(|| chunk(arrays), recurrent);
+    std::cmp::min_by_key(plain, recurrent, stored_bytes)
+}
+
 /// One window of an exact run.
 pub struct ExactWindow {
     pub arrays: usize,
@@ -65,12 +87,15 @@ pub struct ExactWindow {
 }
 
 /// Cuts `arrays` into windows, codes them, and decodes each again to check it.
-pub fn windows(arrays: &[Original]) -> Result<Vec<ExactWindow>> {
+pub fn windows(arrays: &[Original], place: Place) -> Result<Vec<ExactWindow>> {
     let fitting = WINDOW_BYTES * arrays.len() / original::total_bytes(arrays).max(1);
     let encode = |window: &[Original]| {
         let window = window.iter().map(Original::whole);
         let window = &window.collect::<Result<Vec<_>>>()?;
-        let payload = record::to_bytes(&chunk(window));
+        let payload = record::to_bytes(&match place {
+            Place::Motion => chunk_of_motion(window),
+            _ => chunk(window),
+        });
         let decoded = record::from_bytes::<Chunk>(&payload, Version::CURRENT)?.decode()?;
         let is_same = decoded.iter().eq(window.iter().map(|array| &**array));
         ensure!(

@@ -6,9 +6,12 @@ mod cube;
 pub mod exact;
 mod extent;
 pub mod field;
+pub mod guides;
 pub mod mesh;
 pub mod original;
 mod outliers;
+mod recurrence;
+mod sampling;
 mod settings;
 pub mod warp;
 

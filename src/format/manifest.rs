@@ -7,6 +7,7 @@ use super::attachment::{Attachment, Pack};
 use super::blob::Blob;
 use super::container::Kind;
 use super::tree::Tree;
+use crate::codec::field::formula::Formula;
 use crate::codec::{Bound, Errors, StoredNetwork};
 use crate::net::Model;
 use crate::series::{Face, FieldKey, Mesh, Place, Points, Scalar};
@@ -43,6 +44,12 @@ impl Manifest {
 
     pub fn run_mut(&mut self, id: RunId) -> &mut Run {
         &mut self.tracks[id.field.track].fields[id.field.field].runs[id.run]
+    }
+
+    /// The mesh of a run's first step.
+    pub fn first_mesh(&self, id: RunId) -> usize {
+        let step = self.tracks[id.field.track].step(self.run(id).steps[0]);
+        step.expect("a run's steps are its track's").mesh
     }
 
     pub fn field_ids(&self, track: usize) -> impl Iterator<Item = FieldId> + use<> {
@@ -262,6 +269,7 @@ pub struct GuideRecord {
 #[derive(Clone, Debug)]
 pub enum GuideKind {
     Network(NetworkShare),
+    Formula(Formula),
 }
 
 /// A field's share of a coordinate network.
@@ -280,6 +288,13 @@ impl Run {
             Some(*count - 1)
         });
         self.steps.iter().copied().zip(indices)
+    }
+
+    /// The first step that each of its arrays serves.
+    pub fn array_steps(&self) -> Vec<i64> {
+        let steps = self.steps.iter().zip(&self.repeats);
+        let firsts = steps.filter(|(_, repeats)| !**repeats);
+        firsts.map(|(&number, _)| number).collect()
     }
 
     pub fn blocks(&self) -> usize {
@@ -316,6 +331,13 @@ impl Run {
         self.bounded()?.guide.as_ref()
     }
 
+    pub fn formula(&self) -> Option<&Formula> {
+        match &self.guide()?.kind {
+            GuideKind::Formula(formula) => Some(formula),
+            GuideKind::Network(_) => None,
+        }
+    }
+
     /// The runs that it depends on.
     pub fn sources(&self) -> &[RunId] {
         self.guide().map_or(&[], |guide| &guide.sources)
@@ -326,8 +348,9 @@ impl Run {
         let unit_kind = self.unit_kind();
         let mut blobs = Vec::new();
         if let Coding::Bounded(bounded) = &mut self.coding {
-            if let Some(guide) = &mut bounded.guide {
-                let GuideKind::Network(share) = &mut guide.kind;
+            if let Some(guide) = &mut bounded.guide
+                && let GuideKind::Network(share) = &mut guide.kind
+            {
                 blobs.push((&mut share.network, Kind::Network));
             }
             blobs.push((&mut bounded.header, Kind::Segment));

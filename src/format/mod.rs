@@ -26,4 +26,5 @@ pub use manifest::{
 };
 pub use timeline::{in_time_order, timeline};
 pub use tree::{Link, Tree};
+pub use validation::depths;
 pub use version::Version;

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use super::attachment::{Attachment, AttachmentStorage};
 use super::manifest::{Coding, Manifest, Run, RunId, TrackRecord};
+use crate::codec::field::formula::{Formula, Term};
 use crate::error::{Result, ensure};
+use crate::limits::{MAX_REDUCTIONS, MAX_TERM_INPUTS, MAX_TERMS};
 
 pub fn validate(manifest: &Manifest) -> Result<()> {
     let has_sound_tracks = manifest
@@ -17,7 +19,7 @@ pub fn validate(manifest: &Manifest) -> Result<()> {
     };
     let has_packs = manifest.attachments.iter().all(has_its_pack);
     ensure!(
-        has_sound_tracks && has_packs && can_be_ordered(manifest),
+        has_sound_tracks && has_packs && depths(manifest).is_some(),
         Archive,
         "its manifest contradicts itself"
     );
@@ -59,12 +61,30 @@ fn is_sound_run(run: &Run, track: &TrackRecord, meshes: usize) -> bool {
                 && run.units.len().is_multiple_of(run.windows.len())
         }
     };
-    is_complete && has_units && run.steps.iter().all(|&number| track.step(number).is_some())
+    is_complete
+        && has_units
+        && run.steps.iter().all(|&number| track.step(number).is_some())
+        && run.formula().is_none_or(|own| is_sound_formula(own, run))
 }
 
-/// Whether the runs can be decoded one after another, each after its sources. A source that does
-/// not exist, like one in a loop, never comes to its turn.
-fn can_be_ordered(manifest: &Manifest) -> bool {
+fn is_sound_formula(formula: &Formula, run: &Run) -> bool {
+    let is_sound_term = |term: &Term| {
+        term.inputs.len() <= MAX_TERM_INPUTS && term.reductions.len() <= MAX_REDUCTIONS
+    };
+    let is_one_field =
+        |runs: &[RunId]| !runs.is_empty() && runs.iter().all(|id| id.field == runs[0].field);
+    let inputs = formula.inputs_with(run.sources());
+    let sound_inputs = inputs.filter(|(_, runs)| is_one_field(runs));
+    formula.trusts.len() == run.windows.len()
+        && formula.terms.len() <= MAX_TERMS
+        && formula.terms.iter().all(is_sound_term)
+        && sound_inputs.count() == formula.inputs().count()
+}
+
+/// For each run that has sources, the length of its longest chain of them. None unless each can be
+/// decoded after its sources: one that does not exist, like one in a loop, never comes to its turn.
+pub fn depths(manifest: &Manifest) -> Option<HashMap<RunId, usize>> {
+    let mut depths = HashMap::new();
     let mut dependants = HashMap::<RunId, Vec<RunId>>::new();
     let mut waiting = HashMap::new();
     let mut ready = Vec::new();
@@ -80,7 +100,10 @@ fn can_be_ordered(manifest: &Manifest) -> bool {
         }
     }
     while let Some(id) = ready.pop() {
+        let next_depth = depths.get(&id).unwrap_or(&0) + 1;
         for dependant in dependants.remove(&id).unwrap_or_default() {
+            let depth = depths.entry(dependant).or_default();
+            *depth = next_depth.max(*depth);
             let missing = waiting.entry(dependant).or_default();
             *missing -= 1;
             if *missing == 0 {
@@ -88,7 +111,8 @@ fn can_be_ordered(manifest: &Manifest) -> bool {
             }
         }
     }
-    waiting.values().all(|&missing| missing == 0)
+    let are_all_done = waiting.values().all(|&missing| missing == 0);
+    are_all_done.then_some(depths)
 }
 
 #[cfg(test)]
@@ -122,6 +146,7 @@ mod tests {
 
     #[test]
     fn sources_must_exist_and_form_no_loop() {
+        let can_be_ordered = |manifest: &Manifest| depths(manifest).is_some();
         assert!(can_be_ordered(&manifest(&[&[2, 1], &[2, 2], &[]])));
         assert!(!can_be_ordered(&manifest(&[&[0]])));
         assert!(!can_be_ordered(&manifest(&[&[], &[2], &[0, 1]])));

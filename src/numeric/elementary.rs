@@ -32,6 +32,8 @@ const EXP2_SERIES: [f32; 7] = [
     LN_2,
     1.0,
 ];
+/// artanh(x) / x as a polynomial in x², for x ≤ ⅓.
+const ARTANH_SERIES: [f32; 5] = [1.0 / 9.0, 1.0 / 7.0, 1.0 / 5.0, 1.0 / 3.0, 1.0];
 /// The last power in the Taylor series of [`exp2_f64`].
 const TERMS_F64: i32 = 12;
 
@@ -112,6 +114,15 @@ pub fn rough_log2(x: f32) -> f32 {
     (x.to_bits() as i32).wrapping_sub(ONE_BITS) as f32 * (1.0 / MANTISSA_STEPS)
 }
 
+/// log₂ of a positive, normal number, to 2 × 10⁻⁶ beside its rounding.
+#[inline(always)]
+pub fn log2(x: f32) -> f32 {
+    let bits = (x.to_bits() as i32).wrapping_sub(ONE_BITS);
+    let mantissa = f32::from_bits((bits & ((1 << 23) - 1) | ONE_BITS) as u32);
+    let z = (mantissa - 1.0) / (mantissa + 1.0);
+    (z * polynomial(z * z, ARTANH_SERIES)).mul_add(2.0 * LOG2_E, (bits >> 23) as f32)
+}
+
 /// 2ˣ in double precision, for `x` in ±1000.
 #[inline(always)]
 pub fn exp2_f64(x: f64) -> f64 {
@@ -138,6 +149,7 @@ mod tests {
             assert!((exp(x) / x.exp() - 1.0).abs() < 3e-6, "exp {x}");
             assert!((tanh(x) - x.tanh()).abs() < 1e-6, "tanh {x}");
             assert!((rough_log2(x.exp2()) - x).abs() < 0.09, "log2 {x}");
+            assert!((log2(x.exp2()) - x).abs() < 4e-6, "log2 {x}");
             let x = f64::from(x) * 40.1;
             assert!((exp2_f64(x) / x.exp2() - 1.0).abs() < 1e-15, "exp2 {x}");
         }

@@ -14,7 +14,7 @@ use crate::fit::Extent;
 use crate::format::FieldId;
 use crate::layouts::Original;
 use crate::series::pieces::Cut;
-use crate::series::{Array, FieldKey, Mesh, Step};
+use crate::series::{Array, FieldKey, Mesh, Points, Step};
 
 /// Outliers swamp a field if they widen its range this many times.
 const SWAMPING: f64 = 20.0;
@@ -131,7 +131,7 @@ pub struct Measurer<'a> {
 impl<'a> Measurer<'a> {
     pub fn new(archive: &'a Archive) -> Result<Self> {
         let mut bounds = HashMap::new();
-        for field in archive.tracks().flat_map(Track::fields) {
+        for field in archive.tracks().flat_map(Track::all_fields) {
             for step in field.errors()? {
                 bounds.insert((field.id, step.number), step.bound);
             }
@@ -204,6 +204,31 @@ impl<'a> Measurer<'a> {
         }
     }
 
+    /// The status that a whole step gets from its moved points, if those have a bound.
+    fn measure_motion(&mut self, track: Track, step: &Step, mesh: &Mesh) -> Option<FileStatus> {
+        let field = track.motion_at(step.number)?;
+        let recorded = self.bounds[&(field.id, step.number)];
+        let (Points::Listed(original), Points::Listed(stored)) =
+            (step.mesh.points(), mesh.points())
+        else {
+            return None;
+        };
+        if recorded == 0.0 || original.len() != stored.len() || original.scalar() != stored.scalar()
+        {
+            return None;
+        }
+        let bound = field.record().bound;
+        let found = WorstValue {
+            track: track.name().into(),
+            field: field.label(),
+            step: step.number,
+            ..measure(original, stored, tolerance_of(original, bound), recorded)
+        };
+        let status = found.status(bound);
+        self.remember(field, found);
+        Some(status)
+    }
+
     /// A status for each of the `originals`, which are of one step and make `joined` together.
     pub fn step(
         &mut self,
@@ -221,7 +246,15 @@ impl<'a> Measurer<'a> {
             || self.scan.mesh(track, number),
             || self.scan.read(&requests),
         );
-        let mesh = mesh?;
+        let mut mesh = mesh?;
+        let mut motion_status = FileStatus::Exact;
+        if let Some(joined) = joined
+            && let Some(status) = self.measure_motion(track, joined, &mesh)
+        {
+            motion_status = status;
+            // What is left to compare is the cells.
+            mesh = Arc::new(mesh.moved(joined.mesh.points().clone())?);
+        }
         let is_whole = |step: &&Step| step.mesh.points() == mesh.points();
         let whole = joined.filter(is_whole);
         let decoded: HashMap<_, _> = requests
@@ -240,7 +273,7 @@ impl<'a> Measurer<'a> {
                 status = status.max(found.status(field.record().bound));
                 self.remember(field, found);
             }
-            statuses.push(status);
+            statuses.push(status.max(motion_status.clone()));
         }
         Ok(statuses)
     }

@@ -1,11 +1,14 @@
 //! Which bound each array gets.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::options::{ExactSteps, Options};
-use crate::codec::Bound;
 use crate::codec::field::Frame;
+use crate::codec::{Bound, Tolerance};
 use crate::fit::{Extent, field};
+use crate::geometry::{Body, leeway};
 use crate::layouts::Origin;
 use crate::limits::MAX_COMPONENTS;
 use crate::net::Model;
@@ -16,21 +19,48 @@ pub fn bound_for(options: &Options, key: &FieldKey, origin: Origin) -> Bound {
     let is_measured = matches!(key.place, Place::Point | Place::Cell)
         && (key.scalar.is_float() || origin.is_image)
         && key.components <= MAX_COMPONENTS;
-    match options.named_bound(&key.name).unwrap_or(options.bound) {
+    let named = options.named_bound(&key.name);
+    if key.place == Place::Motion {
+        let is_distance = |bound: &Bound| matches!(bound, Bound::Absolute(_) | Bound::Range(_));
+        let can_be_bounded = key.scalar.is_float() && options.model == Model::Field;
+        let bound = named.filter(|bound| can_be_bounded && is_distance(bound));
+        return bound.unwrap_or(Bound::EXACT);
+    }
+    match named.unwrap_or(options.bound) {
         _ if !is_measured => Bound::EXACT,
         bound if options.model == Model::Field && !origin.is_image => bound,
         bound => bound.plain(),
     }
 }
 
-/// How each of the step's arrays will be bounded, or nothing if it must be exact.
-pub fn frames_for(options: &Options, origin: Origin, step: &Step) -> Vec<Option<Frame>> {
-    let is_kept_exact = match options.exact_steps {
+fn is_kept_exact(options: &Options, origin: Origin, step: &Step) -> bool {
+    match options.exact_steps {
         Some(ExactSteps::Last) => origin.last == Some(step.number),
         Some(ExactSteps::Range(range)) => range.contains(step.number),
         None => false,
-    };
-    if is_kept_exact {
+    }
+}
+
+/// For the step's moved `points`. Their bound is tightened until it can turn no cell inside out.
+pub fn frame_for_motion(
+    options: &Options,
+    origin: Origin,
+    step: &Step,
+    (key, points): &(FieldKey, Arc<Array>),
+) -> Option<Frame> {
+    let bound = bound_for(options, key, origin);
+    if bound == Bound::EXACT || is_kept_exact(options, origin, step) {
+        return None;
+    }
+    let extent = Extent::under(bound, points);
+    let asked = extent.tolerance(bound).around(1.0);
+    let safe = asked.min(leeway(&Body::new(step.mesh.clone())));
+    field::frame(Tolerance::Absolute(safe), &extent, key.scalar)
+}
+
+/// How each of the step's arrays will be bounded, or nothing if it must be exact.
+pub fn frames_for(options: &Options, origin: Origin, step: &Step) -> Vec<Option<Frame>> {
+    if is_kept_exact(options, origin, step) {
         return vec![None; step.arrays.len()];
     }
     step.arrays

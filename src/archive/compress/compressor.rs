@@ -1,7 +1,7 @@
 //! Takes steps, and codes them whenever enough have gathered.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -13,10 +13,12 @@ use super::intake::{Arrival, Intake};
 use super::job::{Job, Outcome};
 use super::options::{Event, Options};
 use super::outcome::{Compressed, warnings};
-use crate::archive::read::Archive;
+use super::sources::{Shelf, Written, with_options};
+use crate::archive::read::{Archive, Decoded};
 use crate::archive::runs::map_runs;
 use crate::archive::summary::Summary;
 use crate::error::{Result, ensure};
+use crate::fit::field::Guiding;
 use crate::fit::{Effort, Fitter};
 use crate::layouts::{Origin, StepSink};
 use crate::net::Model;
@@ -47,14 +49,14 @@ impl StepSink for Compressor<'_> {
         for ((origin, step), frames) in steps.into_iter().zip(frames) {
             let arrival = self.intake.arrival(&step);
             if arrival == Arrival::NewMesh {
-                self.flush()?;
+                self.flush(false)?;
             }
             let series = step.series.clone();
             let draft = &mut self.draft;
             tracks.push(self.intake.add(draft, origin, step, arrival, frames)?);
             next_move = self.intake.next_move(&series);
             if next_move == Move::Code {
-                self.flush()?;
+                self.flush(false)?;
             }
         }
         // These steps were all in memory anyway.
@@ -71,7 +73,7 @@ impl StepSink for Compressor<'_> {
             .intake
             .is_worth_closing(self.draft.meshes.pending_bytes())
         {
-            self.flush()?;
+            self.flush(true)?;
             self.intake.close_tracks();
         }
         Ok(())
@@ -118,23 +120,52 @@ impl<'a> Compressor<'a> {
         } else {
             Vec::new()
         };
-        self.code(jobs)
+        self.code(jobs, None)
     }
 
-    /// Codes all that is pending, and writes it.
-    fn flush(&mut self) -> Result<()> {
+    /// Codes all that is pending, and writes it. `is_the_end` says that the open tracks will have no
+    /// more steps.
+    fn flush(&mut self, is_the_end: bool) -> Result<()> {
+        self.ensure_period_has_times()?;
         let is_staged = self.intake.is_staged();
-        let jobs = self.intake.take_jobs(&self.draft.manifest);
-        if !is_staged {
-            return self.code(jobs);
+        let mut jobs = self
+            .intake
+            .take_jobs(&mut self.draft.manifest, is_the_end)?;
+        if is_staged || jobs.is_empty() {
+            self.code(Vec::new(), None)?;
         }
-        // Each has blocks enough for every thread, and tables as large as the mesh.
-        self.code(Vec::new())?;
-        jobs.into_iter().try_for_each(|job| self.code(vec![job]))
+        let scratch = self.scratch_folder.clone();
+        let mut shelf = Shelf {
+            arrays: Decoded::new(),
+            room: self.options.memory / 2,
+            scratch: &scratch,
+            cancel: &self.options.cancel,
+        };
+        while !jobs.is_empty() {
+            let waiting: HashSet<_> = jobs.iter().map(|job| job.id).collect();
+            let is_ready = |job: &mut Job| job.sources().all(|run| !waiting.contains(&run));
+            // A staged one has blocks enough for every thread, and tables as large as the mesh.
+            let most = if is_staged { 1 } else { usize::MAX };
+            let wave: Vec<_> = jobs.extract_if(.., is_ready).take(most).collect();
+            assert!(!wave.is_empty(), "plans form no loops");
+            self.code_wave(wave, &mut shelf)?;
+            shelf.keep_for(&jobs, &self.draft.manifest);
+        }
+        Ok(())
+    }
+
+    /// Codes `jobs` whose sources are all written.
+    fn code_wave(&mut self, jobs: Vec<Job>, shelf: &mut Shelf) -> Result<()> {
+        if jobs.iter().all(|job| job.offers.is_empty()) {
+            return self.code(jobs, None);
+        }
+        let bodies = self.intake.bodies(&self.draft.manifest);
+        let archive = shelf.fill(&self.draft, bodies, &jobs)?;
+        self.code(jobs, Some((&archive, &shelf.arrays)))
     }
 
     /// Codes the `jobs` and any new meshes side by side, and writes them.
-    fn code(&mut self, mut jobs: Vec<Job>) -> Result<()> {
+    fn code(&mut self, mut jobs: Vec<Job>, written: Option<Written>) -> Result<()> {
         let options = self.options;
         let fitter = Fitter {
             effort: options.effort,
@@ -147,7 +178,7 @@ impl<'a> Compressor<'a> {
             self.draft.add_networks(&mut jobs, options, fitter)?;
         }
         let (outcomes, meshes) = rayon::join(
-            || self.encode(&jobs, fitter),
+            || self.encode(&jobs, fitter, written),
             || self.draft.meshes.encode_pending(),
         );
         self.draft.store_meshes(meshes?)?;
@@ -157,7 +188,12 @@ impl<'a> Compressor<'a> {
         Ok(())
     }
 
-    fn encode(&self, jobs: &[Job], fitter: Fitter) -> Vec<Result<Outcome>> {
+    fn encode(
+        &self,
+        jobs: &[Job],
+        fitter: Fitter,
+        written: Option<Written>,
+    ) -> Vec<Result<Outcome>> {
         // The largest first, so that the small ones fill the gaps.
         let mut order: Vec<_> = (0..jobs.len()).collect();
         order.sort_by_key(|&at| Reverse(jobs[at].bytes()));
@@ -166,11 +202,24 @@ impl<'a> Compressor<'a> {
                 self.advance((1.0 - READING_SHARE) * share * jobs[at].steps);
                 fitter.cancel.check()
             };
-            (at, jobs[at].encode(fitter, done))
+            let encode = |options: Vec<Guiding>| jobs[at].encode(fitter, options, done);
+            (at, with_options(&jobs[at], written, encode))
         };
         let mut outcomes = map_runs(&order, self.options.model, encode);
         outcomes.sort_by_key(|(at, _)| *at);
         outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+    }
+
+    fn ensure_period_has_times(&self) -> Result<()> {
+        let tracks = &self.draft.manifest.tracks;
+        let has_a_series = tracks.iter().any(|track| track.steps.len() > 1);
+        let mut steps = tracks.iter().flat_map(|track| &track.steps);
+        ensure!(
+            self.options.period.is_none() || !has_a_series || steps.any(|step| step.time.is_some()),
+            Usage,
+            "--period is in seconds, but the steps have no times; give --dt too"
+        );
+        Ok(())
     }
 
     fn ensure_options_were_used(&self) -> Result<()> {
@@ -192,7 +241,7 @@ impl<'a> Compressor<'a> {
 
     pub fn finish(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<Compressed> {
         self.ensure_options_were_used()?;
-        self.flush()?;
+        self.flush(true)?;
         let path = self
             .draft
             .finish(|| self.options.cancel.check().and(before_rename()))?;
@@ -245,7 +294,7 @@ mod tests {
             );
             compressor.push(vec![(Origin::default(), step)], 1)?;
         }
-        compressor.flush()?;
+        compressor.flush(true)?;
         slip(&mut compressor.draft.manifest.tracks[0]);
         let result = compressor.finish(|| Ok(()));
         assert_eq!(

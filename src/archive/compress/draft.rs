@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::job::{Job, Outcome, StoredGuide};
+use super::job::{Job, Offer, Outcome, StoredGuide};
 use super::meshes::Meshes;
 use super::options::{Event, Options};
 use crate::archive::ledger::{Fingerprint, Ledger};
-use crate::archive::read::Archive;
+use crate::archive::read::{Archive, OpenOptions, Stored};
 use crate::archive::store::Store;
 use crate::codec::field::Guide;
 use crate::error::Result;
@@ -107,7 +107,7 @@ impl DraftArchive {
                     first_output: guide.first_output,
                     times: guide.times.clone(),
                 };
-                job.guide = Some(StoredGuide {
+                job.network = Some(StoredGuide {
                     fingerprint: Fingerprint::of_network_share(
                         fingerprint,
                         guide.first_output,
@@ -124,6 +124,21 @@ impl DraftArchive {
         Ok(())
     }
 
+    /// What is written so far, for reading.
+    pub fn as_stored(&self, options: &OpenOptions) -> Result<Stored> {
+        let manifest = Manifest {
+            meshes: self.meshes.records().into(),
+            tracks: self.manifest.tracks.clone(),
+            ..Manifest::default()
+        };
+        Ok(Stored::without_files(
+            self.store.path(),
+            self.store.reader()?,
+            manifest,
+            options,
+        ))
+    }
+
     pub fn store_meshes(&mut self, encoded: Vec<EncodedMesh>) -> Result<()> {
         self.meshes
             .store_pending(encoded, &mut self.store, &mut self.ledger)
@@ -132,7 +147,7 @@ impl DraftArchive {
     pub fn store_run(&mut self, job: Job, outcome: Outcome) -> Result<()> {
         match outcome {
             Outcome::Exact(windows) => self.store_exact(&job, windows),
-            Outcome::Bounded(encoded) => self.store_bounded(job, encoded),
+            Outcome::Bounded(encoded, offer) => self.store_bounded(job, encoded, offer),
         }
     }
 
@@ -155,10 +170,16 @@ impl DraftArchive {
         Ok(())
     }
 
-    fn store_bounded(&mut self, job: Job, encoded: Encoded) -> Result<()> {
+    fn store_bounded(&mut self, job: Job, encoded: Encoded, offer: Option<Offer>) -> Result<()> {
         let mesh = self.manifest.tracks[job.id.field.track].steps[0].mesh;
-        let guide = job.guide.as_ref().map(|guide| guide.fingerprint);
-        let shared = Fingerprint::of_bounded_run(&encoded.header, self.meshes.name(mesh), guide);
+        let of_formula = |Offer { formula, sources }| {
+            let fingerprint = Fingerprint::of_formula(&self.manifest, &formula, &sources);
+            let kind = GuideKind::Formula(formula);
+            (GuideRecord { kind, sources }, fingerprint)
+        };
+        let network = job.network.map(|own| (own.record, own.fingerprint));
+        let (guide, of_guide) = network.or(offer.map(of_formula)).unzip();
+        let shared = Fingerprint::of_bounded_run(&encoded.header, self.meshes.name(mesh), of_guide);
         let mut originals = job.open.arrays.iter();
         let blocks = encoded.units.len() / encoded.windows.len();
         for (&count, units) in encoded.windows.iter().zip(encoded.units.chunks(blocks)) {
@@ -170,7 +191,7 @@ impl DraftArchive {
         run.coding = Coding::Bounded(Box::new(Bounded {
             header: self.store.put(Kind::Segment, encoded.header)?,
             mesh,
-            guide: job.guide.map(|guide| guide.record),
+            guide,
             errors: encoded.errors,
             weight_bytes: encoded.weight_bytes as u64,
         }));
@@ -183,7 +204,7 @@ impl DraftArchive {
 
     /// Reads the archive back, and gives it its name, which is returned.
     pub fn finish(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<PathBuf> {
-        self.manifest.meshes = self.meshes.into_records();
+        self.manifest.meshes = self.meshes.records().into();
         let path = self.store.path().to_owned();
         let read_back = |written: &Path| {
             self.ledger.read_back(written)?;

@@ -1,20 +1,24 @@
 //! Sorts incoming steps into tracks and fields.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::backlog::{Backlog, Move};
+use super::bounds::frame_for_motion;
 use super::draft::DraftArchive;
 use super::job::Job;
 use super::open_track::OpenTrack;
 use super::options::{Event, Options};
 use super::pending::OpenRun;
+use super::trails::{prepare, trail};
 use crate::codec::field::Frame;
 use crate::disk::Scratch;
 use crate::error::{Error, Result, ensure, error};
+use crate::fit::guides::{self, Plan};
 use crate::fit::original::total_bytes;
-use crate::format::{Manifest, StepRecord, TrackRecord};
+use crate::format::{FieldId, Manifest, StepRecord, TrackRecord};
+use crate::geometry::Body;
 use crate::layouts::{Origin, load_faces};
 use crate::series::{Face, Step};
 
@@ -85,7 +89,10 @@ impl<'a> Intake<'a> {
             step_bytes: open.step_bytes,
             is_staged: self.is_staged(),
         };
-        backlog.next_move(self.options)
+        match backlog.next_move(self.options) {
+            Move::Code if open.origin.is_patch => Move::Wait,
+            next_move => next_move,
+        }
     }
 
     pub fn is_staged(&self) -> bool {
@@ -192,7 +199,11 @@ impl<'a> Intake<'a> {
             .note_step(open.index, number, draft.meshes.name(mesh));
 
         open.step_bytes = 0;
-        let motion = open.motion(&step.mesh).map(|points| (points, None));
+        let with_frame = |points| {
+            let frame = frame_for_motion(self.options, origin, &step, &points);
+            (points, frame)
+        };
+        let motion = open.motion(&step.mesh).map(with_frame);
         for ((key, array), frame) in step.arrays.into_iter().zip(frames).chain(motion) {
             let has_key_type = key.scalar == array.scalar() && key.components == array.components();
             ensure!(
@@ -214,6 +225,10 @@ impl<'a> Intake<'a> {
                 "step {number} has two arrays named {}",
                 field.key.name
             );
+            if let Some(frame) = frame.as_ref().filter(|_| self.options.uses_guides()) {
+                let place = track.steps.len() - 1;
+                open.fields[index].pulse.record(place, &array, frame);
+            }
             open.step_bytes += open.fields[index].add(field, number, array, frame, &step.pieces);
         }
         self.pending_bytes += open.step_bytes;
@@ -221,8 +236,45 @@ impl<'a> Intake<'a> {
         Ok(open.index)
     }
 
-    /// All that waits.
-    pub fn take_jobs(&mut self, manifest: &Manifest) -> Vec<Job> {
+    /// Looks for guides, and cuts runs where earlier beats call for it.
+    fn plan(
+        &mut self,
+        manifest: &mut Manifest,
+        is_the_end: bool,
+    ) -> Result<BTreeMap<FieldId, Plan>> {
+        if !self.options.uses_guides() {
+            return Ok(BTreeMap::new());
+        }
+        let mut tracks: Vec<_> = self.open.values_mut().collect();
+        tracks.sort_by_key(|open| open.index);
+        let trails = tracks
+            .iter()
+            .filter_map(|open| trail(open, manifest, self.options));
+        let plans = guides::plan(&Vec::from_iter(trails), self.options.effort, is_the_end)?;
+        for open in tracks {
+            for (id, pending) in manifest.field_ids(open.index).zip(&mut open.fields) {
+                let Some(plan) = plans.get(&id) else { continue };
+                pending.hops = plan.hops.clone();
+                for &number in &plan.cuts {
+                    pending.cut(&mut manifest.tracks[id.track].fields[id.field], number);
+                }
+            }
+        }
+        Ok(plans)
+    }
+
+    /// The mesh of each open track, by its index in the manifest.
+    pub fn bodies(&self, manifest: &Manifest) -> HashMap<usize, Arc<Body>> {
+        let mesh_of = |open: &OpenTrack| manifest.tracks[open.index].steps[0].mesh;
+        let tracks = self.open.values();
+        tracks
+            .map(|open| (mesh_of(open), open.body.clone()))
+            .collect()
+    }
+
+    /// All that waits. `is_the_end` says that the open tracks will have no more steps.
+    pub fn take_jobs(&mut self, manifest: &mut Manifest, is_the_end: bool) -> Result<Vec<Job>> {
+        let plans = self.plan(manifest, is_the_end)?;
         let mut steps = 0;
         for track in self.open.values_mut() {
             steps += std::mem::take(&mut track.pending_steps);
@@ -236,8 +288,9 @@ impl<'a> Intake<'a> {
         let bytes: usize = jobs.iter().map(Job::bytes).sum();
         for job in &mut jobs {
             job.steps = steps as f64 * job.bytes() as f64 / bytes.max(1) as f64;
+            prepare(job, &plans, manifest, self.options);
         }
-        jobs
+        Ok(jobs)
     }
 
     pub fn ensure_faces_are_used(&self, manifest: &Manifest) -> Result<()> {

@@ -143,7 +143,7 @@ impl Meshes {
         Ok(())
     }
 
-    pub fn into_records(self) -> Vec<MeshRecord> {
-        self.records
+    pub fn records(&self) -> &[MeshRecord] {
+        &self.records
     }
 }

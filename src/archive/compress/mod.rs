@@ -13,8 +13,11 @@ mod open_track;
 mod options;
 mod outcome;
 mod pending;
+mod sources;
 mod steps;
+mod trails;
 mod tree;
+mod whole_numbers;
 
 pub use files::compress_files;
 pub(super) use meshes::relative_to_archive;

@@ -8,20 +8,23 @@ use super::job::Job;
 use super::options::Options;
 use super::pending::{OpenRun, PendingField};
 use crate::codec::field::Warp;
+use crate::codec::field::formula::Site;
 use crate::disk::Scratch;
 use crate::error::Result;
-use crate::fit::original::Tiling;
+use crate::fit::original::tiling;
 use crate::fit::warp;
 use crate::format::{FieldId, FieldRecord, Manifest, RunId, TrackRecord};
+use crate::geometry::Body;
+use crate::kept::Tiling;
 use crate::layouts::Origin;
-use crate::series::{Array, FieldKey, Mesh, Place, Points};
+use crate::series::{Array, FieldKey, MOTION_NAME, Mesh, Place, Points};
 
 /// The track that a series is on now.
 pub struct OpenTrack {
     pub index: usize,
-    mesh: Arc<Mesh>,
+    pub body: Arc<Body>,
     warp: Option<Warp>,
-    origin: Origin,
+    pub origin: Origin,
     pub fields: Vec<PendingField>,
     keys: HashMap<FieldKey, usize>,
     pub pending_steps: usize,
@@ -36,7 +39,7 @@ impl OpenTrack {
         Self {
             index,
             warp: warp::evening(&mesh),
-            mesh,
+            body: Arc::new(Body::new(mesh)),
             origin,
             fields: Vec::new(),
             keys: HashMap::new(),
@@ -48,14 +51,15 @@ impl OpenTrack {
 
     /// Whether `next` is the same mesh, perhaps with its points moved.
     pub fn can_take(&self, next: &Arc<Mesh>) -> bool {
-        Arc::ptr_eq(&self.mesh, next) || self.mesh.can_move_to(next)
+        let mesh = &self.body.mesh;
+        Arc::ptr_eq(mesh, next) || mesh.can_move_to(next)
     }
 
     /// The points of `mesh`, if they are not where they were at the track's first step.
     pub fn motion(&self, mesh: &Mesh) -> Option<(FieldKey, Arc<Array>)> {
         match mesh.points() {
-            Points::Listed(points) if mesh.points() != self.mesh.points() => Some((
-                FieldKey::new("Points", Place::Motion, points),
+            Points::Listed(points) if mesh.points() != self.body.mesh.points() => Some((
+                FieldKey::new(MOTION_NAME, Place::Motion, points),
                 points.clone(),
             )),
             _ => None,
@@ -79,7 +83,7 @@ impl OpenTrack {
         })
     }
 
-    /// A job for each run that waits and `is_taken`. Its `steps` are yet to be set.
+    /// A job for each run that waits and `is_taken`. Its `steps`, windows and offers are yet to be set.
     pub fn take_jobs(&mut self, manifest: &Manifest, is_taken: fn(&OpenRun) -> bool) -> Vec<Job> {
         let mut jobs = Vec::new();
         let mut coordinates = HashMap::new();
@@ -89,7 +93,7 @@ impl OpenTrack {
                 field,
             };
             let key = &manifest.field(field).key;
-            let locate = || Arc::new(coordinates_of(&self.mesh, key.place));
+            let locate = || Arc::new(site(&self.body, key.place).coordinates());
             for open in pending.open.extract_if(.., |open| is_taken(open)) {
                 jobs.push(Job {
                     id: RunId {
@@ -105,7 +109,9 @@ impl OpenTrack {
                         coordinates.entry(key.place).or_insert_with(locate).clone()
                     },
                     warp: self.warp,
-                    guide: None,
+                    windows: Vec::new(),
+                    network: None,
+                    offers: Vec::new(),
                     open,
                 });
             }
@@ -119,7 +125,7 @@ impl OpenTrack {
         for (pending, record) in self.fields.iter_mut().zip(records) {
             let place = record.key.place;
             for open in pending.open.iter_mut().filter(|open| !open.is_exact()) {
-                let tile = || Arc::new(Tiling::new(&coordinates_of(&self.mesh, place)));
+                let tile = || Arc::new(tiling(&site(&self.body, place).coordinates()));
                 let tiling = self.tilings.entry(place).or_insert_with(tile);
                 for array in &mut open.arrays {
                     array.stage(scratch, tiling)?;
@@ -130,10 +136,9 @@ impl OpenTrack {
     }
 }
 
-/// Where the tuples of a field at `place` are.
-fn coordinates_of(mesh: &Mesh, place: Place) -> Vec<[f64; 3]> {
-    match place {
-        Place::Cell => mesh.centroids(),
-        _ => mesh.points().positions(),
+pub fn site(body: &Arc<Body>, place: Place) -> Site {
+    Site {
+        body: body.clone(),
+        place,
     }
 }

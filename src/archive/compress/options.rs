@@ -11,7 +11,7 @@ use crate::disk::Scratch;
 use crate::error::{Error, Result, bail, ensure};
 use crate::fit::{Effort, Settings, SteeringNetwork};
 use crate::net::Model;
-use crate::series::StepRange;
+use crate::series::{MOTION_NAME, StepRange};
 use crate::train::DeviceChoice;
 
 /// Steps to keep exact whatever the bounds.
@@ -82,6 +82,10 @@ pub struct Options {
     pub settings: Settings,
     /// Networks of the `field` model to do without.
     pub disabled: Vec<SteeringNetwork>,
+    /// Predict fields from earlier heartbeats and from each other, where that makes them smaller.
+    pub guides: bool,
+    /// The length of a heartbeat in seconds. Without it, the period is found from the values.
+    pub period: Option<f64>,
     /// Where to train.
     pub device: DeviceChoice,
     /// On the CPU, the same input and seed give the same archive.
@@ -120,6 +124,8 @@ impl Default for Options {
             effort: Effort::Default,
             settings: Settings::default(),
             disabled: Vec::new(),
+            guides: true,
+            period: None,
             device: DeviceChoice::Auto,
             seed: 0,
             mesh: None,
@@ -152,11 +158,10 @@ impl Options {
         found.map(|(_, bound)| *bound)
     }
 
+    /// Those that must be among the arrays. Any mesh has points, whether or not they move.
     pub(super) fn bounded_names(&self) -> BTreeSet<String> {
-        self.named_bounds
-            .iter()
-            .map(|(name, _)| name.clone())
-            .collect()
+        let names = self.named_bounds.iter().map(|(name, _)| name.clone());
+        names.filter(|name| name != MOTION_NAME).collect()
     }
 
     /// Fails if a bound names none of `fields`.
@@ -216,7 +221,18 @@ impl Options {
             Usage,
             "the time per step must be above zero"
         );
+        ensure!(
+            self.period
+                .is_none_or(|period| period > 0.0 && period.is_finite()),
+            Usage,
+            "the period must be above zero"
+        );
         self.settings.validate()
+    }
+
+    /// A coordinate network is itself the guide of its fields.
+    pub(super) fn uses_guides(&self) -> bool {
+        self.guides && self.model == Model::Field
     }
 
     pub(super) fn tell(&self, event: Event) {

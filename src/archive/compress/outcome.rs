@@ -5,13 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 
 use super::options::Options;
+use super::whole_numbers;
 use crate::archive::read::{Archive, Track};
-use crate::archive::summary::{FieldSummary, Summary};
+use crate::archive::summary::Summary;
 use crate::codec::Bound;
-use crate::series::Place;
-
-/// An exact field this large, that nobody asked to be exact, is worth a warning.
-const COSTLY_BYTES: u64 = 1 << 20;
 
 /// What a call to compress did.
 #[derive(Clone, Debug, Serialize)]
@@ -26,12 +23,6 @@ pub struct Compressed {
     pub left_out: Vec<String>,
     /// What the caller may not have expected.
     pub warnings: Vec<String>,
-}
-
-fn is_exact_unasked(field: &FieldSummary, options: &Options) -> bool {
-    let could_be_bounded = field.key.scalar.is_float() && field.key.place != Place::Motion;
-    let was_asked = options.bound == Bound::EXACT || options.named_bound(&field.key.name).is_some();
-    field.bound == Bound::EXACT && could_be_bounded && !was_asked
 }
 
 /// One warning for all the series whose times repeat or go back.
@@ -70,16 +61,10 @@ pub fn warnings(archive: &Archive, summary: &Summary, options: &Options) -> Vec<
         let is_pointless =
             named.peek().is_some() && named.all(|field| field.record().bound == Bound::EXACT);
         if is_pointless && *bound != Bound::EXACT {
-            warnings.push(format!("{name} is stored exactly: only floating-point data on points or cells takes a bound"));
+            warnings.push(format!("{name} is stored exactly: only floating-point data on points or cells takes a bound, and moving points a distance"));
         }
     }
-    for field in summary.tracks.iter().flat_map(|track| &track.fields) {
-        if field.bytes > COSTLY_BYTES && is_exact_unasked(field, options) {
-            warnings.push(format!(
-                "{} is stored exactly; whole numbers count as ids unless a bound names their field",
-                field.label
-            ));
-        }
-    }
+    let fields = archive.tracks().flat_map(Track::fields);
+    warnings.extend(fields.filter_map(|field| whole_numbers::warning(archive, field, options)));
     warnings
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::codec::field::Frame;
+use crate::fit::guides::{Pulse, Snapshot};
 use crate::fit::original::Original;
 use crate::format::{FieldRecord, Run};
 use crate::series::Array;
@@ -55,6 +56,9 @@ struct Latest {
 pub struct PendingField {
     pub open: Vec<OpenRun>,
     latest: Option<Latest>,
+    pub pulse: Pulse,
+    /// For the track's first steps, the earlier beats that reading each takes.
+    pub hops: Vec<u8>,
 }
 
 impl PendingField {
@@ -93,6 +97,61 @@ impl PendingField {
         &mut self.open[index]
     }
 
+    /// The arrays that wait, or else the one that they all repeat.
+    pub fn snapshots(&self) -> Vec<Snapshot> {
+        let mut snapshots = Vec::new();
+        for open in &self.open {
+            let arrays = open.numbers.iter().zip(&open.arrays).enumerate();
+            snapshots.extend(arrays.map(|(at, (&number, values))| Snapshot {
+                number,
+                values: values.clone(),
+                frame: open.frames.get(at).cloned(),
+            }));
+        }
+        snapshots.sort_by_key(|snapshot| snapshot.number);
+        if let Some(latest) = self.latest.as_ref().filter(|_| snapshots.is_empty()) {
+            snapshots.push(Snapshot {
+                number: i64::MIN,
+                values: Original::new(latest.array.clone()),
+                frame: None,
+            });
+        }
+        snapshots
+    }
+
+    /// Gives the arrays that wait from step `number` on runs of their own.
+    pub fn cut(&mut self, field: &mut FieldRecord, number: i64) {
+        let mut later_runs = Vec::new();
+        for open in &mut self.open {
+            let at = open.numbers.partition_point(|&other| other < number);
+            if at == 0 || at == open.numbers.len() {
+                continue;
+            }
+            let later = OpenRun {
+                run: field.runs.len(),
+                numbers: open.numbers.split_off(at),
+                arrays: open.arrays.split_off(at),
+                frames: open.frames.split_off(at.min(open.frames.len())),
+                pieces: open.pieces.clone(),
+            };
+            let record = &mut field.runs[open.run];
+            let first = record
+                .steps
+                .partition_point(|&other| other < later.numbers[0]);
+            let later_record = Run {
+                steps: record.steps.split_off(first),
+                repeats: record.repeats.split_off(first),
+                ..Run::default()
+            };
+            field.runs.push(later_record);
+            if let Some(latest) = self.latest.as_mut().filter(|own| own.run == open.run) {
+                latest.run = later.run;
+            }
+            later_runs.push(later);
+        }
+        self.open.extend(later_runs);
+    }
+
     /// Returns the bytes that it now holds more.
     pub fn add(
         &mut self,
@@ -110,7 +169,7 @@ impl PendingField {
         }
         let open = self.open_run(field, manner, pieces);
         open.numbers.push(number);
-        open.arrays.push(Original::Held(array.clone()));
+        open.arrays.push(Original::new(array.clone()));
         open.frames.extend(frame);
         let run = open.run;
         field.runs[run].steps.push(number);

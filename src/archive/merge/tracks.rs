@@ -115,7 +115,7 @@ pub fn join(
 }
 
 /// Makes the guides of a `part`'s runs name their sources where those are now. `joined` is by the
-/// part's tracks, and has every one that takes part in a dependency.
+/// part's tracks, and has every one that [`with_dependencies`] gives.
 pub fn renumber_sources(merged: &mut Manifest, part: &Manifest, joined: &HashMap<usize, Joined>) {
     let moved = |id: RunId| {
         let first = joined[&id.field.track].first_runs[id.field.field];
@@ -126,7 +126,7 @@ pub fn renumber_sources(merged: &mut Manifest, part: &Manifest, joined: &HashMap
     };
     for id in part.run_ids() {
         let sources = part.run(id).sources();
-        if sources.is_empty() {
+        if sources.is_empty() || !joined.contains_key(&id.field.track) {
             continue;
         }
         let bounded = merged.run_mut(moved(id)).bounded_mut();
@@ -136,12 +136,14 @@ pub fn renumber_sources(merged: &mut Manifest, part: &Manifest, joined: &HashMap
     }
 }
 
-/// The tracks of which a run depends on another run, or is depended on.
+/// The tracks that depend on another track, or are depended on.
 pub fn with_dependencies(part: &Manifest) -> HashSet<usize> {
     let mut tracks = HashSet::new();
     for id in part.run_ids() {
         for source in part.run(id).sources() {
-            tracks.extend([source.field.track, id.field.track]);
+            if source.field.track != id.field.track {
+                tracks.extend([source.field.track, id.field.track]);
+            }
         }
     }
     tracks
@@ -201,7 +203,6 @@ mod tests {
     fn a_guide_still_names_its_own_source_after_a_merge() {
         let mut merged = part(0, ["p", "q"]);
         let later = part(1, ["q", "p"]);
-        assert!(with_dependencies(&later).contains(&0));
         let joined = join(&mut merged, later.tracks[0].clone(), Some(0)).unwrap();
         renumber_sources(&mut merged, &later, &HashMap::from([(0, joined)]));
         assert_eq!(merged.run(run_id(1, 0)).sources(), [run_id(0, 0)]);

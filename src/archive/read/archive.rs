@@ -1,6 +1,6 @@
 //! An open archive.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use super::windows::{Decoder, WindowStore};
 use crate::codec::field::Guide;
 use crate::disk::{Input, folders_above};
 use crate::error::{Context, Result, bail, ensure, error};
+use crate::geometry::Body;
 use crate::numeric::in_default_mode;
 use crate::series::{Array, DatasetKind, Mesh, Step};
 
@@ -59,6 +60,17 @@ impl Archive {
     /// An archive that is already in memory.
     pub fn from_bytes(bytes: Vec<u8>, options: &OpenOptions) -> Result<Self> {
         Self::from_reader(std::io::Cursor::new(bytes), options)
+    }
+
+    /// One that is still being written, with some of its meshes by their indices.
+    pub(in crate::archive) fn unfinished(
+        stored: Stored,
+        meshes: HashMap<usize, Arc<Body>>,
+        options: &OpenOptions,
+    ) -> Self {
+        let mut archive = Self::new(stored, options);
+        archive.meshes.given = meshes;
+        archive
     }
 
     fn new(stored: Stored, options: &OpenOptions) -> Self {
@@ -246,7 +258,9 @@ impl Archive {
                 .decoder()
                 .segment(address.run, bounded)
                 .in_file(self.path())?;
-            let Guide::Network(network) = segment.guide.as_ref().ok_or_else(no_network)?;
+            let Some(Guide::Network(network)) = &segment.guide else {
+                return Err(no_network());
+            };
             let step = segment.window(address.window).start + address.place;
             Ok(network.values(positions.iter().copied(), step, field.key().components))
         })
@@ -307,6 +321,7 @@ impl Archive {
             stored: &self.stored,
             meshes: &self.meshes,
             store: &self.windows,
+            is_one_pass: false,
         }
     }
 

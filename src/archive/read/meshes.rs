@@ -1,5 +1,6 @@
 //! An archive's meshes, whether it holds them or refers to them.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use crate::codec::mesh::{StoredCells, StoredPoints};
 use crate::disk::extension;
 use crate::error::{Context, Result, ensure, error};
 use crate::format::{Blob, Kind, MeshName, MeshRecord, MeshStorage};
+use crate::geometry::Body;
 use crate::layouts::read_meshes;
 use crate::series::{Array, Mesh, Place, Points};
 
@@ -35,7 +37,9 @@ pub fn meshes_in(path: &Path) -> Result<Vec<Arc<Mesh>>> {
 pub struct MeshStore {
     /// Where the caller says that a mesh which is only referred to is.
     mesh_file: Option<PathBuf>,
-    meshes: Cache<usize, Mesh>,
+    /// Those that the writer of an unfinished archive has at hand.
+    pub(super) given: HashMap<usize, Arc<Body>>,
+    meshes: Cache<usize, Body>,
     coordinates: Cache<(usize, Place), Vec<[f64; 3]>>,
 }
 
@@ -74,14 +78,27 @@ impl MeshStore {
     pub fn new(stored: &Stored, options: &OpenOptions) -> Self {
         Self {
             mesh_file: options.mesh.clone(),
+            given: HashMap::new(),
             meshes: Cache::new(stored.budget.meshes),
             coordinates: Cache::new(stored.budget.coordinates),
         }
     }
 
     pub fn mesh(&self, stored: &Stored, index: usize) -> Result<Arc<Mesh>> {
-        let load = || self.load(stored, index).within(|| "mesh");
-        self.meshes.get_or_make(index, load, mesh_bytes)
+        Ok(self.body(stored, index)?.mesh.clone())
+    }
+
+    pub fn body(&self, stored: &Stored, index: usize) -> Result<Arc<Body>> {
+        if let Some(body) = self.given.get(&index) {
+            return Ok(body.clone());
+        }
+        let load = || {
+            Ok(Body::new(Arc::new(
+                self.load(stored, index).within(|| "mesh")?,
+            )))
+        };
+        self.meshes
+            .get_or_make(index, load, |body| mesh_bytes(&body.mesh))
     }
 
     fn load(&self, stored: &Stored, index: usize) -> Result<Mesh> {
@@ -143,7 +160,7 @@ impl MeshStore {
         let record = &stored.manifest.meshes[mesh];
         let locate = || match (place, &record.storage) {
             (Place::Cell, _) => Ok(self.mesh(stored, mesh)?.centroids()),
-            (_, MeshStorage::Embedded { points, .. }) => {
+            (_, MeshStorage::Embedded { points, .. }) if !self.given.contains_key(&mesh) => {
                 let points = decode_points(stored, record, points).within(|| "mesh")?;
                 Ok(points.positions())
             }

@@ -1,16 +1,17 @@
 //! Serves reads that come with no plan, from the windows that were decoded last.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::kept::{Kept, Wanted};
+use super::sources::Decoded;
 use super::stored::{Address, Stored};
-use super::windows::{Decoded, Decoder, Job, Keep, WindowId};
+use super::windows::{Decoder, Job, Keep, WindowId, jobs_for};
 use crate::cache::Cache;
 use crate::error::Result;
 use crate::format::FieldId;
+use crate::kept::Kept;
 use crate::numeric::in_default_mode;
 use crate::series::Array;
 
@@ -62,7 +63,7 @@ impl Recent {
             match kept.collect::<Result<Vec<_>>>() {
                 Ok(staged) if matches!(staged[0], Kept::Staged(..)) => self.follow(id, staged),
                 Ok(held) => {
-                    let bytes = held.iter().map(Kept::bytes).sum::<usize>();
+                    let bytes = held.iter().map(Kept::held_bytes).sum::<usize>();
                     let overhead = held.len() * size_of::<Array>();
                     self.windows.insert(id, held, bytes + overhead);
                 }
@@ -76,18 +77,6 @@ impl Recent {
         self.latest
             .insert(window.run.field, Latest { window, staged }, 0);
     }
-}
-
-/// The `addresses`, run by run.
-pub fn jobs_for(addresses: impl IntoIterator<Item = Address>, keep: Keep) -> Vec<Job> {
-    let mut runs = BTreeMap::<_, Wanted>::new();
-    for Address { run, window, place } in BTreeSet::from_iter(addresses) {
-        let wanted = runs.entry(run).or_default();
-        wanted.entry(window).or_default().push(place);
-    }
-    let jobs = runs.into_iter();
-    jobs.map(|(run, wanted)| Job { run, wanted, keep })
-        .collect()
 }
 
 /// What the windows of the `addresses` take when they are decoded whole.

@@ -7,13 +7,14 @@ use rayon::prelude::*;
 
 use super::archive::Archive;
 use super::handles::{Field, Track};
-use super::kept::Kept;
-use super::recent::{jobs_for, window_bytes};
+use super::recent::window_bytes;
+use super::sources::Decoded;
 use super::stored::{Address, Stored};
-use super::windows::{Decoded, Job, Keep, WindowId};
+use super::windows::{Job, Keep, WindowId, jobs_for};
 use crate::cache::lock;
 use crate::error::Result;
 use crate::format::FieldId;
+use crate::kept::Kept;
 use crate::numeric::in_default_mode;
 use crate::series::{Array, Mesh};
 
@@ -30,7 +31,7 @@ struct Pending {
 impl Pending {
     fn bytes(&self) -> usize {
         let kept = self.decoded.iter().flatten();
-        kept.map(Kept::bytes).sum()
+        kept.map(Kept::held_bytes).sum()
     }
 }
 

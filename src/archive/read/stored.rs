@@ -12,7 +12,7 @@ use crate::cancel::Cancel;
 use crate::codec::field::Header;
 use crate::disk::{Attributes, Input};
 use crate::error::{Context, Result, ensure};
-use crate::format::{Bounded, Contents, FieldId, Kind, Manifest, Reader, RunId};
+use crate::format::{Bounded, Contents, FieldId, Kind, Manifest, Reader, RunId, depths};
 use crate::layouts::{self, Files};
 use crate::series::{FieldKey, Place};
 
@@ -33,27 +33,32 @@ pub struct Stored {
     pub track_names: Vec<String>,
     /// For each field, by step number.
     pub addresses: HashMap<FieldId, BTreeMap<i64, Address>>,
+    /// For each run that has sources, the length of its longest chain of them.
+    pub(super) depths: HashMap<RunId, usize>,
     pub cancel: Cancel,
     pub progress: Progress,
     pub(super) budget: Budget,
     pub(super) packs: PackCache,
 }
 
-fn addresses(manifest: &Manifest, field: FieldId) -> BTreeMap<i64, Address> {
-    let mut addresses = BTreeMap::new();
-    for id in manifest.run_ids_of(field) {
-        let run = manifest.run(id);
-        let mut arrays = Vec::new();
-        for (window, &count) in run.windows.iter().enumerate() {
-            arrays.extend((0..count).map(|place| Address {
-                run: id,
-                window,
-                place,
-            }));
-        }
-        addresses.extend(run.arrays().map(|(number, array)| (number, arrays[array])));
+/// Each step of a run, with where its array is. None for a run that is still to be written.
+pub(super) fn addresses_in(manifest: &Manifest, id: RunId) -> impl Iterator<Item = (i64, Address)> {
+    let run = manifest.run(id);
+    let mut arrays = Vec::new();
+    for (window, &count) in run.windows.iter().enumerate() {
+        arrays.extend((0..count).map(|place| Address {
+            run: id,
+            window,
+            place,
+        }));
     }
-    addresses
+    run.arrays()
+        .map_while(move |(number, array)| Some((number, *arrays.get(array)?)))
+}
+
+fn addresses(manifest: &Manifest, field: FieldId) -> BTreeMap<i64, Address> {
+    let runs = manifest.run_ids_of(field);
+    runs.flat_map(|id| addresses_in(manifest, id)).collect()
 }
 
 impl Stored {
@@ -78,19 +83,9 @@ impl Stored {
             files.validate(&has_step)?;
             layouts.push(files);
         }
-        let fields = (0..manifest.tracks.len()).flat_map(|track| manifest.field_ids(track));
-        let budget = Budget::new(options.cache_bytes, manifest.model);
         let stored = Self {
-            path: path.into(),
-            reader,
             layouts,
-            track_names: manifest.track_names(),
-            addresses: fields.map(|id| (id, addresses(&manifest, id))).collect(),
-            manifest,
-            cancel: options.cancel.clone(),
-            progress: Progress::default(),
-            budget,
-            packs: PackCache::new(budget.packs),
+            ..Self::without_files(path, reader, manifest, options)
         };
         let described = stored.manifest.tree.attributes.len();
         ensure!(
@@ -99,6 +94,29 @@ impl Stored {
             "its manifest contradicts itself"
         );
         Ok(stored)
+    }
+
+    pub fn without_files(
+        path: &Path,
+        reader: Reader,
+        manifest: Manifest,
+        options: &OpenOptions,
+    ) -> Self {
+        let fields = (0..manifest.tracks.len()).flat_map(|track| manifest.field_ids(track));
+        let budget = Budget::new(options.cache_bytes, &manifest);
+        Self {
+            path: path.into(),
+            reader,
+            layouts: Vec::new(),
+            track_names: manifest.track_names(),
+            addresses: fields.map(|id| (id, addresses(&manifest, id))).collect(),
+            depths: depths(&manifest).unwrap_or_default(),
+            manifest,
+            cancel: options.cancel.clone(),
+            progress: Progress::default(),
+            budget,
+            packs: PackCache::new(budget.packs),
+        }
     }
 
     /// The files that a track came from, if it came from any.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::archive::Archive;
 use super::handles::{Field, Track};
-use super::recent::{jobs_for, window_bytes};
+use super::recent::window_bytes;
+use super::sources::Decoded;
 use super::stored::Address;
-use super::windows::{Decoded, Keep};
+use super::windows::{Keep, jobs_for};
 use crate::error::{Context, Result, ensure};
 use crate::numeric::in_default_mode;
 use crate::series::{Array, Place};

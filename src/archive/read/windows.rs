@@ -1,30 +1,30 @@
 //! Decodes a choice of a run's windows and blocks, and keeps what that took.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::kept::{AtNodes, Gatherer, InMemory, Kept, OnDisk, Wanted};
+use super::gatherers::{AtNodes, Gatherer, InMemory, OnDisk, Wanted};
 use super::meshes::MeshStore;
 use super::options::OpenOptions;
 use super::recent::Recent;
+use super::sources::{Decoded, Shelved, Sources};
 use super::stored::{Address, Stored};
-use crate::archive::runs::map_runs;
 use crate::cache::{Cache, lock};
 use crate::codec::exact::Chunk;
+use crate::codec::field::formula::Supply;
 use crate::codec::field::{
     CoordinateNetwork, Guide, Layout, NetworkGuide, Parts, RecentOutputs, Segment, Unit,
     decode_units,
 };
 use crate::error::{Result, ensure};
-use crate::format::{Bounded, Coding, GuideKind, GuideRecord, Kind, RunId, record};
+use crate::format::{Bounded, Coding, GuideKind, Kind, NetworkShare, RunId, record};
+use crate::kept::Kept;
 use crate::series::{Array, hash_arrays};
 
-/// A run with this many blocks, and one for each thread, is best left all the cores.
-const MANY_BLOCKS: usize = 8;
 /// About what a segment holds for each of its nodes.
 const SEGMENT_NODE_BYTES: usize = 20;
 
@@ -47,6 +47,18 @@ pub enum Keep<'a> {
     /// In a scratch file in this folder.
     OnDisk(&'a Path),
     AtNodes(&'a [u32]),
+    /// They are only checked. This holds for exact ones too.
+    Nothing,
+}
+
+impl<'a> Keep<'a> {
+    /// None unless only some need be decoded.
+    pub fn nodes(self) -> Option<&'a [u32]> {
+        match self {
+            Self::AtNodes(nodes) => Some(nodes),
+            _ => None,
+        }
+    }
 }
 
 /// Some arrays of one run to decode.
@@ -56,7 +68,33 @@ pub struct Job<'a> {
     pub keep: Keep<'a>,
 }
 
-impl Job<'_> {
+/// The `addresses`, run by run.
+pub fn jobs_for(addresses: impl IntoIterator<Item = Address>, keep: Keep) -> Vec<Job> {
+    let addresses = Vec::from_iter(BTreeSet::from_iter(addresses));
+    let runs = addresses.chunk_by(|a, b| a.run == b.run);
+    runs.map(|own| Job::new(own[0].run, own.iter().copied(), keep))
+        .collect()
+}
+
+impl<'a> Job<'a> {
+    /// The `addresses` are of the `run`, and ascend.
+    pub fn new(run: RunId, addresses: impl Iterator<Item = Address>, keep: Keep<'a>) -> Self {
+        let mut wanted = Wanted::new();
+        for Address { window, place, .. } in addresses {
+            wanted.entry(window).or_default().push(place);
+        }
+        Self { run, wanted, keep }
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = Address> {
+        let run = self.run;
+        self.wanted.iter().flat_map(move |(&window, places)| {
+            places
+                .iter()
+                .map(move |&place| Address { run, window, place })
+        })
+    }
+
     /// The same with every array of its windows.
     pub fn whole(mut self, stored: &Stored) -> Self {
         let sizes = &stored.manifest.run(self.run).windows;
@@ -72,8 +110,6 @@ impl Job<'_> {
         windows.all(|(&window, places)| places.len() == sizes[window])
     }
 }
-
-pub type Decoded = BTreeMap<Address, Result<Kept>>;
 
 pub struct WindowStore {
     segments: Cache<RunId, Segment>,
@@ -106,6 +142,7 @@ pub struct Decoder<'a> {
     pub stored: &'a Stored,
     pub meshes: &'a MeshStore,
     pub store: &'a WindowStore,
+    pub is_one_pass: bool,
 }
 
 /// The units and layouts of one bounded run.
@@ -113,6 +150,7 @@ struct RunParts<'a> {
     decoder: Decoder<'a>,
     id: RunId,
     segment: &'a Segment,
+    sources: Option<Shelved<'a>>,
     /// The size of the largest layout that is worth keeping.
     layout_bytes: usize,
 }
@@ -138,12 +176,15 @@ impl Parts for RunParts<'_> {
         let blob = &stored.manifest.run(self.id).units_of(window)[block];
         blob.parse(&stored.reader, Kind::Unit)
     }
+
+    fn supply(&self) -> Option<&dyn Supply> {
+        self.sources.as_ref().map(|sources| sources as &dyn Supply)
+    }
 }
 
 impl Decoder<'_> {
-    fn guide(self, record: &GuideRecord) -> Result<Guide> {
+    fn network(self, share: &NetworkShare) -> Result<Guide> {
         let reader = &self.stored.reader;
-        let GuideKind::Network(share) = &record.kind;
         let bytes = share.network.read(reader, Kind::Network)?;
         let CoordinateNetwork { map, weights } = record::from_bytes(&bytes, reader.version())?;
         Ok(Guide::Network(NetworkGuide {
@@ -158,14 +199,27 @@ impl Decoder<'_> {
         }))
     }
 
+    fn guide(self, id: RunId, bounded: &Bounded) -> Result<Option<Guide>> {
+        let Some(guide) = &bounded.guide else {
+            return Ok(None);
+        };
+        Ok(Some(match &guide.kind {
+            GuideKind::Network(share) => self.network(share)?,
+            GuideKind::Formula(formula) => {
+                let numbers = self.stored.manifest.run(id).array_steps();
+                let sources = Sources::new(self.stored, formula, &guide.sources);
+                Guide::Formula(sources.guide(self.meshes, id.field, bounded.mesh, &numbers)?)
+            }
+        }))
+    }
+
     pub fn segment(self, id: RunId, bounded: &Bounded) -> Result<Arc<Segment>> {
         let place = self.stored.place_of(id);
         let load = || {
             let header = self.stored.header(id, bounded)?;
             let nodes = self.stored.nodes(id, bounded);
             let coordinates = || self.meshes.coordinates(self.stored, bounded.mesh, place);
-            let guide = bounded.guide.as_ref().map(|guide| self.guide(guide));
-            Segment::new(header, nodes, coordinates, guide.transpose()?)
+            Segment::new(header, nodes, coordinates, self.guide(id, bounded)?)
         };
         self.store
             .segments
@@ -189,69 +243,70 @@ impl Decoder<'_> {
         Ok(arrays)
     }
 
-    fn gather(
+    fn bounded_windows(
         self,
         job: &Job,
-        segment: &Segment,
-        blocks: &[usize],
-        mut gatherer: impl Gatherer,
-    ) -> Vec<Result<Vec<Kept>>> {
+        bounded: &Bounded,
+        blocks: Option<&[usize]>,
+        shelf: &Decoded,
+    ) -> Result<Vec<Result<Vec<Kept>>>> {
+        let segment = &*self.segment(job.run, bounded)?;
+        let blocks = blocks.map_or_else(|| (0..segment.blocks.len()).collect(), Vec::from);
+        let run = self.stored.manifest.run(job.run);
+        let sources = |formula| Sources::new(self.stored, formula, run.sources()).on(shelf);
         let parts = RunParts {
             decoder: self,
             id: job.run,
             segment,
-            // Unless all of them fit, each would be pushed out before its next turn.
-            layout_bytes: self.stored.budget.layouts / blocks.len().max(1),
+            sources: run.formula().map(sources),
+            layout_bytes: if self.is_one_pass {
+                0
+            } else {
+                // Unless all of them fit, each would be pushed out before its next turn.
+                self.stored.budget.layouts / blocks.len().max(1)
+            },
         };
-        let windows = Vec::from_iter(job.wanted.keys().copied());
-        let outcomes = decode_units(segment, blocks, &windows, &parts, |unit| gatherer.add(unit));
+        let wanted = &job.wanted;
+        let mut gatherer: Box<dyn Gatherer> = match job.keep {
+            Keep::InMemory => Box::new(InMemory::new(segment, wanted)),
+            Keep::OnDisk(folder) => Box::new(OnDisk::new(segment, wanted, folder)?),
+            Keep::AtNodes(nodes) => Box::new(AtNodes::new(segment, wanted, nodes)),
+            Keep::Nothing => Box::new(AtNodes::new(segment, wanted, &[])),
+        };
+        let windows = Vec::from_iter(wanted.keys().copied());
+        let outcomes = decode_units(segment, &blocks, &windows, &parts, |unit| {
+            gatherer.add(unit)
+        });
         let finish =
             |(outcome, window): (Result<()>, usize)| outcome.map(|()| gatherer.finish(window));
-        outcomes.into_iter().zip(windows).map(finish).collect()
-    }
-
-    fn bounded_windows(self, job: &Job, bounded: &Bounded) -> Result<Vec<Result<Vec<Kept>>>> {
-        let segment = &*self.segment(job.run, bounded)?;
-        let all = Vec::from_iter(0..segment.blocks.len());
-        Ok(match job.keep {
-            Keep::InMemory => self.gather(job, segment, &all, InMemory::new(segment, &job.wanted)),
-            Keep::OnDisk(folder) => {
-                let gatherer = OnDisk::new(segment, &job.wanted, folder)?;
-                self.gather(job, segment, &all, gatherer)
-            }
-            Keep::AtNodes(nodes) => {
-                let gatherer = AtNodes::new(segment, &job.wanted, nodes);
-                let blocks = gatherer.blocks();
-                let units = blocks.len() * job.wanted.len();
-                self.stored.progress.plan_units(self.stored, job.run, units);
-                self.gather(job, segment, &blocks, gatherer)
-            }
-        })
+        Ok(outcomes.into_iter().zip(windows).map(finish).collect())
     }
 
     fn exact_windows(self, job: &Job, hashes: &[u64]) -> Vec<Result<Vec<Kept>>> {
         let decode = |(&window, places): (&usize, &Vec<usize>)| {
             let arrays = self.exact_window(job.run, window, hashes[window])?;
-            let arrays: Vec<_> = arrays.into_iter().map(Arc::new).collect();
-            Ok(places
-                .iter()
-                .map(|&place| Kept::Held(arrays[place].clone()))
-                .collect())
+            let kept = |array: Array| match job.keep {
+                Keep::Nothing => Kept::Held(Arc::new(array.gather(&[]))),
+                _ => Kept::Held(Arc::new(array)),
+            };
+            let arrays: Vec<_> = arrays.into_iter().map(kept).collect();
+            Ok(places.iter().map(|&place| arrays[place].clone()).collect())
         };
         job.wanted.par_iter().map(decode).collect()
     }
 
-    fn decode(self, job: &Job) -> Decoded {
+    /// Decodes and checks some `blocks`, or all. The `shelf` has what the run's guide reads.
+    pub(super) fn decode(self, job: &Job, blocks: Option<&[usize]>, shelf: &Decoded) -> Decoded {
         let run = job.run;
         let windows = match &self.stored.manifest.run(run).coding {
             Coding::Exact(hashes) => self.exact_windows(job, hashes),
             Coding::Bounded(bounded) => self
-                .bounded_windows(job, bounded)
+                .bounded_windows(job, bounded, blocks, shelf)
                 .unwrap_or_else(|cause| vec![Err(cause); job.wanted.len()]),
         };
         let mut decoded = Decoded::new();
         for ((&window, places), arrays) in job.wanted.iter().zip(windows) {
-            if arrays.is_ok() && !matches!(job.keep, Keep::AtNodes(_)) {
+            if arrays.is_ok() && blocks.is_none() {
                 lock(&self.store.checked).insert(WindowId { run, window });
             }
             for (at, &place) in places.iter().enumerate() {
@@ -262,59 +317,17 @@ impl Decoder<'_> {
         decoded
     }
 
-    /// `work` on each of `tasks`, side by side unless one of their runs keeps every core busy.
-    /// Then each would only add its segment and layouts to the memory in use.
-    pub fn share_cores<T: Sync, R: Send>(
-        self,
-        tasks: &[T],
-        run_of: impl Fn(&T) -> RunId,
-        work: impl Fn(&T) -> R + Send + Sync,
-    ) -> Vec<R> {
-        let manifest = &self.stored.manifest;
-        let many = MANY_BLOCKS.max(rayon::current_num_threads());
-        if tasks
-            .iter()
-            .any(|task| manifest.run(run_of(task)).blocks() >= many)
-        {
-            tasks.iter().map(work).collect()
-        } else {
-            map_runs(tasks, manifest.model, work)
-        }
-    }
-
-    /// Decodes and checks what each of the `jobs` wants.
-    pub(super) fn decode_all(self, jobs: &[Job]) -> Vec<Decoded> {
-        self.share_cores(jobs, |job| job.run, |job| self.decode(job))
-    }
-
     /// Whether a read has already decoded all of a window, and found it intact.
     #[cfg(feature = "cli")]
     pub fn has_checked(self, run: RunId, window: usize) -> bool {
         lock(&self.store.checked).contains(&WindowId { run, window })
     }
 
-    /// Decodes `windows` of a run, and keeps nothing.
-    pub fn check(self, id: RunId, windows: &[usize]) -> Vec<Result<()>> {
-        let bounded = match &self.stored.manifest.run(id).coding {
-            _ if windows.is_empty() => return Vec::new(),
-            Coding::Bounded(bounded) => bounded,
-            Coding::Exact(hashes) => {
-                let decode = |&window: &usize| self.exact_window(id, window, hashes[window]);
-                let check = |window| decode(window).map(drop);
-                return windows.par_iter().map(check).collect();
-            }
-        };
-        let segment = match self.segment(id, bounded) {
-            Ok(segment) => segment,
-            Err(cause) => return vec![Err(cause); windows.len()],
-        };
-        let parts = RunParts {
-            decoder: self,
-            id,
-            segment: &segment,
-            layout_bytes: 0,
-        };
-        let blocks = Vec::from_iter(0..segment.blocks.len());
-        decode_units(&segment, &blocks, windows, &parts, |_| Ok(()))
+    /// The same for a caller that comes back to no run.
+    pub fn for_one_pass(self) -> Self {
+        Self {
+            is_one_pass: true,
+            ..self
+        }
     }
 }

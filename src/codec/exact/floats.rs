@@ -24,6 +24,18 @@ const LONGEST_ERROR: u32 = 54;
 /// However well values are predicted, the streams hold a byte for this many.
 const MOST_VALUES_PER_BYTE: usize = 1 << 12;
 
+/// A recurrence's further weights do not count.
+pub const MOST_RECURRENCE_WEIGHTS: usize = 12;
+
+/// What the last two predictors draw on.
+#[derive(Clone, Copy)]
+pub enum Extra<'a> {
+    None,
+    Partners,
+    /// For each step, the weights of the earlier ones.
+    Recurrence(&'a [Vec<f64>]),
+}
+
 /// What each predictor has cost lately at one place, in bits.
 type Costs = [u8; PREDICTORS];
 
@@ -83,8 +95,6 @@ struct Layout {
     length: usize,
     /// Low mantissa bits that are zero in every value.
     padding: u32,
-    /// Whether values are also predicted from their partners.
-    is_matched: bool,
 }
 
 impl Layout {
@@ -182,9 +192,29 @@ struct Predictions {
     zero_context: usize,
 }
 
-/// Predicts the value that follows `earlier`. Its partner, if it has one, is `partner_distance` back.
+/// The value that follows `earlier`, from its own at the steps before.
 #[inline(always)]
-fn predict(earlier: &[u64], partner_distance: Option<usize>, layout: Layout) -> Predictions {
+fn recur(earlier: &[u64], weights: &[f64], layout: Layout) -> f64 {
+    let own = earlier
+        .iter()
+        .rev()
+        .skip(layout.length - 1)
+        .step_by(layout.length);
+    let mut own = own.map(|&bits| layout.number(bits));
+    let latest = own.next().unwrap_or(0.0);
+    let terms = own.zip(weights).take(MOST_RECURRENCE_WEIGHTS);
+    latest + terms.fold(0.0, |sum, (value, weight)| sum + (value - latest) * weight)
+}
+
+/// Predicts the value that follows `earlier`. Its partner, if it has one, is `partner_distance` back.
+/// `recurred` is what a recurrence says of it, and said of the tuple before.
+#[inline(always)]
+fn predict(
+    earlier: &[u64],
+    partner_distance: Option<usize>,
+    recurred: Option<[f64; 2]>,
+    layout: Layout,
+) -> Predictions {
     let back = |distance: usize| {
         let at = earlier.len().checked_sub(distance);
         at.map_or(0.0, |at| layout.number(earlier[at]))
@@ -204,14 +234,11 @@ fn predict(earlier: &[u64], partner_distance: Option<usize>, layout: Layout) -> 
         }
         None => (parallel, beside / diagonal),
     };
-    let predictions = [
-        beside,
-        before,
-        before + trend,
-        parallel,
-        mirrored,
-        before * growth,
-    ];
+    let [fifth, sixth] = match recurred {
+        Some([own, at_beside]) => [own, own + (beside - at_beside)],
+        None => [mirrored, before * growth],
+    };
+    let predictions = [beside, before, before + trend, parallel, fifth, sixth];
     Predictions {
         bits: predictions.map(|prediction| layout.bits(prediction)),
         zero_context: usize::from(beside == 0.0) + 2 * usize::from(before == 0.0),
@@ -303,6 +330,7 @@ fn code<C: Coder>(
     coder: &mut C,
     plain: &mut PlainBits,
     layout: Layout,
+    extra: Extra,
     values: &mut Vec<u64>,
     count: usize,
 ) {
@@ -314,9 +342,11 @@ fn code<C: Coder>(
     // For each place in a step.
     let mut costs: Vec<Costs> = Vec::new();
     let mut partner_of = Vec::new();
+    // At each place of this step so far.
+    let mut recurrences = Vec::new();
     let mut place = 0;
     for at in 0..count {
-        if layout.is_matched && place == 0 && (at / length).is_power_of_two() {
+        if matches!(extra, Extra::Partners) && place == 0 && (at / length).is_power_of_two() {
             partner_of = partners(&values[at - length..at], layout);
         }
         if at < length {
@@ -325,8 +355,15 @@ fn code<C: Coder>(
         }
         let partner = partner_of.get(place).filter(|_| place > 0);
         let partner_distance = partner.map(|partner| place - partner);
-        let predictions = predict(&values[..at], partner_distance, layout);
         let near = place.checked_sub(components).unwrap_or(place);
+        let mut recurred = None;
+        if let Extra::Recurrence(weights) = extra {
+            let weights = weights.get(at / length).map_or(&[][..], Vec::as_slice);
+            recurrences.truncate(place);
+            recurrences.push(recur(&values[..at], weights, layout));
+            recurred = Some([recurrences[place], recurrences[near]]);
+        }
+        let predictions = predict(&values[..at], partner_distance, recurred, layout);
         let (best, context) = cheapest(costs[place], costs[near]);
 
         let value = if C::ENCODES { values[at] } else { 0 };
@@ -365,7 +402,7 @@ pub fn encode(
     scalar: Scalar,
     components: usize,
     length: usize,
-    is_matched: bool,
+    extra: Extra,
 ) -> Streams {
     let little_endian = |value: &[u8]| {
         let highest_first = value.iter().rev();
@@ -377,7 +414,6 @@ pub fn encode(
         components,
         length,
         padding: 0,
-        is_matched,
     };
     layout.padding = values
         .iter()
@@ -386,7 +422,7 @@ pub fn encode(
     let mut coder = Encoder::default();
     let mut plain = PlainBits::default();
     let count = values.len();
-    code(&mut coder, &mut plain, layout, &mut values, count);
+    code(&mut coder, &mut plain, layout, extra, &mut values, count);
     let plain_size = plain.at.div_ceil(8).max(count / MOST_VALUES_PER_BYTE);
     plain.bytes.resize(plain_size, 0);
     Streams {
@@ -402,14 +438,13 @@ pub fn decode(
     components: usize,
     length: usize,
     count: usize,
-    is_matched: bool,
+    extra: Extra,
 ) -> Result<Vec<u8>> {
     let layout = Layout {
         is_double: scalar == Scalar::Float64,
         components,
         length,
         padding: streams.padding.into(),
-        is_matched,
     };
     let is_sound =
         scalar.is_float() && layout.padding <= layout.mantissa_bits() && (length > 0 || count == 0);
@@ -424,7 +459,7 @@ pub fn decode(
         bytes: streams.plain.clone(),
         at: 0,
     };
-    code(&mut coder, &mut plain, layout, &mut values, count);
+    code(&mut coder, &mut plain, layout, extra, &mut values, count);
     Ok(if layout.is_double {
         bytemuck::cast_slice(&values).to_vec()
     } else {

@@ -2,13 +2,15 @@
 
 mod floats;
 
-pub use floats::Streams;
+pub use floats::{MOST_RECURRENCE_WEIGHTS, Streams};
+
+use floats::Extra;
 
 use super::squeeze::{from_planes, squeeze_quickly, to_planes, unsqueeze};
 use crate::error::{Result, ensure, error};
 use crate::series::{Array, Scalar};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Method {
     /// zstd on the bytes. It finds whole values that repeat.
     Bytes,
@@ -20,6 +22,18 @@ pub enum Method {
     Predicted,
     /// The same, and from values that mirrored each other at earlier steps.
     Matched,
+    /// As `Predicted`, and from the steps before with these weights for each step.
+    Recurrent(Vec<Vec<f64>>),
+}
+
+impl Method {
+    fn extra(&self) -> Extra<'_> {
+        match self {
+            Self::Matched => Extra::Partners,
+            Self::Recurrent(weights) => Extra::Recurrence(weights),
+            _ => Extra::None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -89,12 +103,9 @@ impl Chunk {
             Method::Planes | Method::Differences => {
                 Data::Frame(squeeze_quickly(&to_planes(&bytes, size)))
             }
-            Method::Predicted | Method::Matched => {
-                let is_matched = method == Method::Matched;
-                Data::Predicted(floats::encode(
-                    &bytes, scalar, components, lengths[0], is_matched,
-                ))
-            }
+            Method::Predicted | Method::Matched | Method::Recurrent(_) => Data::Predicted(
+                floats::encode(&bytes, scalar, components, lengths[0], method.extra()),
+            ),
         };
         Self {
             scalar,
@@ -110,23 +121,20 @@ impl Chunk {
         let Self {
             scalar,
             components,
-            method,
+            ref method,
             ..
         } = *self;
         let values = self.lengths.iter().copied().fold(0, usize::saturating_add);
         let expected_bytes = values.saturating_mul(scalar.size());
         let mut bytes = match &self.data {
-            Data::Predicted(streams) => {
-                let is_matched = method == Method::Matched;
-                floats::decode(
-                    streams,
-                    scalar,
-                    components,
-                    self.lengths[0],
-                    values,
-                    is_matched,
-                )?
-            }
+            Data::Predicted(streams) => floats::decode(
+                streams,
+                scalar,
+                components,
+                self.lengths[0],
+                values,
+                method.extra(),
+            )?,
             Data::Frame(frame) => unsqueeze(frame, expected_bytes)?,
         };
         ensure!(
@@ -137,7 +145,7 @@ impl Chunk {
         if matches!(method, Method::Planes | Method::Differences) {
             bytes = from_planes(&bytes, scalar.size());
         }
-        if method == Method::Differences {
+        if *method == Method::Differences {
             difference(
                 &mut bytes,
                 scalar.size(),

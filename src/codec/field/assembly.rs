@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::formula::Supply;
 use super::{Layout, Segment, Unit, UnitCoder};
 use crate::error::{Error, Result};
 use crate::series::Array;
@@ -13,6 +14,9 @@ pub trait Parts: Sync {
     fn layout(&self, block: usize) -> Result<Arc<Layout>>;
 
     fn unit(&self, window: usize, block: usize) -> Result<Unit>;
+
+    /// What the segment's formula reads, if it has one.
+    fn supply(&self) -> Option<&dyn Supply>;
 }
 
 /// One window of one block, decoded and checked.
@@ -38,7 +42,9 @@ pub fn decode_units(
         let decode = |window: usize| {
             let layout = layout.as_ref().map_err(Error::clone)?;
             let unit = parts.unit(window, block)?;
-            let steps = UnitCoder::new(segment, layout, block, window).decode(&unit)?;
+            let coder = UnitCoder::new(segment, layout, block, window, parts.supply())?;
+            let steps = coder.decode(&unit)?;
+            drop(coder);
             take(DecodedUnit {
                 window,
                 block,

@@ -119,6 +119,10 @@ impl Scale {
         ((value - self.components[component].offset) / self.unit) as f32
     }
 
+    pub(super) fn offset(&self, component: usize) -> f64 {
+        self.components[component].offset
+    }
+
     /// What a prediction of `component` is clamped to.
     pub fn limits(&self, component: usize) -> [f32; 2] {
         if self.is_logarithmic {

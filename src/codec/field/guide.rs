@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+use super::formula::FormulaGuide;
 use crate::cache::Cache;
 use crate::codec::StoredNetwork;
 use crate::error::{Result, ensure};
@@ -17,30 +18,8 @@ const ENTRY_BYTES: usize = 128;
 pub enum Guide {
     /// A coordinate network, which maps position and time straight to values.
     Network(NetworkGuide),
-}
-
-impl Guide {
-    pub(super) fn validate(&self, components: usize, steps: usize) -> Result<()> {
-        match self {
-            Self::Network(network) => network.validate(components, steps),
-        }
-    }
-
-    /// The predicted tuples of `nodes` at a `step` of the segment, one after another.
-    pub(super) fn predict(
-        &self,
-        nodes: &[u32],
-        coordinates: &[[f64; 3]],
-        step: usize,
-        components: usize,
-    ) -> Vec<f64> {
-        match self {
-            Self::Network(network) => {
-                let positions = nodes.iter().map(|&node| coordinates[node as usize]);
-                network.values(positions, step, components)
-            }
-        }
-    }
+    /// A formula in the values of other runs.
+    Formula(FormulaGuide),
 }
 
 /// A coordinate network as it is stored (`spec/field.md`, "Coordinate networks").
@@ -110,7 +89,7 @@ pub struct NetworkGuide {
 }
 
 impl NetworkGuide {
-    fn validate(&self, components: usize, steps: usize) -> Result<()> {
+    pub(super) fn validate(&self, components: usize, steps: usize) -> Result<()> {
         let architecture = &self.network.architecture;
         let fits = architecture.inputs == self.map.axes().len() + usize::from(self.map.has_time)
             && architecture.outputs == self.map.outputs.len()

@@ -33,7 +33,7 @@ pub struct Header {
     /// The number of steps in each window.
     pub windows: Vec<usize>,
     pub splitting: Splitting,
-    /// None where there is no bound, and so no walk.
+    /// None where there is no walk: there is no bound, or a formula needs only corrections.
     pub tuning: Option<Tuning>,
     pub metric: Option<StoredNetwork>,
     pub context: Option<StoredNetwork>,

@@ -1,8 +1,9 @@
 //! The histories of many nodes, and their transposition to and from a batch's signals.
 
-use crate::numeric::{LANES, Lanes};
+use crate::numeric::{LANES, Lanes, vectorised};
 
 /// A value for every node, component and step. Here lanes run along time.
+#[derive(Clone)]
 pub struct Histories {
     pub components: usize,
     pub steps: usize,
@@ -20,6 +21,64 @@ impl Histories {
             chunks,
             values: bytemuck::zeroed_vec(nodes * components * chunks),
         }
+    }
+
+    pub fn nodes(&self) -> usize {
+        self.values.len() / (self.components * self.chunks)
+    }
+
+    #[inline(always)]
+    pub(super) fn chunks(&self) -> usize {
+        self.chunks
+    }
+
+    /// Those of some `nodes`, in their order.
+    pub fn select(&self, nodes: impl Iterator<Item = usize>) -> Self {
+        Self {
+            values: nodes.flat_map(|node| self.node(node)).copied().collect(),
+            ..*self
+        }
+    }
+
+    /// The same with one more node, which is all zero.
+    pub(super) fn with_zero_node(&self) -> Self {
+        let zeros = vec![Lanes::ZERO; self.components * self.chunks];
+        Self {
+            values: [&self.values[..], &zeros].concat(),
+            ..*self
+        }
+    }
+
+    /// Adds `sign` times `other`, which has the same shape.
+    pub fn add(&mut self, other: &Self, sign: f32) {
+        for (value, &other) in self.values.iter_mut().zip(&other.values) {
+            *value += other * sign;
+        }
+    }
+
+    /// Sets the nodes from `first` on. `steps` has their tuples at each step.
+    pub(super) fn fill(&mut self, first: usize, steps: &[Vec<f32>]) {
+        let components = self.components;
+        let nodes = steps[0].len() / components;
+        let mut signal = vec![Lanes::ZERO; components * self.steps];
+        vectorised(
+            #[inline(always)]
+            || {
+                for start in (0..nodes).step_by(LANES) {
+                    let count = LANES.min(nodes - start);
+                    for (step, tuples) in steps.iter().enumerate() {
+                        let tuples = &tuples[start * components..][..count * components];
+                        for component in 0..components {
+                            let lanes = &mut signal[component * self.steps + step];
+                            for lane in 0..count {
+                                lanes[lane] = tuples[lane * components + component];
+                            }
+                        }
+                    }
+                    self.store(first + start, count, &signal);
+                }
+            },
+        );
     }
 
     #[inline(always)]

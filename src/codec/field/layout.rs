@@ -1,7 +1,10 @@
 //! All that the windows of one block share: its order and its stencils.
 
+use std::sync::Arc;
+
 use super::Tuning;
 use super::blocks::{CODED, ZERO};
+use super::formula::Rows;
 use super::order::Order;
 use super::stencils::{self, Stencil};
 use crate::net::Network;
@@ -15,6 +18,8 @@ pub struct Layout {
     pub ranks: Vec<Option<u32>>,
     /// For each rank, its node's index in the mesh.
     pub nodes: Vec<u32>,
+    /// For each term of a formula, a row per rank.
+    pub(super) rows: Vec<Arc<Rows>>,
 }
 
 impl Layout {
@@ -43,6 +48,17 @@ impl Layout {
         }
     }
 
+    /// The same for corrections, which take the coded nodes as they come.
+    pub fn plain(block: &[u32], roles: &[u8]) -> Self {
+        let coded = block.iter().filter(|&&node| roles[node as usize] == CODED);
+        let mut layout = Self {
+            nodes: coded.copied().collect(),
+            ..Self::default()
+        };
+        layout.order.nodes = (0..layout.nodes.len() as u32).collect();
+        layout
+    }
+
     pub fn solve(&mut self, tuning: &Tuning, metric: Option<&Network>) {
         self.stencils = stencils::solve(&self.order, &tuning.kernels, metric);
     }
@@ -66,6 +82,7 @@ impl Layout {
             .first()
             .map_or(0, |stencil| stencil.weights.iter().map(Vec::len).sum());
         let per_node = weights * size_of::<f32>() + super::MAX_NEIGHBOURS * size_of::<u32>();
-        self.nodes.len() * per_node + self.ranks.len() * size_of::<Option<u32>>()
+        let rows: usize = self.rows.iter().map(|rows| rows.bytes()).sum();
+        self.nodes.len() * per_node + size_of_val(&self.ranks[..]) + rows
     }
 }

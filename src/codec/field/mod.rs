@@ -9,7 +9,9 @@
 
 mod assembly;
 pub mod blocks;
+pub mod corrections;
 mod features;
+pub mod formula;
 mod frame;
 mod guide;
 mod header;

@@ -19,7 +19,8 @@ const LEAST_TOTAL: f32 = 1e-6;
 pub struct Neighbourhood {
     /// The first stencil's prediction.
     pub prediction: Vec<Lanes>,
-    /// How other stencils, and then single neighbours, differ from it. One signal after another.
+    /// Any hint, and how other stencils and then single neighbours differ from the prediction. One
+    /// signal after another.
     pub regressors: Vec<Lanes>,
     /// The weighted mean of the neighbours' surprises.
     pub surprise: Vec<Lanes>,
@@ -27,6 +28,8 @@ pub struct Neighbourhood {
     pub anchorage: Lanes,
     /// The stencils' sums, then the surprise, for each lane's node in turn.
     blends: Histories,
+    /// Scratch space for one signal. It is empty unless there is a hint.
+    hinted: Vec<Lanes>,
 }
 
 impl Neighbourhood {
@@ -35,6 +38,7 @@ impl Neighbourhood {
         let blends = Histories::zeros(LANES * (tuning.kernels.len() + 1), components, steps);
         Self {
             regressors: signal.repeat(tuning.regressors()),
+            hinted: signal.repeat(tuning.is_hinted.into()),
             prediction: signal.clone(),
             surprise: signal,
             anchorage: Lanes::ZERO,
@@ -92,6 +96,36 @@ impl Neighbourhood {
         self.load_regressors(batch, kernels, references, coded);
     }
 
+    /// Sets the hint to what the first stencil fails to predict of a guide. Like the other
+    /// histories, that has a node for the anchors.
+    #[inline(always)]
+    pub fn gather_hint(
+        &mut self,
+        batch: &Batch,
+        stencil: &Stencil,
+        guide: &Histories,
+        coded: usize,
+    ) {
+        let mut rows = [&[][..]; MAX_NEIGHBOURS];
+        let count = batch.neighbours.len();
+        for lane in 0..batch.ranks.len() {
+            for (row, neighbours) in rows.iter_mut().zip(&batch.neighbours) {
+                *row = guide.node(row_of(neighbours[lane], coded));
+            }
+            let sums = self.blends.node_mut(lane);
+            if is_coupled(batch, stencil) {
+                blend_coupled(&rows[..count], &stencil.weights[0], lane, sums);
+            } else {
+                blend(&rows[..count], &stencil.weights[0], lane, sums);
+            }
+        }
+        self.blends.load(&blend_rows(0), &mut self.hinted);
+        guide.load(&batch.lanes(), &mut self.regressors[..self.hinted.len()]);
+        for (hint, &predicted) in self.regressors.iter_mut().zip(&self.hinted) {
+            *hint = *hint - predicted;
+        }
+    }
+
     /// Each witness's share of the mean surprise. Anchors have none, and count towards the anchorage.
     #[inline(always)]
     fn weigh_witnesses(
@@ -136,7 +170,8 @@ impl Neighbourhood {
         coded: usize,
     ) {
         let other_kernels = kernels - 1;
-        let regressors = self.regressors.chunks_exact_mut(self.prediction.len());
+        let regressors = &mut self.regressors[self.hinted.len()..];
+        let regressors = regressors.chunks_exact_mut(self.prediction.len());
         for (index, regressor) in regressors.enumerate() {
             if index < other_kernels {
                 self.blends.load(&blend_rows(index + 1), regressor);

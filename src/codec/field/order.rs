@@ -22,6 +22,14 @@ pub struct Batch {
     pub neighbours: Vec<[u32; LANES]>,
 }
 
+impl Batch {
+    /// The rank in each lane. Spare ones repeat the last.
+    #[inline(always)]
+    pub fn lanes(&self) -> [usize; LANES] {
+        std::array::from_fn(|lane| (self.ranks.start + lane).min(self.ranks.end - 1))
+    }
+}
+
 #[derive(Default)]
 pub struct Order {
     /// The node at each rank.

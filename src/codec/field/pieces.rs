@@ -92,7 +92,7 @@ impl UnitCoder<'_> {
         for (index, nodes) in header.pieces.iter().enumerate() {
             let places = nodes.iter().map(|run| place(run.start)..place(run.end));
             let places: Vec<_> = places.filter(|run| !run.is_empty()).collect();
-            if !places.is_empty() && header.tuning.is_some() {
+            if !places.is_empty() && self.segment.has_latents() {
                 pieces.push(BlockPiece { index, places });
             }
         }

@@ -29,9 +29,9 @@ pub struct Regression {
 
 impl Regression {
     pub fn new(tuning: &Tuning) -> Self {
-        // Other stencils are likelier to help than single neighbours, and near ones than far ones.
+        // A hint and other stencils are likelier to help than single neighbours, and near ones than far ones.
         let prior = tuning.prior * PRIOR_GAIN;
-        let stencils = std::iter::repeat_n(prior, tuning.kernels.len() - 1);
+        let stencils = std::iter::repeat_n(prior, tuning.regressors() - tuning.tracked);
         let neighbours = (0..tuning.tracked).map(|place| prior / (place + PLACE_OFFSET) as f32);
         let priors: Vec<_> = stencils.chain(neighbours).collect();
         let size = priors.len();

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::formula::FormulaGuide;
 use super::frame::{Frame, Scale};
 use super::{
     CONTEXT_INPUTS, CONTEXT_OUTPUTS, Guide, Header, Layout, METRIC_OUTPUTS, Repeats, blocks,
@@ -100,9 +101,9 @@ fn validate_coding(header: &Header, guide: Option<&Guide>, steps: usize) -> Resu
     if let Some(tuning) = &header.tuning {
         tuning.validate(header.components)?;
     }
-    let Some(guide) = guide else {
+    let Some(Guide::Network(network)) = guide else {
         ensure!(
-            header.tuning.is_some(),
+            header.tuning.is_some() || guide.is_some(),
             Archive,
             "a segment has neither latents nor a guide"
         );
@@ -111,9 +112,9 @@ fn validate_coding(header: &Header, guide: Option<&Guide>, steps: usize) -> Resu
     ensure!(
         !header.is_relative,
         Archive,
-        "a run with a guide cannot have a pointwise bound"
+        "a run with a coordinate network cannot have a pointwise bound"
     );
-    guide.validate(header.components, steps)
+    network.validate(header.components, steps)
 }
 
 impl Segment {
@@ -158,6 +159,18 @@ impl Segment {
         self.roles.len()
     }
 
+    pub fn formula(&self) -> Option<&FormulaGuide> {
+        match &self.guide {
+            Some(Guide::Formula(formula)) => Some(formula),
+            _ => None,
+        }
+    }
+
+    /// Only a coordinate network with no bound has none.
+    pub fn has_latents(&self) -> bool {
+        self.header.tuning.is_some() || self.formula().is_some()
+    }
+
     /// The steps of `window`, counted within the segment.
     pub fn window(&self, window: usize) -> Range<usize> {
         let start = self.header.windows[..window].iter().sum();
@@ -165,13 +178,22 @@ impl Segment {
     }
 
     pub fn layout(&self, block: usize) -> Result<Layout> {
-        let Some(tuning) = &self.header.tuning else {
+        if !self.has_latents() {
             return Ok(Layout::default());
-        };
+        }
         let block = &self.blocks[block];
-        let mut layout = Layout::ordered(&self.positions, block, &self.roles, tuning);
-        layout.solve(tuning, self.metric.as_ref());
+        let mut layout = match &self.header.tuning {
+            Some(tuning) => {
+                let mut layout = Layout::ordered(&self.positions, block, &self.roles, tuning);
+                layout.solve(tuning, self.metric.as_ref());
+                layout
+            }
+            None => Layout::plain(block, &self.roles),
+        };
         layout.assign(blocks::sources(&self.positions, block, &self.roles)?);
+        if let Some(formula) = self.formula() {
+            layout.rows = formula.rows(&layout.nodes);
+        }
         Ok(layout)
     }
 }

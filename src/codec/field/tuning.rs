@@ -27,6 +27,9 @@ pub struct Tuning {
     pub time_nugget: f32,
     /// A batch whose errors are all expected to be under this is in a lull, and takes a cheaper path.
     pub lull: f32,
+    /// Whether a guide's own detail is the first regressor, so that each node learns how far to
+    /// believe it.
+    pub is_hinted: bool,
 }
 
 /// Only the first kernel of a vector may couple its components.
@@ -39,7 +42,7 @@ fn is_sound_kernel(kernel: &Kernel, may_couple: bool) -> bool {
 
 impl Tuning {
     pub fn regressors(&self) -> usize {
-        self.kernels.len() - 1 + self.tracked
+        usize::from(self.is_hinted) + self.kernels.len() - 1 + self.tracked
     }
 
     /// The ranges are those of `spec/field.md`, "The segment".

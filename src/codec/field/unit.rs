@@ -4,10 +4,11 @@
 use std::ops::Range;
 
 use super::blocks::{CODED, ZERO};
+use super::formula::{Supply, to_walk_scale};
 use super::frame::{Frame, Scale};
 use super::histories::Histories;
 use super::walk::Walk;
-use super::{Guide, Layout, Pull, Segment};
+use super::{Guide, Layout, NetworkGuide, Pull, Segment, corrections};
 use crate::codec::exact::Chunk;
 use crate::codec::range_coder::{Coder, Decoder};
 use crate::codec::squeeze::unsqueeze;
@@ -66,27 +67,39 @@ pub struct UnitCoder<'a> {
     pub layout: &'a Layout,
     pub nodes: &'a [u32],
     pub steps: Range<usize>,
-    /// The guide's values at each step, if there is one.
-    guided: Vec<Vec<f64>>,
+    /// What the guide predicts, by rank and in the walk's scale.
+    pub baseline: Option<Histories>,
 }
 
 impl<'a> UnitCoder<'a> {
-    pub fn new(segment: &'a Segment, layout: &'a Layout, block: usize, window: usize) -> Self {
-        let nodes = &segment.blocks[block];
-        let steps = segment.window(window);
-        let predict = |guide: &Guide| {
-            let at_step =
-                |step| guide.predict(nodes, &segment.coordinates, step, segment.header.components);
-            steps.clone().map(at_step).collect()
-        };
-        let guided = segment.guide.as_ref().map(predict).unwrap_or_default();
-        Self {
+    /// A segment with a formula needs a `supply`.
+    pub fn new(
+        segment: &'a Segment,
+        layout: &'a Layout,
+        block: usize,
+        window: usize,
+        supply: Option<&dyn Supply>,
+    ) -> Result<Self> {
+        let mut coder = Self {
             segment,
             layout,
-            nodes,
-            steps,
-            guided,
-        }
+            nodes: &segment.blocks[block],
+            steps: segment.window(window),
+            baseline: None,
+        };
+        coder.baseline = match (&segment.guide, supply) {
+            _ if !segment.has_latents() => None,
+            (Some(Guide::Network(network)), _) => Some(coder.network_baseline(network)),
+            (Some(Guide::Formula(guide)), Some(supply)) if guide.formula.is_on(window) => {
+                let steps = coder.steps.clone();
+                let mut values = guide.predict(&layout.nodes, &layout.rows, steps, supply)?;
+                let trust = guide.formula.trusts[window];
+                to_walk_scale(&mut values, trust, coder.frames(), coder.scales());
+                Some(values)
+            }
+            _ => None,
+        };
+        Ok(coder)
     }
 
     pub fn scales(&self) -> &[Scale] {
@@ -102,10 +115,18 @@ impl<'a> UnitCoder<'a> {
         self.segment.roles[self.nodes[index] as usize]
     }
 
-    /// Adds `sign` times the guide's values, in the walk's scale.
-    pub fn add_guide(&self, values: &mut Histories, sign: f32) {
-        let components = values.components;
-        for (t, (guided, scale)) in self.guided.iter().zip(self.scales()).enumerate() {
+    /// The block's tuples at a `step` of the segment.
+    fn network_values(&self, network: &NetworkGuide, step: usize) -> Vec<f64> {
+        let position = |&node: &u32| self.segment.coordinates[node as usize];
+        let positions = self.nodes.iter().map(position);
+        network.values(positions, step, self.segment.header.components)
+    }
+
+    fn network_baseline(&self, network: &NetworkGuide) -> Histories {
+        let components = self.segment.header.components;
+        let mut values = Histories::zeros(self.layout.nodes.len(), components, self.steps.len());
+        for (t, (step, scale)) in self.steps.clone().zip(self.scales()).enumerate() {
+            let guided = self.network_values(network, step);
             for (index, rank) in self.layout.ranks.iter().enumerate() {
                 if self.role(index) != CODED {
                     continue;
@@ -113,41 +134,51 @@ impl<'a> UnitCoder<'a> {
                 let rank = rank.unwrap_or(0) as usize;
                 for component in 0..components {
                     let value = scale.clamp(guided[index * components + component], component);
-                    values.history_mut(rank, component)[t] += sign * scale.scaled(value, component);
+                    values.history_mut(rank, component)[t] = scale.scaled(value, component);
                 }
             }
         }
+        values
     }
 
     /// The steps of a unit that has no bound, and so no latents.
-    fn guide_alone(&self) -> Vec<Array> {
+    fn network_alone(&self) -> Vec<Array> {
+        let Some(Guide::Network(network)) = &self.segment.guide else {
+            unreachable!("a segment with no latents was checked to have a network");
+        };
         let header = &self.segment.header;
         let components = header.components;
-        let step = |(guided, scale): (&Vec<f64>, &Scale)| {
-            let settle = |(at, &value): (usize, &f64)| match self.role(at / components) {
+        let step = |(step, scale): (usize, &Scale)| {
+            let settle = |(at, value): (usize, f64)| match self.role(at / components) {
                 ZERO => 0.0,
                 _ => scale.settle(value, at % components),
             };
-            let values: Vec<_> = guided.iter().enumerate().map(settle).collect();
+            let guided = self.network_values(network, step).into_iter();
+            let values: Vec<_> = guided.enumerate().map(settle).collect();
             Array::from_f64(header.scalar, components, &values)
         };
-        self.guided.iter().zip(self.scales()).map(step).collect()
+        self.steps.clone().zip(self.scales()).map(step).collect()
     }
 
-    /// Walks, if there is a bound, and turns the result into an array per step.
+    /// Codes the latents, if there is a bound, and turns the result into an array per step.
     pub fn walk(&self, coder: &mut impl Coder, mut values: Histories, signs: &[u8]) -> Vec<Array> {
-        let Some(tuning) = &self.segment.header.tuning else {
-            return self.guide_alone();
-        };
-        let walk = Walk {
-            layout: self.layout,
-            tuning,
-            context: self.segment.context.as_ref(),
-            scales: self.scales(),
-            is_remainder: !self.guided.is_empty(),
-        };
-        walk.run(coder, &mut values, None);
-        self.add_guide(&mut values, 1.0);
+        match &self.segment.header.tuning {
+            Some(tuning) => {
+                let walk = Walk {
+                    layout: self.layout,
+                    tuning,
+                    context: self.segment.context.as_ref(),
+                    scales: self.scales(),
+                    baseline: self.baseline.as_ref(),
+                };
+                walk.run(coder, &mut values, None);
+            }
+            None if self.segment.has_latents() => corrections::code(coder, &mut values),
+            None => return self.network_alone(),
+        }
+        if let Some(baseline) = &self.baseline {
+            values.add(baseline, 1.0);
+        }
         vectorised(
             #[inline(always)]
             || self.arrays_of(&values, signs),

@@ -31,8 +31,9 @@ pub struct Walk<'a> {
     pub context: Option<&'a Network>,
     /// One per step.
     pub scales: &'a [Scale],
-    /// Whether values are what a coordinate network left over, and so may span twice the range.
-    pub is_remainder: bool,
+    /// What a guide predicted, by rank. The values are then what it left over, and so may span twice
+    /// the range.
+    pub baseline: Option<&'a Histories>,
 }
 
 impl Walk<'_> {
@@ -54,7 +55,7 @@ impl Walk<'_> {
                 for (batch, stencil) in batches.iter().zip(&self.layout.stencils) {
                     walker.start_batch(batch, stencil);
                     if C::ENCODES {
-                        walker.load_targets(batch, values);
+                        values.load(&batch.lanes(), &mut walker.value);
                     }
                     walker.code_batch(coder, batch, stencil, &visits);
                     walker.finish_batch(batch, values);
@@ -72,7 +73,7 @@ impl Walk<'_> {
         for component in 0..components {
             for scale in self.scales {
                 let [low, high] = scale.limits(component);
-                if self.is_remainder {
+                if self.baseline.is_some() {
                     limits.push([low - high, high - low]);
                 } else {
                     limits.push([low, high]);
@@ -94,6 +95,8 @@ struct Walker<'a> {
     /// Of the finished nodes, by rank. One more, all zero, stands for every anchor.
     references: Histories,
     surprises: Histories,
+    /// The baseline likewise, if it gives hints.
+    hints: Option<Histories>,
     near: Neighbourhood,
     predictor: Predictor<'a>,
     models: LatentModels,
@@ -117,6 +120,7 @@ impl<'a> Walker<'a> {
     ) -> Self {
         let coded = walk.layout.order.nodes.len();
         let signal = vec![Lanes::ZERO; components * steps];
+        let baseline = walk.baseline.filter(|_| walk.tuning.is_hinted);
         Self {
             components,
             steps,
@@ -125,6 +129,7 @@ impl<'a> Walker<'a> {
             limits: walk.limits(components),
             references: Histories::zeros(coded + 1, components, steps),
             surprises: Histories::zeros(coded + 1, components, steps),
+            hints: baseline.map(Histories::with_zero_node),
             near: Neighbourhood::new(walk.tuning, components, steps),
             predictor: Predictor::new(walk.tuning, walk.context, components, steps),
             models: LatentModels::default(),
@@ -146,16 +151,11 @@ impl<'a> Walker<'a> {
             &self.surprises,
             self.coded,
         );
+        if let Some(hints) = &self.hints {
+            self.near.gather_hint(batch, stencil, hints, self.coded);
+        }
         self.predictor
             .start_batch(&self.near, stencil, batch.ranks.len());
-    }
-
-    /// Spare lanes repeat the batch's last node.
-    #[inline(always)]
-    fn load_targets(&mut self, batch: &Batch, targets: &Histories) {
-        let last_lane = batch.ranks.len() - 1;
-        let ranks = std::array::from_fn(|lane| batch.ranks.start + lane.min(last_lane));
-        targets.load(&ranks, &mut self.value);
     }
 
     #[inline(always)]

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::budget::Budget;
 use super::frames::{allows_anchors, set_worst};
 use super::partition::Partition;
 use super::pieces::PieceExtremes;
 use super::roles::roles;
 use super::unit::{self, EncodedUnit};
 use crate::codec::field::blocks::{CODED, ZERO};
+use crate::codec::field::formula::Supply;
 use crate::codec::field::{
     Frame, Guide, Header, Placement, Repeats, Segment, Splitting, Tuning, UnitCoder, Warp,
     overlap_little,
@@ -41,7 +41,7 @@ pub struct Draft {
     piece_extremes: Vec<PieceExtremes>,
 }
 
-/// What steers a segment's walk. A segment with no bound has none of it.
+/// What steers a segment's walk, if it has one.
 #[derive(Default)]
 pub struct Steering {
     pub tuning: Option<Tuning>,
@@ -60,12 +60,10 @@ pub struct Encoded {
     pub weight_bytes: usize,
 }
 
-/// The lengths of as few windows as can hold `steps`, as equal as they can be.
-fn even_windows(steps: usize, longest: usize) -> Vec<usize> {
-    let count = steps.div_ceil(longest);
-    (0..count)
-        .map(|window| (steps + count - 1 - window) / count)
-        .collect()
+impl Encoded {
+    pub fn unit_bytes(&self) -> usize {
+        self.units.iter().map(Vec::len).sum()
+    }
 }
 
 impl Draft {
@@ -75,10 +73,11 @@ impl Draft {
         frames: Vec<Frame>,
         coordinates: Arc<Vec<[f64; 3]>>,
         warp: Option<Warp>,
+        windows: Vec<usize>,
         effort: Effort,
     ) -> Result<Self> {
-        let windows = even_windows(steps.len(), Budget::of(effort).window);
-        let node_values = windows[0].next_multiple_of(LANES) * steps[0].components();
+        let longest = windows.iter().max().unwrap_or(&0);
+        let node_values = longest.next_multiple_of(LANES) * steps[0].components();
         let placement = placement(warp, &coordinates);
         let positions = placement.positions(&coordinates);
         let partition = Partition::new(&positions, node_values, effort);
@@ -165,13 +164,14 @@ impl Draft {
     fn encode_units(
         &self,
         segment: &Segment,
+        supply: Option<&dyn Supply>,
         done: impl Fn(f64) -> Result<()> + Sync,
     ) -> Result<Vec<Vec<EncodedUnit>>> {
         let share = 1.0 / (segment.blocks.len() * self.windows.len()) as f64;
         let encode_block = |block: usize| {
             let layout = segment.layout(block)?;
             let encode_window = |window: usize| {
-                let coder = UnitCoder::new(segment, &layout, block, window);
+                let coder = UnitCoder::new(segment, &layout, block, window, supply)?;
                 let unit = unit::encode(&coder, &self.steps, &self.piece_extremes)?;
                 done(share)?;
                 Ok(unit)
@@ -193,13 +193,14 @@ impl Draft {
         &self,
         steering: Steering,
         guide: Option<Guide>,
+        supply: Option<&dyn Supply>,
         done: impl Fn(f64) -> Result<()> + Sync,
     ) -> Result<Encoded> {
         let mut header = self.header(steering);
         let as_read = record::from_bytes(&record::to_bytes(&header), Version::CURRENT)?;
         let coordinates = || Ok(self.coordinates.clone());
         let segment = Segment::new(as_read, self.roles.len(), coordinates, guide)?;
-        let mut blocks = self.encode_units(&segment, done)?;
+        let mut blocks = self.encode_units(&segment, supply, done)?;
 
         let mut units = Vec::new();
         let mut errors = vec![Errors::default(); self.steps.len()];

@@ -88,5 +88,37 @@ pub fn start(effort: Effort, components: usize, anchored: bool) -> Tuning {
         time_length: 2.0,
         time_nugget: 0.03,
         lull: 0.3,
+        is_hinted: false,
+    }
+}
+
+/// Where the search starts for what a guide leaves. That is mostly the noise of its sources, which
+/// few neighbours predict better than many, and far sooner.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    Light,
+    LightAndHinted,
+    Hinted,
+}
+
+impl Start {
+    pub fn applied_to(self, mut tuning: Tuning) -> Tuning {
+        tuning.is_hinted = self != Self::Light;
+        if self == Self::Hinted {
+            return tuning;
+        }
+        let kernel = Kernel {
+            anisotropy: 0.75,
+            length: 1.0,
+            nugget: 0.3,
+            solenoidal: 0.0,
+        };
+        Tuning {
+            neighbours: 8,
+            kernels: vec![kernel],
+            tracked: 3,
+            time_nugget: 0.5,
+            ..tuning
+        }
     }
 }

@@ -8,7 +8,8 @@ use super::budget::Sampling;
 use super::draft::Draft;
 use super::targets::{Aim, targets};
 use crate::codec::field::blocks::{self, CODED, ZERO};
-use crate::codec::field::{Layout, Sampler, Scale, Tuning, Walk};
+use crate::codec::field::formula::{FormulaGuide, Supply, to_walk_scale};
+use crate::codec::field::{Histories, Layout, Sampler, Scale, Tuning, Walk, corrections};
 use crate::codec::range_coder::Encoder;
 use crate::error::Result;
 use crate::fit::original::gather;
@@ -21,18 +22,47 @@ const LEAST_PATCH_NODES: usize = 400;
 /// Knuth's multiplier, which spreads the patches' seeds.
 const SEED_SPREAD: u32 = 2_654_435_761;
 
+/// A formula, and the values that it reads.
+pub struct Guiding<'a> {
+    pub guide: FormulaGuide,
+    pub supply: &'a dyn Supply,
+}
+
 /// A region of the mesh during one window.
 struct Patch {
     nodes: Vec<u32>,
+    window: usize,
     steps: Range<usize>,
     /// Of its nodes, at those steps.
     values: Vec<Array>,
+    /// What a guide says of the same.
+    predicted: Option<Histories>,
+    trust: f32,
     layout: Layout,
     /// What the layout was ordered for, and what its stencils were solved for.
     made_for: Option<Tuning>,
 }
 
 impl Patch {
+    fn new(draft: &Draft, nodes: &[u32], window: usize, guiding: Option<&Guiding>) -> Result<Self> {
+        let start = draft.windows[..window].iter().sum();
+        let steps = start..start + draft.windows[window];
+        let predict = |Guiding { guide, supply }: &Guiding| {
+            guide.predict(nodes, &guide.rows(nodes), steps.clone(), *supply)
+        };
+        let guiding = guiding.filter(|own| own.guide.formula.is_on(window));
+        Ok(Self {
+            nodes: nodes.into(),
+            window,
+            values: gather(&draft.steps[steps.clone()], nodes)?,
+            trust: guiding.map_or(0.0, |own| own.guide.formula.trusts[window]),
+            predicted: guiding.map(predict).transpose()?,
+            steps,
+            layout: Layout::default(),
+            made_for: None,
+        })
+    }
+
     fn coded_values(&self, draft: &Draft) -> usize {
         let is_coded = |node: &&u32| draft.roles[**node as usize] == CODED;
         self.nodes.iter().filter(is_coded).count() * self.steps.len() * draft.components()
@@ -58,7 +88,41 @@ impl Patch {
         }
     }
 
+    fn scales(&self, draft: &Draft, is_centred: bool) -> Vec<Scale> {
+        let scale = |frame| Scale::new(frame, draft.scalar(), is_centred);
+        draft.frames[self.steps.clone()].iter().map(scale).collect()
+    }
+
+    /// What the guide leaves of the values, and what it takes, for the ranks of a `layout`.
+    fn targets(
+        &self,
+        draft: &Draft,
+        layout: &Layout,
+        scales: &[Scale],
+    ) -> (Histories, Option<Histories>) {
+        let frames = &draft.frames[self.steps.clone()];
+        let aims = Aim::all(frames, scales);
+        let mut targets = targets(&self.values, &aims, &self.nodes, layout);
+        let Some(predicted) = self.predicted.as_ref().filter(|_| self.trust != 0.0) else {
+            return (targets, None);
+        };
+        let place = |node: &u32| self.nodes.partition_point(|other| other < node);
+        let mut baseline = predicted.select(layout.nodes.iter().map(place));
+        to_walk_scale(&mut baseline, self.trust, frames, scales);
+        targets.add(&baseline, -1.0);
+        (targets, Some(baseline))
+    }
+
     /// Returns the bytes of latents.
+    fn correct(&self, draft: &Draft) -> usize {
+        let layout = Layout::plain(&self.nodes, &draft.roles);
+        let (mut targets, _) = self.targets(draft, &layout, &self.scales(draft, true));
+        let mut coder = Encoder::default();
+        corrections::code(&mut coder, &mut targets);
+        coder.finish().len()
+    }
+
+    /// The same with a walk.
     fn code(
         &self,
         draft: &Draft,
@@ -66,17 +130,14 @@ impl Patch {
         context: Option<&Network>,
         sampler: Option<&mut Sampler>,
     ) -> usize {
-        let frames = &draft.frames[self.steps.clone()];
-        let scale = |frame| Scale::new(frame, draft.scalar(), !tuning.anchored);
-        let scales: Vec<_> = frames.iter().map(scale).collect();
-        let aims = Aim::all(frames, &scales);
-        let mut targets = targets(&self.values, &aims, &self.nodes, &self.layout);
+        let scales = self.scales(draft, !tuning.anchored);
+        let (mut targets, baseline) = self.targets(draft, &self.layout, &scales);
         let walk = Walk {
             layout: &self.layout,
             tuning,
             context,
             scales: &scales,
-            is_remainder: false,
+            baseline: baseline.as_ref(),
         };
         let mut coder = Encoder::default();
         walk.run(&mut coder, &mut targets, sampler);
@@ -88,6 +149,8 @@ impl Patch {
 pub struct Trial {
     /// The bytes that the whole draft would take.
     pub bytes: f64,
+    /// Those that each patch took.
+    by_patch: Vec<usize>,
     /// Training data for the context network.
     pub samples: Vec<f32>,
 }
@@ -117,41 +180,66 @@ fn regions(draft: &Draft, nodes: usize) -> Vec<Vec<u32>> {
 
 impl<'a> Patches<'a> {
     /// Spreads the patches over the mesh and the windows.
-    pub fn new(draft: &'a Draft, sampling: Sampling, metric: Option<Network>) -> Result<Self> {
+    pub fn new(
+        draft: &'a Draft,
+        sampling: Sampling,
+        metric: Option<Network>,
+        guiding: Option<&Guiding>,
+    ) -> Result<Self> {
         let share_of = |all: usize| all.div_ceil(sampling.one_in);
         let nodes = share_of(draft.roles.len()).clamp(LEAST_PATCH_NODES, sampling.nodes);
         let regions = regions(draft, nodes);
-        let windows = &draft.windows;
-        let count = share_of(regions.len() * windows.len()).min(sampling.patches);
-        let patch = |index: usize| {
-            let region = (2 * index + 1) * regions.len() / (2 * count);
-            let window = if count > regions.len() {
-                index % windows.len()
+        let windows = draft.windows.len();
+        let count = share_of(regions.len() * windows).min(sampling.patches);
+        let window = |index: usize| {
+            if count > regions.len() {
+                index % windows
             } else {
                 // Golden-ratio steps keep neighbouring regions in different windows.
-                ((index as f64 * 0.618 + 0.3).fract() * windows.len() as f64) as usize
-            };
-            let start = windows[..window].iter().sum();
-            let steps = start..start + windows[window];
-            Ok(Patch {
-                nodes: regions[region].clone(),
-                values: gather(&draft.steps[steps.clone()], &regions[region])?,
-                steps,
-                layout: Layout::default(),
-                made_for: None,
-            })
+                ((index as f64 * 0.618 + 0.3).fract() * windows as f64) as usize
+            }
         };
-        let patches: Vec<_> = (0..count)
-            .into_par_iter()
-            .map(patch)
-            .collect::<Result<_>>()?;
-        let values = patches.iter().map(|patch| patch.coded_values(draft)).sum();
+        let windows = Vec::from_iter((0..count).map(window));
+        Ok(Self {
+            metric,
+            ..Self::spread(draft, &regions, &windows, guiding)?
+        })
+    }
+
+    /// The same with as many patches in each window, and one at least.
+    pub fn in_every_window(
+        draft: &'a Draft,
+        sampling: Sampling,
+        guiding: Option<&Guiding>,
+    ) -> Result<Self> {
+        let regions = regions(draft, sampling.nodes);
+        let each = sampling
+            .patches
+            .div_ceil(draft.windows.len())
+            .min(regions.len());
+        let windows = Vec::from_iter(0..draft.windows.len()).repeat(each);
+        Self::spread(draft, &regions, &windows, guiding)
+    }
+
+    /// A patch for each of `windows`, from the first of the `regions` to the last.
+    fn spread(
+        draft: &'a Draft,
+        regions: &[Vec<u32>],
+        windows: &[usize],
+        guiding: Option<&Guiding>,
+    ) -> Result<Self> {
+        let patch = |(index, &window): (usize, &usize)| {
+            let region = (2 * index + 1) * regions.len() / (2 * windows.len());
+            Patch::new(draft, &regions[region], window, guiding)
+        };
+        let patches = windows.par_iter().enumerate().map(patch);
+        let patches: Vec<_> = patches.collect::<Result<_>>()?;
         Ok(Self {
             draft,
             positions: &draft.positions,
+            values: patches.iter().map(|patch| patch.coded_values(draft)).sum(),
             patches,
-            metric,
-            values,
+            metric: None,
         })
     }
 
@@ -174,9 +262,39 @@ impl<'a> Patches<'a> {
         }
     }
 
+    /// In every window that has a guide.
+    pub fn set_trust(&mut self, trust: f32) {
+        for patch in &mut self.patches {
+            patch.trust = trust;
+        }
+    }
+
+    /// The bytes that the whole draft would take with corrections in place of a walk.
+    pub fn estimate_corrections(&self) -> f64 {
+        let patches = self.patches.par_iter();
+        let bytes: usize = patches.map(|patch| patch.correct(self.draft)).sum();
+        bytes as f64 * self.draft.values() as f64 / self.values.max(1) as f64
+    }
+
     /// The bytes that the whole draft would take without a context network.
     pub fn estimate(&mut self, tuning: &Tuning) -> f64 {
         self.code(tuning, None, 0, 0).bytes
+    }
+
+    /// The same for each window, if each has patches.
+    pub fn estimate_windows(&mut self, tuning: &Tuning) -> Vec<f64> {
+        let by_patch = self.code(tuning, None, 0, 0).by_patch;
+        let draft = self.draft;
+        let mut sums = vec![(0, 0); draft.windows.len()];
+        for (patch, bytes) in self.patches.iter().zip(by_patch) {
+            sums[patch.window].0 += bytes;
+            sums[patch.window].1 += patch.coded_values(draft);
+        }
+        let step_values = (draft.values() / draft.steps.len()) as f64;
+        let scaled = |((bytes, values), &steps): ((usize, usize), &usize)| {
+            bytes as f64 * step_values * steps as f64 / values.max(1) as f64
+        };
+        sums.into_iter().zip(&draft.windows).map(scaled).collect()
     }
 
     /// Samples about `rows` rows on the way.
@@ -203,6 +321,7 @@ impl<'a> Patches<'a> {
             self.patches.par_iter_mut().enumerate().map(code).unzip();
         Trial {
             bytes: bytes.iter().sum::<usize>() as f64 * draft.values() as f64 / values,
+            by_patch: bytes,
             samples: samples.concat(),
         }
     }

@@ -5,9 +5,10 @@
 
 use super::budget::Budget;
 use super::draft::{Draft, Steering};
+use super::guiding::Chosen;
 use super::metric::metric_samples;
-use super::moves::{self, MOVES, Move};
-use super::patches::Patches;
+use super::moves::{self, MOVES, Move, Start};
+use super::patches::{Guiding, Patches};
 use crate::codec::StoredNetwork;
 use crate::codec::field::{CONTEXT_INPUTS, CONTEXT_OUTPUTS, METRIC_OUTPUTS, SAMPLE_WIDTH, Tuning};
 use crate::error::{ErrorKind, Result};
@@ -43,26 +44,32 @@ pub fn untrained(draft: &Draft, effort: Effort) -> Steering {
 pub fn gains_from_its_warp(draft: &Draft, effort: Effort) -> Result<bool> {
     let tuning = moves::start(Effort::Fast, draft.components(), draft.can_anchor());
     let unwarped = placement(None, &draft.coordinates).positions(&draft.coordinates);
-    let mut patches = Patches::new(draft, Budget::of(effort).trial, None)?;
+    let mut patches = Patches::new(draft, Budget::of(effort).trial, None, None)?;
     let with_warp = patches.estimate(&tuning);
     patches.move_to(&unwarped);
     Ok(with_warp < WORTH_A_WARP * patches.estimate(&tuning))
 }
 
-pub fn trained(draft: &Draft, fitter: Fitter) -> Result<Steering> {
+pub fn trained(draft: &Draft, fitter: Fitter, chosen: Option<&Chosen>) -> Result<Steering> {
+    let guiding = chosen.map(|chosen| &chosen.guiding);
     let budget = Budget::of(fitter.effort);
-    let mut patches = Patches::new(draft, budget.trial, None)?;
-    let tuning = moves::start(fitter.effort, draft.components(), draft.can_anchor());
+    let mut patches = Patches::new(draft, budget.trial, None, guiding)?;
+    let mut tuning = moves::start(fitter.effort, draft.components(), draft.can_anchor());
+    if let Some(chosen) = chosen {
+        tuning = chosen.start.applied_to(tuning);
+    }
     let bytes = patches.estimate(&tuning);
     let mut search = Search {
         draft,
+        guiding,
         fitter,
         budget,
         patches,
         tuning,
         bytes,
     };
-    let metric = search.metric()?;
+    let is_light = chosen.is_some_and(|chosen| chosen.start != Start::Hinted);
+    let metric = if is_light { None } else { search.metric()? };
     search.tune()?;
     let context = search.context(metric.as_ref())?;
     Ok(Steering {
@@ -91,6 +98,7 @@ fn damped(network: &Network) -> Network {
 
 struct Search<'a> {
     draft: &'a Draft,
+    guiding: Option<&'a Guiding<'a>>,
     fitter: Fitter<'a>,
     budget: &'static Budget,
     patches: Patches<'a>,
@@ -228,7 +236,7 @@ impl Search<'_> {
         let context_iterations = self.scaled(context_iterations);
         let rounds = self.scaled(rounds);
         let metric = metric.map(StoredNetwork::load).transpose()?;
-        let mut patches = Patches::new(self.draft, pilot, metric)?;
+        let mut patches = Patches::new(self.draft, pilot, metric, self.guiding)?;
         let rows = (context_iterations * BATCH / 2).min(MOST_CONTEXT_ROWS);
         let mut trial = patches.code(&self.tuning, None, rows, self.fitter.seed);
         let mut least_bytes = trial.bytes;

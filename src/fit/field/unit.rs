@@ -98,7 +98,9 @@ pub fn encode(
     let originals = gather(&originals[coder.steps.clone()], coder.nodes)?;
     let aims = Aim::all(coder.frames(), coder.scales());
     let mut values = targets(&originals, &aims, coder.nodes, coder.layout);
-    coder.add_guide(&mut values, -1.0);
+    if let Some(baseline) = &coder.baseline {
+        values.add(baseline, -1.0);
+    }
     let signs = if coder.segment.header.is_relative {
         signs_of(&originals)
     } else {

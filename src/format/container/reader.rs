@@ -10,6 +10,7 @@ use super::framing::{Directory, MAGIC, PREAMBLE_BYTES, TRAILER_BYTES, offset_in,
 use super::parity;
 use super::scan::{Places, scan};
 use super::section::{HEADER_BYTES, Header, Kind, SectionId};
+use super::writer::Writer;
 use crate::cache::lock;
 use crate::disk::Input;
 use crate::error::{Error, Result, ensure, error};
@@ -43,6 +44,21 @@ fn header_of(bytes: &[u8], size: u64) -> Option<Header> {
     (header.section_bytes() == size && header.length <= last as u64).then_some(header)
 }
 
+/// Also where the last section ends.
+fn places_of(directory: &Directory) -> (Places, u64) {
+    let mut places = Places {
+        manifest: directory.manifest,
+        ..Places::default()
+    };
+    let mut offset = PREAMBLE_BYTES;
+    for (id, &size) in (0..).zip(&directory.sizes) {
+        let next = offset.saturating_add(size);
+        places.sections.insert(id, offset..next);
+        offset = next;
+    }
+    (places, offset)
+}
+
 impl Reader {
     pub fn open(input: Input, salvage: bool) -> Result<Self> {
         let start = input.read(0..PREAMBLE_BYTES)?;
@@ -67,6 +83,17 @@ impl Reader {
             }
         };
         Ok(reader)
+    }
+
+    /// Reads the sections that a `writer` has put in `input` so far.
+    pub fn of_unfinished(input: Input, writer: &Writer) -> Self {
+        Self {
+            input,
+            version: Some(Version::CURRENT),
+            places: places_of(&writer.directory()).0,
+            salvage: false,
+            repairs: Mutex::default(),
+        }
     }
 
     pub fn version(&self) -> Version {
@@ -108,17 +135,7 @@ impl Reader {
         let trailer = self.input.read(end..u64::MAX)?;
         let start = offset_in(&trailer).ok_or_else(|| error!(Archive, "no trailer"))?;
         let (header, payload) = self.read_at(start..end)?;
-        let Directory { manifest, sizes } = record::from_bytes(&payload, self.version())?;
-        let mut places = Places {
-            manifest,
-            ..Places::default()
-        };
-        let mut offset = PREAMBLE_BYTES;
-        for (id, size) in (0..).zip(sizes) {
-            let next = offset.saturating_add(size);
-            places.sections.insert(id, offset..next);
-            offset = next;
-        }
+        let (places, offset) = places_of(&record::from_bytes(&payload, self.version())?);
         ensure!(
             header.kind == Kind::Directory as u8 && offset == start,
             Archive,

@@ -34,12 +34,16 @@ impl Writer {
         Ok(header.id)
     }
 
-    pub fn finish(mut self, mut sink: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let start = PREAMBLE_BYTES + self.sizes.iter().sum::<u64>();
-        let directory = Directory {
+    pub(super) fn directory(&self) -> Directory {
+        Directory {
             manifest: self.manifest,
             sizes: self.sizes.clone(),
-        };
+        }
+    }
+
+    pub fn finish(mut self, mut sink: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let start = PREAMBLE_BYTES + self.sizes.iter().sum::<u64>();
+        let directory = self.directory();
         self.section(Kind::Directory, &record::to_bytes(&directory), &mut sink)?;
         sink(&trailer(start))
     }

@@ -48,7 +48,9 @@ impl Record for Chunk {
         let lengths = cursor.read()?;
         let method = cursor.read()?;
         let data = match method {
-            Method::Predicted | Method::Matched => Data::Predicted(cursor.read_nested()?),
+            Method::Predicted | Method::Matched | Method::Recurrent(_) => {
+                Data::Predicted(cursor.read_nested()?)
+            }
             Method::Bytes | Method::Planes | Method::Differences => Data::Frame(cursor.read()?),
         };
         Ok(Self {
@@ -73,6 +75,7 @@ alternatives!(Method, "a coding of exact values", {
     2 => Differences,
     3 => Predicted,
     4 => Matched,
+    5 => Recurrent(weights),
 });
 
 /// Version 1 had only the number of splits in this byte, and merged archives keep its headers.
@@ -109,6 +112,7 @@ impl Record for Header {
         self.placement.write(out);
         if let Some(tuning) = &self.tuning {
             tuning.lull.write(out);
+            tuning.is_hinted.write(out);
         }
     }
 
@@ -134,6 +138,7 @@ impl Record for Header {
             header.placement = cursor.read()?;
             if let Some(tuning) = &mut header.tuning {
                 tuning.lull = cursor.read()?;
+                tuning.is_hinted = cursor.read()?;
             }
         }
         Ok(header)
@@ -150,7 +155,8 @@ record!(Tuning {
     step_gain,
     time_length,
     time_nugget;
-    lull
+    lull,
+    is_hinted
 });
 record!(Placement { warp, cube });
 record!(Kernel {

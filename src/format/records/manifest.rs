@@ -147,7 +147,7 @@ impl Record for GuideRecord {
     }
 }
 
-alternatives!(GuideKind, "a guide", { 0 => Network(share) });
+alternatives!(GuideKind, "a guide", { 0 => Network(share), 1 => Formula(formula) });
 
 record!(NetworkShare {
     network,

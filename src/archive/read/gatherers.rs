@@ -8,55 +8,11 @@ use crate::cache::lock;
 use crate::codec::field::{DecodedUnit, Segment};
 use crate::disk::{Scratch, Stashed};
 use crate::error::Result;
-use crate::series::{Array, Scalar};
+use crate::kept::{Kept, Staged, Tiling, Transfer};
+use crate::series::Array;
 
 /// Some arrays of one run: for each window, their places in it.
 pub type Wanted = BTreeMap<usize, Vec<usize>>;
-
-/// A decoded array.
-#[derive(Clone)]
-pub enum Kept {
-    Held(Arc<Array>),
-    /// With a part for each block.
-    Staged(Arc<Stage>, Arc<[Stashed]>),
-}
-
-impl Kept {
-    pub fn array(&self) -> Result<Arc<Array>> {
-        match self {
-            Self::Held(array) => Ok(array.clone()),
-            Self::Staged(stage, parts) => stage.assemble(parts).map(Arc::new),
-        }
-    }
-
-    /// The memory that its values take.
-    pub fn bytes(&self) -> usize {
-        match self {
-            Self::Held(array) => array.bytes().len(),
-            Self::Staged(..) => 0,
-        }
-    }
-}
-
-/// A scratch file with blocks of one run. It goes with the last of its arrays.
-pub struct Stage {
-    scratch: Scratch,
-    scalar: Scalar,
-    components: usize,
-    blocks: Vec<Vec<u32>>,
-}
-
-impl Stage {
-    fn assemble(&self, parts: &[Stashed]) -> Result<Array> {
-        let tuples = self.blocks.iter().map(Vec::len).sum();
-        let mut array = Array::zeros(self.scalar, self.components, tuples);
-        for (nodes, &part) in self.blocks.iter().zip(parts) {
-            let part = Array::from_bytes(self.scalar, self.components, self.scratch.read(part)?)?;
-            array.scatter(nodes, &part);
-        }
-        Ok(array)
-    }
-}
 
 /// Takes the units of a run from any number of threads, and keeps the wanted steps.
 pub trait Gatherer: Sync {
@@ -133,21 +89,19 @@ impl Gatherer for InMemory<'_> {
 
 /// Keeps whole arrays in a scratch file.
 pub struct OnDisk {
-    stage: Arc<Stage>,
+    scratch: Arc<Scratch>,
+    tiling: Arc<Tiling>,
+    empty: Array,
     /// By block.
     parts: Slots<BTreeMap<usize, Stashed>>,
 }
 
 impl OnDisk {
     pub fn new(segment: &Segment, wanted: &Wanted, folder: &Path) -> Result<Self> {
-        let stage = Stage {
-            scratch: Scratch::create(folder)?,
-            scalar: segment.header.scalar,
-            components: segment.header.components,
-            blocks: segment.blocks.clone(),
-        };
         Ok(Self {
-            stage: Arc::new(stage),
+            scratch: Arc::new(Scratch::create(folder)?),
+            tiling: Arc::new(Tiling::new(segment.blocks.clone())),
+            empty: Array::zeros(segment.header.scalar, segment.header.components, 0),
             parts: Slots::new(wanted, BTreeMap::new),
         })
     }
@@ -156,65 +110,50 @@ impl OnDisk {
 impl Gatherer for OnDisk {
     fn add(&self, unit: DecodedUnit) -> Result<()> {
         for (parts, part) in self.parts.with_parts(&unit) {
-            let stashed = self.stage.scratch.write(part.bytes())?;
+            let stashed = self.scratch.write(part.bytes())?;
             lock(parts).insert(unit.block, stashed);
         }
         Ok(())
     }
 
     fn finish(&mut self, window: usize) -> Vec<Kept> {
-        let staged =
-            |parts: BTreeMap<_, _>| Kept::Staged(self.stage.clone(), parts.into_values().collect());
-        self.parts.take(window).map(staged).collect()
+        let staged = |parts| Staged {
+            scratch: self.scratch.clone(),
+            tiling: self.tiling.clone(),
+            parts,
+            empty: self.empty.clone(),
+        };
+        let arrays = self.parts.take(window).map(staged);
+        arrays.map(Arc::new).map(Kept::Staged).collect()
     }
-}
-
-/// The chosen nodes that one block has.
-#[derive(Default)]
-struct Picks {
-    in_block: Vec<u32>,
-    in_choice: Vec<u32>,
 }
 
 /// Keeps the tuples of some nodes, in the order in which they were chosen.
 pub struct AtNodes {
     /// By block.
-    picks: BTreeMap<usize, Picks>,
+    transfers: BTreeMap<usize, Transfer>,
     arrays: Slots<Array>,
 }
 
 impl AtNodes {
     pub fn new(segment: &Segment, wanted: &Wanted, nodes: &[u32]) -> Self {
-        let mut chosen: Vec<(u32, u32)> = nodes.iter().copied().zip(0..).collect();
-        chosen.sort_unstable();
-        let mut picks = BTreeMap::<_, Picks>::new();
-        for (block, own) in segment.blocks.iter().enumerate() {
-            for (&node, in_block) in own.iter().zip(0..) {
-                let first = chosen.partition_point(|&(other, _)| other < node);
-                for &(_, in_choice) in chosen[first..].iter().take_while(|pair| pair.0 == node) {
-                    let picks = picks.entry(block).or_default();
-                    picks.in_block.push(in_block);
-                    picks.in_choice.push(in_choice);
-                }
-            }
-        }
+        let transfers = match nodes {
+            [] => BTreeMap::new(),
+            _ => Tiling::new(segment.blocks.clone()).transfers(nodes),
+        };
         Self {
-            picks,
+            transfers,
             arrays: empty_arrays(segment, wanted, nodes.len()),
         }
-    }
-
-    /// Those that have any of the nodes.
-    pub fn blocks(&self) -> Vec<usize> {
-        self.picks.keys().copied().collect()
     }
 }
 
 impl Gatherer for AtNodes {
     fn add(&self, unit: DecodedUnit) -> Result<()> {
-        let picks = &self.picks[&unit.block];
-        for (array, part) in self.arrays.with_parts(&unit) {
-            lock(array).scatter(&picks.in_choice, &part.gather(&picks.in_block));
+        if let Some(transfer) = self.transfers.get(&unit.block) {
+            for (array, part) in self.arrays.with_parts(&unit) {
+                transfer.copy(part, &mut lock(array));
+            }
         }
         Ok(())
     }

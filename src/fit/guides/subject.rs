@@ -1,0 +1,116 @@
+//! The fields that wait to be coded, as the search for guides sees them.
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::pulse::Pulse;
+use crate::codec::field::Frame;
+use crate::codec::field::formula::{Operand, Site, Supply};
+use crate::error::Result;
+use crate::fit::original::{Original, gather};
+use crate::format::FieldId;
+use crate::geometry::Body;
+use crate::series::{Array, FieldKey};
+
+/// Decoding errs by up to about this share of the bound, evenly.
+const NOISE_SHARE: f64 = 0.6;
+
+/// One array of a field.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub number: i64,
+    pub values: Original,
+    /// None if it is exact.
+    pub frame: Option<Frame>,
+}
+
+pub struct Subject<'a> {
+    pub id: FieldId,
+    pub key: &'a FieldKey,
+    pub site: Site,
+    /// By ascending step, and never empty. A step that has none repeats the one before.
+    pub snapshots: Vec<Snapshot>,
+    pub pulse: &'a Pulse,
+    /// For the track's first steps, the earlier beats that reading each takes.
+    pub hops: &'a [u8],
+}
+
+/// A track that has steps waiting.
+pub struct Trail<'a> {
+    pub body: Arc<Body>,
+    /// Of all its steps so far.
+    pub numbers: Vec<i64>,
+    /// The place among those of the first that waits.
+    pub first_waiting: usize,
+    /// Its period in saved steps, if the caller gave one.
+    pub period: Option<f64>,
+    /// Those that have every step that waits.
+    pub subjects: Vec<Subject<'a>>,
+}
+
+impl Trail<'_> {
+    pub fn waiting(&self) -> &[i64] {
+        &self.numbers[self.first_waiting..]
+    }
+}
+
+impl Subject<'_> {
+    pub fn at(&self, number: i64) -> &Snapshot {
+        let after = self.snapshots.partition_point(|own| own.number <= number);
+        &self.snapshots[after.saturating_sub(1)]
+    }
+
+    pub fn bounded(&self) -> impl Iterator<Item = &Snapshot> {
+        self.snapshots.iter().filter(|own| own.frame.is_some())
+    }
+
+    /// The number of values that the walk would code.
+    pub fn values(&self) -> usize {
+        self.bounded().count() * self.site.nodes() * self.key.components
+    }
+
+    pub fn operand(&self, numbers: &[i64]) -> Operand {
+        Operand {
+            site: self.site.clone(),
+            components: self.key.components,
+            numbers: numbers.into(),
+        }
+    }
+}
+
+/// Stands in for the decoded values of a formula's inputs, before there are any.
+pub struct StandIn<'a> {
+    pub inputs: Vec<&'a Subject<'a>>,
+    /// The steps that each input is taken to have.
+    pub numbers: &'a [i64],
+    /// Whether to err as decoding would.
+    pub is_noisy: bool,
+}
+
+fn with_noise(tuples: &Array, frame: &Frame, nodes: &[u32], number: i64) -> Array {
+    let components = tuples.components();
+    let mut values = tuples.to_f64();
+    // Nodes that are always zero come back so.
+    for (at, value) in values.iter_mut().enumerate().filter(|(_, x)| **x != 0.0) {
+        let place = [nodes[at / components], (at % components) as u32];
+        let hash = xxh3_64_with_seed(bytemuck::cast_slice(&place), number as u64);
+        let share = hash as i64 as f64 / i64::MAX as f64;
+        *value += share * NOISE_SHARE * frame.tolerance.around(*value);
+    }
+    Array::from_f64(tuples.scalar(), components, &values)
+}
+
+impl Supply for StandIn<'_> {
+    fn tuples(&self, input: usize, places: &[usize], nodes: &[u32]) -> Result<Vec<Array>> {
+        let subject = self.inputs[input];
+        let snapshots = Vec::from_iter(places.iter().map(|&at| subject.at(self.numbers[at])));
+        let mut arrays = gather(snapshots.iter().map(|own| &own.values), nodes)?;
+        for (tuples, snapshot) in arrays.iter_mut().zip(snapshots) {
+            if let Some(frame) = snapshot.frame.as_ref().filter(|_| self.is_noisy) {
+                *tuples = with_noise(tuples, frame, nodes, snapshot.number);
+            }
+        }
+        Ok(arrays)
+    }
+}
