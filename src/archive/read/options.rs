@@ -16,7 +16,8 @@ pub struct OpenOptions {
     /// On top come the mesh in use, the arrays that a call returns, and a block for each thread.
     pub cache_bytes: usize,
     /// The folder for decoded values that do not fit in memory; by default the system's temporary
-    /// one. The files there have no names. With none, such values are decoded again for each read.
+    /// one. The files there have no names. With none, such values are decoded again for each read,
+    /// and those that a guide reads are held in memory.
     pub scratch: Option<PathBuf>,
     /// Stops whatever is decoding from the archive: a read, a check or a restore.
     pub cancel: Cancel,
