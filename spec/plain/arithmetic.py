@@ -132,6 +132,13 @@ def rlog2(x: ArrayLike) -> F32s:
     return (np.asarray(x, f32).view(np.int32) - 0x3F800000).astype(f32) * 2.0**-23
 
 
+def log2(x: F32s) -> F32s:
+    b = np.asarray(x, f32).view(np.int32) - 0x3F800000
+    m = (b & 0x7FFFFF | 0x3F800000).view(f32)
+    z = (m - 1) / (m + 1)
+    return fma(z * poly(z * z, 1 / 9, 1 / 7, 1 / 5, 1 / 3, 1), 2 * LOG2_E, b >> 23)
+
+
 def exp2d(x: F64s) -> F64s:
     x = np.clip(x, -1000, 1000)
     k = np.rint(x)

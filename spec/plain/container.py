@@ -60,7 +60,7 @@ class RecordReader:
     def read(self, kind: Any) -> Any:
         origin, arguments = get_origin(kind), get_args(kind)
         if self.version == 1 and kind is Guide:
-            return Guide(GuideKind.Network, self.read(NetworkShare), sources=[])
+            return Guide(self.read(NetworkShare), sources=[])
         if self.version == 1 and kind == list[Layout]:
             self.read(VersionOneFiles)  # No value depends on them.
             return []
@@ -135,7 +135,6 @@ def from_planes(planes: bytes, dtype: str) -> Array:
 
 Model = Enum("Model", "Field Mlp MlpPe MlpPe2l MlpPe2lId MlpPe2lLin Siren MfnFourier MfnGabor Mhe")
 Place = Enum("Place", "Point Cell Field Motion")
-GuideKind = Enum("GuideKind", "Network")
 Format = Enum("Format", "Xml LegacyAscii LegacyBinary Png")
 
 
@@ -192,6 +191,66 @@ class NetworkShare:
     times: list[f32]
 
 
+class Operator(Enum):
+    One, Same, AtPositions, PointsToCells = range(4)
+    CellsToPoints, CellsToPointsBySize, CellsToPointsByNearness, CellBehind = range(4, 8)
+    CentreGradient, CornerGradient, LumpedGradient, GaussGradient, FaceGradient, FaceStress = range(8, 14)
+    WallPressure, WallStress, WallShear = range(14, 17)
+
+
+@dataclass
+class Magnitude: ...
+
+
+@dataclass
+class Component:
+    index: int
+
+
+@dataclass
+class Curl: ...
+
+
+@dataclass
+class Divergence: ...
+
+
+@dataclass
+class Q: ...
+
+
+@dataclass
+class SecondInvariant: ...
+
+
+@dataclass
+class Transposed: ...
+
+
+Reduction = Magnitude | Component | Curl | Divergence | Q | SecondInvariant | Transposed
+
+
+@dataclass
+class Input:
+    runs: int
+    last_step: Signed
+
+
+@dataclass
+class Term:
+    operator: Operator
+    inputs: list[Input]
+    reductions: list[Reduction]
+    gain: f32
+    lags: list[float]
+
+
+@dataclass
+class Formula:
+    terms: list[Term]
+    trusts: list[f32]
+
+
 @dataclass(frozen=True)
 class RunId:
     track: int
@@ -201,8 +260,7 @@ class RunId:
 
 @dataclass
 class Guide:
-    kind: GuideKind
-    share: NetworkShare  # the items of the only kind
+    kind: NetworkShare | Formula
     sources: list[RunId]
 
 
@@ -435,7 +493,8 @@ def check_tree(manifest: Manifest) -> None:
     require(len(tree.seconds) == len(tree.nanoseconds) == sum(tree.has_time), "the tree has the wrong number of times")
 
 
-def check_sources(manifest: Manifest) -> None:
+def in_order_of_sources(manifest: Manifest) -> list[RunId]:
+    """Every run, each after its sources."""
     sources: dict[RunId, list[RunId]] = {}
     for t, track in enumerate(manifest.tracks):
         for f, field in enumerate(track.fields):
@@ -445,7 +504,7 @@ def check_sources(manifest: Manifest) -> None:
     named = {source for listed in sources.values() for source in listed}
     require(named <= sources.keys(), "a guide names a run that does not exist")
     try:
-        TopologicalSorter(sources).prepare()
+        return list(TopologicalSorter(sources).static_order())
     except CycleError as cycle:
         raise Refused("the sources of guides form a loop") from cycle
 

@@ -4,7 +4,6 @@ import math
 import struct
 from bisect import bisect
 from dataclasses import dataclass
-from enum import Enum
 from itertools import pairwise
 
 import numpy as np
@@ -34,7 +33,32 @@ from .container import U8, Scalar, from_planes, read_any_record, read_record, un
 
 # Chunks
 
-Method = Enum("Method", "Bytes Planes Differences Predicted Matched")
+MOST_WEIGHTS = 12
+
+
+@dataclass
+class Bytes: ...
+
+
+@dataclass
+class Planes: ...
+
+
+@dataclass
+class Differences: ...
+
+
+@dataclass
+class Predicted: ...
+
+
+@dataclass
+class Matched: ...
+
+
+@dataclass
+class Recurrent:
+    weights: list[list[float]]
 
 
 @dataclass
@@ -42,7 +66,7 @@ class Chunk:
     scalar: Scalar
     components: int
     lengths: list[int]
-    method: Method
+    method: Bytes | Planes | Differences | Predicted | Matched | Recurrent
     data: bytes
 
 
@@ -51,15 +75,15 @@ def decode_chunk(chunk: Chunk) -> list[Array]:
     unsigned = f"<u{np.dtype(dtype).itemsize}"
     require(chunk.components > 0, "a chunk has no components")
     match chunk.method:
-        case Method.Bytes:
+        case Bytes():
             bits = np.frombuffer(unpack(chunk.data), unsigned)
-        case Method.Planes:
+        case Planes():
             bits = from_planes(unpack(chunk.data), unsigned)
-        case Method.Differences:
+        case Differences():
             bits = from_planes(unpack(chunk.data), unsigned).copy()
             for c in range(min(chunk.components, len(bits))):
                 bits[c :: chunk.components] = np.cumsum(bits[c :: chunk.components], dtype=unsigned)
-        case Method.Predicted | Method.Matched:
+        case Predicted() | Matched() | Recurrent():
             bits = np.array(PredictedFloats(chunk).decode(), unsigned)
     require(len(bits) == sum(chunk.lengths), "a chunk has the wrong number of values")
     return [bits[start:end].view(dtype) for start, end in pairwise(np.cumsum([0, *chunk.lengths]))]
@@ -100,6 +124,7 @@ class PredictedFloats:
         self.exponents = [NumberModel() for _ in range(16)]
         self.history: list[float] = []  # the values so far, with 0 for those that are not finite
         self.partners: list[int] = []
+        self.recurred: dict[int, float] = {}  # `R`, by place
 
     def take(self, n: int) -> int:
         start, end = self.bits_taken, self.bits_taken + n
@@ -123,7 +148,7 @@ class PredictedFloats:
             array, place = divmod(i, L)
             if i < L:
                 costs.append(costs[i - C].copy() if i >= C else [0] * 6)
-            if self.chunk.method is Method.Matched and place == 0 and array.bit_count() == 1:
+            if isinstance(self.chunk.method, Matched) and place == 0 and array.bit_count() == 1:
                 self.partners = find_partners(self.history[-L:])
 
             predictions = self.predictions(place, C, L)
@@ -145,7 +170,10 @@ class PredictedFloats:
         """The bits of P0 … P5."""
         a, b, d = self.back(C), self.back(L), self.back(L + C)
         p = [a, b, b + (b - self.back(2 * L)), b + (a - d)]
-        if self.partners and place > 0:
+        if isinstance(self.chunk.method, Recurrent):
+            R = self.recurred[place] = self.recur(self.chunk.method.weights, L)
+            p += [R, R + (a - self.recurred[place - C if place >= C else place])]
+        elif self.partners and place > 0:
             distance = place - self.partners[place]
             now, then = self.back(distance), self.back(distance + L)
             p += [now if (then < 0) == (b < 0) else -now, b * (now / then) if then else math.nan]
@@ -153,6 +181,14 @@ class PredictedFloats:
             p += [p[3], b * (a / d) if d else math.nan]
         cast = np.array([x if math.isfinite(x) else 0.0 for x in p]).astype(self.chunk.scalar.dtype)
         return [int(bits) for bits in cast.view(self.unsigned)]
+
+    def recur(self, weights: list[list[float]], L: int) -> float:
+        array = len(self.history) // L
+        own = weights[array] if array < len(weights) else []
+        b, s = self.back(L), 0.0
+        for j in range(min(len(own), MOST_WEIGHTS, array - 1)):
+            s += (self.back((j + 2) * L) - b) * own[j]
+        return b + s
 
     def corrected(self, prediction: int, x: int) -> int:
         """The bits of a value other than +0, from those of its prediction."""

@@ -12,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from .arithmetic import (
     Array,
+    F32s,
     F64s,
     Indices,
     NumberModel,
@@ -22,9 +23,12 @@ from .arithmetic import (
     require,
 )
 from .container import NetworkShare, Scalar, Triple, from_planes, read_record, unpack
+from .corrections import Corrections
 from .exact import single_array
+from .formula import FormulaGuide
 from .networks import Network, StoredNetwork
 from .segment import (
+    CODED,
     GATHERS_REPEATS,
     ZERO,
     Ending,
@@ -93,11 +97,14 @@ def cast_to(scalar: Scalar, values: F64s) -> Array:
 
 
 class Segment:
-    def __init__(self, header: Header, ending: Ending, positions: F64s, guide: CoordinateNetwork | None) -> None:
-        check_header(header)
+    def __init__(
+        self, header: Header, ending: Ending, positions: F64s, guide: CoordinateNetwork | FormulaGuide | None
+    ) -> None:
+        check_header(header, ending)
         require(header.tuning or guide, "a segment has neither a tuning nor a guide")
+        require(not (header.is_relative and isinstance(guide, CoordinateNetwork)), "a network has a pointwise bound")
         self.header, self.positions, self.guide = header, positions, guide
-        self.pieces, self.lull = ending.pieces, ending.lull
+        self.ending, self.pieces = ending, ending.pieces
         require(all((nodes < len(positions)).all() for nodes in self.pieces), "a piece lies outside its mesh")
         self.cube = ending.placement.into_cube(positions)
         self.metric = Network(header.metric) if header.metric else None
@@ -120,33 +127,60 @@ class Segment:
             start = 0
             for i, T in enumerate(header.windows):
                 unit = units[i * B + b]
-                values = self.decode_unit(unit, block, range(start, start + T), stencils)
+                values = self.decode_unit(unit, block, i, range(start, start + T), stencils)
                 require(xxh3_64_intdigest(values.tobytes()) == unit.hash, f"block {b} of window {i} fails its hash")
                 arrays[start : start + T, block] = values
                 start += T
         return list(arrays)
 
-    def decode_unit(self, unit: Unit, block: Indices, steps: range, stencils: Stencils | None) -> Array:
-        """The values, by step, node and component."""
+    def baseline(self, block: Indices, window: int, steps: range) -> F32s | None:
+        """By step, node and component. None unless the window is guided."""
         frames = [self.frames[step] for step in steps]
         C = self.header.components
-        said = [self.guide.says(self.positions[block], step, C) for step in steps] if self.guide else []
-        if self.header.tuning and stencils:
-            value = np.zeros((len(steps), len(block), C), f32)
-            walk = Walk(self.header, self.lull, self.context, self.guide is not None, stencils, frames, unit.latents)
-            walked = walk.run()
-            value[:, stencils.nodes] = walked.transpose(2, 0, 1)
-            for t, b in enumerate(said):
-                value[t] += frames[t].scaled(frames[t].clamp(b))
+        if isinstance(self.guide, CoordinateNetwork):
+            said = [self.guide.says(self.positions[block], step, C) for step in steps]
+            return np.array([frame.scaled(frame.clamp(b)) for frame, b in zip(frames, said, strict=True)])
+        if self.guide is None or self.guide.trusts[window] == 0:
+            return None
+        p = self.guide.predict(block, C, steps)
+        return np.array([frame.baseline(p[..., t], self.guide.trusts[window]) for t, frame in enumerate(frames)])
+
+    def walked(
+        self, stream: bytes, block: Indices, frames: list[Frame], stencils: Stencils | None, baseline: F32s | None
+    ) -> tuple[F32s, RangeDecoder]:
+        """The `value` from the walk or the corrections, by step, node and component, and the rest of the stream."""
+        C, T = self.header.components, len(frames)
+        value = np.zeros((len(block), C, T), f32)
+        if stencils:
+            by_rank = None if baseline is None else baseline.transpose(1, 2, 0)[stencils.nodes]
+            walk = Walk(self.header, self.ending, self.context, by_rank, stencils, frames, stream)
+            value[stencils.nodes] = walk.run()
+            coder = walk.latents.coder
+        else:
+            coder = RangeDecoder(stream)
+            coded = np.flatnonzero(self.roles[block] == CODED)
+            value[coded] = Corrections(coder).decode(len(coded), C, T)
+        return value.transpose(2, 0, 1), coder
+
+    def decode_unit(self, unit: Unit, block: Indices, window: int, steps: range, stencils: Stencils | None) -> Array:
+        """The values, by step, node and component."""
+        frames = [self.frames[step] for step in steps]
+        coder = None
+        if isinstance(self.guide, CoordinateNetwork) and not stencils:
+            said = [self.guide.says(self.positions[block], step, self.header.components) for step in steps]
+            results = np.array([frame.settle(b) for frame, b in zip(frames, said, strict=True)])
+        else:
+            baseline = self.baseline(block, window, steps)
+            value, coder = self.walked(unit.latents, block, frames, stencils, baseline)
+            if baseline is not None:
+                value = value + baseline
             value = value[:, find_originals(self.cube[block], self.roles[block])]
             results = self.unscale(value.astype(f64), frames, unit.signs)
-        else:
-            results = np.array([frame.settle(b) for frame, b in zip(frames, said, strict=True)])
         results[:, self.roles[block] == ZERO] = 0
 
         values = cast_to(self.header.scalar, results)
-        if self.header.tuning and stencils:
-            values = self.limit_pieces(values, block, frames, walk.latents.coder)
+        if coder:
+            values = self.limit_pieces(values, block, frames, coder)
         if unit.exceptions:
             indices, replacements = (single_array(record).ravel() for record in unit.exceptions)
             are_in_range = ((indices >= 0) & (indices < values.size)).all()

@@ -20,6 +20,7 @@ from .arithmetic import (
     f64,
     into_cube,
     into_their_cube,
+    log2,
     require,
     within,
 )
@@ -93,7 +94,8 @@ class Ending:
 
     pieces: list[Indices]
     placement: Placement
-    lull: f32
+    lull: f32 = f32(0)
+    is_hinted: bool = False
 
 
 def nodes_of(runs: list[tuple[int, int]]) -> Indices:
@@ -109,15 +111,17 @@ def read_header(data: bytes) -> tuple[Header, Ending]:
     reader = RecordReader(data, LATEST_VERSION)
     header = reader.read(Header)
     if reader.at == len(data):
-        return header, Ending([], Placement(None, None), f32(0))
+        return header, Ending([], Placement(None, None))
     pieces = [nodes_of(runs) for runs in reader.read(list[list[tuple[int, int]]])]
-    ending = Ending(pieces, reader.read(Placement), reader.read(f32) if header.tuning else f32(0))
+    ending = Ending(pieces, reader.read(Placement))
+    if header.tuning:
+        ending.lull, ending.is_hinted = reader.read(tuple[f32, bool])
     require(0 <= ending.lull <= 1, "a tuning is out of range")
     require(reader.at == len(data), "a record has bytes left over")
     return header, ending
 
 
-def check_header(header: Header) -> None:
+def check_header(header: Header, ending: Ending) -> None:
     require(1 <= header.components <= 64, "a segment's components are out of range")
     require(all(1 <= T <= 128 for T in header.windows), "a segment's windows are out of range")
     for network, shape in ((header.metric, (3, 5)), (header.context, (24, 12))):
@@ -127,7 +131,7 @@ def check_header(header: Header) -> None:
     if tuning := header.tuning:
         K, kernels = tuning.neighbours, tuning.kernels
         require(2 <= K <= 32 and 1 <= len(kernels) <= 6 and tuning.tracked <= K, "a tuning is out of range")
-        require(len(kernels) - 1 + tuning.tracked >= 3, "a tuning has too few regressors")
+        require(ending.is_hinted + len(kernels) - 1 + tuning.tracked >= 3, "a tuning has too few regressors")
         first_fits = 0 <= kernels[0].solenoidal <= (1 if header.components == 3 else 0)
         require(first_fits and not any(k.solenoidal for k in kernels[1:]), "a kernel may not be solenoidal")
 
@@ -137,13 +141,13 @@ class Frame:
 
     def __init__(self, header: Header, column: F64s) -> None:
         bound = float(column[0])
-        self.bound = bound
+        self.bound, self.is_relative = bound, header.is_relative
         self.low, self.high = column[2::2], column[3::2]
         require(math.isfinite(bound) or not header.tuning, "a segment has a tuning but no bound")
         is_centred = not header.is_relative and not (header.tuning and header.tuning.anchored)
         self.offset = self.low * 0.5 + self.high * 0.5 if is_centred else np.zeros(header.components)
         reach = float(max((self.high - self.offset).max(), (self.offset - self.low).max()))
-        largest = float(max(np.abs(self.low).max(), np.abs(self.high).max()))
+        largest = self.largest = float(max(np.abs(self.low).max(), np.abs(self.high).max()))
         cast, tiny = (2.0**-24, 2.0**-149) if header.scalar is Scalar.Float32 else (2.0**-51, 0.0)
 
         if header.is_relative:
@@ -165,13 +169,23 @@ class Frame:
     def scaled(self, v: F64s) -> F32s:
         return np.asarray((v - self.offset) / self.unit, f32)
 
-    def limits_of_mean(self, is_relative: bool, has_guide: bool) -> tuple[F32s, F32s]:
+    def baseline(self, p: F32s, trust: f32) -> F32s:
+        """A formula's prediction in the scale of the walk."""
+        if self.is_relative:
+            least = np.maximum(self.low, self.largest * 2.0**-40).astype(f32)
+            coded = log2(at_least(np.abs(p), least))
+        else:
+            coded = p - self.offset.astype(f32)
+        lo, hi = self.limits_of_mean(is_guided=False)
+        return at_most(at_least(coded / f32(self.unit), lo), hi) * trust
+
+    def limits_of_mean(self, is_guided: bool) -> tuple[F32s, F32s]:
         """The walk's `lo` and `hi`."""
-        if is_relative:
+        if self.is_relative:
             hi = np.full(len(self.low), 2**23, f32)
             return -hi, hi
         lo, hi = within(self.scaled(self.low), 2**23), within(self.scaled(self.high), 2**23)
-        return (lo - hi, hi - lo) if has_guide else (lo, hi)
+        return (lo - hi, hi - lo) if is_guided else (lo, hi)
 
 
 CODED, ZERO, FIRST_TWIN = 0, 1, 2

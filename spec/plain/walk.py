@@ -25,7 +25,7 @@ from .arithmetic import (
     within,
 )
 from .networks import Network
-from .segment import Frame, Header, Tuning
+from .segment import Ending, Frame, Header, Tuning
 from .stencils import Stencils
 
 # A window's schedule
@@ -174,10 +174,10 @@ def blend(references: F32s, W: F32s) -> F32s:
 class Regression:
     """Each node's running estimate of how much its regressors count."""
 
-    def __init__(self, nodes: int, tuning: Tuning) -> None:
-        of_kernels = [tuning.prior * 4] * (len(tuning.kernels) - 1)
+    def __init__(self, nodes: int, tuning: Tuning, is_hinted: bool) -> None:
+        of_blends = [tuning.prior * 4] * (is_hinted + len(tuning.kernels) - 1)
         of_neighbours = [tuning.prior * 4 / (k + 4) for k in range(tuning.tracked)]
-        diagonal = np.array(of_kernels + of_neighbours, f32)
+        diagonal = np.array(of_blends + of_neighbours, f32)
         self.beta = np.zeros((nodes, len(diagonal)), f32)
         self.gamma = np.tile(np.diag(diagonal), (nodes, 1, 1))
 
@@ -202,23 +202,26 @@ class Walk:
     def __init__(
         self,
         header: Header,
-        lull: f32,
+        ending: Ending,
         context: Network | None,
-        has_guide: bool,
+        baseline: F32s | None,
         stencils: Stencils,
         frames: list[Frame],
         stream: bytes,
     ) -> None:
+        """`baseline` is None unless the window is guided."""
         tuning = header.tuning
         assert tuning, "only a segment with a tuning has a walk"
         self.tuning, self.stencils, self.context = tuning, stencils, context
-        self.lull = lull
+        self.lull, self.is_hinted = ending.lull, ending.is_hinted
         self.visits = schedule(frames, tuning)
-        self.limits = [frame.limits_of_mean(header.is_relative, has_guide) for frame in frames]
+        self.limits = [frame.limits_of_mean(is_guided=baseline is not None) for frame in frames]
         self.latents = Latents(RangeDecoder(stream))
         self.lulls = Lulls(self.latents.coder)
         shape = (stencils.ranks, header.components, len(frames))
-        self.value, self.reference, self.surprise = np.zeros((3, *shape), f32)
+        self.value, self.reference, self.surprise, self.baseline = np.zeros((4, *shape), f32)
+        if baseline is not None:
+            self.baseline[: len(baseline)] = baseline
 
     def run(self) -> F32s:
         for ranks in self.stencils.batches:
@@ -245,7 +248,11 @@ class Batch:
 
         self.P, *other_blends = (blend(references, W[ranks]) for W in stencils.weights)
         tracked = [references[:, k] for k in range(tuning.tracked)]
-        self.regressors = np.stack([h - self.P for h in other_blends + tracked], axis=2)
+        regressors = [h - self.P for h in other_blends + tracked]
+        if walk.is_hinted:
+            hint = walk.baseline[ranks] - blend(walk.baseline[neighbours], stencils.weights[0][ranks])
+            regressors.insert(0, hint)
+        self.regressors = np.stack(regressors, axis=2)
         self.zigzag_of_P = zigzag(self.P)
 
         closest, trace = neighbours[:, :12], stencils.trace[ranks, :12]
@@ -266,7 +273,7 @@ class Batch:
         self.own_of, self.other_of = np.full((2, C, nodes), 0.5, f32)
         self.benefit = np.zeros(nodes, f32)
         self.products, self.squares = np.zeros((C, 2, nodes), f32), np.full((C, 2, nodes), 4, f32)
-        self.regression = Regression(nodes, tuning)
+        self.regression = Regression(nodes, tuning, walk.is_hinted)
 
     def start_visit(self, visit: Visit) -> None:
         nodes, C, _ = self.Q.shape
