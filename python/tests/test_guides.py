@@ -74,12 +74,7 @@ def test_the_gradient_filter(command, tmp_path, kind):
     guided.check("qcriterion", "Q of u", "CornerGradient Q")
 
 
-OFF_CENTRE = pytest.mark.xfail(
-    reason="VTK's centre of a pyramid is (0.4, 0.4, 0.2)", raises=AssertionError, strict=True
-)
-
-
-@pytest.mark.parametrize("kind", ["hexahedra", "wedges", "tetrahedra", pytest.param("pyramids", marks=OFF_CENTRE)])
+@pytest.mark.parametrize("kind", ["hexahedra", "wedges", "tetrahedra", "pyramids"])
 def test_cell_derivatives(command, tmp_path, kind):
     mesh = lattice(kind)
 

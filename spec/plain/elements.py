@@ -53,6 +53,8 @@ def places(kind: Kind, rule: Rule) -> list[Coordinates]:
     if kind is Kind.Tetrahedron:
         return TETRAHEDRON[rule]
     base = (TRIANGLE if kind in (Kind.Triangle, Kind.Wedge) else SQUARE)[rule]
+    if kind is Kind.Pyramid and rule is Rule.Centre:
+        return [(0.4, 0.4, 0.2)]
     if kind is Kind.Pyramid and rule is Rule.Corners:
         return [(r, s, 0.0) for r, s in base] + [(0.5, 0.5, 0.5)]
     return [(r, s, t) for t in (HEIGHTS[rule] if kind in FACES else [0.0]) for r, s in base]

@@ -84,6 +84,8 @@ impl Rule {
             (Tetrahedron, Self::Centre) => vec![Vector::splat(0.25)],
             (Tetrahedron, Self::Gauss) => towards_corners(TETRAHEDRON_GAUSS).collect(),
             (Tetrahedron, Self::Corners) => towards_corners([0.0, 1.0]).collect(),
+            // As in VTK.
+            (Pyramid, Self::Centre) => vec![Vector::new(0.4, 0.4, 0.2)],
             // The apex has no gradient of its own.
             (Pyramid, Self::Corners) => [layers(square, &[0.0]), vec![Vector::splat(0.5)]].concat(),
             (Hexahedron | Pyramid, _) => layers(square, heights),
