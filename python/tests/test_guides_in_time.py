@@ -8,10 +8,6 @@ from lattices import lattice, waves, with_arrays
 MESH = lattice("hexahedra")
 
 
-def known_miss(reason):
-    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
-
-
 def rough(seed, phase, components=1):
     """Smooth in time only, so that no neighbour predicts it."""
     return waves(100 * MESH.points, seed, components, phase)
@@ -42,15 +38,11 @@ def test_the_solver_step_before(command, tmp_path):
     assert field["bytes"] < unguided["bytes"] / 4
 
 
-@known_miss("three terms that fit the sample a little better are preferred")
 def test_the_solver_step_before_is_one_term(command, tmp_path):
     compress_with_the_step_before(command, tmp_path).check("u_0", "nearby steps of u", "Same")
 
 
-NO_SPREAD = known_miss("in units of its bound a positive field is constant, so nothing is like it")
-
-
-@pytest.mark.parametrize("how", ["component", pytest.param("magnitude", marks=NO_SPREAD)])
+@pytest.mark.parametrize("how", ["component", "magnitude"])
 def test_a_pointwise_bound(command, tmp_path, how):
     def step(phase):
         u = rough(1, phase, 3) * 10 ** rough(2, phase)[:, None]
@@ -126,7 +118,6 @@ def test_bounded_moving_points(command, tmp_path):
     assert 0 < guided.summaries("Points")[0]["worst_error"] <= 1e-5
 
 
-@known_miss("the search leaves out points that move, since they have no array at the first step")
 @pytest.mark.parametrize(
     ("name", "source", "bounds"),
     [("displacement", "Points", []), ("Points", "displacement", ["Points=1e-5", "displacement=0"])],

@@ -48,7 +48,7 @@ pub fn trail<'a>(
         let waiting = runs.flat_map(|run| run.steps.iter().rev().take_while(waits));
         let is_usable = key.scalar.is_float()
             && key.place != Place::Field
-            && waiting.count() == open.pending_steps
+            && 2 * waiting.count() > open.pending_steps
             && snapshots.iter().all(covers_mesh);
         is_usable.then_some(Subject {
             id,

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::candidates::{Candidate, Neighbours, Probe};
-use super::least_squares::{gains, median, misses};
+use super::least_squares::{gains, misses};
 use super::subject::Subject;
 use crate::error::Result;
 use crate::fit::original::gather;
@@ -21,11 +21,12 @@ const STEPS: usize = 3;
 /// So many of the candidates most like a field are fitted, if their cosine with it is this high.
 const MOST_FITTED: usize = 6;
 const LEAST_LIKENESS: f64 = 0.5;
-/// A formula must leave no more than this share of the field's spread.
-const MOST_MISS_SHARE: f64 = 0.25;
+/// A formula must save this many of the bits of the field's spread, or else half of them.
+const LEAST_SAVED_BITS: f64 = 2.0;
 /// A second term must save this many bits a value, and so must a formula once its inputs err.
 const WORTH_A_TERM_BITS: f64 = 0.1;
-/// What a formula is charged for each input beyond its main one, and for reading another mesh.
+/// What a formula is charged for each term and input, and for reading another mesh.
+const TERM_BITS: f64 = 0.05;
 const INPUT_BITS: f64 = 0.002;
 const CROSSING_BITS: f64 = 0.1;
 
@@ -80,7 +81,10 @@ impl Sample {
                 }
                 let rest = |axis: usize| target.site.body.position(probe.nodes[row])[axis];
                 for (component, &value) in tuple.iter().enumerate() {
-                    let bound = frame.tolerance.around(value).max(f64::MIN_POSITIVE);
+                    let bound = frame.tolerance.around(value);
+                    if bound == 0.0 {
+                        continue;
+                    }
                     let moved = match target.key.place {
                         Place::Motion if component < 3 => value - rest(component),
                         _ => value,
@@ -107,8 +111,12 @@ impl Sample {
     fn centred(&self, column: &[f64]) -> Vec<f64> {
         let mut centred = column.to_vec();
         for group in &self.groups {
-            let mean = group.iter().map(|&at| column[at]).sum::<f64>() / group.len() as f64;
-            group.iter().for_each(|&at| centred[at] -= mean);
+            // Under a pointwise bound, each value has a bound of its own.
+            let bound = |at: usize| self.places[at].1;
+            let total: f64 = group.iter().map(|&at| column[at] * bound(at)).sum();
+            for &at in group {
+                centred[at] -= total / group.len() as f64 / bound(at);
+            }
         }
         centred
     }
@@ -183,25 +191,30 @@ fn derivations_of<'a>(
         });
     }
     let centred = sample.centred(&sample.values);
-    let usual = |values: &[f64]| median(values.iter().map(|value| value.abs()));
+    let spread = bits(&centred);
     let mut derivations = Vec::new();
-    for first in most_like(&centred, &columns) {
-        let fit = Fit::new(&sample, vec![first]).map(|fit| fit.extended(&sample, &columns));
-        let Some(fit) = fit.filter(|fit| usual(&fit.misses) < MOST_MISS_SHARE * usual(&centred))
-        else {
-            continue;
-        };
+    let firsts = most_like(&centred, &columns);
+    let mut fits = Vec::from_iter(firsts.filter_map(|first| Fit::new(&sample, vec![first])));
+    if fits.iter().all(|fit| fit.bits > WORTH_A_TERM_BITS) {
+        fits = fits
+            .into_iter()
+            .map(|fit| fit.extended(&sample, &columns))
+            .collect();
+    }
+    fits.retain(|fit| fit.bits < (spread - LEAST_SAVED_BITS).max(spread / 2.0));
+    for fit in fits {
         let mut left = sample.values.clone();
         let mut charge = 0.0;
         for (Column { candidate, .. }, &gain) in fit.columns.iter().zip(&fit.gains) {
             if let Some(noisy) = probe.values(candidate, true)? {
                 left = misses(&left, &[&sample.column(&noisy)], &[gain]);
             }
+            charge += TERM_BITS * candidate.terms(1.0).count() as f64;
             charge += INPUT_BITS * candidate.inputs.len() as f64;
             charge += CROSSING_BITS * f64::from(candidate.operator.crosses_meshes());
         }
         let candidates = fit.columns.iter().map(|column| column.candidate.clone());
-        if bits(&left) < bits(&centred) - WORTH_A_TERM_BITS {
+        if bits(&left) < spread - WORTH_A_TERM_BITS {
             derivations.push(Derivation {
                 target,
                 terms: candidates

@@ -1,8 +1,10 @@
 //! Fits the gains of one or two columns, whatever a minority of the rows says.
 
 const ROUNDS: usize = 8;
+/// Values are in units of their bound, and most may be all but zero.
+const HARMLESS_MISS: f64 = 0.05;
 
-pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values = Vec::from_iter(values);
     let middle = values.len() / 2;
     if values.is_empty() {
@@ -44,7 +46,7 @@ pub fn gains(target: &[f64], columns: &[&[f64]]) -> Option<Vec<f64>> {
     let mut gains = vec![0.0; columns.len()];
     for _ in 0..ROUNDS {
         let misses = misses(target, columns, &gains);
-        let usual = median(misses.iter().map(|miss| miss.abs())).max(1e-9);
+        let usual = median(misses.iter().map(|miss| miss.abs())).max(HARMLESS_MISS);
         let weights = Vec::from_iter(
             misses
                 .iter()
@@ -70,7 +72,7 @@ mod tests {
             .step_by(5)
             .for_each(|value| *value += 500.0);
         let found = gains(&target, &[&a, &b]).unwrap();
-        assert!((found[0] - 2.0).abs() < 1e-6 && (found[1] + 0.04).abs() < 1e-6);
+        assert!((found[0] - 2.0).abs() < 1e-5 && (found[1] + 0.04).abs() < 1e-5);
         assert_eq!(gains(&target, &[&a, &[0.0; 100]]), None);
     }
 }

@@ -29,7 +29,7 @@ pub struct Subject<'a> {
     pub id: FieldId,
     pub key: &'a FieldKey,
     pub site: Site,
-    /// By ascending step, and never empty. A step that has none repeats the one before.
+    /// By ascending step, and never empty. A step that has none is taken to repeat the one before.
     pub snapshots: Vec<Snapshot>,
     pub pulse: &'a Pulse,
     /// For the track's first steps, the earlier beats that reading each takes.
@@ -45,7 +45,7 @@ pub struct Trail<'a> {
     pub first_waiting: usize,
     /// Its period in saved steps, if the caller gave one.
     pub period: Option<f64>,
-    /// Those that have every step that waits.
+    /// Those that have most of the steps that wait.
     pub subjects: Vec<Subject<'a>>,
 }
 
