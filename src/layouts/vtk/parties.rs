@@ -1,6 +1,7 @@
 //! Says which series are read together: a volume and its patches, which predict each other.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -15,13 +16,15 @@ fn first_file(series: &Series) -> &Path {
     Path::new(&series.entries[0].name)
 }
 
-fn numbers(series: &Series) -> Vec<i64> {
-    series
-        .entries
-        .iter()
-        .map(|entry| entry.number)
-        .dedup()
-        .collect()
+/// What tells its steps from another series'. Those of a single file are still unknown, but svPost
+/// gives its `.vtu` and `.vtp` one name.
+fn steps(series: &Series) -> (Vec<i64>, Option<&OsStr>) {
+    let numbers = series.entries.iter().map(|entry| entry.number).dedup();
+    let numbers = Vec::from_iter(numbers);
+    let name = first_file(series)
+        .file_stem()
+        .filter(|_| numbers.len() == 1);
+    (numbers, name)
 }
 
 /// The indices of all the `series`, in groups. A patch is a `.vtp` series that has the steps of a
@@ -33,12 +36,12 @@ pub fn parties(series: &[Series]) -> Vec<Vec<usize>> {
     };
     let mut volumes = HashMap::<_, Vec<_>>::new();
     for index in having("vtu") {
-        let home = (first_file(&series[index]).parent(), numbers(&series[index]));
+        let home = (first_file(&series[index]).parent(), steps(&series[index]));
         volumes.entry(home).or_default().push(index);
     }
     let mut parties = BTreeMap::from_iter((0..series.len()).map(|index| (index, vec![index])));
     for patch in having("vtp") {
-        let own = numbers(&series[patch]);
+        let own = steps(&series[patch]);
         let mut folders = first_file(&series[patch]).ancestors().skip(1);
         let near = folders.find_map(|folder| volumes.get(&(Some(folder), own.clone())));
         let nearest = near.and_then(|near| {
