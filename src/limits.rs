@@ -9,7 +9,7 @@ pub const MAX_DEPTH: usize = 64;
 /// Bytes of one unpacked record, such as the manifest.
 pub const MAX_RECORD_BYTES: usize = 1 << 30;
 /// Steps in one window.
-pub const MAX_WINDOW_STEPS: usize = 128;
+pub const MAX_WINDOW_STEPS: usize = 256;
 /// Nodes in one block.
 pub const MAX_BLOCK_NODES: usize = 1 << 17;
 /// Components of a field that a network codes. Wider fields are stored exactly.

@@ -96,6 +96,7 @@ class Ending:
     placement: Placement
     lull: f32 = f32(0)
     is_hinted: bool = False
+    inheritance: f32 = f32(0)
 
 
 def nodes_of(runs: list[tuple[int, int]]) -> Indices:
@@ -115,15 +116,15 @@ def read_header(data: bytes) -> tuple[Header, Ending]:
     pieces = [nodes_of(runs) for runs in reader.read(list[list[tuple[int, int]]])]
     ending = Ending(pieces, reader.read(Placement))
     if header.tuning:
-        ending.lull, ending.is_hinted = reader.read(tuple[f32, bool])
-    require(0 <= ending.lull <= 1, "a tuning is out of range")
+        ending.lull, ending.is_hinted, ending.inheritance = reader.read(tuple[f32, bool, f32])
+    require(0 <= ending.lull <= 1 and 0 <= ending.inheritance <= 1, "a tuning is out of range")
     require(reader.at == len(data), "a record has bytes left over")
     return header, ending
 
 
 def check_header(header: Header, ending: Ending) -> None:
     require(1 <= header.components <= 64, "a segment's components are out of range")
-    require(all(1 <= T <= 128 for T in header.windows), "a segment's windows are out of range")
+    require(all(1 <= T <= 256 for T in header.windows), "a segment's windows are out of range")
     for network, shape in ((header.metric, (3, 5)), (header.context, (24, 12))):
         if network:
             actual = (network.architecture.inputs, network.architecture.outputs)

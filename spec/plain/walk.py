@@ -213,7 +213,9 @@ class Walk:
         tuning = header.tuning
         assert tuning, "only a segment with a tuning has a walk"
         self.tuning, self.stencils, self.context = tuning, stencils, context
-        self.lull, self.is_hinted = ending.lull, ending.is_hinted
+        self.lull, self.is_hinted, self.inheritance = ending.lull, ending.is_hinted, ending.inheritance
+        self.blends = ending.is_hinted + len(tuning.kernels) - 1
+        self.final_beta = np.zeros((stencils.ranks, self.blends), f32)
         self.visits = schedule(frames, tuning)
         self.limits = [frame.limits_of_mean(is_guided=baseline is not None) for frame in frames]
         self.latents = Latents(RangeDecoder(stream))
@@ -233,6 +235,7 @@ class Walk:
             self.value[ranks] = batch.value
             self.reference[ranks] = batch.final_reference()
             self.surprise[ranks] = batch.surprise
+            self.final_beta[ranks] = batch.regression.beta[:, : self.blends]
         return np.asarray(self.value[: len(self.stencils.nodes)])
 
 
@@ -274,6 +277,9 @@ class Batch:
         self.benefit = np.zeros(nodes, f32)
         self.products, self.squares = np.zeros((C, 2, nodes), f32), np.full((C, 2, nodes), 4, f32)
         self.regression = Regression(nodes, tuning, walk.is_hinted)
+        if walk.inheritance > 0:
+            inherited = dot(np.moveaxis(walk.final_beta[closest], 1, -1), share[:, None])
+            self.regression.beta[:, : walk.blends] = within(inherited * walk.inheritance, 2)
 
     def start_visit(self, visit: Visit) -> None:
         nodes, C, _ = self.Q.shape

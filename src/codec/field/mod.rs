@@ -15,6 +15,7 @@ pub mod formula;
 mod frame;
 mod guide;
 mod header;
+mod heritage;
 mod histories;
 mod kriging;
 mod latents;

@@ -26,6 +26,8 @@ pub struct Neighbourhood {
     pub surprise: Vec<Lanes>,
     /// How much of the stencil rests on anchors.
     pub anchorage: Lanes,
+    /// How much each of the nearest neighbours counts in the mean surprise.
+    pub shares: [Lanes; WITNESSES],
     /// The stencils' sums, then the surprise, for each lane's node in turn.
     blends: Histories,
     /// Scratch space for one signal. It is empty unless there is a hint.
@@ -42,6 +44,7 @@ impl Neighbourhood {
             prediction: signal.clone(),
             surprise: signal,
             anchorage: Lanes::ZERO,
+            shares: [Lanes::ZERO; WITNESSES],
             blends,
         }
     }
@@ -57,6 +60,7 @@ impl Neighbourhood {
         coded: usize,
     ) {
         let shares = self.weigh_witnesses(batch, stencil, coded);
+        self.shares = shares;
         let mut rows = [&[][..]; MAX_NEIGHBOURS];
         let count = batch.neighbours.len();
         let witnesses = count.min(WITNESSES);

@@ -207,7 +207,7 @@ impl Step {
 
 pub struct Predictor<'a> {
     network: Option<Evaluator<'a>>,
-    regression: Regression,
+    pub regression: Regression,
     steps: usize,
     lull: f32,
     /// 1 in the lanes that have a node, and 0 in the rest.

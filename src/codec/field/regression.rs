@@ -17,7 +17,7 @@ const DOUBT_MARGIN: f32 = 1.001;
 
 pub struct Regression {
     priors: Vec<f32>,
-    weights: Vec<Lanes>,
+    pub weights: Vec<Lanes>,
     /// The weights' covariance: the lower triangle, row after row.
     covariance: Vec<Lanes>,
     /// The covariance times the latest inputs.

@@ -30,6 +30,8 @@ pub struct Tuning {
     /// Whether a guide's own detail is the first regressor, so that each node learns how far to
     /// believe it.
     pub is_hinted: bool,
+    /// The share of its neighbours' weights on the stencils that a node's regression starts with.
+    pub inheritance: f32,
 }
 
 /// Only the first kernel of a vector may couple its components.
@@ -58,7 +60,8 @@ impl Tuning {
             && gains.iter().all(|gain| (1e-3..=4.0).contains(gain))
             && (0.25..=32.0).contains(&self.time_length)
             && (1e-5..=4.0).contains(&self.time_nugget)
-            && (0.0..=1.0).contains(&self.lull);
+            && (0.0..=1.0).contains(&self.lull)
+            && (0.0..=1.0).contains(&self.inheritance);
         ensure!(is_sound, Archive, "a segment's parameters are out of range");
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! The constants are frozen. See "The walk" in `spec/field.md`, whose sections the comments name.
 
 use super::frame::Scale;
+use super::heritage::Heritage;
 use super::histories::Histories;
 use super::latents::{Bins, LatentModels};
 use super::lulls::LullModels;
@@ -97,6 +98,7 @@ struct Walker<'a> {
     surprises: Histories,
     /// The baseline likewise, if it gives hints.
     hints: Option<Histories>,
+    heritage: Heritage,
     near: Neighbourhood,
     predictor: Predictor<'a>,
     models: LatentModels,
@@ -130,6 +132,7 @@ impl<'a> Walker<'a> {
             references: Histories::zeros(coded + 1, components, steps),
             surprises: Histories::zeros(coded + 1, components, steps),
             hints: baseline.map(Histories::with_zero_node),
+            heritage: Heritage::new(walk.tuning, coded),
             near: Neighbourhood::new(walk.tuning, components, steps),
             predictor: Predictor::new(walk.tuning, walk.context, components, steps),
             models: LatentModels::default(),
@@ -156,6 +159,8 @@ impl<'a> Walker<'a> {
         }
         self.predictor
             .start_batch(&self.near, stencil, batch.ranks.len());
+        let weights = &mut self.predictor.regression.weights;
+        self.heritage.hand_down(batch, &self.near.shares, weights);
     }
 
     #[inline(always)]
@@ -234,6 +239,8 @@ impl<'a> Walker<'a> {
         }
         let first = batch.ranks.start;
         let count = batch.ranks.len();
+        self.heritage
+            .keep(batch, &self.predictor.regression.weights);
         values.store(first, count, &self.value);
         self.references.store(first, count, &self.reference);
         self.surprises

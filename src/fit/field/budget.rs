@@ -18,6 +18,7 @@ pub struct Budget {
     pub neighbours: usize,
     pub kernels: usize,
     pub tracked: usize,
+    pub lull: f32,
     /// How many of the moves to try, and how often to repeat one that pays.
     pub moves: usize,
     pub repeats: usize,
@@ -32,6 +33,8 @@ pub struct Budget {
     /// Rounds of sampling and training, and the iterations in each.
     pub rounds: usize,
     pub context_iterations: usize,
+    /// Whether to search again once the context network is trained.
+    pub polishes: bool,
     /// A segment with fewer bytes of latents than this has less to gain, and trains for less long.
     pub full_training_bytes: f64,
 }
@@ -41,6 +44,7 @@ const FAST: Budget = Budget {
     neighbours: 16,
     kernels: 2,
     tracked: 3,
+    lull: 0.3,
     moves: 2,
     repeats: 2,
     trial: Sampling {
@@ -59,6 +63,7 @@ const FAST: Budget = Budget {
     context_shapes: &[],
     rounds: 0,
     context_iterations: 0,
+    polishes: false,
     full_training_bytes: 250_000.0,
 };
 
@@ -67,6 +72,7 @@ const DEFAULT: Budget = Budget {
     neighbours: 24,
     kernels: 2,
     tracked: 4,
+    lull: 0.3,
     moves: 5,
     repeats: 2,
     trial: Sampling {
@@ -85,14 +91,16 @@ const DEFAULT: Budget = Budget {
     context_shapes: &[&[12], &[8]],
     rounds: 3,
     context_iterations: 350,
+    polishes: false,
     full_training_bytes: 250_000.0,
 };
 
 const MAX: Budget = Budget {
-    window: 80,
+    window: 160,
     neighbours: 32,
     kernels: 5,
-    tracked: 20,
+    tracked: 28,
+    lull: 0.15,
     moves: usize::MAX,
     repeats: 4,
     trial: Sampling {
@@ -117,6 +125,7 @@ const MAX: Budget = Budget {
     context_shapes: &[&[48, 32], &[32, 16], &[16], &[8]],
     rounds: 4,
     context_iterations: 5000,
+    polishes: true,
     full_training_bytes: 25_000.0,
 };
 

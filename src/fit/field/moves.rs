@@ -53,6 +53,19 @@ pub const MOVES: &[&[Move]] = &[
     ],
 ];
 
+/// Those whose worth depends on the context network, which the others are tried without.
+pub const LAST_MOVES: &[&[Move]] = &[
+    &[|tuning| tuning.lull *= 0.65, |tuning| tuning.lull *= 1.4],
+    &[
+        |tuning| tuning.node_gain *= 2.0,
+        |tuning| tuning.node_gain *= 0.5,
+    ],
+    &[
+        |tuning| tuning.step_gain *= 2.0,
+        |tuning| tuning.step_gain *= 0.5,
+    ],
+];
+
 fn toggle_solenoidal(tuning: &mut Tuning) {
     let solenoidal = &mut tuning.kernels[0].solenoidal;
     *solenoidal = if *solenoidal > 0.0 { 0.0 } else { SOLENOIDAL };
@@ -87,8 +100,9 @@ pub fn start(effort: Effort, components: usize, anchored: bool) -> Tuning {
         step_gain: 0.1,
         time_length: 2.0,
         time_nugget: 0.03,
-        lull: 0.3,
+        lull: budget.lull,
         is_hinted: false,
+        inheritance: 0.75,
     }
 }
 

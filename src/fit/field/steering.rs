@@ -7,7 +7,7 @@ use super::budget::Budget;
 use super::draft::{Draft, Steering};
 use super::guiding::Chosen;
 use super::metric::metric_samples;
-use super::moves::{self, MOVES, Move, Start};
+use super::moves::{self, LAST_MOVES, MOVES, Move, Start};
 use super::patches::{Guiding, Patches};
 use crate::codec::StoredNetwork;
 use crate::codec::field::{CONTEXT_INPUTS, CONTEXT_OUTPUTS, METRIC_OUTPUTS, SAMPLE_WIDTH, Tuning};
@@ -31,6 +31,9 @@ const METRIC_RATE: f64 = 0.004;
 const CONTEXT_RATE: f64 = 0.012;
 const MOST_CONTEXT_ROWS: usize = 600_000;
 const DAMPING: f32 = 0.75;
+const OTHER_DAMPINGS: [f32; 3] = [0.6, 0.9, 1.0];
+/// Coarser weights cost more in latents than they save.
+const WEIGHT_BITS: Option<u8> = Some(8);
 
 /// The parameters to start from, with no networks.
 pub fn untrained(draft: &Draft, effort: Effort) -> Steering {
@@ -85,15 +88,15 @@ fn stored_bytes(network: &StoredNetwork) -> f64 {
 
 /// The context network with its changes to the prediction scaled down. It was trained without
 /// seeing them fed back, and at full strength they can ring.
-fn damped(network: &Network) -> Network {
+fn damped(network: &Network, damping: f32) -> StoredNetwork {
     let mut network = network.clone();
     for matrix in network.matrices.iter_mut().rev().take(2) {
         let mixing = matrix.values.len() / CONTEXT_OUTPUTS * (CONTEXT_OUTPUTS - 1);
         for weight in &mut matrix.values[..mixing] {
-            *weight *= DAMPING;
+            *weight *= damping;
         }
     }
-    network
+    StoredNetwork::new(&network, WEIGHT_BITS)
 }
 
 struct Search<'a> {
@@ -211,7 +214,7 @@ impl Search<'_> {
         if !self.train(&mut network, samples, &plan)? {
             return Ok(None);
         }
-        let stored = StoredNetwork::new(&network, None);
+        let stored = StoredNetwork::new(&network, WEIGHT_BITS);
         self.patches.set_metric(Some(stored.load()?));
         let bytes = self.patches.estimate(&self.tuning);
         if bytes + stored_bytes(&stored) >= self.bytes {
@@ -223,7 +226,7 @@ impl Search<'_> {
     }
 
     /// The network changes the values that it later sees, so each round samples with the one before.
-    fn context(&self, metric: Option<&StoredNetwork>) -> Result<Option<StoredNetwork>> {
+    fn context(&mut self, metric: Option<&StoredNetwork>) -> Result<Option<StoredNetwork>> {
         let Some(mut network) = self.affordable(SteeringNetwork::Context)? else {
             return Ok(None);
         };
@@ -258,7 +261,7 @@ impl Search<'_> {
             if !self.train(&mut network, samples, &plan)? {
                 break;
             }
-            let stored = StoredNetwork::new(&damped(&network), None);
+            let stored = damped(&network, DAMPING);
             let next_rows = if round < rounds { rows } else { 0 };
             let seed = self.fitter.seed.wrapping_add(round as u64 * 1000);
             earlier = trial.samples;
@@ -266,9 +269,51 @@ impl Search<'_> {
             let bytes = trial.bytes + stored_bytes(&stored);
             if bytes < least_bytes {
                 least_bytes = bytes;
-                kept = Some(stored);
+                kept = Some(network.clone());
             }
         }
-        Ok(kept)
+        let Some(network) = kept else {
+            return Ok(None);
+        };
+        if !self.budget.polishes {
+            return Ok(Some(damped(&network, DAMPING)));
+        }
+        self.polish(&network, &mut patches, least_bytes).map(Some)
+    }
+
+    /// Tries other strengths of the context `network`, and then moves with it at work. The `patches`
+    /// take `least_bytes` so far.
+    fn polish(
+        &mut self,
+        network: &Network,
+        patches: &mut Patches,
+        mut least_bytes: f64,
+    ) -> Result<StoredNetwork> {
+        let cancel = self.fitter.cancel;
+        let mut pays = |tuning: &Tuning, context: &StoredNetwork| -> Result<bool> {
+            cancel.check()?;
+            let trial = patches.code(tuning, Some(&context.load()?), 0, 0);
+            let bytes = trial.bytes + stored_bytes(context);
+            let is_less = bytes < least_bytes;
+            least_bytes = least_bytes.min(bytes);
+            Ok(is_less)
+        };
+        let mut best = damped(network, DAMPING);
+        for other in OTHER_DAMPINGS.map(|damping| damped(network, damping)) {
+            if pays(&self.tuning, &other)? {
+                best = other;
+            }
+        }
+        for alternatives in LAST_MOVES {
+            for change in *alternatives {
+                let mut tuning = self.tuning.clone();
+                change(&mut tuning);
+                if tuning.validate(self.draft.components()).is_ok() && pays(&tuning, &best)? {
+                    self.tuning = tuning;
+                    break;
+                }
+            }
+        }
+        Ok(best)
     }
 }

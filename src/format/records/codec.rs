@@ -113,6 +113,7 @@ impl Record for Header {
         if let Some(tuning) = &self.tuning {
             tuning.lull.write(out);
             tuning.is_hinted.write(out);
+            tuning.inheritance.write(out);
         }
     }
 
@@ -139,6 +140,7 @@ impl Record for Header {
             if let Some(tuning) = &mut header.tuning {
                 tuning.lull = cursor.read()?;
                 tuning.is_hinted = cursor.read()?;
+                tuning.inheritance = cursor.read()?;
             }
         }
         Ok(header)
@@ -156,7 +158,8 @@ record!(Tuning {
     time_length,
     time_nugget;
     lull,
-    is_hinted
+    is_hinted,
+    inheritance
 });
 record!(Placement { warp, cube });
 record!(Kernel {
