@@ -15,8 +15,10 @@ mod encodings;
 mod folders;
 mod geometry;
 mod golden;
+mod guides;
 mod hemodynamics;
 mod layouts;
+mod motion;
 mod narrowing;
 #[cfg(feature = "train")]
 mod networks;

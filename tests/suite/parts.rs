@@ -205,7 +205,8 @@ fn a_run_longer_than_memory_is_cut_into_segments() {
     let scratch = Scratch::new();
     scratch.write_series(0..210);
     let segments = |memory: usize| {
-        let archive = scratch.round_trip(&format!("--memory {memory} --effort fast"));
+        let archive =
+            scratch.round_trip(&format!("--memory {memory} --effort fast --disable guides"));
         assert_eq!(archive.field(None, "Velocity").unwrap().steps().len(), 210);
         // A segment's section has a header at each end.
         headers(&scratch.read("a.nrf"))
