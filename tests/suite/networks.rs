@@ -374,7 +374,6 @@ fn has_adapter(test: &str) -> bool {
     let outcome = scratch.shell("nrf compress in -o a.nrf --device gpu");
     if outcome.err.contains("no GPU adapter") && std::env::var_os("CI").is_none() {
         // Past the test harness, which hides what a passing test prints.
-        #[expect(clippy::explicit_write)]
         writeln!(std::io::stderr(), "SKIPPED {test}: there is no adapter").unwrap();
         return false;
     }
