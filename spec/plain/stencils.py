@@ -33,7 +33,8 @@ def farthest_first(cube: F32s) -> Indices:
         node = order[rank] = np.argmax(gaps)
         gaps = np.minimum(gaps, squared_distance(cube, cube[node]))
         gaps[node] = -1  # below that of an unranked node at the same position
-    return order
+    is_stray = (np.abs(cube[order]) > 8).any(axis=1)
+    return np.concatenate([order[~is_stray], order[is_stray]])
 
 
 def cut_into_batches(N: int) -> list[slice]:

@@ -13,6 +13,8 @@ use crate::numeric::{KdTree, LANES, Nearest, Neighbour, Position};
 const EARLIER_PER_LANE: usize = 8;
 /// At most one in this many of a node's neighbours is an anchor.
 const NEIGHBOURS_PER_ANCHOR: usize = 4;
+/// A node with a larger coordinate is a stray. Only a stored cube leaves any.
+const STRAY_COORDINATE: f32 = 8.0;
 
 /// Up to sixteen nodes that are coded side by side, and so may not depend on each other.
 pub struct Batch {
@@ -41,7 +43,10 @@ pub struct Order {
 
 impl Order {
     pub fn new(coded: &[Position], anchors: &[Position], neighbours: usize) -> Self {
-        let nodes = KdTree::new(coded).farthest_point_order(coded);
+        let mut nodes = KdTree::new(coded).farthest_point_order(coded);
+        // Strays come last, or they would spoil the stencils of the coarsest nodes.
+        let is_far = |coordinate: &f32| coordinate.abs() > STRAY_COORDINATE;
+        nodes.sort_by_key(|&node| coded[node as usize].iter().any(is_far));
         let mut positions: Vec<_> = nodes.iter().map(|&node| coded[node as usize]).collect();
         let anchor_tree = KdTree::new(anchors);
         let ranges = batch_ranges(positions.len());
