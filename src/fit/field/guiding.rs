@@ -14,8 +14,12 @@ const SAMPLING: Sampling = Sampling {
     nodes: 500,
     one_in: 1,
 };
-/// A guide must leave less than this share of the bytes, since it costs a reader time.
-const WORTH_A_GUIDE: f64 = 0.93;
+/// A guide must leave less than this share of the bytes. It costs a reader time, and leaves the
+/// networks less to gain.
+const WORTH_A_GUIDE: f64 = 0.85;
+/// A reader of a patch must decode the volume that predicts it. That is charged this many bytes at
+/// each step, for each point that the volume has more.
+const BYTES_PER_FOREIGN_POINT: f64 = 0.004;
 /// About what a formula takes in the manifest.
 const FORMULA_BYTES: f64 = 60.0;
 /// A guide that leaves more than this share is noisy, or only alike. It may do better as a hint,
@@ -133,7 +137,11 @@ pub fn choose_guide<'a>(
     let tried = tried.map(|(index, option)| try_guide(draft, alone, index, option));
     let tried = tried.collect::<Result<Vec<_>>>()?.into_iter();
     let best = tried.min_by(|a, b| a.bytes.total_cmp(&b.bytes));
-    let pays = |best: &Chosen| best.bytes + FORMULA_BYTES < WORTH_A_GUIDE * alone;
+    let pays = |best: &Chosen| {
+        let foreign_points = best.guiding.guide.foreign_points() * draft.steps.len();
+        let charge = FORMULA_BYTES + BYTES_PER_FOREIGN_POINT * foreign_points as f64;
+        best.bytes + charge < WORTH_A_GUIDE * alone
+    };
     Ok(best.filter(pays).map(|best| {
         let saved = alone - best.bytes;
         (best, saved)

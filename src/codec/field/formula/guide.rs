@@ -107,6 +107,13 @@ impl FormulaGuide {
         }
     }
 
+    /// How many more points than its own the largest mesh that it reads has.
+    pub fn foreign_points(&self) -> usize {
+        let points = |operand: &Operand| operand.site.body.point_count();
+        let most = self.inputs.iter().map(points).max().unwrap_or(0);
+        most.saturating_sub(points(&self.target))
+    }
+
     /// Each term's rows for the `nodes`.
     pub fn rows(&self, nodes: &[u32]) -> Vec<Arc<Rows>> {
         let operators = self.operators.iter();
