@@ -32,6 +32,7 @@ impl fmt::Display for Prediction {
 
 fn how(term: &Term) -> &'static str {
     match (&term.reductions[..], term.operator) {
+        ([Reduction::Curl, Reduction::Magnitude], _) => "size of the curl",
         ([Reduction::Curl, ..], _) => "curl",
         ([Reduction::Divergence, ..], _) => "divergence",
         ([Reduction::Q | Reduction::SecondInvariant, ..], _) => "Q",

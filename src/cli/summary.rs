@@ -112,9 +112,11 @@ impl Namesakes<'_> {
         Vec::from_iter(distinct).join(" or ")
     }
 
-    /// Those of the costliest.
+    /// Those of the costliest that has any.
     fn predictions(&self) -> String {
-        let costliest = self.0.iter().max_by_key(|field| field.bytes);
+        let fields = self.0.iter();
+        let guided = fields.filter(|field| !field.predicted_from.is_empty());
+        let costliest = guided.max_by_key(|field| field.bytes);
         costliest
             .map(|field| predictions(field))
             .unwrap_or_default()

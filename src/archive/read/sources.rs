@@ -142,7 +142,11 @@ impl Supply for Shelved<'_> {
     fn tuples(&self, input: usize, places: &[usize], nodes: &[u32]) -> Result<Vec<Array>> {
         let offer = &self.sources.offers[input];
         let field = self.sources.stored.field(offer.field);
-        self.gather(offer, places, nodes)
-            .within(|| format!("it is predicted from {}", field.label()))
+        let source = format!("it is predicted from {}", field.label());
+        match self.gather(offer, places, nodes) {
+            // A chain of earlier beats is named once.
+            Err(cause) if cause.to_string().starts_with(&format!("{source}:")) => Err(cause),
+            result => result.within(|| source),
+        }
     }
 }
