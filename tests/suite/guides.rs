@@ -121,6 +121,28 @@ fn beats_that_are_only_alike_still_help() {
 }
 
 #[test]
+fn a_missing_step_does_not_put_later_beats_out_of_phase() {
+    let mut steps = series(&cube(9), 96, |at, step| eddies(at, step / 24.0));
+    let whole = share_with_guides(&steps, &bounded());
+    steps.remove(35);
+    let share = share_with_guides(&steps, &bounded());
+    assert!(share < whole + 0.1, "{share} {whole}");
+}
+
+#[test]
+fn a_derived_field_that_is_seldom_saved_is_found() {
+    let mesh = cube(10);
+    let mut steps = Vec::from_iter((0..30).map(|number| derived_step(&mesh, number)));
+    for step in steps.iter_mut().filter(|step| step.number % 3 != 1) {
+        step.arrays.retain(|(key, _)| key.name == "u");
+    }
+    let archive = Scratch::new().compress(&steps, &bounded());
+    assert_within_bound(&archive, &steps);
+    assert_eq!(predictions(&summary(&archive, "speed")), ["magnitude of u"]);
+    assert!(!summary(&archive, "copy").predicted_from.is_empty());
+}
+
+#[test]
 fn a_beat_is_found_across_batches_of_steps() {
     let steps = series(&cube(9), 200, |at, step| eddies(at, step / 50.0));
     let one_window = 32 * steps[0].arrays[0].1.bytes().len();

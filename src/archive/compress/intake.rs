@@ -198,6 +198,7 @@ impl<'a> Intake<'a> {
             .ledger
             .note_step(open.index, number, draft.meshes.name(mesh));
 
+        let place = open.timeline.push(number);
         open.step_bytes = 0;
         let with_frame = |points| {
             let frame = frame_for_motion(self.options, origin, &step, &points);
@@ -226,7 +227,6 @@ impl<'a> Intake<'a> {
                 field.key.name
             );
             if let Some(frame) = frame.as_ref().filter(|_| self.options.uses_guides()) {
-                let place = track.steps.len() - 1;
                 open.fields[index].pulse.record(place, &array, frame);
             }
             open.step_bytes += open.fields[index].add(field, number, array, frame, &step.pieces);

@@ -11,6 +11,7 @@ use crate::codec::field::Warp;
 use crate::codec::field::formula::Site;
 use crate::disk::Scratch;
 use crate::error::Result;
+use crate::fit::guides::Timeline;
 use crate::fit::original::tiling;
 use crate::fit::warp;
 use crate::format::{FieldId, FieldRecord, Manifest, RunId, TrackRecord};
@@ -27,6 +28,7 @@ pub struct OpenTrack {
     pub origin: Origin,
     pub fields: Vec<PendingField>,
     keys: HashMap<FieldKey, usize>,
+    pub timeline: Timeline,
     pub pending_steps: usize,
     /// What its latest step added.
     pub step_bytes: usize,
@@ -43,6 +45,7 @@ impl OpenTrack {
             origin,
             fields: Vec::new(),
             keys: HashMap::new(),
+            timeline: Timeline::default(),
             pending_steps: 0,
             step_bytes: 0,
             tilings: HashMap::new(),

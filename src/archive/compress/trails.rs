@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::job::{Job, Offer};
 use super::open_track::{OpenTrack, site};
 use super::options::Options;
@@ -10,6 +12,9 @@ use crate::fit::field::windows;
 use crate::fit::guides::{Plan, Recipe, Snapshot, Subject, Trail};
 use crate::format::{FieldId, Manifest, TrackRecord};
 use crate::series::Place;
+
+/// A field that lacks most steps is searched if it has this many.
+const LEAST_SPARSE_STEPS: usize = 4;
 
 /// A period in seconds as a number of saved steps, by the usual time between the latest ones.
 fn in_saved_steps(period: f64, track: &TrackRecord) -> Option<f64> {
@@ -34,9 +39,8 @@ pub fn trail<'a>(
     options: &Options,
 ) -> Option<Trail<'a>> {
     let track = &manifest.tracks[open.index];
-    let numbers = Vec::from_iter(track.steps.iter().map(|step| step.number));
-    let first_waiting = numbers.len() - open.pending_steps;
-    let first_number = *numbers.get(first_waiting)?;
+    let steps = &track.steps[track.steps.len() - open.pending_steps..];
+    let first_number = steps.first()?.number;
     let subject = |(id, pending): (FieldId, &'a PendingField)| {
         let record = manifest.field(id);
         let key = &record.key;
@@ -46,14 +50,18 @@ pub fn trail<'a>(
         let waits = |number: &&i64| **number >= first_number;
         let runs = record.runs.iter();
         let waiting = runs.flat_map(|run| run.steps.iter().rev().take_while(waits));
+        let numbers: Vec<_> = waiting.copied().sorted().collect();
+        let is_sparse = 2 * numbers.len() <= steps.len();
         let is_usable = key.scalar.is_float()
             && key.place != Place::Field
-            && 2 * waiting.count() > open.pending_steps
+            && (!is_sparse || numbers.len() >= LEAST_SPARSE_STEPS)
             && snapshots.iter().all(covers_mesh);
         is_usable.then_some(Subject {
             id,
             key,
             site,
+            numbers,
+            is_sparse,
             snapshots,
             pulse: &pending.pulse,
             hops: &pending.hops,
@@ -62,12 +70,12 @@ pub fn trail<'a>(
     let fields = manifest.field_ids(open.index).zip(&open.fields);
     Some(Trail {
         body: open.body.clone(),
-        first_waiting,
+        numbers: open.timeline.numbers(),
+        waiting: steps.iter().map(|step| step.number).collect(),
         period: options
             .period
             .and_then(|period| in_saved_steps(period, track)),
         subjects: fields.filter_map(subject).collect(),
-        numbers,
     })
 }
 

@@ -175,8 +175,10 @@ impl Candidate<'_> {
     }
 
     pub fn suits(&self, target: &Subject) -> bool {
-        self.components() == Some(target.key.components)
-            && self.inputs.iter().all(|input| input.id != target.id)
+        let can_predict = |input: &&Subject| {
+            input.id != target.id && (!input.is_sparse || input.numbers == target.numbers)
+        };
+        self.components() == Some(target.key.components) && self.inputs.iter().all(can_predict)
     }
 }
 

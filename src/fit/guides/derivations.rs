@@ -1,5 +1,7 @@
 //! Finds the formulas that give a track's fields from others.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -229,14 +231,15 @@ fn derivations_of<'a>(
     Ok(derivations)
 }
 
-/// The `targets` share their site.
+/// The `targets` share their site, and are judged at some of the `steps`.
 fn derivations_at<'a>(
     targets: &[&'a Subject],
+    steps: &[i64],
     neighbours: &Neighbours<'a>,
     waiting: &'a [i64],
 ) -> Result<Vec<Derivation<'a>>> {
     let site = &targets[0].site;
-    let middles = (0..STEPS).map(|third| waiting[(2 * third + 1) * waiting.len() / (2 * STEPS)]);
+    let middles = (0..STEPS).map(|third| steps[(2 * third + 1) * steps.len() / (2 * STEPS)]);
     let numbers: Vec<_> = middles.dedup().collect();
     let scattered = scattered(site.nodes(), CANDIDATE_NODES);
     let mut nodes = Vec::new();
@@ -282,10 +285,19 @@ pub fn derivations<'a>(
         .own
         .iter()
         .filter(|own| own.values() >= LEAST_VALUES);
-    let (in_cells, at_points): (Vec<_>, Vec<_>) = targets.partition(|own| own.site.is_cells());
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for target in targets {
+        let steps = if target.is_sparse {
+            &target.numbers
+        } else {
+            waiting
+        };
+        let group = groups.entry((!target.site.is_cells(), steps));
+        group.or_default().push(target);
+    }
     let mut derivations = Vec::new();
-    for targets in [in_cells, at_points].iter().filter(|own| !own.is_empty()) {
-        derivations.extend(derivations_at(targets, neighbours, waiting)?);
+    for ((_, steps), targets) in groups {
+        derivations.extend(derivations_at(&targets, steps, neighbours, waiting)?);
     }
     Ok(derivations)
 }

@@ -38,7 +38,7 @@ pub fn families<'a>(trails: &'a [Trail]) -> Vec<Family<'a>> {
     let head_of = |(index, trail): (usize, &Trail)| {
         // Parts of a run all have its static tracks, of which a merge keeps one each.
         let can_lie_on = |other: &Trail| {
-            is_volume(other) && other.waiting() == trail.waiting() && trail.numbers.len() > 1
+            is_volume(other) && other.waiting == trail.waiting && trail.numbers.len() > 1
         };
         let volumes = trails
             .iter()
@@ -123,7 +123,7 @@ impl<'a> Family<'a> {
                 patches: self.patches.iter().copied().map(fields).collect(),
                 is_a_patch,
             };
-            derivations(&neighbours, trail.waiting())
+            derivations(&neighbours, &trail.waiting)
         };
         let found = Vec::from_iter(self.trails()).into_par_iter().map(of_trail);
         let found = found.collect::<Result<Vec<_>>>()?;

@@ -11,7 +11,9 @@ mod least_squares;
 mod plan;
 mod pulse;
 mod subject;
+mod timeline;
 
 pub use plan::{Plan, Recipe, plan};
 pub use pulse::Pulse;
 pub use subject::{Snapshot, Subject, Trail};
+pub use timeline::Timeline;

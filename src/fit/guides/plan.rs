@@ -72,8 +72,9 @@ fn recipe_of(derivation: &Derivation) -> Recipe {
     }
 }
 
-/// The solver steps between the saved step at `place`, and the moment `lag` saved steps before it.
-fn solver_lag(numbers: &[i64], place: usize, lag: f64) -> f64 {
+/// The solver steps between the saved step `number`, and the moment `lag` saved steps before it.
+fn solver_lag(numbers: &[i64], number: i64, lag: f64) -> f64 {
+    let place = numbers.partition_point(|&other| other < number);
     let moment = place as f64 - lag;
     let before = (moment.max(0.0) as usize).min(numbers.len() - 2);
     let stride = numbers[before + 1] as f64 - numbers[before] as f64;
@@ -123,8 +124,8 @@ impl Plan {
         let echo_at = |place: usize| self.echoes.iter().find(|echo| echo.window.contains(&place));
         let source = &echo_at(self.place_of(own[0]))?.source;
         let lag = |&number: &i64| {
-            let place = self.place_of(number);
-            Some(solver_lag(&self.numbers, place, echo_at(place)?.lag))
+            let echo = echo_at(self.place_of(number))?;
+            Some(solver_lag(&self.numbers, number, echo.lag))
         };
         let steps = self.numbers[source.start]..=self.numbers[source.end - 1];
         Some(Recipe {
@@ -159,12 +160,18 @@ fn echo_pays(
     effort: Effort,
 ) -> Result<Option<bool>> {
     let is_at_hand =
-        |echo: &&Echo| echo.window.start as f64 - echo.lag >= trail.first_waiting as f64;
+        |echo: &&Echo| echo.window.start as f64 - echo.lag >= trail.first_waiting() as f64;
     let at_hand = echoes.iter().filter(is_at_hand);
     let Some(echo) = at_hand.max_by_key(|echo| echo.window.len()) else {
         return Ok(None);
     };
-    let numbers = &trail.numbers[echo.window.clone()];
+    let [first, last] = [echo.window.start, echo.window.end - 1].map(|at| trail.numbers[at]);
+    let start = subject.numbers.partition_point(|&own| own < first);
+    let (earlier, rest) = subject.numbers.split_at(start);
+    let numbers = &rest[..rest.partition_point(|&own| own <= last)];
+    if earlier.is_empty() || numbers.is_empty() {
+        return Ok(None);
+    }
     let snapshots = numbers.iter().map(|&number| subject.at(number));
     let frames = snapshots.clone().map(|own| own.frame.clone());
     let frames = frames.collect::<Option<Vec<_>>>();
@@ -172,12 +179,10 @@ fn echo_pays(
     let Some(frames) = frames.filter(is_one_run) else {
         return Ok(None);
     };
-    let lags = echo
-        .window
-        .clone()
-        .map(|place| solver_lag(&trail.numbers, place, echo.lag));
+    let lags = numbers
+        .iter()
+        .map(|&number| solver_lag(trail.numbers, number, echo.lag));
     let formula = echo_formula(1, lags.collect());
-    let earlier = &trail.numbers[trail.first_waiting..echo.window.start];
     let guiding = Guiding {
         guide: FormulaGuide::new(
             formula,
@@ -206,7 +211,7 @@ fn echo_pays(
     let step_values = subject.site.nodes() * subject.key.components;
     let cost = runs as f64 * (RUN_BYTES + RUN_BYTES_PER_VALUE * step_values as f64);
     Ok(Some(
-        saved * echoed_steps as f64 / numbers.len() as f64 > cost,
+        saved * echoed_steps as f64 / echo.window.len() as f64 > cost,
     ))
 }
 
@@ -231,14 +236,14 @@ fn plan_family(family: &Family, effort: Effort, is_the_end: bool) -> Result<Vec<
     let cycles = period_of(family.head, is_derived).map(Cycles::of_period);
     let mut plans = Vec::new();
     for trail in family.trails() {
-        let waiting = trail.first_waiting..trail.numbers.len();
+        let waiting = trail.first_waiting()..trail.numbers.len();
         let windows =
             |cycles: Cycles| cycles.windows(waiting.clone(), field::longest_window(effort));
         let windows = cycles.map(windows).unwrap_or_default();
         let starts = windows.iter().flat_map(|(_, own)| own);
         let breaks =
             Vec::from_iter(starts.map(|window: &Range<usize>| trail.numbers[window.start]));
-        let numbers = Arc::<[_]>::from(&trail.numbers[..]);
+        let numbers = Arc::<[_]>::from(trail.numbers);
         let plan_field = |subject: &Subject| {
             // A formula with no terms says that moved points are where they started.
             let at_rest = (subject.key.place == Place::Motion).then(Recipe::default);

@@ -14,7 +14,7 @@ const CANDIDATE_NODES: usize = 1024;
 /// No longer period is found.
 const MOST_STEPS: usize = 8192;
 
-/// Steps go by their places in the track, since they are mostly saved evenly in time even where
+/// Steps go by their places in the [`Timeline`](super::Timeline), since they are mostly saved evenly in time even where
 /// the solver's own steps vary.
 #[derive(Default)]
 pub struct Pulse {

@@ -29,6 +29,10 @@ pub struct Subject<'a> {
     pub id: FieldId,
     pub key: &'a FieldKey,
     pub site: Site,
+    /// Those of the steps that wait at which it has an array.
+    pub numbers: Vec<i64>,
+    /// Whether it lacks half of the steps that wait.
+    pub is_sparse: bool,
     /// By ascending step, and never empty. A step that has none is taken to repeat the one before.
     pub snapshots: Vec<Snapshot>,
     pub pulse: &'a Pulse,
@@ -39,19 +43,19 @@ pub struct Subject<'a> {
 /// A track that has steps waiting.
 pub struct Trail<'a> {
     pub body: Arc<Body>,
-    /// Of all its steps so far.
-    pub numbers: Vec<i64>,
-    /// The place among those of the first that waits.
-    pub first_waiting: usize,
+    /// Of all its steps so far, and of those missing between them.
+    pub numbers: &'a [i64],
+    /// Of the steps that wait, of which there is one at least.
+    pub waiting: Vec<i64>,
     /// Its period in saved steps, if the caller gave one.
     pub period: Option<f64>,
-    /// Those that have most of the steps that wait.
     pub subjects: Vec<Subject<'a>>,
 }
 
 impl Trail<'_> {
-    pub fn waiting(&self) -> &[i64] {
-        &self.numbers[self.first_waiting..]
+    /// The place among its numbers of the first step that waits.
+    pub fn first_waiting(&self) -> usize {
+        self.numbers.partition_point(|&own| own < self.waiting[0])
     }
 }
 
