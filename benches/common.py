@@ -24,6 +24,7 @@ EXTENSIONS = {".vtu", ".vtp", ".vtk", ".vti", ".vtr", ".vts"}
 class Run:
     output: str
     seconds: float
+    cpu_seconds: float
     peak_megabytes: float
 
     def json(self) -> Any:
@@ -34,12 +35,13 @@ def run(*command: object) -> Run:
     """Runs a command that must succeed. GNU time measures it, so our own memory is not counted."""
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
-        words = ["time", "-f", "%M", "-o", usage.name, *map(str, command)]
+        words = ["time", "-f", "%U %S %M", "-o", usage.name, *map(str, command)]
         done = subprocess.run(words, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - start
         if done.returncode:
             raise SystemExit(f"{' '.join(words[5:])} failed:\n{done.stdout}{done.stderr}")
-        return Run(done.stdout, seconds, int(usage.read()) / 1000)
+        user, system, kilobytes = map(float, usage.read().split())
+        return Run(done.stdout, seconds, user + system, kilobytes / 1000)
 
 
 def nrf(*arguments: object) -> Run:
