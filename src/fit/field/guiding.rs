@@ -14,9 +14,8 @@ const SAMPLING: Sampling = Sampling {
     nodes: 500,
     one_in: 1,
 };
-/// A guide must leave less than this share of the bytes. It costs a reader time, and leaves the
-/// networks less to gain.
-const WORTH_A_GUIDE: f64 = 0.85;
+/// A guide must leave less than this share of the bytes, since it costs a reader time.
+const WORTH_A_GUIDE: f64 = 0.93;
 /// A reader of a patch must decode the volume that predicts it. That is charged this many bytes at
 /// each step, for each point that the volume has more.
 const BYTES_PER_FOREIGN_POINT: f64 = 0.004;
@@ -30,6 +29,8 @@ const DOUBTFUL_ATTEMPTS: [(Start, &[f32]); 2] = [
     (Start::Hinted, &[1.0, 0.6, 0.0]),
 ];
 const WORTH_A_HINT: f64 = 0.98;
+/// A light walk forgoes what tuning and networks earn, so it must leave less than this share.
+const WORTH_A_LIGHT_WALK: f64 = 0.85;
 /// Doing without a walk may cost this share of what the draft takes with no guide.
 const WORTH_NO_WALK: f64 = 0.025;
 
@@ -102,7 +103,8 @@ fn try_guide<'a>(
     if best.bytes > DOUBTFUL_SHARE * alone {
         for (start, trusts) in DOUBTFUL_ATTEMPTS {
             let other = attempt(&mut patches, draft, start, trusts);
-            if other.bytes < WORTH_A_HINT * best.bytes {
+            let is_marginal = best.bytes > WORTH_A_LIGHT_WALK * alone;
+            if is_marginal || other.bytes < WORTH_A_HINT * best.bytes {
                 best = other;
             }
         }
