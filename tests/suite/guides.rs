@@ -133,7 +133,7 @@ fn a_missing_step_does_not_put_later_beats_out_of_phase() {
 fn a_derived_field_that_is_seldom_saved_is_found() {
     let mesh = cube(10);
     let mut steps = Vec::from_iter((0..30).map(|number| derived_step(&mesh, number)));
-    for step in steps.iter_mut().filter(|step| step.number % 3 != 1) {
+    for step in steps.iter_mut().filter(|step| step.number % 3 != 0) {
         step.arrays.retain(|(key, _)| key.name == "u");
     }
     let archive = Scratch::new().compress(&steps, &bounded());
