@@ -165,4 +165,4 @@ def test_gauss_gradients_without_patches(command, tmp_path, kind):
 
     guided = compress(command, tmp_path, map(step, phases(mesh.n_cells)), "UV")
     guided.check("gradU", "gradient of cell:U", "GaussGradient Transposed")
-    guided.check("swirl", "curl of V", "GaussGradient Curl Magnitude")
+    guided.check("swirl", "size of the curl of V", "GaussGradient Curl Magnitude")
