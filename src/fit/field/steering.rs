@@ -25,6 +25,8 @@ const BYTES_PER_WEIGHT: f64 = 25.0;
 const WORTHWHILE: f64 = 0.998;
 /// A warp must do better, since patches that are compact under it favour it.
 const WORTH_A_WARP: f64 = 0.95;
+/// A context network that leaves less than this share trains in full, however small its segment.
+const WORTH_FULL_TRAINING: f64 = 0.92;
 const METRIC_OMEGA: f32 = 30.0;
 const METRIC_RATE: f64 = 0.004;
 /// In the first round. Each later one takes less.
@@ -74,6 +76,7 @@ pub fn trained(draft: &Draft, fitter: Fitter, chosen: Option<&Chosen>) -> Result
     let is_light = chosen.is_some_and(|chosen| chosen.start != Start::Hinted);
     let metric = if is_light { None } else { search.metric()? };
     search.tune()?;
+    let metric = metric.filter(|metric| search.still_needs(metric));
     let context = search.context(metric.as_ref())?;
     Ok(Steering {
         tuning: Some(search.tuning),
@@ -225,6 +228,12 @@ impl Search<'_> {
         Ok(Some(stored))
     }
 
+    /// Whether the `metric` pays with the tuned parameters too, which may have made up for it.
+    fn still_needs(&mut self, metric: &StoredNetwork) -> bool {
+        self.patches.set_metric(None);
+        self.bytes + stored_bytes(metric) < self.patches.estimate(&self.tuning)
+    }
+
     /// The network changes the values that it later sees, so each round samples with the one before.
     fn context(&mut self, metric: Option<&StoredNetwork>) -> Result<Option<StoredNetwork>> {
         let Some(mut network) = self.affordable(SteeringNetwork::Context)? else {
@@ -236,12 +245,12 @@ impl Search<'_> {
             context_iterations,
             ..
         } = *self.budget;
-        let context_iterations = self.scaled(context_iterations);
-        let rounds = self.scaled(rounds);
+        let mut iterations = self.scaled(context_iterations);
         let metric = metric.map(StoredNetwork::load).transpose()?;
         let mut patches = Patches::new(self.draft, pilot, metric, self.guiding)?;
-        let rows = (context_iterations * BATCH / 2).min(MOST_CONTEXT_ROWS);
-        let mut trial = patches.code(&self.tuning, None, rows, self.fitter.seed);
+        let rows = |iterations: usize| (iterations * BATCH / 2).min(MOST_CONTEXT_ROWS);
+        let mut trial = patches.code(&self.tuning, None, rows(iterations), self.fitter.seed);
+        let plain_bytes = trial.bytes;
         let mut least_bytes = trial.bytes;
         let mut kept = None;
         let mut earlier = Vec::new();
@@ -254,7 +263,7 @@ impl Search<'_> {
             };
             let plan = Plan::new(
                 Loss::StudentT,
-                context_iterations,
+                iterations,
                 BATCH,
                 CONTEXT_RATE / round as f64,
             );
@@ -262,7 +271,7 @@ impl Search<'_> {
                 break;
             }
             let stored = damped(&network, DAMPING);
-            let next_rows = if round < rounds { rows } else { 0 };
+            let next_rows = if round < rounds { rows(iterations) } else { 0 };
             let seed = self.fitter.seed.wrapping_add(round as u64 * 1000);
             earlier = trial.samples;
             trial = patches.code(&self.tuning, Some(&stored.load()?), next_rows, seed);
@@ -270,6 +279,11 @@ impl Search<'_> {
             if bytes < least_bytes {
                 least_bytes = bytes;
                 kept = Some(network.clone());
+            }
+            if least_bytes < WORTH_FULL_TRAINING * plain_bytes {
+                iterations = context_iterations;
+            } else if round >= self.scaled(rounds) {
+                break;
             }
         }
         let Some(network) = kept else {
