@@ -1,6 +1,9 @@
 //! Makes one body of cells that have their own copies of shared nodes, as pieces do.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::successors;
+
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::series::CellList;
 
@@ -20,7 +23,10 @@ pub fn originals(positions: &[[f64; 3]], are_one: impl Fn(u32, u32) -> bool) -> 
     let slack = ROUNDING * sizes.filter(|size| size.is_finite()).fold(0.0, f64::max);
     // Round numbers, which many nodes have, are in the middles of boxes.
     let box_of = |x: f64| (x / (BOX_WIDTHS * slack)).round() as i64;
-    let mut distinct = HashMap::<_, Vec<u32>>::with_capacity(positions.len());
+    // The distinct nodes in each box form a chain, from the latest back. Two boxes may share one.
+    let key_of = |place: [i64; 3]| xxh3_64(bytemuck::cast_slice(&place));
+    let mut latest = HashMap::with_capacity(positions.len());
+    let mut before = vec![None; positions.len()];
     let original = |(node, position): (u32, &[f64; 3])| {
         let is_here = |other: u32| {
             let mut pairs = position.iter().zip(positions[other as usize]);
@@ -29,13 +35,15 @@ pub fn originals(positions: &[[f64; 3]], are_one: impl Fn(u32, u32) -> bool) -> 
         let [xs, ys, zs] = position.map(|x| box_of(x - slack)..=box_of(x + slack));
         for x in xs {
             for (y, z) in ys.clone().flat_map(|y| zs.clone().map(move |z| (y, z))) {
-                let mut near = distinct.get(&[x, y, z]).into_iter().flatten().copied();
-                if let Some(earlier) = near.find(|&other| is_here(other) && are_one(other, node)) {
+                let last = latest.get(&key_of([x, y, z])).copied();
+                let near = successors(last, |&other| before[other as usize]);
+                let same = near.filter(|&other| is_here(other) && are_one(other, node));
+                if let Some(earlier) = same.min() {
                     return earlier;
                 }
             }
         }
-        distinct.entry(position.map(box_of)).or_default().push(node);
+        before[node as usize] = latest.insert(key_of(position.map(box_of)), node);
         node
     };
     (0..).zip(positions).map(original).collect()
@@ -43,13 +51,16 @@ pub fn originals(positions: &[[f64; 3]], are_one: impl Fn(u32, u32) -> bool) -> 
 
 /// The cells on the `originals` of their nodes. A cell that this makes a copy of another, as a
 /// ghost cell is, stays once.
-pub fn welded(cells: &CellList, originals: &[u32]) -> CellList {
+pub fn welded(cells: CellList, originals: &[u32]) -> CellList {
     let mut is_shared = vec![false; originals.len()];
     for (node, &original) in originals.iter().enumerate() {
         if original as usize != node {
             is_shared[node] = true;
             is_shared[original as usize] = true;
         }
+    }
+    if !is_shared.contains(&true) {
+        return cells;
     }
     let mut list = CellList::empty();
     let mut seen = HashSet::new();

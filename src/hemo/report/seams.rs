@@ -54,7 +54,7 @@ impl Seams {
         Self { originals }
     }
 
-    pub fn close(&self, cells: &CellList) -> CellList {
+    pub fn close(&self, cells: CellList) -> CellList {
         welded(cells, &self.originals)
     }
 

@@ -36,19 +36,23 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
     let numbers: Vec<_> = steps.iter().map(|step| step.number).collect();
     let weights = interval::weights(&steps);
     let mesh = archive.mesh(fields.track, numbers[0])?;
-    let cells = owned_cells(archive, fields.track, numbers[0], &mesh)?;
     let positions = mesh.points().positions();
-    ensure_suitable(fields.track, &cells)?;
+    // The cells are as large as the mesh, so they are not held while steps are decoded.
+    let list_cells = || owned_cells(archive, fields.track, numbers[0], &mesh);
+    ensure_suitable(fields.track, &list_cells()?)?;
 
     let mut activity = Activity::measure(archive, &fields, positions.len(), &numbers, &weights)?;
+    let cells = list_cells()?;
     activity.ignore_gaps_outside(&cells);
     let is_still = activity.still_nodes();
     let seams = Seams::find(&cells, &positions, &activity);
-    let cells = seams.close(&cells);
+    let cells = seams.close(cells);
     let mut faces = faces(archive, fields.track, numbers[0], options)?;
     faces.iter_mut().for_each(|face| seams.move_face(face));
     let boundary = Boundary::new(&cells, &positions, &faces, &is_still)?;
     let wall = wall(&boundary, &cells, &positions, &fields, options)?;
+    let has_solid = activity.shows_a_solid(&cells);
+    drop(cells);
 
     let empty = Tally::new(
         &boundary.caps,
@@ -73,7 +77,7 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
     let evidence = Evidence {
         activity: &activity,
         shared: &shared,
-        has_solid: activity.shows_a_solid(&cells),
+        has_solid,
         positions: &positions,
     };
     let sources = Sources {
