@@ -1,4 +1,4 @@
-//! zstd frames and byte planes.
+//! zstd frames.
 
 use std::io::Read;
 
@@ -45,24 +45,4 @@ pub fn unsqueeze(frame: &[u8], most_bytes: usize) -> Result<Vec<u8>> {
         "a zstd frame holds more than it should"
     );
     Ok(bytes)
-}
-
-/// The first byte of every `width`-byte value, then the second of each, and so on.
-pub fn to_planes(bytes: &[u8], width: usize) -> Vec<u8> {
-    transpose(bytes, width)
-}
-
-pub fn from_planes(planes: &[u8], width: usize) -> Vec<u8> {
-    transpose(planes, planes.len() / width)
-}
-
-fn transpose(bytes: &[u8], columns: usize) -> Vec<u8> {
-    let rows = bytes.len().checked_div(columns).unwrap_or(0);
-    let mut transposed = vec![0; rows * columns];
-    for (row, values) in bytes.chunks_exact(columns.max(1)).take(rows).enumerate() {
-        for (column, &byte) in values.iter().enumerate() {
-            transposed[column * rows + row] = byte;
-        }
-    }
-    transposed
 }

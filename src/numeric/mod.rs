@@ -9,6 +9,7 @@ mod float_mode;
 mod kd_tree;
 mod lanes;
 mod nearest;
+mod planes;
 mod sign;
 mod simd;
 
@@ -17,5 +18,6 @@ pub use float_mode::in_default_mode;
 pub use kd_tree::{KdTree, Position, place_along, squared_distance};
 pub use lanes::{LANES, Lanes};
 pub use nearest::{Nearest, Neighbour};
+pub use planes::{from_planes, to_planes};
 pub use sign::{fold_sign, unfold_sign};
 pub use simd::{has_wide_registers, prefetch, set_simd, vectorised};

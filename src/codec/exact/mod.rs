@@ -6,8 +6,9 @@ pub use floats::{MOST_RECURRENCE_WEIGHTS, Streams};
 
 use floats::Extra;
 
-use super::squeeze::{from_planes, squeeze_quickly, to_planes, unsqueeze};
+use super::squeeze::{squeeze_quickly, unsqueeze};
 use crate::error::{Result, ensure, error};
+use crate::numeric::{from_planes, to_planes};
 use crate::series::{Array, Scalar};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,10 +3,10 @@
 use super::frame::Frame;
 use super::placement::Placement;
 use super::tuning::Tuning;
-use crate::codec::squeeze::{from_planes, to_planes};
 use crate::codec::{StoredNetwork, Tolerance};
 use crate::error::{Result, ensure};
 use crate::limits::{MAX_COMPONENTS, MAX_WINDOW_STEPS};
+use crate::numeric::{from_planes, to_planes};
 use crate::series::Scalar;
 use crate::series::pieces::Runs;
 
