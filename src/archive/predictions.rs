@@ -32,6 +32,7 @@ impl fmt::Display for Prediction {
 
 fn how(term: &Term) -> &'static str {
     match (&term.reductions[..], term.operator) {
+        (_, Operator::AcrossFace) => "flux",
         ([Reduction::Curl, Reduction::Magnitude], _) => "size of the curl",
         ([Reduction::Curl, ..], _) => "curl",
         ([Reduction::Divergence, ..], _) => "divergence",

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::limits::{MAX_COMPONENTS, MAX_TERM_INPUTS};
 use crate::series::Place;
 
-const OPERATORS: [Operator; 13] = [
+const OPERATORS: [Operator; 15] = [
     Operator::Same,
     Operator::AtPositions,
     Operator::PointsToCells,
@@ -28,6 +28,8 @@ const OPERATORS: [Operator; 13] = [
     Operator::GaussGradient,
     Operator::FaceGradient,
     Operator::FaceStress,
+    Operator::BetweenCells,
+    Operator::AcrossFace,
 ];
 /// These are only worth trying for a field that is zero somewhere.
 const WALL_OPERATORS: [Operator; 3] = [

@@ -31,6 +31,8 @@ alternatives!(Operator, "an operator", {
     14 => WallPressure,
     15 => WallStress,
     16 => WallShear,
+    17 => BetweenCells,
+    18 => AcrossFace,
 });
 
 alternatives!(Reduction, "a reduction", {

@@ -52,6 +52,7 @@ impl Operator {
             | Self::LumpedGradient
             | Self::GaussGradient
             | Self::FaceGradient
+            | Self::AcrossFace
             | Self::WallPressure => Action::Spread,
             Self::FaceStress | Self::WallStress | Self::WallShear => Action::Map,
             _ => Action::Scale,
@@ -72,9 +73,12 @@ impl Operator {
             Self::CellsToPoints | Self::CellsToPointsBySize | Self::CellsToPointsByNearness => {
                 from_cells && !to_cells
             }
-            Self::CellBehind | Self::GaussGradient | Self::FaceGradient | Self::FaceStress => {
-                from_cells && to_cells
-            }
+            Self::CellBehind
+            | Self::GaussGradient
+            | Self::FaceGradient
+            | Self::FaceStress
+            | Self::BetweenCells
+            | Self::AcrossFace => from_cells && to_cells,
             _ => !from_cells && !to_cells,
         }
     }
@@ -83,7 +87,12 @@ impl Operator {
     pub fn crosses_meshes(self) -> bool {
         matches!(
             self,
-            Self::AtPositions | Self::CellBehind | Self::FaceGradient | Self::FaceStress
+            Self::AtPositions
+                | Self::CellBehind
+                | Self::FaceGradient
+                | Self::FaceStress
+                | Self::BetweenCells
+                | Self::AcrossFace
         )
     }
 }
@@ -179,6 +188,13 @@ impl Applied {
             }
             Operator::FaceStress => {
                 volumes::on_faces(body, skin, &faces(), volumes::stress).finish(inputs)
+            }
+            Operator::BetweenCells => {
+                volumes::between_cells(body, &faces(), |_, share| [share]).finish(inputs)
+            }
+            Operator::AcrossFace => {
+                volumes::between_cells(body, &faces(), |area, share| (area * share).into())
+                    .finish(inputs)
             }
             Operator::WallPressure => walls::project(body, nodes, walls::pressure).finish(inputs),
             Operator::WallStress => walls::project(body, nodes, walls::stress).finish(inputs),

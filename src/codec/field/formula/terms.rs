@@ -60,6 +60,9 @@ pub enum Operator {
     WallPressure,
     WallStress,
     WallShear,
+    /// On a face between two cells: their linear interpolation, and that times the face's area.
+    BetweenCells,
+    AcrossFace,
 }
 
 /// A function of one tuple.

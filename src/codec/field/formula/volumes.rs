@@ -1,6 +1,7 @@
 //! Gradients of cell values, by the finite volume's formula.
 
 use glamx::DVec3 as Vector;
+use itertools::Itertools;
 
 use super::patches::Patches;
 use super::rows::{Source, Sums};
@@ -84,19 +85,55 @@ pub fn gauss_gradient(body: &Body, skin: &Skin, cells: &[u32]) -> Sums<3> {
     sums
 }
 
-/// For each of the `faces`, the first cell of the volume that has it.
-pub fn cells_behind(body: &Body, faces: &[Option<&[u32]>]) -> Vec<Option<u32>> {
+/// Cells among which are all that have any of the `faces`.
+fn cells_at(body: &Body, faces: &[Option<&[u32]>]) -> (Region, Sides) {
     let firsts = faces
         .iter()
         .flatten()
         .filter_map(|face| face.first().copied());
     let region = body.cells_around(&Vec::from_iter(firsts));
     let sides = Sides::of(body, &region);
+    (region, sides)
+}
+
+/// For each of the `faces`, the first cell of the volume that has it.
+pub fn cells_behind(body: &Body, faces: &[Option<&[u32]>]) -> Vec<Option<u32>> {
+    let (region, sides) = cells_at(body, faces);
     let behind = |face: &Option<&[u32]>| {
         let index = sides.owners(FaceKey::of((*face)?)).next()?;
         Some(region.get(index).id)
     };
     faces.iter().map(behind).collect()
+}
+
+/// On each of the `faces` that two cells share: a `weight` for each, from the face's area as it is
+/// wound, and from that cell's share in a value that is linear along the normal.
+pub fn between_cells<const N: usize>(
+    body: &Body,
+    faces: &[Option<&[u32]>],
+    weight: impl Fn(Vector, f64) -> [f64; N],
+) -> Sums<N> {
+    let (region, sides) = cells_at(body, faces);
+    let centres = Vec::from_iter(region.iter().map(|cell| Bulk::of(body, cell).centre));
+    let mut sums = Sums::new(faces.len());
+    for (row, &nodes) in faces.iter().enumerate() {
+        let Some(nodes) = nodes else { continue };
+        let Some(cells) = sides.owners(FaceKey::of(nodes)).next_array() else {
+            continue;
+        };
+        let face = body.polygon(nodes);
+        let [near, far] = cells.map(|cell| face.area.dot(face.centre - centres[cell]).abs());
+        if near + far > 0.0 {
+            for (cell, distance) in cells.into_iter().zip([far, near]) {
+                sums.add(
+                    row,
+                    Source::main(region.get(cell).id),
+                    weight(face.area, distance / (near + far)),
+                );
+            }
+        }
+    }
+    sums
 }
 
 pub fn gradient(_normal: Vector, gradient: Vector) -> [f64; 3] {
