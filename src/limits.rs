@@ -30,3 +30,10 @@ pub const MAX_PIECE_OVERLAP: usize = 64;
 pub const MAX_TERMS: usize = 8;
 pub const MAX_TERM_INPUTS: usize = 64;
 pub const MAX_REDUCTIONS: usize = 4;
+/// Axes of an HDF5 dataset, and bytes of one of its chunks.
+pub const MAX_DATASET_RANK: usize = 32;
+pub const MAX_CHUNK_BYTES: usize = 1 << 30;
+/// Steps that one index, such as an XDMF or case file, lists.
+pub const MAX_LISTED_STEPS: usize = 1 << 20;
+/// Bytes that a gzipped OpenFOAM file unpacks to.
+pub const MAX_GUNZIPPED_BYTES: u64 = 1 << 34;

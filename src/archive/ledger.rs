@@ -100,6 +100,10 @@ impl Ledger {
         steps.insert(number, hash_arrays(&[array]));
     }
 
+    pub fn has_attachment(&self, name: &str) -> bool {
+        self.attachments.contains_key(name)
+    }
+
     pub fn note_attachment(&mut self, name: String, hash: u128) {
         self.attachments.insert(name, hash);
     }

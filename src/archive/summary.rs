@@ -202,8 +202,7 @@ impl Summary {
         let stored = archive.stored();
         let largest = stored
             .manifest
-            .attachments
-            .iter()
+            .attached_files()
             .max_by_key(|file| file.bytes);
         let mut attachments: Vec<_> = stored.attachment_names().map(String::from).collect();
         attachments.sort();

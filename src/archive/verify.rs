@@ -46,7 +46,10 @@ impl Damage {
                 format!("field {} of {}", field.label(), field.track().name())
             }
             Part::Mesh(index) => format!("mesh {}", stored.manifest.meshes[index].name),
-            Part::Attachment(index) => format!("file {}", stored.manifest.attachments[index].name),
+            Part::Attachment(index) => match &stored.manifest.attachments[index] {
+                file if file.is_file() => format!("file {}", file.name),
+                _ => "what some result files hold besides their arrays".into(),
+            },
             Part::Container => "container".into(),
         };
         Self {

@@ -89,10 +89,17 @@ pub fn run(arguments: Arguments) -> Result<()> {
         restored.files.len(),
         arguments.output.display()
     ))?;
+    if let [first, others @ ..] = &restored.converted[..] {
+        let more = if others.is_empty() { "" } else { " and others" };
+        print::line(format_args!(
+            "They are VTK files in place of {first}{more}, which can come back only whole"
+        ))?;
+    }
     let damage = verify::damage_lines(&restored.damage, "mended");
-    // The line above, and one for an error, are spoken for.
+    // The lines above, and one for an error, are spoken for.
+    let free_lines = screen::LINES - 2 - usize::from(!restored.converted.is_empty());
     let wanted = [screen::list_lines(&kept), damage.len()];
-    let [for_kept, for_damage] = screen::share(screen::LINES - 2, wanted);
+    let [for_kept, for_damage] = screen::share(free_lines, wanted);
     let heading = "Kept as they were, in place of indexes that are new or list fewer files";
     screen::list(heading, &kept, for_kept, "`nrf info --files`")?;
     screen::lines(&damage, for_damage, "`nrf verify --json`")?;

@@ -14,6 +14,16 @@ pub struct Attachment {
 impl Attachment {
     /// The most that one zstd frame holds.
     pub const CHUNK_BYTES: usize = 1 << 24;
+
+    /// The name for bytes that a layout keeps, which no file can have.
+    pub fn name_of_kept(hash: u128) -> String {
+        format!("/{hash:032x}")
+    }
+
+    /// Otherwise it holds what a layout keeps of its files besides their arrays.
+    pub fn is_file(&self) -> bool {
+        !self.name.starts_with('/')
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -34,6 +34,10 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub fn attached_files(&self) -> impl Iterator<Item = &Attachment> {
+        self.attachments.iter().filter(|own| own.is_file())
+    }
+
     pub fn field(&self, id: FieldId) -> &FieldRecord {
         &self.tracks[id.track].fields[id.field]
     }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::error::Result;
-use crate::series::Step;
 use crate::series::pieces::Cut;
+use crate::series::{Array, FieldKey, Places, Step};
 
 /// A step or a piece of one, as read from the original of the file `name`.
 pub struct Original<'a> {
@@ -13,6 +14,24 @@ pub struct Original<'a> {
     pub step: &'a Step,
     /// Where it is in its track, unless it is all of that.
     pub cut: Option<&'a Cut>,
+}
+
+/// Some values of an array, as the original of the file `name` has them.
+pub struct Excerpt<'a> {
+    pub name: &'a str,
+    /// Where they are in the array.
+    pub places: Places,
+    pub values: Array,
+}
+
+/// An array as the archive has it, and what the originals have of it.
+pub struct Sample<'a> {
+    pub track: usize,
+    pub number: i64,
+    /// None for the mesh's points.
+    pub key: Option<&'a FieldKey>,
+    pub decoded: Arc<Array>,
+    pub excerpts: Vec<Excerpt<'a>>,
 }
 
 /// Measures originals against an archive. Files go by their stored names.
@@ -30,6 +49,14 @@ pub trait Judge {
         originals: &[Original],
         joined: Option<&Step>,
     ) -> Result<()>;
+
+    fn measure_samples(&mut self, samples: &[Sample]) -> Result<()>;
+
+    /// Notes that the original is the stored file in all but the values that are measured.
+    fn note_likeness(&mut self, name: &str);
+
+    /// Notes that the archive lacks some of the original's steps.
+    fn note_missing_steps(&mut self, name: &str);
 
     /// Notes that the original is not the file that was stored.
     fn note_difference(&mut self, name: &str, difference: String);

@@ -10,15 +10,17 @@ mod reading;
 mod registry;
 mod restoring;
 mod stored;
+mod templates;
 mod vtk;
 
-pub use comparing::{Judge, Original};
+pub use comparing::{Excerpt, Judge, Original, Sample};
 pub use encoding::Encoding;
 pub use inputs::Inputs;
 pub use reading::{Claim, Origin, ReadRequest, Reading, StepSink};
 pub use registry::{merge_into, read_record};
 pub use restoring::{
-    ArrayName, Linked, MadeFile, Narrowing, Pass, Plan, PlannedFile, Request, Source, StoredFile,
+    ArrayName, Conversion, Linked, MadeFile, Narrowing, Pass, Plan, PlannedFile, Request, Source,
+    StoredFile,
 };
 pub use stored::{Files, Merging, TimeSource};
 // A single mesh or step, and a track that never had files, are VTK's.

@@ -63,12 +63,19 @@ pub struct Origin {
     pub is_image: bool,
     /// Whether the same step of a volume is to follow, which it should be coded with.
     pub is_patch: bool,
+    /// Its values will be printed with this many significant digits, which the bound must allow for.
+    pub digits: Option<usize>,
 }
 
 /// Takes steps, in ascending order within each series.
 pub trait StepSink {
     /// Returns the track of each step. `saved_steps` is how many of the surveyed steps they are.
     fn push(&mut self, steps: Vec<(Origin, Step)>, saved_steps: usize) -> Result<Vec<usize>>;
+
+    fn has_series(&self, name: &str) -> bool;
+
+    /// Stores `bytes` as the attachment `name`, unless it has that already.
+    fn keep(&mut self, name: &str, bytes: Vec<u8>) -> Result<()>;
 
     /// Says that the series so far get no more steps.
     fn end_series(&mut self) -> Result<()>;

@@ -78,6 +78,9 @@ pub trait Source: Sync {
     /// Whether the array is there, and its field is wanted.
     fn offers(&self, array: ArrayName) -> bool;
 
+    /// How many steps of the fields of these `arrays` to read at once.
+    fn batch_steps(&self, arrays: &[ArrayName]) -> Result<usize>;
+
     /// Starts a pass that will read each of these `arrays`, and each track's mesh at these `steps`,
     /// as often as they are listed.
     fn pass(&self, arrays: &[ArrayName], steps: &[(usize, i64)]) -> Result<Box<dyn Pass + '_>>;
@@ -119,6 +122,14 @@ pub struct MadeFile {
     pub is_new: bool,
 }
 
+/// Tracks that are to come back as a series of VTK files.
+#[derive(Clone)]
+pub struct Conversion<'a> {
+    /// A chosen path that they stand for. Empty if they never had files.
+    pub stored_name: &'a str,
+    pub tracks: Vec<usize>,
+}
+
 /// Writes the planned results, and reports each batch of them by its size.
 pub type WriteResults<'a> = Box<dyn Fn(&OutputTree, &mut dyn FnMut(usize)) -> Result<()> + 'a>;
 
@@ -131,4 +142,7 @@ pub struct Plan<'a> {
     pub taken_over: HashSet<String>,
     /// The files that the chosen indexes list, directly or not.
     pub listed: HashSet<String>,
+    /// The stored files that the results are of no use without, whatever else was asked for.
+    pub needed: HashSet<String>,
+    pub conversions: Vec<Conversion<'a>>,
 }

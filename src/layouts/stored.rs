@@ -70,8 +70,9 @@ pub trait Files: Send + Sync {
     /// Adds the files of `part`, a record of the same kind. Returns whether any was new.
     fn merge(&mut self, part: &dyn Files, merging: &Merging) -> Result<bool>;
 
-    /// Shows `judge` the steps of those of its files whose originals are at hand.
-    fn compare(&self, steps: StepRange, judge: &mut dyn Judge) -> Result<()>;
+    /// Shows `judge` the steps of those of its files whose originals are at hand. `source` is
+    /// the whole archive.
+    fn compare(&self, steps: StepRange, source: &dyn Source, judge: &mut dyn Judge) -> Result<()>;
 
     /// A file that it makes up claims one of the free `names`.
     fn plan<'a>(&'a self, source: &'a dyn Source, names: &mut FreeNames) -> Result<Plan<'a>>;

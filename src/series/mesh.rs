@@ -99,11 +99,7 @@ impl Mesh {
             "points need three coordinates, not {}",
             points.components()
         );
-        let mut topology = Topology {
-            types,
-            ..Topology::default()
-        };
-        *topology.group_mut(CellGroup::Cells) = cells;
+        let topology = Topology::unstructured(types, cells);
         Self::new(Points::Listed(Arc::new(points)), topology)
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::array::Array;
+use super::face::Face;
 use super::mesh::Mesh;
 use super::pieces::Region;
 use super::scalar::Scalar;
@@ -84,6 +85,8 @@ pub struct Step {
     pub arrays: Vec<(FieldKey, Arc<Array>)>,
     /// Where its pieces are, if it was joined from any.
     pub(crate) pieces: Arc<[Region]>,
+    /// The parts of its boundary that its files name.
+    pub(crate) faces: Arc<[Face]>,
 }
 
 impl Step {
@@ -96,6 +99,7 @@ impl Step {
             mesh,
             arrays: Vec::new(),
             pieces: Arc::default(),
+            faces: Arc::default(),
         }
     }
 

@@ -128,6 +128,22 @@ impl Topology {
         }
     }
 
+    /// `types` has VTK's for each of the `cells`.
+    pub(crate) fn unstructured(types: Indices, cells: CellArray) -> Self {
+        let mut topology = Self {
+            types,
+            ..Self::default()
+        };
+        *topology.group_mut(CellGroup::Cells) = cells;
+        topology
+    }
+
+    pub(crate) fn of_polygons(polygons: CellArray) -> Self {
+        let mut topology = Self::default();
+        *topology.group_mut(CellGroup::Polys) = polygons;
+        topology
+    }
+
     /// A structured grid's first and last index along each axis.
     pub fn extent(&self) -> Option<[i64; 6]> {
         self.extent

@@ -14,11 +14,11 @@ use values::Measurer;
 pub use values::WorstValue;
 
 use super::read::{Archive, Track};
-use super::restore::restored_indexes;
+use super::restore::{RestoreOptions, Selection, restored_indexes};
 use crate::disk::{Found, Input, Inventory, with_slashes};
 use crate::error::{Context, Result, ensure};
 use crate::format::{Attachment, Version};
-use crate::layouts::{Claim, Inputs, Judge, Original};
+use crate::layouts::{Claim, Inputs, Judge, Original, Sample};
 use crate::numeric::in_default_mode;
 use crate::series::{Step, StepRange};
 
@@ -98,10 +98,11 @@ fn compare_paths(
         measurer: Measurer::new(archive)?,
         statuses: BTreeMap::new(),
     };
+    let everything = Selection::new(archive, &RestoreOptions::default(), &[])?;
     for files in &stored.layouts {
-        files.compare(options.steps, &mut comparer)?;
+        files.compare(options.steps, &everything, &mut comparer)?;
     }
-    for attachment in &stored.manifest.attachments {
+    for attachment in stored.manifest.attached_files() {
         comparer.compare_attachment(attachment)?;
     }
     comparer.note_the_rest();
@@ -181,6 +182,22 @@ impl Judge for Comparer<'_> {
             self.note(original.name, status);
         }
         Ok(())
+    }
+
+    fn measure_samples(&mut self, samples: &[Sample]) -> Result<()> {
+        self.archive.stored().cancel.check()?;
+        for (name, status) in self.measurer.samples(samples)? {
+            self.note(name, status);
+        }
+        Ok(())
+    }
+
+    fn note_likeness(&mut self, name: &str) {
+        self.note(name, FileStatus::Exact);
+    }
+
+    fn note_missing_steps(&mut self, name: &str) {
+        self.note(name, FileStatus::NotInArchive);
     }
 
     fn note_difference(&mut self, name: &str, difference: String) {

@@ -12,9 +12,9 @@ use crate::codec::{Bound, Errors, Tolerance};
 use crate::error::Result;
 use crate::fit::Extent;
 use crate::format::FieldId;
-use crate::layouts::Original;
+use crate::layouts::{Excerpt, Original, Sample};
 use crate::series::pieces::Cut;
-use crate::series::{Array, FieldKey, Mesh, Points, Step};
+use crate::series::{Array, FieldKey, Mesh, Places, Points, Step};
 
 /// Outliers swamp a field if they widen its range this many times.
 const SWAMPING: f64 = 20.0;
@@ -179,19 +179,17 @@ impl<'a> Measurer<'a> {
         known.errors = errors;
     }
 
-    /// `whole` is the original of the whole step, if all of its pieces are at hand.
+    /// There is an `original` if all of its pieces are at hand.
     fn decoded(
         &self,
         (field, number): (Field<'a>, i64),
         array: Arc<Array>,
-        whole: Option<&Step>,
+        original: Option<&Array>,
     ) -> Decoded<'a> {
         let bound = field.record().bound;
-        let mut originals = whole.iter().flat_map(|whole| &whole.arrays);
-        let original = originals.find(|(key, _)| key == field.key());
         let recorded = self.bounds[&(field.id, number)];
         let tolerance = match (original, bound) {
-            (Some((_, original)), _) => tolerance_of(original, bound),
+            (Some(original), _) => tolerance_of(original, bound),
             // Some of the pieces cannot say what the range was.
             (None, Bound::Default | Bound::Range(_)) => Tolerance::Absolute(recorded),
             (None, _) => tolerance_of(&array, bound),
@@ -229,6 +227,60 @@ impl<'a> Measurer<'a> {
         Some(status)
     }
 
+    /// The worst value of each of its excerpts. Nothing for points that are at rest.
+    fn measure_sample(&self, sample: &Sample) -> Result<Option<(Field<'a>, Vec<WorstValue>)>> {
+        let track = self.archive.stored().track(sample.track);
+        let field = match sample.key {
+            Some(key) => track.find(key),
+            None => track.motion_at(sample.number),
+        };
+        let Some(field) = field else { return Ok(None) };
+        let excerpts = sample.excerpts.iter();
+        let parts = excerpts.map(|excerpt| (&excerpt.places, &excerpt.values));
+        let original = Places::fill(&sample.decoded, parts);
+        let request = (field, sample.number);
+        let decoded = self.decoded(request, sample.decoded.clone(), original.as_ref());
+        let worst = |excerpt: &Excerpt| {
+            let stored = excerpt.places.pick(&decoded.array)?;
+            let found = measure(
+                &excerpt.values,
+                &stored,
+                decoded.tolerance,
+                decoded.recorded,
+            );
+            Ok(WorstValue {
+                track: track.name().into(),
+                field: field.label(),
+                step: sample.number,
+                node: excerpt.places.get(found.node) / decoded.array.components(),
+                ..found
+            })
+        };
+        let found: Result<_> = sample.excerpts.par_iter().map(worst).collect();
+        Ok(Some((field, found?)))
+    }
+
+    /// A status for each excerpt, with the name of its file.
+    pub fn samples<'s>(&mut self, samples: &[Sample<'s>]) -> Result<Vec<(&'s str, FileStatus)>> {
+        let measured = samples.par_iter().map(|own| self.measure_sample(own));
+        let measured: Vec<_> = measured.collect::<Result<_>>()?;
+        let mut statuses = Vec::new();
+        for (sample, measured) in samples.iter().zip(measured) {
+            let Some((field, worst_values)) = measured else {
+                for excerpt in &sample.excerpts {
+                    let is_same = excerpt.places.pick(&sample.decoded)? == excerpt.values;
+                    statuses.push((excerpt.name, mesh_status(is_same)));
+                }
+                continue;
+            };
+            for (excerpt, found) in sample.excerpts.iter().zip(worst_values) {
+                statuses.push((excerpt.name, found.status(field.record().bound)));
+                self.remember(field, found);
+            }
+        }
+        Ok(statuses)
+    }
+
     /// A status for each of the `originals`, which are of one step and make `joined` together.
     pub fn step(
         &mut self,
@@ -257,10 +309,19 @@ impl<'a> Measurer<'a> {
         }
         let is_whole = |step: &&Step| step.mesh.points() == mesh.points();
         let whole = joined.filter(is_whole);
+        let original_of = |field: Field| {
+            let found = whole?.arrays.iter().find(|(key, _)| key == field.key());
+            found.map(|(_, array)| &**array)
+        };
         let decoded: HashMap<_, _> = requests
             .into_par_iter()
             .zip(arrays?)
-            .map(|(request, array)| (request.0.key(), self.decoded(request, array, whole)))
+            .map(|(request, array)| {
+                (
+                    request.0.key(),
+                    self.decoded(request, array, original_of(request.0)),
+                )
+            })
             .collect();
         let measured: Vec<_> = originals
             .par_iter()
@@ -325,10 +386,13 @@ fn measure_original<'a>(
         None => *mesh == *original.step.mesh,
     };
     let (is_same_mesh, measured) = rayon::join(has_same_mesh, measure_all);
-    let status = if is_same_mesh {
+    Ok((mesh_status(is_same_mesh), measured?))
+}
+
+fn mesh_status(is_same: bool) -> FileStatus {
+    if is_same {
         FileStatus::Exact
     } else {
         FileStatus::Differs("its mesh is not the stored one".into())
-    };
-    Ok((status, measured?))
+    }
 }

@@ -55,7 +55,30 @@ pub fn frame_for_motion(
     let extent = Extent::under(bound, points);
     let asked = extent.tolerance(bound).around(1.0);
     let safe = asked.min(leeway(&Body::new(step.mesh.clone())));
-    field::frame(Tolerance::Absolute(safe), &extent, key.scalar)
+    let tolerance = before_printing(Tolerance::Absolute(safe), &extent, origin)?;
+    field::frame(tolerance, &extent, key.scalar)
+}
+
+/// What is left of a `tolerance` once printing has had its share. Nothing if that is the most of it.
+fn before_printing(tolerance: Tolerance, extent: &Extent, origin: Origin) -> Option<Tolerance> {
+    /// Half of the last digit, and a little for a reader that parses to single precision.
+    const ROUNDING: f64 = 0.625;
+    let Some(digits) = origin.digits else {
+        return Some(tolerance);
+    };
+    let rounding = ROUNDING * 10f64.powi(1 - digits as i32);
+    let less = |bound: f64, margin: f64| (bound >= 2.0 * margin).then_some(bound - margin);
+    match tolerance {
+        Tolerance::Absolute(bound) => {
+            let ends = extent.components.as_flattened().iter();
+            let largest = ends.fold(0.0, |largest, end| end.abs().max(largest));
+            let decade = 10f64.powf(largest.log10().floor());
+            less(bound, rounding * decade).map(Tolerance::Absolute)
+        }
+        Tolerance::Relative(share) => {
+            less(share, rounding * (1.0 + share)).map(Tolerance::Relative)
+        }
+    }
 }
 
 /// How each of the step's arrays will be bounded, or nothing if it must be exact.
@@ -90,5 +113,6 @@ fn frame_for(
     if is_ids {
         return None;
     }
-    field::frame(extent.tolerance(bound), &extent, key.scalar)
+    let tolerance = before_printing(extent.tolerance(bound), &extent, origin)?;
+    field::frame(tolerance, &extent, key.scalar)
 }

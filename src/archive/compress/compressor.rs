@@ -14,9 +14,11 @@ use super::job::{Job, Outcome};
 use super::options::{Event, Options};
 use super::outcome::{Compressed, warnings};
 use super::sources::{Shelf, Written, with_options};
+use crate::archive::packer::Packer;
 use crate::archive::read::{Archive, Decoded};
 use crate::archive::runs::map_runs;
 use crate::archive::summary::Summary;
+use crate::disk::Input;
 use crate::error::{Result, ensure};
 use crate::fit::field::Guiding;
 use crate::fit::{Effort, Fitter};
@@ -65,6 +67,23 @@ impl StepSink for Compressor<'_> {
         }
         self.advance(READING_SHARE * saved_steps as f64);
         Ok(tracks)
+    }
+
+    fn has_series(&self, name: &str) -> bool {
+        let mut tracks = self.draft.manifest.tracks.iter();
+        tracks.any(|track| track.series == name)
+    }
+
+    fn keep(&mut self, name: &str, bytes: Vec<u8>) -> Result<()> {
+        let draft = &mut self.draft;
+        if draft.ledger.has_attachment(name) {
+            return Ok(());
+        }
+        let Options { cancel, memory, .. } = self.options;
+        let mut packer = Packer::new(&mut draft.store, &mut draft.manifest, cancel, *memory);
+        let hash = packer.add(name, false, &Input::from_bytes(bytes))?;
+        draft.ledger.note_attachment(name.into(), hash);
+        packer.finish()
     }
 
     /// Small tracks wait, to be coded side by side.

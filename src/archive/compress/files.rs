@@ -20,11 +20,7 @@ pub fn compress_files(inputs: &[PathBuf], output: &Path, options: &Options) -> R
     in_default_mode(|| {
         let mut inputs = Inputs::discover(inputs, &options.exclude)?;
         let mut options = options.clone();
-        let findings = inputs.findings.iter();
-        let mut warnings: Vec<_> = findings
-            .flat_map(|finding| finding.warnings())
-            .cloned()
-            .collect();
+        let mut warnings = Vec::new();
         // Whoever deletes the inputs would delete the only copy.
         if let Some(mesh) = options.mesh.take_if(|mesh| inputs.inventory.holds(mesh)) {
             warnings.push(format!(
@@ -34,7 +30,10 @@ pub fn compress_files(inputs: &[PathBuf], output: &Path, options: &Options) -> R
         }
         loop {
             if let Some(mut compressed) = attempt(&mut inputs, output, &options)? {
-                compressed.warnings.splice(..0, warnings);
+                let of_layouts = inputs.findings.iter().flat_map(|own| own.warnings());
+                compressed
+                    .warnings
+                    .splice(..0, of_layouts.cloned().chain(warnings));
                 compressed
                     .warnings
                     .extend(inventory_warnings(&inputs.inventory));
@@ -211,7 +210,7 @@ fn ensure_worth_an_archive(inputs: &Inputs, draft: &DraftArchive, results: &Resu
         None if !tracks.is_empty() => bail!(Input, "{input}: it has no points and no arrays"),
         None => bail!(
             Input,
-            "{input}: it holds no VTK results (.vtu, .vtp, .vti, .vtr, .vts or .vtk)"
+            "{input}: it holds no results in VTK, XDMF, VTKHDF, OpenFOAM or EnSight files"
         ),
     }
 }

@@ -138,7 +138,7 @@ impl<'a> Intake<'a> {
     fn faces_of(&mut self, step: &Step) -> Vec<Face> {
         let is_volume = step.mesh.topology().is_unstructured();
         let Some(folder) = self.options.faces.as_ref().filter(|_| is_volume) else {
-            return Vec::new();
+            return step.faces.to_vec();
         };
         load_faces(folder, step).unwrap_or_else(|cause| {
             self.unfitted_faces.get_or_insert(cause);

@@ -293,7 +293,7 @@ impl<'a> Merger<'a> {
         }
         // Parts of one combined file each counted all of it.
         if has_new_files {
-            let attached = part.manifest.attachments.iter().map(|file| file.bytes);
+            let attached = part.manifest.attached_files().map(|file| file.bytes);
             let result_bytes = attached.fold(part.manifest.input_bytes, u64::saturating_sub);
             self.merged.input_bytes = self.merged.input_bytes.saturating_add(result_bytes);
         }
@@ -313,7 +313,9 @@ impl<'a> Merger<'a> {
             attachment.is_index &= attachment.name == name;
             attachment.name = name.into();
             self.ledger.note_attachment(name.into(), hash);
-            self.merged.input_bytes = self.merged.input_bytes.saturating_add(attachment.bytes);
+            if attachment.is_file() {
+                self.merged.input_bytes = self.merged.input_bytes.saturating_add(attachment.bytes);
+            }
             let AttachmentStorage::Chunks { chunks, .. } = &mut attachment.storage else {
                 small.push(attachment);
                 continue;

@@ -20,6 +20,13 @@ use crate::series::{Array, Mesh};
 
 const MOST_BATCH_STEPS: usize = 1024;
 
+impl Stored {
+    /// How many steps of this size, which is not zero, to read at once.
+    pub fn batch_steps(&self, step_bytes: usize) -> usize {
+        (self.budget.batch() / step_bytes).clamp(1, MOST_BATCH_STEPS)
+    }
+}
+
 /// An array that is still to be handed out.
 #[derive(Default)]
 struct Pending {
@@ -127,7 +134,7 @@ impl<'a> Scan<'a> {
 
     /// How many steps to read at once.
     pub fn batch_steps(&self) -> usize {
-        (self.stored().budget.batch() / self.step_bytes).clamp(1, MOST_BATCH_STEPS)
+        self.stored().batch_steps(self.step_bytes)
     }
 
     /// How many more arrays of `field` fit in memory. Each field has room for as many as the others.

@@ -126,7 +126,7 @@ impl Stored {
     }
 
     pub fn attachment_names(&self) -> impl Iterator<Item = &str> {
-        self.manifest.attachments.iter().map(|file| &*file.name)
+        self.manifest.attached_files().map(|file| &*file.name)
     }
 
     /// Those of results, and of attachments.

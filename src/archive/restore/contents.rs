@@ -29,8 +29,10 @@ fn plain_attachments<'a>(
     for (attachment, file) in attachments.zip(selection.stored_files()) {
         let is_taken_over = plans.iter().any(|plan| plan.taken_over.contains(file.name));
         let is_listed = plans.iter().any(|plan| plan.listed.contains(file.name));
-        let is_wanted = selection.wants(file.name) || (is_listed && selection.request().is_whole);
-        if is_wanted && file.is_intact && !is_taken_over {
+        let is_needed = plans.iter().any(|plan| plan.needed.contains(file.name));
+        let is_wanted =
+            selection.wants(file.name) || is_needed || (is_listed && selection.request().is_whole);
+        if is_wanted && attachment.is_file() && file.is_intact && !is_taken_over {
             plain.push(attachment);
         }
     }

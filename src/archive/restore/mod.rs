@@ -12,13 +12,13 @@ use std::path::{Path, PathBuf};
 
 use contents::Contents;
 pub use options::{Layout, RestoreOptions};
-use selection::Selection;
+pub(super) use selection::Selection;
 
 use super::read::{Archive, Stored};
 use super::verify::{Damage, verify};
 use crate::disk::{FreeNames, OutputTree};
 use crate::error::{Result, bail, ensure};
-use crate::layouts::{MadeFile, Narrowing, Plan, Source, plan_fresh_files};
+use crate::layouts::{Conversion, MadeFile, Narrowing, Plan, Source, plan_fresh_files};
 use crate::numeric::in_default_mode;
 use crate::series::StepRange;
 
@@ -30,6 +30,8 @@ pub struct Restored {
     pub files: Vec<PathBuf>,
     /// What was there already, and was not replaced by an index that is new or lists fewer files.
     pub kept: Vec<PathBuf>,
+    /// The results that were written as VTK files, because their own files come back only whole.
+    pub converted: Vec<String>,
     /// What a salvage found.
     pub damage: Vec<Damage>,
 }
@@ -85,7 +87,10 @@ fn restore_into(archive: &Archive, folder: &Path, options: &RestoreOptions) -> R
     }
     stored.cancel.check()?;
     let kept = kept.iter().map(|index| tree.path_of(&index.name)).collect();
+    let conversions = plans.iter().flat_map(|plan| &plan.conversions);
+    let unasked = conversions.filter(|_| options.layout == Layout::Original);
     Ok(Restored {
+        converted: unasked.map(|own| own.stored_name.into()).collect(),
         files: tree.commit(&contents.attributes)?,
         kept,
         damage,
@@ -99,7 +104,7 @@ pub(super) fn restored_indexes(archive: &Archive) -> Result<Vec<MadeFile>> {
     Ok(plans.into_iter().flat_map(|plan| plan.indexes).collect())
 }
 
-/// One for each layout, and one for the tracks that never had files.
+/// One for each layout, and one for the tracks that get VTK files in place of none or of their own.
 fn plan<'a>(stored: &'a Stored, selection: &'a Selection) -> Result<Vec<Plan<'a>>> {
     let tree = &stored.manifest.tree;
     let leaves = stored
@@ -111,10 +116,13 @@ fn plan<'a>(stored: &'a Stored, selection: &'a Selection) -> Result<Vec<Plan<'a>
         plans.push(files.plan(selection, &mut names)?);
     }
     let tracks = 0..stored.manifest.tracks.len();
-    let unfiled: Vec<_> = tracks
-        .filter(|&track| stored.files_of(track).is_none())
-        .collect();
-    plans.push(plan_fresh_files(&unfiled, selection, &mut names)?);
+    let unfiled = tracks.filter(|&track| stored.files_of(track).is_none());
+    let mut conversions = vec![Conversion {
+        stored_name: "",
+        tracks: unfiled.collect(),
+    }];
+    conversions.extend(plans.iter().flat_map(|plan| plan.conversions.clone()));
+    plans.push(plan_fresh_files(&conversions, selection, &mut names)?);
     Ok(plans)
 }
 

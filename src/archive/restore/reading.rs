@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::archive::read::{Archive, Field, Scan, Stored};
 use crate::error::{Result, error};
 use crate::layouts::{ArrayName, Pass};
@@ -19,6 +21,14 @@ fn requests<'a>(stored: &'a Stored, arrays: &[ArrayName]) -> Result<Vec<(Field<'
         Ok((field, number))
     };
     arrays.iter().map(request).collect()
+}
+
+pub fn batch_steps(stored: &Stored, arrays: &[ArrayName]) -> Result<usize> {
+    let fields = requests(stored, arrays)?
+        .into_iter()
+        .map(|(field, _)| field);
+    let sizes = fields.unique_by(|field| field.id).map(Field::step_bytes);
+    Ok(stored.batch_steps(sizes.fold(1, usize::saturating_add)))
 }
 
 impl<'a> Reading<'a> {

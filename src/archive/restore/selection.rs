@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::options::{Layout, RestoreOptions};
 use super::paths::ChosenPaths;
-use super::reading::Reading;
+use super::reading::{Reading, batch_steps};
 use crate::archive::read::{Archive, Field, Track};
 use crate::archive::verify::{Damage, Part};
 use crate::disk::{with_slashes, without_dots};
@@ -144,6 +144,10 @@ impl Source for Selection<'_> {
             || key.place == Place::Field
             || key.name == GHOST_ARRAY;
         is_wanted && self.is_intact(field, number)
+    }
+
+    fn batch_steps(&self, arrays: &[ArrayName]) -> Result<usize> {
+        batch_steps(self.archive.stored(), arrays)
     }
 
     fn pass(&self, arrays: &[ArrayName], steps: &[(usize, i64)]) -> Result<Box<dyn Pass + '_>> {

@@ -79,6 +79,14 @@ impl StepSink for Search<'_, '_> {
         Ok(vec![0; steps.len()])
     }
 
+    fn has_series(&self, _: &str) -> bool {
+        false
+    }
+
+    fn keep(&mut self, _: &str, _: Vec<u8>) -> Result<()> {
+        Ok(())
+    }
+
     fn end_series(&mut self) -> Result<()> {
         if !self.tally.is_complete() {
             self.tally = self.empty.clone();

@@ -101,13 +101,6 @@ pub fn load_faces(folder: &Path, volume: &Step) -> Result<Vec<Face>> {
                 .in_file(&path)?,
         );
     }
-    let node_sets: Vec<_> = faces.iter().map(|face| face.nodes.clone()).collect();
-    let is_contested = |polygon: &Vec<u32>| {
-        let holds = |set: &&Vec<u32>| polygon.iter().all(|node| set.binary_search(node).is_ok());
-        node_sets.iter().filter(holds).count() > 1
-    };
-    for face in &mut faces {
-        face.contested.retain(is_contested);
-    }
+    Face::keep_only_contested(&mut faces);
     Ok(faces)
 }

@@ -220,7 +220,7 @@ impl Files for VtkFiles {
         Ok(self.record.files.len() > before)
     }
 
-    fn compare(&self, steps: StepRange, judge: &mut dyn Judge) -> Result<()> {
+    fn compare(&self, steps: StepRange, _: &dyn Source, judge: &mut dyn Judge) -> Result<()> {
         compare::compare(&self.record, steps, judge)
     }
 

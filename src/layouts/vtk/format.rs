@@ -58,14 +58,10 @@ impl FileKind {
             "pvd" | "series" => Self::TimeIndex,
             "pvtu" | "pvtp" | "pvti" | "pvtr" | "pvts" => Self::PartIndex,
             "vtm" | "vtmb" | "vtpd" | "vtpc" | "vthb" | "vth" => Self::PartIndex,
-            "xdmf" | "xmf" => Self::Unsupported("XDMF"),
-            "vtkhdf" | "hdf" => Self::Unsupported("VTKHDF"),
-            "h5" | "hdf5" => Self::Unsupported("HDF5"),
             "exo" | "e" => Self::Unsupported("Exodus"),
             "cgns" => Self::Unsupported("CGNS"),
             "htg" => Self::Unsupported("HyperTreeGrid"),
             "vtt" => Self::Table,
-            "case" | "encas" => Self::Unsupported("EnSight"),
             _ => Self::Other,
         }
     }
@@ -92,6 +88,11 @@ impl FileKind {
 /// Whether the name is that of a VTK file with a mesh in it.
 pub fn is_data_file(path: &Path) -> bool {
     matches!(FileKind::of(path), FileKind::Xml | FileKind::Legacy)
+}
+
+/// Whether the name is one that this layout claims.
+pub fn has_vtk_name(path: &Path) -> bool {
+    !matches!(FileKind::of(path), FileKind::Other | FileKind::Png)
 }
 
 pub fn is_index_file(path: &Path) -> bool {

@@ -37,7 +37,7 @@ pub use document::{read_meshes, read_step};
 pub use faces::load_faces;
 pub use finding::Vtk;
 use format::Format;
-pub use format::is_data_file as can_read_step;
+pub use format::{has_vtk_name, is_data_file as can_read_step};
 use outline::{Outline, Role, Slot};
 pub use restore::plan_fresh_files;
 pub use writer::encode_step;

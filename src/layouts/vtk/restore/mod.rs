@@ -15,7 +15,7 @@ use results::Planned;
 use super::record::VtkRecord;
 use crate::disk::FreeNames;
 use crate::error::Result;
-use crate::layouts::restoring::{Plan, PlannedFile, Source};
+use crate::layouts::restoring::{Conversion, Plan, PlannedFile, Source};
 
 /// The files of `record` that were asked for.
 pub fn plan<'a>(
@@ -28,13 +28,13 @@ pub fn plan<'a>(
     with_indexes(results, &indexes, source, names)
 }
 
-/// A file for each step of `tracks`, which never had any.
+/// A file for each step of tracks that had no VTK files.
 pub fn plan_fresh_files<'a>(
-    tracks: &[usize],
+    conversions: &[Conversion<'a>],
     source: &'a dyn Source,
     names: &mut FreeNames,
 ) -> Result<Plan<'a>> {
-    let results = results::fresh(tracks, source, names)?;
+    let results = results::fresh(conversions, source, names)?;
     with_indexes(results, &Indexes::default(), source, names)
 }
 
@@ -79,6 +79,8 @@ fn with_indexes<'a>(
         indexes: made,
         taken_over: indexes.by_name.keys().map(|&name| name.into()).collect(),
         listed,
+        needed: HashSet::new(),
+        conversions: Vec::new(),
         write_results: Box::new(move |tree, progress| {
             write::write(&results, source, tree, progress)
         }),

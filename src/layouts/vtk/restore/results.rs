@@ -3,7 +3,7 @@
 use super::indexes::Indexes;
 use crate::disk::FreeNames;
 use crate::error::Result;
-use crate::layouts::restoring::{ArrayName, Source};
+use crate::layouts::restoring::{ArrayName, Conversion, Source};
 use crate::layouts::vtk::fresh_outline::outline_of;
 use crate::layouts::vtk::record::{FileRecord, VtkRecord, stored_key};
 use crate::layouts::vtk::step_suffix::ByStep;
@@ -164,22 +164,33 @@ fn named_after<'a>(
 }
 
 pub fn fresh<'a>(
-    tracks: &[usize],
+    conversions: &[Conversion<'a>],
     source: &dyn Source,
     names: &mut FreeNames,
 ) -> Result<Vec<Planned<'a>>> {
     let mut plan = Vec::new();
-    for &track in tracks {
-        let steps =
-            wanted_steps(track, source).filter(|&number| is_wanted(&[track], number, source));
-        let files = steps.map(|number| fresh_file(track, number, source));
-        let files = files.collect::<Result<_>>()?;
-        plan.extend(named_after(source.series(track), files, names));
+    for Conversion {
+        stored_name,
+        tracks,
+    } in conversions
+    {
+        for &track in tracks {
+            let steps =
+                wanted_steps(track, source).filter(|&number| is_wanted(&[track], number, source));
+            let files = steps.map(|number| fresh_file(stored_name, track, number, source));
+            let files = files.collect::<Result<_>>()?;
+            plan.extend(named_after(source.series(track), files, names));
+        }
     }
     Ok(plan)
 }
 
-fn fresh_file<'a>(track: usize, number: i64, source: &dyn Source) -> Result<Planned<'a>> {
+fn fresh_file<'a>(
+    stored_name: &'a str,
+    track: usize,
+    number: i64,
+    source: &dyn Source,
+) -> Result<Planned<'a>> {
     let pass = source.pass(&[], &[])?;
     let mesh = pass.mesh(track, number)?;
     let keys = source.keys(track, number);
@@ -192,7 +203,7 @@ fn fresh_file<'a>(track: usize, number: i64, source: &dyn Source) -> Result<Plan
     let extension = dataset_kind::extension(DatasetKind::of_mesh(&mesh));
     Ok(Planned {
         name: format!("_{number:03}.{extension}"),
-        stored_name: "",
+        stored_name,
         number,
         tracks: vec![track],
         cuts: Vec::new(),
