@@ -5,6 +5,7 @@
 
 mod comparing;
 mod encoding;
+mod hdf5;
 mod inputs;
 mod reading;
 mod registry;

@@ -1,0 +1,445 @@
+//! Where an HDF5 file keeps its numbers, and reading some of them.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use hdf5_pure::{
+    AttrValue, ChunkIndex, DType, Datatype, DatatypeByteOrder, FileAccessProperties,
+    FilterDisposition, FilterId, Layout, MetadataCacheConfig,
+};
+
+use crate::cache::lock;
+use crate::disk::{Input, Stamp};
+use crate::error::{Context, Error, Result, bail, ensure, error};
+use crate::layouts::templates::{ChunkPlace, Chunks, Spelling};
+use crate::limits::MAX_CHUNK_BYTES;
+use crate::series::{Array, Scalar};
+
+const METADATA_CACHE_BYTES: usize = 8 << 20;
+
+pub fn unreadable(cause: impl Display) -> Error {
+    error!(Input, "it cannot be read as HDF5: {cause}")
+}
+
+/// An HDF5 file among the inputs.
+pub struct Container {
+    pub path: PathBuf,
+    pub stamp: Stamp,
+}
+
+pub enum Storage {
+    Contiguous {
+        address: u64,
+    },
+    Chunked(Chunks),
+    /// New values cannot be put in place of the old, because of this.
+    Other(String),
+}
+
+/// A dataset of numbers. It holds no file open, since a run may have thousands.
+pub struct Dataset {
+    pub container: Arc<Container>,
+    pub name: String,
+    pub shape: Vec<usize>,
+    pub scalar: Scalar,
+    pub is_big_endian: bool,
+    pub storage: Storage,
+    /// The band that the last read ended within, and its index.
+    rest: Mutex<Option<(usize, Vec<u8>)>>,
+}
+
+pub struct OpenFile {
+    pub container: Arc<Container>,
+    file: hdf5_pure::File,
+    datasets: HashMap<String, Arc<Dataset>>,
+    /// The datasets of each group that has been listed, until they are asked for.
+    listings: HashMap<String, HashMap<String, hdf5_pure::Dataset>>,
+}
+
+fn open(path: &Path) -> Result<hdf5_pure::File> {
+    let cache = MetadataCacheConfig::new(METADATA_CACHE_BYTES);
+    let properties = FileAccessProperties::new().with_metadata_cache(cache);
+    hdf5_pure::File::open_streaming_with_options(path, properties).map_err(unreadable)
+}
+
+impl OpenFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let stamp = Input::open(path)?.stamp().clone();
+        Ok(Self {
+            container: Arc::new(Container {
+                path: path.into(),
+                stamp,
+            }),
+            file: open(path)?,
+            datasets: HashMap::new(),
+            listings: HashMap::new(),
+        })
+    }
+
+    /// None of a group that is not there.
+    pub fn attributes(&self, group: &str) -> HashMap<String, AttrValue> {
+        let attributes = self.file.group(group).and_then(|group| group.attrs());
+        attributes.unwrap_or_default()
+    }
+
+    pub fn groups_in(&self, group: &str) -> Vec<String> {
+        let names = self.file.group(group).and_then(|group| group.groups());
+        names.unwrap_or_default()
+    }
+
+    pub fn datasets_in(&self, group: &str) -> Vec<String> {
+        let names = self.file.group(group).and_then(|group| group.datasets());
+        names.unwrap_or_default()
+    }
+
+    /// Looking each up by its path would take as long as listing its group.
+    fn handle(&mut self, path: &str) -> Result<hdf5_pure::Dataset> {
+        let (group, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let listing = self.listings.entry(group.into()).or_insert_with(|| {
+            let group = self.file.group(&format!("/{group}"));
+            let datasets = group.and_then(|group| Ok(group.iter_datasets()?.collect()));
+            datasets.unwrap_or_default()
+        });
+        match listing.remove(name) {
+            Some(handle) => Ok(handle),
+            None => self
+                .file
+                .dataset(path)
+                .map_err(|cause| error!(Input, "{cause}")),
+        }
+    }
+
+    /// A dataset, with its attributes.
+    pub fn described(&mut self, path: &str) -> Result<(Arc<Dataset>, HashMap<String, AttrValue>)> {
+        let path = path.trim_start_matches('/');
+        let handle = self.handle(path).within(|| format!("dataset {path}"))?;
+        Ok((
+            self.remember(path, &handle)?,
+            handle.attrs().unwrap_or_default(),
+        ))
+    }
+
+    fn remember(&mut self, path: &str, handle: &hdf5_pure::Dataset) -> Result<Arc<Dataset>> {
+        let dataset = Dataset::new(self.container.clone(), path, handle);
+        let dataset = Arc::new(dataset.within(|| format!("dataset {path}"))?);
+        self.datasets.insert(path.into(), dataset.clone());
+        Ok(dataset)
+    }
+
+    pub fn dataset(&mut self, path: &str) -> Result<Arc<Dataset>> {
+        let path = path.trim_start_matches('/');
+        if let Some(known) = self.datasets.get(path) {
+            return Ok(known.clone());
+        }
+        let handle = self.handle(path).within(|| format!("dataset {path}"))?;
+        self.remember(path, &handle)
+    }
+}
+
+fn scalar_of(handle: &hdf5_pure::Dataset) -> Result<(Scalar, bool)> {
+    let scalar = match handle.dtype().map_err(unreadable)? {
+        DType::F32 => Scalar::Float32,
+        DType::F64 => Scalar::Float64,
+        DType::I8 => Scalar::Int8,
+        DType::I16 => Scalar::Int16,
+        DType::I32 => Scalar::Int32,
+        DType::I64 => Scalar::Int64,
+        DType::U8 => Scalar::UInt8,
+        DType::U16 => Scalar::UInt16,
+        DType::U32 => Scalar::UInt32,
+        DType::U64 => Scalar::UInt64,
+        other => bail!(Input, "values of the type {other} are not supported"),
+    };
+    let order = match handle.datatype().map_err(unreadable)? {
+        Datatype::FixedPoint(integer) => integer.byte_order(),
+        Datatype::FloatingPoint(float) => float.byte_order(),
+        _ => bail!(Input, "its values are no numbers"),
+    };
+    Ok((scalar, order == DatatypeByteOrder::BigEndian))
+}
+
+fn sizes(numbers: &[u64]) -> Vec<usize> {
+    numbers.iter().map(|&number| number as usize).collect()
+}
+
+fn chunked(
+    handle: &hdf5_pure::Dataset,
+    shape: &[usize],
+    chunk_shape: &[u64],
+    index: ChunkIndex,
+    value_bytes: usize,
+) -> Result<Storage> {
+    use FilterId::{Deflate, Shuffle};
+    let filters = handle.filters().map_err(unreadable)?;
+    if !matches!(filters[..], [] | [Deflate] | [Shuffle] | [Shuffle, Deflate]) {
+        return Ok(Storage::Other(format!("the filters {filters:?}")));
+    }
+    let is_deflated = filters.contains(&Deflate);
+    if is_deflated && index != ChunkIndex::BTreeV1 {
+        return Ok(Storage::Other(
+            "deflate with the chunk indexes of HDF5 1.10".into(),
+        ));
+    }
+    let mut all = handle.chunks().map_err(unreadable)?;
+    all.sort_by(|a, b| a.offset.cmp(&b.offset));
+    let is_filtered = |chunk: &hdf5_pure::Chunk| {
+        chunk
+            .filters()
+            .dispositions()
+            .all(|(_, own)| own == FilterDisposition::Applied)
+    };
+    let is_on_grid = |chunk: &hdf5_pure::Chunk| {
+        let mut axes = chunk.offset.iter().zip(chunk_shape).zip(shape);
+        axes.all(|((&offset, &stride), &size)| {
+            offset.is_multiple_of(stride) && offset < size as u64
+        })
+    };
+    let place = |chunk: &hdf5_pure::Chunk| ChunkPlace {
+        address: chunk.address,
+        bytes: chunk.storage_size,
+        entry: None,
+    };
+    let chunks = Chunks {
+        shape: shape.into(),
+        chunk_shape: sizes(chunk_shape),
+        value_bytes,
+        is_shuffled: filters.contains(&Shuffle),
+        is_deflated,
+        places: all
+            .iter()
+            .filter(|chunk| is_on_grid(chunk))
+            .map(place)
+            .collect(),
+    };
+    if !chunks.is_sound() || chunks.band_bytes() > MAX_CHUNK_BYTES || !all.iter().all(is_filtered) {
+        return Ok(Storage::Other(
+            "chunks that are missing, unfiltered or very large".into(),
+        ));
+    }
+    Ok(Storage::Chunked(chunks.simplified()))
+}
+
+impl Dataset {
+    fn new(container: Arc<Container>, name: &str, handle: &hdf5_pure::Dataset) -> Result<Self> {
+        /// Deflate, which is the most that we undo ourselves, gains no more than this.
+        const MOST_GAIN: u64 = 1100;
+        let (scalar, is_big_endian) = scalar_of(handle)?;
+        let shape = sizes(&handle.shape().map_err(unreadable)?);
+        let bytes = shape
+            .iter()
+            .fold(scalar.size(), |all, &own| all.saturating_mul(own)) as u64;
+        let length = container.stamp.length();
+        ensure!(
+            bytes / MOST_GAIN <= length,
+            Input,
+            "it claims more values than its file can hold"
+        );
+        let storage = match handle.layout().map_err(unreadable)? {
+            Layout::Contiguous {
+                address: Some(address),
+                ..
+            } => {
+                ensure!(
+                    address.saturating_add(bytes) <= length,
+                    Input,
+                    "it is cut off"
+                );
+                Storage::Contiguous { address }
+            }
+            Layout::Chunked { chunk_shape, index } => {
+                chunked(handle, &shape, &chunk_shape, index, scalar.size())?
+            }
+            Layout::Virtual => bail!(Input, "virtual datasets are not supported"),
+            _ => Storage::Other("compact or unwritten storage".into()),
+        };
+        Ok(Self {
+            container,
+            name: name.into(),
+            shape,
+            scalar,
+            is_big_endian,
+            storage,
+            rest: Mutex::default(),
+        })
+    }
+
+    /// The number of its values.
+    pub fn count(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The values in each entry of its first axis.
+    pub fn row_values(&self) -> usize {
+        self.shape.iter().skip(1).product()
+    }
+
+    pub fn spelling(&self) -> Spelling {
+        Spelling::Binary {
+            scalar: self.scalar,
+            is_big_endian: self.is_big_endian,
+        }
+    }
+
+    /// Where in the file its values are.
+    pub fn extents(&self) -> Vec<Range<u64>> {
+        match &self.storage {
+            &Storage::Contiguous { address } => {
+                let bytes = (self.count() * self.scalar.size()) as u64;
+                let extent = address..address + bytes;
+                vec![extent]
+            }
+            Storage::Chunked(chunks) => {
+                let extent = |own: &ChunkPlace| own.address..own.address.saturating_add(own.bytes);
+                chunks.places.iter().map(extent).collect()
+            }
+            Storage::Other(_) => Vec::new(),
+        }
+    }
+
+    /// Steps are read in order, so a band that holds several is decoded only once.
+    fn read_chunks(&self, chunks: &Chunks, input: &Input, wanted: Range<usize>) -> Result<Vec<u8>> {
+        let band_bytes = chunks.band_bytes();
+        let (first, end) = (wanted.start / band_bytes, wanted.end.div_ceil(band_bytes));
+        let known = lock(&self.rest).take().filter(|(band, _)| *band == first);
+        let mut bytes = match known {
+            Some((_, mut bytes)) => {
+                bytes.extend(chunks.read(input, first + 1..end)?);
+                bytes
+            }
+            None => chunks.read(input, first..end)?,
+        };
+        let start = first * band_bytes;
+        let values = bytes[wanted.start - start..wanted.end - start].to_vec();
+        if wanted.end < start + bytes.len() {
+            bytes.drain(..(end - 1 - first) * band_bytes);
+            bytes.shrink_to_fit();
+            *lock(&self.rest) = Some((end - 1, bytes));
+        }
+        Ok(values)
+    }
+
+    fn read_by_library(&self, wanted: Range<usize>) -> Result<Vec<u8>> {
+        let row_bytes = self.row_values() * self.scalar.size();
+        let (first, end) = (wanted.start / row_bytes, wanted.end.div_ceil(row_bytes));
+        let handle = open(&self.container.path)?
+            .dataset(&self.name)
+            .map_err(unreadable)?;
+        let rows = handle
+            .read_raw_rows(first as u64, (end - first) as u64)
+            .map_err(unreadable)?;
+        let start = first * row_bytes;
+        let bytes = rows.get(wanted.start - start..wanted.end - start);
+        Ok(bytes.ok_or_else(|| error!(Input, "it is cut off"))?.into())
+    }
+
+    /// The bytes of some of its `values`, as the file orders them.
+    pub fn read_bytes(&self, values: Range<usize>) -> Result<Vec<u8>> {
+        let wanted = values.start * self.scalar.size()..values.end * self.scalar.size();
+        let read = || match &self.storage {
+            _ if wanted.is_empty() => Ok(Vec::new()),
+            Storage::Contiguous { address } => {
+                let input = Input::open(&self.container.path)?;
+                let bytes =
+                    input.read(address + wanted.start as u64..address + wanted.end as u64)?;
+                ensure!(bytes.len() == wanted.len(), Input, "it is cut off");
+                Ok(bytes)
+            }
+            Storage::Chunked(chunks) => {
+                self.read_chunks(chunks, &Input::open(&self.container.path)?, wanted.clone())
+            }
+            Storage::Other(_) => self.read_by_library(wanted.clone()),
+        };
+        read()
+            .within(|| format!("dataset {}", self.name))
+            .in_file(&self.container.path)
+    }
+}
+
+/// Numbers that a mesh or a field is made from.
+#[derive(Clone)]
+pub enum Item {
+    Stored {
+        dataset: Arc<Dataset>,
+        values: Range<usize>,
+    },
+    /// In the text of an index, or worked out from it.
+    Given(Arc<Array>),
+}
+
+impl PartialEq for Item {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Stored { dataset, values },
+                Self::Stored {
+                    dataset: theirs,
+                    values: range,
+                },
+            ) => Arc::ptr_eq(dataset, theirs) && values == range,
+            (Self::Given(ours), Self::Given(theirs)) => ours == theirs,
+            _ => false,
+        }
+    }
+}
+
+impl Item {
+    pub fn whole(dataset: Arc<Dataset>) -> Self {
+        Self::Stored {
+            values: 0..dataset.count(),
+            dataset,
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Stored { values, .. } => values.len(),
+            Self::Given(array) => array.len(),
+        }
+    }
+
+    pub fn scalar(&self) -> Scalar {
+        match self {
+            Self::Stored { dataset, .. } => dataset.scalar,
+            Self::Given(array) => array.scalar(),
+        }
+    }
+
+    pub fn dataset(&self) -> Option<&Arc<Dataset>> {
+        match self {
+            Self::Stored { dataset, .. } => Some(dataset),
+            Self::Given(_) => None,
+        }
+    }
+
+    /// So many of its values, from `first` on.
+    pub fn part(&self, first: usize, count: usize) -> Result<Self> {
+        let end = first.saturating_add(count);
+        let name = self.dataset().map_or("a list", |dataset| &dataset.name);
+        ensure!(end <= self.count(), Input, "{name} has too few values");
+        Ok(match self {
+            Self::Stored { dataset, values } => Self::Stored {
+                dataset: dataset.clone(),
+                values: values.start + first..values.start + end,
+            },
+            Self::Given(array) => Self::Given(Arc::new(array.part(first..end))),
+        })
+    }
+
+    /// With one value in each tuple.
+    pub fn read(&self) -> Result<Array> {
+        match self {
+            Self::Given(array) => Ok(Array::clone(array)),
+            Self::Stored { dataset, values } => {
+                let mut array =
+                    Array::from_bytes(dataset.scalar, 1, dataset.read_bytes(values.clone())?)?;
+                if dataset.is_big_endian {
+                    array.swap_bytes();
+                }
+                Ok(array)
+            }
+        }
+    }
+}
