@@ -7,6 +7,7 @@ mod comparing;
 mod encoding;
 mod hdf5;
 mod inputs;
+mod openfoam;
 mod reading;
 mod registry;
 mod restoring;
