@@ -5,6 +5,7 @@
 
 mod comparing;
 mod encoding;
+mod ensight;
 mod hdf5;
 mod inputs;
 mod openfoam;

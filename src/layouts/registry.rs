@@ -3,12 +3,12 @@
 use super::reading::Layout;
 use super::stored::{Files, Merging};
 use super::vtk::Vtk;
-use super::{hdf5, openfoam};
+use super::{ensight, hdf5, openfoam};
 use crate::error::Result;
 use crate::format::{LayoutRecord, Version};
 
 /// Where two claim one file, the earlier has it.
-pub const LAYOUTS: &[&dyn Layout] = &[&Vtk, &hdf5::LAYOUT, &openfoam::LAYOUT];
+pub const LAYOUTS: &[&dyn Layout] = &[&Vtk, &hdf5::LAYOUT, &ensight::LAYOUT, &openfoam::LAYOUT];
 
 fn layout_of(kind: &str) -> Result<&'static dyn Layout> {
     let found = LAYOUTS.iter().find(|layout| layout.kind() == kind).copied();
