@@ -1,6 +1,9 @@
 //! An archive being written. It takes its name only after it has been read back.
 
+use std::collections::HashMap;
 use std::path::Path;
+
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::disk::{Input, Output};
 use crate::error::{Context, Result, ensure};
@@ -12,6 +15,8 @@ const SMALLEST_SECTION: usize = 256;
 pub struct Store {
     output: Output,
     writer: Writer,
+    /// By their hashes, since a volume and its faces have the same points.
+    points: HashMap<u128, Blob>,
 }
 
 impl Store {
@@ -25,6 +30,7 @@ impl Store {
         Ok(Self {
             output,
             writer: Writer::default(),
+            points: HashMap::new(),
         })
     }
 
@@ -42,9 +48,16 @@ impl Store {
         if bytes.len() < SMALLEST_SECTION {
             return Ok(Blob::Inline(bytes));
         }
-        self.writer
-            .section(kind, &bytes, |bytes| self.output.write(bytes))
-            .map(Blob::Section)
+        let hash = (kind == Kind::Points).then(|| xxh3_128(&bytes));
+        if let Some(known) = hash.and_then(|hash| self.points.get(&hash)) {
+            return Ok(known.clone());
+        }
+        let section = self
+            .writer
+            .section(kind, &bytes, |bytes| self.output.write(bytes))?;
+        self.points
+            .extend(hash.map(|hash| (hash, Blob::Section(section))));
+        Ok(Blob::Section(section))
     }
 
     /// `check` is given the finished file, and `before_rename` is the last chance to fail without a trace.

@@ -117,8 +117,12 @@ fn sum(sizes: impl IntoIterator<Item = u64>) -> u64 {
 }
 
 fn size_of_blobs<'a>(stored: &Stored, blobs: impl IntoIterator<Item = &'a Blob>) -> u64 {
+    // Meshes may share the section of their points.
+    let mut sections = HashSet::new();
+    let is_new = |blob: &&'a Blob| matches!(blob, Blob::Inline(_)) || sections.insert(*blob);
     sum(blobs
         .into_iter()
+        .filter(is_new)
         .map(|blob| blob.stored_bytes(&stored.reader)))
 }
 
