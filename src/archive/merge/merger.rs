@@ -74,7 +74,7 @@ impl<'a> Merger<'a> {
     pub fn finish(mut self, cancel: &Cancel) -> Result<()> {
         self.merged.layouts = self.layouts.iter().map(|files| files.to_record()).collect();
         let results = self.layouts.iter().flat_map(|files| files.names());
-        let attached = self.names.attachments();
+        let attached = self.merged.attached_files().map(|file| file.name.clone());
         let files = results.map(String::from).chain(attached).collect();
         self.merged.tree = self.trees.finish(&files);
         let read_back = |written: &_| self.ledger.read_back(written);

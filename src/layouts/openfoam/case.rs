@@ -184,7 +184,7 @@ impl Listing {
     }
 
     /// The first time is written by hand, and is left as it is.
-    fn times(&self, stores: &[String], region: &str) -> Vec<SavedTime> {
+    fn times(&self, stores: &[String], Home { case, region, .. }: &Home) -> Vec<SavedTime> {
         let folders = stores.iter().flat_map(|store| self.below(store)).unique();
         let timed = folders.filter_map(|folder| Some((time_of(folder)?, folder)));
         let mut mesh = MeshNames::default();
@@ -196,7 +196,11 @@ impl Listing {
             self.update_mesh(&mut mesh, stores, folder, region);
             let objects = self.objects(stores, folder, region);
             if time != 0.0 && (!objects.is_empty() || mesh != earlier) {
-                indices.push(self.index_at(&stores[0], folder));
+                // `decomposePar` only links to the whole case's.
+                indices.push(
+                    self.index_at(&stores[0], folder)
+                        .or_else(|| self.index_at(case, folder)),
+                );
                 times.push(SavedTime {
                     number: times.len() as i64 + 1,
                     time,
@@ -227,7 +231,7 @@ pub fn find(inventory: &mut Inventory, cases: &mut Cases) {
     let homes = listing.homes();
     for (home, stores) in &homes {
         let stores = stores.values().cloned().collect_vec();
-        let times = listing.times(&stores, &home.region);
+        let times = listing.times(&stores, home);
         if let Some((_, missing)) = times[0]
             .mesh
             .iter()

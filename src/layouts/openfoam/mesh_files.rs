@@ -26,6 +26,10 @@ pub struct MeshFile {
     lists: Vec<Vec<List>>,
 }
 
+pub fn has_same_cells(a: &MeshNames, b: &MeshNames) -> bool {
+    a[FACES..] == b[FACES..]
+}
+
 fn open_all(root: &Root, names: &[String]) -> Result<Vec<FoamFile>> {
     names
         .par_iter()

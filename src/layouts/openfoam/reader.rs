@@ -9,7 +9,7 @@ use super::domain::Domain;
 use super::field_file::FieldFile;
 use super::fields::Time;
 use super::file::FoamFile;
-use super::mesh_files::{self, MeshNames};
+use super::mesh_files::{self, MeshFile, MeshNames, has_same_cells};
 use crate::disk::Root;
 use crate::error::{Error, ErrorKind, Result};
 use crate::layouts::templates::{CaseReader, Recorder, series_name};
@@ -37,6 +37,20 @@ impl Region {
         self.times
             .iter()
             .filter(move |time| steps.contains(time.number))
+    }
+
+    /// It starts where it first was, so that every part of a run has its inner faces in one place.
+    fn read_mesh(&self, names: &MeshNames) -> Result<(Domain, Vec<MeshFile>)> {
+        let mut meshes = self.times.iter().map(|time| &time.mesh);
+        let first = meshes
+            .find(|own| has_same_cells(own, names))
+            .unwrap_or(names);
+        let (mut domain, mut files) = mesh_files::read_mesh(&self.root, first)?;
+        if first != names {
+            files.retain(|own| names.iter().flatten().any(|name| *name == own.file.name));
+            files.extend(mesh_files::read_motion(&self.root, names, &mut domain)?);
+        }
+        Ok((domain, files))
     }
 
     fn open_object(&self, names: &[String]) -> Result<Vec<FieldFile>> {
@@ -125,11 +139,11 @@ impl CaseReader for Region {
         for saved in self.times_in(recorder.request.steps) {
             let (domain, files) = match current.take() {
                 Some((names, domain)) if *names == saved.mesh => (domain, Vec::new()),
-                Some((names, mut domain)) if names[1..] == saved.mesh[1..] => {
+                Some((names, mut domain)) if has_same_cells(names, &saved.mesh) => {
                     let files = mesh_files::read_motion(&self.root, &saved.mesh, &mut domain)?;
                     (domain, files)
                 }
-                _ => mesh_files::read_mesh(&self.root, &saved.mesh)?,
+                _ => self.read_mesh(&saved.mesh)?,
             };
             let mut time = Time::new(&domain, &self.folder, saved.number, saved.time);
             self.add_objects(saved, &mut time, recorder)?;
