@@ -20,6 +20,7 @@ pub struct Library<'a> {
     inventory: &'a mut Inventory,
     /// The one that was used last comes last.
     open: Vec<OpenFile>,
+    asked_for: BTreeSet<PathBuf>,
     /// For each file, the first thing in it that was passed over.
     omissions: BTreeMap<PathBuf, Error>,
 }
@@ -29,6 +30,7 @@ impl<'a> Library<'a> {
         Self {
             inventory,
             open: Vec::new(),
+            asked_for: BTreeSet::new(),
             omissions: BTreeMap::new(),
         }
     }
@@ -51,6 +53,7 @@ impl<'a> Library<'a> {
                     "{} is excluded, or is no file",
                     path.display()
                 );
+                self.asked_for.insert(path.clone());
                 OpenFile::open(&path).in_file(&path)?
             }
         };
@@ -125,6 +128,7 @@ pub fn find(inventory: &mut Inventory, cases: &mut Cases) {
             &mut lanes,
         );
     }
+    let listed = std::mem::take(&mut library.asked_for);
     let described = containers_of(&lanes);
     for path in bare.iter().filter(|path| !described.contains(*path)) {
         take(path, lanes_of_bare(path, &mut library), &mut lanes);
@@ -141,9 +145,14 @@ pub fn find(inventory: &mut Inventory, cases: &mut Cases) {
         }
     }
     for (path, cause) in refusals {
-        cases
-            .claims
-            .insert(root.name_of(&path), Claim::Unreadable(cause));
+        // Its index has said what is wrong.
+        let is_explained = listed.contains(&path);
+        let claim = if is_explained {
+            Claim::Index { is_tidy: false }
+        } else {
+            Claim::Unreadable(cause)
+        };
+        cases.claims.insert(root.name_of(&path), claim);
     }
     for parties in parties::cases(lanes, &root) {
         let bundle = Bundle::new(&root, parties);

@@ -91,6 +91,8 @@ fn polyhedra() -> [Nested; 2] {
 #[derive(Clone, Copy)]
 struct Partition {
     step: usize,
+    /// How many there are.
+    steps: usize,
     /// Of the step's first, among all steps'.
     first: usize,
     /// Among the step's.
@@ -165,7 +167,11 @@ impl Block<'_> {
     /// The same among all steps'.
     fn stretch(&mut self, counter: &Counter, at: Partition) -> Result<(usize, usize)> {
         let (before, count) = self.within_step(&counter.counts, at)?;
-        let offset = self.entry(&counter.offsets, at.step, counter.column)?;
+        // VTK gives the offsets of faces for each partition, and the others for each step.
+        let rows = self.whole(&counter.offsets).map_or(0, |own| own.count());
+        let is_by_partition = counter.offsets.contains("Face") && rows > at.steps;
+        let row = if is_by_partition { at.first } else { at.step };
+        let offset = self.entry(&counter.offsets, row, counter.column)?;
         Ok((offset.unwrap_or(0) + before, count))
     }
 
@@ -277,7 +283,17 @@ impl Block<'_> {
             "step {step} has {count} partitions"
         );
         (0..count)
-            .map(|rank| self.piece(groups, Partition { step, first, rank }))
+            .map(|rank| {
+                self.piece(
+                    groups,
+                    Partition {
+                        step,
+                        steps,
+                        first,
+                        rank,
+                    },
+                )
+            })
             .collect()
     }
 
