@@ -2,6 +2,7 @@
 //!
 //! Each function takes any bytes, and panics only where the product has a fault.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::codec::squeeze::{squeeze_quickly, unsqueeze};
@@ -10,8 +11,8 @@ use crate::ffr::FfrModel;
 use crate::fit::Extent;
 use crate::fit::mesh::EncodedMesh;
 use crate::format::{Kind, Reader, Writer};
-use crate::layouts::fuzzing::listings;
-pub use crate::layouts::fuzzing::{legacy, xml};
+use crate::layouts::fuzzing::{self as of_layouts, listings};
+pub use crate::layouts::fuzzing::{FILES, legacy, xml};
 pub use crate::numeric::set_simd;
 use crate::options::{Effort, Layout, OpenOptions, RestoreOptions};
 use crate::sdf::Anatomy;
@@ -34,13 +35,17 @@ const KINDS: [Kind; 8] = [
 
 pub type Target = fn(&[u8]);
 
-pub const TARGETS: [(&str, Target); 6] = [
+pub const TARGETS: [(&str, Target); 10] = [
     ("round_trip", round_trip),
     ("archive", archive),
     ("mesh", mesh),
     ("xml", xml),
     ("legacy", legacy),
     ("text", text),
+    ("xdmf", |input| files("xdmf", input)),
+    ("hdf5", |input| files("hdf5", input)),
+    ("openfoam", |input| files("openfoam", input)),
+    ("ensight", |input| files("ensight", input)),
 ];
 
 fn parts(input: &[u8]) -> Vec<&[u8]> {
@@ -48,6 +53,18 @@ fn parts(input: &[u8]) -> Vec<&[u8]> {
     let ends = memchr::memmem::find_iter(input, SEPARATOR).chain([input.len()]);
     ends.map(|end| &input[std::mem::replace(&mut start, end + SEPARATOR.len())..end])
         .collect()
+}
+
+/// Writes the `input` of a `target` among [`FILES`] as the files that it stands for.
+pub fn write_files(target: &str, input: &[u8], folder: &Path) {
+    of_layouts::write_files(target, &parts(input), folder).expect("the folder can be written");
+}
+
+/// Reads those files as `compress` would.
+pub fn files(target: &str, input: &[u8]) {
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    write_files(target, input, folder.path());
+    of_layouts::read_files(folder.path()).expect("any files can be archived");
 }
 
 /// An archive as input for [`archive`]: each section's kind and its payload, unpacked.

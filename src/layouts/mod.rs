@@ -6,6 +6,8 @@
 mod comparing;
 mod encoding;
 mod ensight;
+#[cfg(feature = "analysis")]
+pub mod fuzzing;
 mod hdf5;
 mod inputs;
 mod openfoam;
@@ -27,6 +29,4 @@ pub use restoring::{
 };
 pub use stored::{Files, Merging, TimeSource};
 // A single mesh or step, and a track that never had files, are VTK's.
-#[doc(hidden)]
-pub use vtk::fuzzing;
 pub use vtk::{can_read_step, encode_step, load_faces, plan_fresh_files, read_meshes, read_step};

@@ -7,7 +7,7 @@ use super::{ensight, hdf5, openfoam};
 use crate::error::Result;
 use crate::format::{LayoutRecord, Version};
 
-/// Where two claim one file, the earlier has it.
+/// No two claim one file.
 pub const LAYOUTS: &[&dyn Layout] = &[&Vtk, &hdf5::LAYOUT, &ensight::LAYOUT, &openfoam::LAYOUT];
 
 fn layout_of(kind: &str) -> Result<&'static dyn Layout> {

@@ -26,9 +26,9 @@ fn bad_input_names_the_file_and_the_cause() {
     scratch.fails(
         "compress xdmf/run.xdmf -o a.nrf",
         1,
-        &["run.xdmf", "XDMF is not supported"],
+        &["run.xdmf", "it holds no mesh"],
     );
-    scratch.fails("compress notes -o a.nrf", 1, &["notes", "no VTK results"]);
+    scratch.fails("compress notes -o a.nrf", 1, &["notes", "no results"]);
     scratch.fails(
         "compress empty.vtu -o a.nrf",
         1,

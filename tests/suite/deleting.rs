@@ -147,7 +147,7 @@ fn a_file_that_is_no_readable_result_is_stored_byte_for_byte() {
     let whole = scratch.read("in/result_000.vtu");
     let inline = std::fs::read(fixture("folders/static-part/f_0.vtu")).unwrap();
     let legacy = std::fs::read(fixture("folders/csv-named-vtk/flow_00001.vtk")).unwrap();
-    let cases: [(&str, Vec<u8>, &str); 11] = [
+    let cases: [(&str, Vec<u8>, &str); 12] = [
         ("result_000.vtu", Vec::new(), "empty"),
         (
             "result_002.vtu",
@@ -177,7 +177,8 @@ fn a_file_that_is_no_readable_result_is_stored_byte_for_byte() {
             b"iteration,residual\n1,0.5\n".into(),
             "not a legacy VTK file",
         ),
-        ("run.xdmf", b"<Xdmf/>".into(), "XDMF is not supported"),
+        ("run.xdmf", b"<Xdmf/>".into(), "it holds no mesh"),
+        ("run.cgns", b"CGNS".into(), "CGNS is not supported"),
         ("cut.pvd", b"<VTKFile><Collection>".into(), "cut off"),
     ];
     cases

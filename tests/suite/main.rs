@@ -13,6 +13,7 @@ mod deleting;
 mod dialects;
 mod encodings;
 mod folders;
+mod formats;
 mod geometry;
 mod golden;
 mod guides;
