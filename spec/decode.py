@@ -15,8 +15,9 @@ import numpy as np
 import zstandard
 from plain.arithmetic import Refused, require
 from plain.body import Body
-from plain.container import Archive, Embedded, Kind, Manifest, Mesh, check_layouts, check_tree, read_any_record
+from plain.container import Archive, Embedded, Kind, Manifest, Mesh, check_tree, read_any_record
 from plain.exact import cells_hash, decode_cells, decode_points
+from plain.layouts import check_layouts
 from plain.networks import Anatomy, Ffr, check_anatomy, load_ffr
 from plain.runs import Results
 from xxhash import xxh3_64

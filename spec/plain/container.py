@@ -195,7 +195,7 @@ class Operator(Enum):
     One, Same, AtPositions, PointsToCells = range(4)
     CellsToPoints, CellsToPointsBySize, CellsToPointsByNearness, CellBehind = range(4, 8)
     CentreGradient, CornerGradient, LumpedGradient, GaussGradient, FaceGradient, FaceStress = range(8, 14)
-    WallPressure, WallStress, WallShear = range(14, 17)
+    WallPressure, WallStress, WallShear, BetweenCells, AcrossFace = range(14, 19)
 
 
 @dataclass
@@ -479,12 +479,6 @@ class Manifest:
     attachments: list[Attachment]
     packs: list[Pack]
     tree: Tree
-
-
-def check_layouts(manifest: Manifest) -> None:
-    for layout in manifest.layouts:
-        require(layout.kind == "vtk", f"the layout {layout.kind!r} needs a later reader")
-        read_record(VtkFiles, layout.record)
 
 
 def check_tree(manifest: Manifest) -> None:

@@ -40,11 +40,20 @@ SIGNATURES = {
     Operator.GaussGradient: (CELLS, CELLS, Action.Spread),
     Operator.FaceGradient: (CELLS, CELLS, Action.Spread),
     Operator.FaceStress: (CELLS, CELLS, Action.Map),
+    Operator.BetweenCells: (CELLS, CELLS, Action.Scale),
+    Operator.AcrossFace: (CELLS, CELLS, Action.Spread),
     Operator.WallPressure: (POINTS, POINTS, Action.Spread),
     Operator.WallStress: (POINTS, POINTS, Action.Map),
     Operator.WallShear: (POINTS, POINTS, Action.Map),
 }
-CROSSING = {Operator.AtPositions, Operator.CellBehind, Operator.FaceGradient, Operator.FaceStress}
+CROSSING = {
+    Operator.AtPositions,
+    Operator.CellBehind,
+    Operator.FaceGradient,
+    Operator.FaceStress,
+    Operator.BetweenCells,
+    Operator.AcrossFace,
+}
 
 
 def action_of(operator: Operator) -> Action:
@@ -93,6 +102,9 @@ def rows_of(operator: Operator, target: Site, inputs: list[Site]) -> list[Row]:
             return [volumes.on_face(body, skin, face, volumes.face_gradient) for face in target.body.cells_in(body)]
         case Operator.FaceStress:
             return [volumes.on_face(body, skin, face, volumes.face_stress) for face in target.body.cells_in(body)]
+        case Operator.BetweenCells | Operator.AcrossFace:
+            is_flux = operator is Operator.AcrossFace
+            return [volumes.between_cells(body, face, is_flux) for face in target.body.cells_in(body)]
         case Operator.WallPressure:
             return walls.project(body, walls.wall_pressure)
         case Operator.WallStress:

@@ -41,6 +41,19 @@ def cell_behind(body: Body, face: Face | None) -> int | None:
     return owners[0] if owners else None
 
 
+def between_cells(body: Body, points: Face | None, is_flux: bool) -> Row:
+    row = Row()
+    owners = body.owners.get(key_of(points), [])[:2] if points else []
+    if points is None or len(owners) < 2:
+        return row
+    face = body.polygon(points)
+    near, far = (abs(inner(face.area, face.centre - body.bulks[cell].centre)) for cell in owners)
+    if near + far > 0:
+        for cell, distance in zip(owners, [far, near], strict=True):
+            row.add((MAIN, cell), np.asarray((face.area if is_flux else 1.0) * (distance / (near + far))))
+    return row
+
+
 def face_gradient(n: F64s, g: F64s) -> F64s:
     return g
 
