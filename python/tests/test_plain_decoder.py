@@ -6,6 +6,8 @@ import nrf
 import numpy as np
 import pyvista as pv
 from conftest import ROOT
+from foam_cases import Style, write_case
+from test_hdf5 import write_series
 
 GOLDEN = ROOT / "fixtures" / "golden"
 HASHES = (GOLDEN / "hashes.txt").read_text().splitlines()
@@ -76,3 +78,11 @@ def test_it_reads_a_mesh_that_is_in_chunks(monkeypatch):
         "Cells/offsets": list(range(4, 4 * mesh.n_cells + 1, 4)),
         "Cells/types": mesh.celltypes.tolist(),
     }
+
+
+def test_it_gives_the_same_for_templates_and_fluxes(command, tmp_path):
+    case = write_case(tmp_path / "run", Style(ranks=2, is_collated=True))
+    write_series(case / "xdmf", compression="gzip")
+    command("compress", case, "-o", tmp_path / "a.nrf")
+    assert "flux of U" in command("info", tmp_path / "a.nrf")
+    assert len(plain_hashes([tmp_path / "a.nrf"])) == 1
