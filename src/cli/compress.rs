@@ -44,7 +44,7 @@ impl Part {
 #[derive(clap::Args)]
 #[command(override_usage = "nrf compress <INPUT>... --output <FILE> [OPTIONS]")]
 pub struct Arguments {
-    /// Folders, VTK files, indexes (.pvd, .series, .pvtu, .vtm) or a grey PNG
+    /// Folders, result files, indexes (.pvd, .xdmf, .case and others) or a grey PNG
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -89,7 +89,7 @@ pub struct Arguments {
     /// Store these files byte for byte
     #[arg(long, value_name = "FILE", num_args = 1..)]
     attach: Vec<PathBuf>,
-    /// Store every file among the inputs that is not a VTK result
+    /// Store every file among the inputs that is not a result
     #[arg(long, value_name = "yes|no", num_args = 0..=1, require_equals = true, hide_possible_values = true)]
     #[arg(default_value = "yes", default_missing_value = "yes", value_parser = BoolishValueParser::new())]
     #[arg(action = clap::ArgAction::Set)]

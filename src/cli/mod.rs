@@ -26,7 +26,7 @@ use crate::options::OpenOptions;
 use crate::{Archive, Error, ErrorKind, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-/// Error-bounded neural compression of simulation results in VTK files.
+/// Error-bounded neural compression of simulation results.
 #[derive(Parser)]
 #[command(
     name = "nrf",
@@ -43,7 +43,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compress VTK results into a verified archive
+    /// Compress results into a verified archive
     Compress(Box<compress::Arguments>),
     /// Write an archive's files again
     Decompress(decompress::Arguments),
