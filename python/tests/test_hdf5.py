@@ -111,13 +111,16 @@ def test_a_repeated_mesh_is_stored_once(command, tmp_path):
 
 
 @pytest.mark.parametrize("libver", ["earliest", ("v108", "v108")])
-def test_a_chunk_that_outgrows_its_place_moves(command, tmp_path, libver):
+def test_a_chunk_that_outgrows_its_place_moves(command, tmp_path, libver, monkeypatch):
+    # On a smaller mesh, round numbers would be stored exactly.
+    for name, larger in zip(["POINTS", "CELLS"], tetrahedra(14), strict=True):
+        monkeypatch.setitem(globals(), name, larger)
     folder = write_series(tmp_path / "run", compression="gzip", libver=libver)
     with h5py.File(folder / "run.h5", "r+", libver=libver) as file:
         # Round numbers deflate better than their approximations.
         for step in range(STEPS):
             del file[f"fields/u{step}"]
-            values = np.round(64 * flow(POINTS, step)) / 64
+            values = np.round(512 * flow(POINTS, step)) / 512
             file.create_dataset(f"fields/u{step}", data=values, compression="gzip")
     trip = round_trip(command, folder)
     assert changed_datasets(trip.original, trip.restored, "run.h5") == STEPS

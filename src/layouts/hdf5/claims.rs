@@ -8,7 +8,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::btree::Leaves;
-use super::dataset::{Container, Dataset, Item, Storage};
+use super::dataset::{Container, Dataset, Storage};
+use super::item::Item;
 use crate::disk::Input;
 use crate::error::{Result, ensure};
 use crate::format::Attachment;

@@ -1,14 +1,13 @@
-//! Where an HDF5 file keeps its numbers, and reading some of them.
+//! Where a dataset's numbers lie, and reading some of them.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use hdf5_pure::{
-    AttrValue, ChunkIndex, DType, Datatype, DatatypeByteOrder, FileAccessProperties,
-    FilterDisposition, FilterId, Layout, MetadataCacheConfig,
+    ChunkIndex, DType, Datatype, DatatypeByteOrder, FileAccessProperties, FilterDisposition,
+    FilterId, Layout, MetadataCacheConfig,
 };
 
 use crate::cache::lock;
@@ -16,7 +15,7 @@ use crate::disk::{Input, Stamp};
 use crate::error::{Context, Error, Result, bail, ensure, error};
 use crate::layouts::templates::{ChunkPlace, Chunks, Spelling};
 use crate::limits::MAX_CHUNK_BYTES;
-use crate::series::{Array, Scalar};
+use crate::series::Scalar;
 
 const METADATA_CACHE_BYTES: usize = 8 << 20;
 
@@ -51,92 +50,10 @@ pub struct Dataset {
     rest: Mutex<Option<(usize, Vec<u8>)>>,
 }
 
-pub struct OpenFile {
-    pub container: Arc<Container>,
-    file: hdf5_pure::File,
-    datasets: HashMap<String, Arc<Dataset>>,
-    /// The datasets of each group that has been listed, until they are asked for.
-    listings: HashMap<String, HashMap<String, hdf5_pure::Dataset>>,
-}
-
-fn open(path: &Path) -> Result<hdf5_pure::File> {
+pub fn open(path: &Path) -> Result<hdf5_pure::File> {
     let cache = MetadataCacheConfig::new(METADATA_CACHE_BYTES);
     let properties = FileAccessProperties::new().with_metadata_cache(cache);
     hdf5_pure::File::open_streaming_with_options(path, properties).map_err(unreadable)
-}
-
-impl OpenFile {
-    pub fn open(path: &Path) -> Result<Self> {
-        let stamp = Input::open(path)?.stamp().clone();
-        Ok(Self {
-            container: Arc::new(Container {
-                path: path.into(),
-                stamp,
-            }),
-            file: open(path)?,
-            datasets: HashMap::new(),
-            listings: HashMap::new(),
-        })
-    }
-
-    /// None of a group that is not there.
-    pub fn attributes(&self, group: &str) -> HashMap<String, AttrValue> {
-        let attributes = self.file.group(group).and_then(|group| group.attrs());
-        attributes.unwrap_or_default()
-    }
-
-    pub fn groups_in(&self, group: &str) -> Vec<String> {
-        let names = self.file.group(group).and_then(|group| group.groups());
-        names.unwrap_or_default()
-    }
-
-    pub fn datasets_in(&self, group: &str) -> Vec<String> {
-        let names = self.file.group(group).and_then(|group| group.datasets());
-        names.unwrap_or_default()
-    }
-
-    /// Looking each up by its path would take as long as listing its group.
-    fn handle(&mut self, path: &str) -> Result<hdf5_pure::Dataset> {
-        let (group, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let listing = self.listings.entry(group.into()).or_insert_with(|| {
-            let group = self.file.group(&format!("/{group}"));
-            let datasets = group.and_then(|group| Ok(group.iter_datasets()?.collect()));
-            datasets.unwrap_or_default()
-        });
-        match listing.remove(name) {
-            Some(handle) => Ok(handle),
-            None => self
-                .file
-                .dataset(path)
-                .map_err(|cause| error!(Input, "{cause}")),
-        }
-    }
-
-    /// A dataset, with its attributes.
-    pub fn described(&mut self, path: &str) -> Result<(Arc<Dataset>, HashMap<String, AttrValue>)> {
-        let path = path.trim_start_matches('/');
-        let handle = self.handle(path).within(|| format!("dataset {path}"))?;
-        Ok((
-            self.remember(path, &handle)?,
-            handle.attrs().unwrap_or_default(),
-        ))
-    }
-
-    fn remember(&mut self, path: &str, handle: &hdf5_pure::Dataset) -> Result<Arc<Dataset>> {
-        let dataset = Dataset::new(self.container.clone(), path, handle);
-        let dataset = Arc::new(dataset.within(|| format!("dataset {path}"))?);
-        self.datasets.insert(path.into(), dataset.clone());
-        Ok(dataset)
-    }
-
-    pub fn dataset(&mut self, path: &str) -> Result<Arc<Dataset>> {
-        let path = path.trim_start_matches('/');
-        if let Some(known) = self.datasets.get(path) {
-            return Ok(known.clone());
-        }
-        let handle = self.handle(path).within(|| format!("dataset {path}"))?;
-        self.remember(path, &handle)
-    }
 }
 
 fn scalar_of(handle: &hdf5_pure::Dataset) -> Result<(Scalar, bool)> {
@@ -223,7 +140,7 @@ fn chunked(
 }
 
 impl Dataset {
-    fn new(container: Arc<Container>, name: &str, handle: &hdf5_pure::Dataset) -> Result<Self> {
+    pub fn new(container: Arc<Container>, name: &str, handle: &hdf5_pure::Dataset) -> Result<Self> {
         /// Deflate, which is the most that we undo ourselves, gains no more than this.
         const MOST_GAIN: u64 = 1100;
         let (scalar, is_big_endian) = scalar_of(handle)?;
@@ -355,91 +272,5 @@ impl Dataset {
         read()
             .within(|| format!("dataset {}", self.name))
             .in_file(&self.container.path)
-    }
-}
-
-/// Numbers that a mesh or a field is made from.
-#[derive(Clone)]
-pub enum Item {
-    Stored {
-        dataset: Arc<Dataset>,
-        values: Range<usize>,
-    },
-    /// In the text of an index, or worked out from it.
-    Given(Arc<Array>),
-}
-
-impl PartialEq for Item {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (
-                Self::Stored { dataset, values },
-                Self::Stored {
-                    dataset: theirs,
-                    values: range,
-                },
-            ) => Arc::ptr_eq(dataset, theirs) && values == range,
-            (Self::Given(ours), Self::Given(theirs)) => ours == theirs,
-            _ => false,
-        }
-    }
-}
-
-impl Item {
-    pub fn whole(dataset: Arc<Dataset>) -> Self {
-        Self::Stored {
-            values: 0..dataset.count(),
-            dataset,
-        }
-    }
-
-    pub fn count(&self) -> usize {
-        match self {
-            Self::Stored { values, .. } => values.len(),
-            Self::Given(array) => array.len(),
-        }
-    }
-
-    pub fn scalar(&self) -> Scalar {
-        match self {
-            Self::Stored { dataset, .. } => dataset.scalar,
-            Self::Given(array) => array.scalar(),
-        }
-    }
-
-    pub fn dataset(&self) -> Option<&Arc<Dataset>> {
-        match self {
-            Self::Stored { dataset, .. } => Some(dataset),
-            Self::Given(_) => None,
-        }
-    }
-
-    /// So many of its values, from `first` on.
-    pub fn part(&self, first: usize, count: usize) -> Result<Self> {
-        let end = first.saturating_add(count);
-        let name = self.dataset().map_or("a list", |dataset| &dataset.name);
-        ensure!(end <= self.count(), Input, "{name} has too few values");
-        Ok(match self {
-            Self::Stored { dataset, values } => Self::Stored {
-                dataset: dataset.clone(),
-                values: values.start + first..values.start + end,
-            },
-            Self::Given(array) => Self::Given(Arc::new(array.part(first..end))),
-        })
-    }
-
-    /// With one value in each tuple.
-    pub fn read(&self) -> Result<Array> {
-        match self {
-            Self::Given(array) => Ok(Array::clone(array)),
-            Self::Stored { dataset, values } => {
-                let mut array =
-                    Array::from_bytes(dataset.scalar, 1, dataset.read_bytes(values.clone())?)?;
-                if dataset.is_big_endian {
-                    array.swap_bytes();
-                }
-                Ok(array)
-            }
-        }
     }
 }

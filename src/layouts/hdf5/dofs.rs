@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::dataset::Item;
+use super::item::Item;
 use crate::error::{Result, bail, ensure, error};
 use crate::series::{Array, CellList, Mesh, Place, Places};
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::dataset::{Item, OpenFile};
 use super::dofs::{DofPlan, Element};
 use super::finding::Library;
+use super::item::Item;
 use super::lane::{CellsPlan, FieldPlan, Lane, MeshPlan, Moment, Piece, PointsPlan};
+use super::open_file::OpenFile;
 use crate::disk::extension;
 use crate::error::{Context, Result, bail, ensure, error};
 use crate::series::{CellKind, Place};

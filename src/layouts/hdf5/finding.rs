@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::bundle::Bundle;
-use super::dataset::OpenFile;
 use super::lane::Lane;
+use super::open_file::OpenFile;
 use super::{dolfin, parties, vtkhdf, xdmf};
 use crate::disk::{Found, Inventory, Root};
 use crate::error::{Context, Error, Result, ensure, error};

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::dataset::{Dataset, Item};
+use super::dataset::Dataset;
 use super::dofs::DofPlan;
+use super::item::Item;
 use crate::series::{CellGroup, Place, Placement};
 
 /// A series, as one index or file has it.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::dataset::Item;
 use super::dofs::{DofMap, DofPlan};
+use super::item::Item;
 use super::lane::{FieldPlan, Moment};
 use super::meshes::LoadedMesh;
 use crate::error::{Context, Result, ensure, error};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::dataset::Item;
+use super::item::Item;
 use super::lane::{CellsPlan, MeshPlan, PointsPlan, list_name};
 use super::xdmf::mixed_cells;
 use crate::error::{Result, bail, ensure};

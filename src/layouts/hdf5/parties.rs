@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::bundle::Party;
 use super::lane::{Lane, Moment};
-use crate::disk::Root;
+use crate::disk::{Root, extension};
 use crate::layouts::templates::series_name;
 
 /// A series is named after no more files than this.
@@ -51,7 +51,7 @@ fn join_sequels(lanes: Vec<Lane>) -> Vec<Named> {
         match split_number(&stem).filter(|_| lane.moments.len() == 1) {
             Some((name, number)) => {
                 let family = sequels.entry((
-                    path.with_file_name(format!("{name}0.{}", crate::disk::extension(&path))),
+                    path.with_file_name(format!("{name}0.{}", extension(&path))),
                     name.to_owned(),
                     *rank,
                 ));

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::dataset::{Item, OpenFile};
 use super::finding::Library;
+use super::item::Item;
 use super::lane::{CellsPlan, FieldPlan, Lane, MeshPlan, Moment, Piece, PointsPlan, list_name};
+use super::open_file::OpenFile;
 use crate::error::{Context, Result, bail, ensure, error};
 use crate::limits::MAX_LISTED_STEPS;
 use crate::series::{CellGroup, Place, Placement};

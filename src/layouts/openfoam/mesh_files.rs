@@ -1,22 +1,27 @@
 //! Reads the `polyMesh` of a time, and makes templates of those of its files that are new.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::domain::Domain;
-use super::fields::{INNER_FACES, Time, VOLUME};
+use super::field::{INNER_FACES, VOLUME};
 use super::file::{Cuts, FoamFile};
 use super::poly_mesh::{self, RankMesh};
 use super::scanner::List;
+use super::time::Time;
 use crate::disk::Root;
 use crate::error::{Context, Result, ensure};
-use crate::layouts::templates::{Content, Cut, Recorder, Slot};
-use crate::series::{Array, Places};
+use crate::layouts::templates::{Content, Cut, Recorder, Slot, Spelling};
+use crate::series::{Array, CellGroup, Places};
 
 /// The names of a mesh's files: for each of [`poly_mesh::MESH_FILES`], those of all ranks in turn.
 pub type MeshNames = [Vec<String>; 5];
 const POINTS: usize = 0;
 const FACES: usize = 1;
+const OWNER: usize = 2;
+const NEIGHBOUR: usize = 3;
 
 /// A file, with the lists of each of its ranks.
 pub struct MeshFile {
@@ -78,8 +83,8 @@ pub fn read_mesh(root: &Root, names: &MeshNames) -> Result<(Domain, Vec<MeshFile
         for file in open_all(root, names)? {
             let read = |(mut scanner, rank): (_, &mut RankMesh)| match role {
                 FACES => rank.read_faces(&mut scanner, &file.class),
-                2 => rank.read_owners(&mut scanner),
-                3 => rank.read_neighbours(&mut scanner),
+                OWNER => rank.read_owners(&mut scanner),
+                NEIGHBOUR => rank.read_neighbours(&mut scanner),
                 _ => rank.read_boundaries(&mut scanner).map(|()| Vec::new()),
             };
             let lists: Result<_> = file.scanners().zip(&mut rest).map(read).collect();
@@ -101,57 +106,71 @@ pub fn read_mesh(root: &Root, names: &MeshNames) -> Result<(Domain, Vec<MeshFile
     Ok((join().in_file(&path)?, files))
 }
 
-/// The slots that may stand for a list: their step, their content, where they are in it, and the
-/// list's values that they cover.
-fn candidate(
-    role: usize,
-    index: usize,
-    rank: usize,
-    domain: &Domain,
-    time: &Time,
-) -> Option<(usize, Content, Places, usize)> {
-    let is_whole = domain.ranks.len() == 1;
-    let polygons = domain
-        .inner_faces
-        .topology()
-        .group(crate::series::CellGroup::Polys);
-    let points = &domain.ranks[rank].points;
-    let of_faces = |name, length| {
-        (is_whole && time.has_inner_faces()).then(|| {
-            (
-                INNER_FACES,
-                Content::list(name, 0),
-                Places::range(0..length),
-            )
-        })
-    };
-    match (role, index) {
-        (POINTS, _) if is_whole => Some((
-            VOLUME,
-            Content::Points,
-            Places::range(0..3 * points.len()),
-            0,
-        )),
-        (POINTS, _) => Some((
-            VOLUME,
-            Content::Points,
-            Places::Listed {
-                list: points.clone(),
-                length: 3,
-            },
-            0,
-        )),
-        // The first offset is a zero.
-        (FACES, 0) => of_faces("Polys/offsets", polygons.ends.len())
-            .map(|(step, content, places)| (step, content, places, 1)),
-        (FACES, _) => of_faces("Polys/connectivity", polygons.nodes.len())
-            .map(|(step, content, places)| (step, content, places, 0)),
-        _ => None,
+/// Where a step may have some of a list's values.
+struct Candidate {
+    step: usize,
+    content: Content,
+    places: Places,
+    /// The list's values that come before those.
+    skipped: usize,
+}
+
+impl Candidate {
+    fn of_points(rank: usize, domain: &Domain) -> Self {
+        let list = domain.ranks[rank].points.clone();
+        let places = match domain.ranks.len() {
+            1 => Places::range(0..3 * list.len()),
+            _ => Places::Listed { list, length: 3 },
+        };
+        Self {
+            step: VOLUME,
+            content: Content::Points,
+            places,
+            skipped: 0,
+        }
+    }
+
+    /// For the first or the second list of a `faceCompactList`, whose inner faces come first.
+    fn of_faces(is_first: bool, domain: &Domain) -> Self {
+        let polygons = domain.inner_faces.topology().group(CellGroup::Polys);
+        let (name, list) = if is_first {
+            ("Polys/offsets", &polygons.ends)
+        } else {
+            ("Polys/connectivity", &polygons.nodes)
+        };
+        Self {
+            step: INNER_FACES,
+            content: Content::list(name, 0),
+            places: Places::range(0..list.len()),
+            // The first offset is a zero.
+            skipped: usize::from(is_first),
+        }
+    }
+
+    /// The bytes of the `file` that it would give exactly, if it would.
+    fn bytes_in(&self, list: &List, file: &FoamFile, time: &Time) -> Option<Range<usize>> {
+        let covered = self.skipped..self.skipped + self.places.count();
+        let values =
+            (covered.end <= list.values.len()).then(|| list.values.part(covered.clone()))?;
+        let offset_of = |value: usize| list.bytes.start + value * list.spelling.width();
+        let bytes = match list.spelling {
+            Spelling::Text(_) => list.bytes.clone(),
+            Spelling::Binary { .. } => offset_of(covered.start)..offset_of(covered.end),
+        };
+        let slot = Slot {
+            series: 0,
+            content: self.content.clone(),
+            places: self.places.clone(),
+            spelling: list.spelling.clone(),
+        };
+        let is_faithful = slot.gives(&time.steps[self.step], &values)
+            && list.spelling.spells(&values, &file.bytes[bytes.clone()]);
+        is_faithful.then_some(bytes)
     }
 }
 
 impl MeshFile {
-    /// `first_rank` is the one that its first block is of. The file comes back byte for byte.
+    /// `first_rank` is the one that its first block is of.
     fn cuts(
         &self,
         first_rank: usize,
@@ -159,47 +178,27 @@ impl MeshFile {
         time: &mut Time,
         recorder: &mut Recorder,
     ) -> Result<Cuts> {
+        let has_own_faces = domain.ranks.len() == 1 && time.has_inner_faces();
         let mut cuts = Cuts::new();
         for (rank, lists) in (first_rank..).zip(&self.lists) {
-            for (index, list) in lists
-                .iter()
-                .enumerate()
-                .filter(|(_, list)| !list.bytes.is_empty())
-            {
-                let width = list.spelling.width();
+            for (index, list) in lists.iter().enumerate() {
+                let candidate = match self.role {
+                    _ if list.bytes.is_empty() => None,
+                    POINTS => Some(Candidate::of_points(rank, domain)),
+                    FACES if has_own_faces => Some(Candidate::of_faces(index == 0, domain)),
+                    _ => None,
+                };
                 let mut rest = list.bytes.clone();
-                if let Some((step, content, places, skipped)) =
-                    candidate(self.role, index, rank, domain, time)
+                if let Some(own) = candidate
+                    && let Some(bytes) = own.bytes_in(list, &self.file, time)
                 {
-                    let covered = skipped..skipped + places.count();
-                    let bytes = match list.spelling.digits() {
-                        Some(_) => rest.clone(),
-                        None => {
-                            rest.start + covered.start * width..rest.start + covered.end * width
-                        }
-                    };
-                    let slot = Slot {
-                        series: 0,
-                        content,
-                        places,
-                        spelling: list.spelling.clone(),
-                    };
-                    let values =
-                        (covered.end <= list.values.len()).then(|| list.values.part(covered));
-                    let is_faithful = |values: Array| {
-                        slot.gives(&time.steps[step], &values)
-                            && list
-                                .spelling
-                                .spells(&values, &self.file.bytes[bytes.clone()])
-                    };
-                    if values.is_some_and(is_faithful) {
-                        rest.start = bytes.end;
-                        cuts.push((
-                            bytes,
-                            time.cut(step, slot.content, slot.places, list, recorder)?,
-                        ));
-                    }
+                    rest.start = bytes.end;
+                    cuts.push((
+                        bytes,
+                        time.cut(own.step, own.content, own.places, list, recorder)?,
+                    ));
                 }
+                let width = list.spelling.width();
                 cuts.extend((!rest.is_empty()).then_some((rest, Cut::Literal { width })));
             }
         }

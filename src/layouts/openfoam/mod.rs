@@ -7,13 +7,14 @@ mod case;
 mod cells;
 mod dictionary;
 mod domain;
+mod field;
 mod field_file;
-mod fields;
 mod file;
 mod mesh_files;
 mod poly_mesh;
 mod reader;
 mod scanner;
+mod time;
 mod units;
 
 use super::templates::TemplateLayout;

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::domain::Domain;
 use super::field_file::FieldFile;
-use super::fields::Time;
 use super::file::FoamFile;
 use super::mesh_files::{self, MeshFile, MeshNames, has_same_cells};
+use super::time::Time;
 use crate::disk::Root;
 use crate::error::{Error, ErrorKind, Result};
 use crate::layouts::templates::{CaseReader, Recorder, series_name};

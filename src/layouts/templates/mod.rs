@@ -13,6 +13,7 @@ mod restore;
 mod shelf;
 mod slot;
 mod spelling;
+mod text;
 mod write;
 
 pub use chunks::{ChunkPlace, Chunks, IndexEntry};
@@ -20,4 +21,5 @@ pub use finding::{CaseReader, Cases, TemplateLayout, files_with_extension, serie
 pub use record::{Chunked, Part};
 pub use recorder::{Cut, NewFile, Recorder};
 pub use slot::{Content, Slot};
-pub use spelling::{Notation, Spelling, TextForm, read_binary, read_text};
+pub use spelling::{Spelling, read_binary};
+pub use text::{Notation, TextForm, read_text};

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::chunks::{ChunkPlace, Chunks, IndexEntry};
 use super::slot::{Content, Slot};
-use super::spelling::{Notation, Spelling, TextForm};
+use super::spelling::Spelling;
+use super::text::{Notation, TextForm};
 use crate::error::Result;
 use crate::format::record::{Cursor, Record, alternatives, record};
 use crate::series::Places;

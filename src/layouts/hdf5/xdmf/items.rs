@@ -10,8 +10,8 @@ use roxmltree::{Node, NodeId};
 use super::markup::{Markup, keyword, text_of};
 use crate::disk::without_dots;
 use crate::error::{Result, bail, ensure, error};
-use crate::layouts::hdf5::dataset::Item;
 use crate::layouts::hdf5::finding::Library;
+use crate::layouts::hdf5::item::Item;
 use crate::limits::MAX_DEPTH;
 use crate::series::{Array, Scalar};
 
