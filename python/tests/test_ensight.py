@@ -1,5 +1,6 @@
 """EnSight Gold, checked with VTK's reader."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -176,3 +177,37 @@ def test_what_is_cut_off_missing_or_undefined_is_kept_and_named(command, tmp_pat
         assert words in trip.warnings
     for name in ("u015", "p010"):
         assert (trip.restored / name).read_bytes() == (folder / name).read_bytes()
+
+
+@pytest.mark.parametrize(("lost", "is_cut_off"), [(1, False), (2, True), (6, True)])
+def test_a_number_that_is_cut_off_is_not_read(command, tmp_path, lost, is_cut_off):
+    path = write_case(tmp_path / "run", Style()) / "p015"
+    path.write_bytes(path.read_bytes()[:-lost])
+    trip = round_trip(command, path.parent)
+    assert ("p015: it is cut off" in trip.warnings) == is_cut_off
+    assert ((trip.restored / "p015").read_bytes() == path.read_bytes()) == is_cut_off
+
+
+def test_surfaces_name_the_caps_of_a_report(command, tmp_path):
+    style, folder = Style("<"), tmp_path / "run"
+    folder.mkdir()
+    points = np.array(BLOCK.points, float)
+    quads = HEXAHEDRA[:, np.array(FACES)].reshape(-1, 4)
+    x, y, z = points[quads].mean(axis=1).T
+    surfaces = {"inlet": quads[x == 0], "outlet": quads[x == 1], "wall": quads[np.isin([y, z], [0, 1]).any(axis=0)]}
+    geometry = style.lines("C Binary", "", "", "node id off", "element id off")
+    for number, (name, cells) in enumerate({"duct": HEXAHEDRA, **surfaces}.items(), 1):
+        geometry += style.part(number) + style.lines(name, "coordinates") + style.integers([len(points)])
+        geometry += style.floats(points) + style.lines("hexa8" if number == 1 else "quad4")
+        geometry += style.integers([len(cells)]) + style.integers(cells + 1)
+    (folder / "geo").write_bytes(geometry)
+    # No node is at rest, so the flow alone does not show the wall.
+    for name, values in {"velocity": np.tile([2.0, 0, 0], (len(points), 1)), "pressure": points[:, 0]}.items():
+        heading = style.lines(name) + style.part(1) + style.lines("coordinates")
+        (folder / name).write_bytes(heading + style.floats(values))
+    variables = "vector per node: velocity velocity\nscalar per node: pressure pressure\n"
+    (folder / "run.case").write_text(f"FORMAT\ntype: ensight gold\nGEOMETRY\nmodel: geo\nVARIABLE\n{variables}")
+    trip = round_trip(command, folder)
+    report = json.loads(command("report", trip.archive, "-o", tmp_path / "a.html", "--json"))
+    flows = {cap["name"]: cap["mean_flow"]["value"] for cap in report["caps"]}
+    assert flows == pytest.approx({"inlet": -2, "outlet": 2})

@@ -113,10 +113,12 @@ def test_a_killed_run_spoils_only_its_own_files(command, tmp_path):
     case = write_case(tmp_path / "run", Style(ranks=2, is_binary=True))
     cut = case / "processor1/1/U"
     cut.write_bytes(cut.read_bytes()[:1000])
+    (case / "processor1/1/phi").write_bytes(b"")
     shutil.rmtree(case / "processor0/10")
     trip = round_trip(command, case)
     assert "processor1/1/U: it is cut off" in trip.warnings
-    assert "not every rank has it" in trip.warnings
+    assert "processor1/1/phi: it is empty" in trip.warnings
+    assert "some rank lacks this field" in trip.warnings
     for name in ("processor0/1/U", "processor1/1/U", "processor1/10/p"):
         assert content(trip.restored / name) == content(case / name)
     assert content(trip.restored / "processor0/1/p") != content(case / "processor0/1/p")

@@ -81,7 +81,8 @@ impl<'a> Fields<'a> {
             find(archive, track, named.as_deref(), usual)?.ok_or_else(|| {
                 error!(
                     Usage,
-                    "no point field is called {0}; name it with --{0}", usual[0]
+                    "no point field is called {0}; name it with --{0}. Values on cells will not do",
+                    usual[0]
                 )
             })
         };

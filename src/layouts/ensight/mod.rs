@@ -2,6 +2,7 @@
 
 mod case_file;
 mod elements;
+mod faces;
 mod finding;
 mod geometry;
 mod reader;

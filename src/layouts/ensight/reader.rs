@@ -7,6 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::case_file::{CaseFile, Occurrence, Variable};
+use super::faces::NamedFaces;
 use super::geometry::{Geometry, Part, dialect_of};
 use super::scanner::{Dialect, List};
 use super::sections::{Section, Sections};
@@ -296,6 +297,7 @@ impl CaseReader for Case {
     fn read(&self, recorder: &mut Recorder) -> Result<()> {
         let needed = self.results(recorder.request.steps);
         let mut reading = self.start()?;
+        let mut named_faces = NamedFaces::default();
         for moments in self.moments.chunk_by(|a, b| a.geometry == b.geometry) {
             let geometry_file = &self.file.geometry[moments[0].geometry].file;
             let is_needed = |(_, own): &(&Variable, &Occurrence)| needed.contains(&own.file);
@@ -316,6 +318,9 @@ impl CaseReader for Case {
                     digits: None,
                     recorder,
                 };
+                if let Some((volume, faces)) = named_faces.of(&geometry.parts) {
+                    gathering.steps[volume].faces = faces;
+                }
                 if let Some(section) = section.take() {
                     let cuts = gathering.geometry_cuts(&geometry, &section.bytes)?;
                     let parts = gathering.recorder.cut(&section.bytes, cuts)?;

@@ -111,6 +111,16 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// A number that is cut off is still a number. So where a file ends right after a list of
+    /// `count`, its last line must be one that `looks_whole`.
+    fn ensure_whole(&self, count: usize, looks_whole: fn(&[u8]) -> bool) -> Result<()> {
+        let last_line = || self.bytes.rsplit(|&byte| byte == b'\n').next();
+        let is_whole =
+            count == 0 || !self.rest().is_empty() || last_line().is_some_and(looks_whole);
+        ensure!(is_whole, Input, "it is cut off within a number");
+        Ok(())
+    }
+
     fn integer_in_text(&mut self) -> Result<i64> {
         let rest = self.rest().trim_ascii_start();
         let word = &rest[..rest
@@ -136,6 +146,7 @@ impl<'a> Scanner<'a> {
             .map(|_| self.integer_in_text())
             .collect::<Result<_>>()?;
         let bytes = start..self.at;
+        self.ensure_whole(count, |line| line.len().is_multiple_of(INTEGER_COLUMNS))?;
         self.end_line();
         Ok(List {
             values: Array::new(1, &values)?,
@@ -177,6 +188,9 @@ impl<'a> Scanner<'a> {
         let (values, digits) = read_text(&mut rest, count, 1)?;
         self.at = self.bytes.len() - rest.len();
         let bytes = start..self.at;
+        self.ensure_whole(count, |line| {
+            matches!(line, [.., b'e' | b'E', b'+' | b'-', _, _])
+        })?;
         let form = TextForm {
             notation: Notation::Exponent,
             digits,

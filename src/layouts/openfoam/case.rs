@@ -248,6 +248,16 @@ pub fn find(inventory: &mut Inventory, cases: &mut Cases) {
             ));
             continue;
         }
+        // The whole mesh of a decomposed case would be a second track, with nothing on it.
+        let is_on_ranks = |other: &Home| {
+            (&other.case, &other.region) == (&home.case, &home.region) && !other.ranks.is_empty()
+        };
+        if home.ranks.is_empty()
+            && times.iter().all(|time| time.objects.is_empty())
+            && homes.keys().any(is_on_ranks)
+        {
+            continue;
+        }
         let markers = listing
             .folders
             .get(&home.case)

@@ -76,6 +76,7 @@ impl FoamFile {
         let read = || {
             let input = Input::open(&path)?;
             let bytes = input.read_all()?;
+            ensure!(!bytes.is_empty(), Input, "it is empty");
             let mut file = Self {
                 name: name.into(),
                 path: path.clone(),

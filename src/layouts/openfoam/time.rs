@@ -101,7 +101,7 @@ impl<'a> Time<'a> {
         recorder: &mut Recorder,
     ) -> Result<Result<Vec<Cuts>>> {
         let mut cuts = Vec::from_iter(files.iter().map(|_| Cuts::new()));
-        let Some((site, components)) = files[0].kind else {
+        let Some((site, components)) = files.iter().find_map(|file| file.kind) else {
             return Ok(Ok(cuts));
         };
         let dictionaries = files
@@ -112,7 +112,10 @@ impl<'a> Time<'a> {
         if dictionaries.len() != self.domain.ranks.len()
             || !files.iter().map(|file| file.kind).all_equal()
         {
-            return Ok(Err(error!(Input, "not every rank has it")));
+            return Ok(Err(error!(
+                Input,
+                "some rank lacks this field, or has it cut off"
+            )));
         }
         let at_rest = Values::Uniform(vec![0.0; components]);
         let offers = match add_field(
