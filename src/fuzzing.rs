@@ -12,7 +12,7 @@ use crate::fit::Extent;
 use crate::fit::mesh::EncodedMesh;
 use crate::format::{Kind, Reader, Writer};
 use crate::layouts::fuzzing::{self as of_layouts, listings};
-pub use crate::layouts::fuzzing::{FILES, legacy, xml};
+pub use crate::layouts::fuzzing::{FILES, legacy, read_files, xml};
 pub use crate::numeric::set_simd;
 use crate::options::{Effort, Layout, OpenOptions, RestoreOptions};
 use crate::sdf::Anatomy;
@@ -64,7 +64,7 @@ pub fn write_files(target: &str, input: &[u8], folder: &Path) {
 pub fn files(target: &str, input: &[u8]) {
     let folder = tempfile::tempdir().expect("there is a temporary folder");
     write_files(target, input, folder.path());
-    of_layouts::read_files(folder.path()).expect("any files can be archived");
+    read_files(folder.path()).expect("any files can be archived");
 }
 
 /// An archive as input for [`archive`]: each section's kind and its payload, unpacked.

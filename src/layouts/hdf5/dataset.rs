@@ -88,8 +88,21 @@ fn chunked(
     chunk_shape: &[u64],
     index: ChunkIndex,
     value_bytes: usize,
+    file_bytes: u64,
 ) -> Result<Storage> {
     use FilterId::{Deflate, Shuffle};
+    let mut all = handle.chunks().map_err(unreadable)?;
+    // The library would take memory for whatever a chunk claims.
+    let chunk_bytes = chunk_shape
+        .iter()
+        .fold(value_bytes as u64, |all, &own| all.saturating_mul(own));
+    let is_in_file =
+        |chunk: &hdf5_pure::Chunk| chunk.address.saturating_add(chunk.storage_size) <= file_bytes;
+    ensure!(
+        chunk_bytes <= MAX_CHUNK_BYTES as u64 && all.iter().all(is_in_file),
+        Input,
+        "a chunk is cut off, or is too large"
+    );
     let filters = handle.filters().map_err(unreadable)?;
     if !matches!(filters[..], [] | [Deflate] | [Shuffle] | [Shuffle, Deflate]) {
         return Ok(Storage::Other(format!("the filters {filters:?}")));
@@ -100,7 +113,6 @@ fn chunked(
             "deflate with the chunk indexes of HDF5 1.10".into(),
         ));
     }
-    let mut all = handle.chunks().map_err(unreadable)?;
     all.sort_by(|a, b| a.offset.cmp(&b.offset));
     let is_filtered = |chunk: &hdf5_pure::Chunk| {
         chunk
@@ -167,7 +179,7 @@ impl Dataset {
                 Storage::Contiguous { address }
             }
             Layout::Chunked { chunk_shape, index } => {
-                chunked(handle, &shape, &chunk_shape, index, scalar.size())?
+                chunked(handle, &shape, &chunk_shape, index, scalar.size(), length)?
             }
             Layout::Virtual => bail!(Input, "virtual datasets are not supported"),
             _ => Storage::Other("compact or unwritten storage".into()),
