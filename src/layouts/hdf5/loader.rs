@@ -19,7 +19,7 @@ pub struct Link {
     pub item: Item,
     pub content: Content,
     pub places: Places,
-    /// As the file has them, if they were read.
+    /// As the file has them, if the link is to be checked against them.
     pub values: Option<Array>,
 }
 
@@ -54,6 +54,24 @@ fn tuples_at(mesh: &Mesh, place: Place) -> usize {
         Place::Cell => mesh.topology().cell_count(),
         _ => mesh.points().count(),
     }
+}
+
+/// The array that the values of the `links` make.
+fn assemble(key: &FieldKey, tuples: usize, links: &mut [Link]) -> Result<Array> {
+    // Values that are the whole array as they stand need no copy, and no check.
+    if let [only] = links
+        && only.places == Places::range(0..tuples * key.components)
+        && let Some(values) = only.values.take()
+    {
+        return Array::from_bytes(key.scalar, key.components, values.into_bytes());
+    }
+    let mut whole = Array::zeros(key.scalar, key.components, tuples);
+    for Link { places, values, .. } in links {
+        if let Some(values) = values {
+            places.put(values, &mut whole);
+        }
+    }
+    Ok(whole)
 }
 
 impl Loader {
@@ -285,15 +303,9 @@ impl Loader {
                 });
             }
         }
-        let array = is_wanted.then(|| {
-            let mut whole = Array::zeros(key.scalar, components, tuples);
-            for Link { places, values, .. } in &links {
-                values
-                    .iter()
-                    .for_each(|values| places.put(values, &mut whole));
-            }
-            whole
-        });
+        let array = is_wanted
+            .then(|| assemble(&key, tuples, &mut links))
+            .transpose()?;
         Ok(LoadedField {
             key,
             mesh: None,
