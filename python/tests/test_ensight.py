@@ -211,3 +211,9 @@ def test_surfaces_name_the_caps_of_a_report(command, tmp_path):
     report = json.loads(command("report", trip.archive, "-o", tmp_path / "a.html", "--json"))
     flows = {cap["name"]: cap["mean_flow"]["value"] for cap in report["caps"]}
     assert flows == pytest.approx({"inlet": -2, "outlet": 2})
+
+
+def test_a_geometry_with_no_parts_comes_back(command, tmp_path):
+    path = write_case(tmp_path / "run", Style()) / "geo"
+    path.write_bytes(path.read_bytes().split(b"part")[0])
+    assert "has no parts" in round_trip(command, path.parent).warnings

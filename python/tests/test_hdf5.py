@@ -374,3 +374,12 @@ def test_a_vtkhdf_image(command, tmp_path):
     np.testing.assert_array_equal(ours.points, theirs.points)
     np.testing.assert_array_equal(ours["p"], theirs["p"])
     assert_bounded(theirs["u"], image["u"])
+
+
+def test_vtkhdf_that_starts_with_no_points(command, tmp_path):
+    def make(step):
+        return dataset_at("surface", step) if step else pv.PolyData()
+
+    write_vtkhdf(tmp_path / "run" / "a.vtkhdf", make, "vtkPolyData", steps=3)
+    trip = round_trip(command, tmp_path / "run", "--bound", "0")
+    assert changed_datasets(trip.original, trip.restored, "a.vtkhdf", is_vtk_field) == 0

@@ -291,6 +291,7 @@ impl Geometry {
             );
             parts.push(parser.part(with_cells)?);
         }
+        ensure!(!parts.is_empty(), Input, "it is cut off, or has no parts");
         Ok(Self {
             dialect: parser.scanner.dialect,
             parts,

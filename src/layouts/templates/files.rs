@@ -161,7 +161,10 @@ impl Files for Templates {
                         match case.track_of(used, |track, number| has(track, number, None)) {
                             Some(track) => has(track, used.number, used.slot.content.key()),
                             // A part of a run has the arrays of its own steps only.
-                            None => file.number().is_none(),
+                            None => {
+                                file.number().is_none()
+                                    && !case.tracks().any(|track| has(track, used.number, None))
+                            }
                         };
                     ensure!(
                         is_there,
