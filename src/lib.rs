@@ -1,7 +1,8 @@
 //! Error-bounded neural compression of simulation results.
 //!
 //! [`compress_files`] and [`compress_steps`] write an `.nrf` archive, and [`Archive`] reads any
-//! field at any step from it. [`verify`], [`compare`], [`restore`] and [`merge`] work on archives.
+//! field at any step from it. [`verify`], [`compare`], [`restore`], [`merge`] and [`annotate`] work on
+//! archives.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -69,23 +70,28 @@ mod table;
 mod train;
 
 pub use archive::{
-    Archive, Field, Options, Track, compare, compress_files, compress_steps, merge, restore, verify,
+    Archive, Field, Options, Track, annotate, compare, compress_files, compress_steps, merge,
+    restore, verify,
 };
 pub use cancel::Cancel;
 pub use codec::Bound;
 pub use error::{Error, ErrorKind, Result};
 pub use layouts::{encode_step, read_step};
-pub use series::{Array, CellKind, Element, FieldKey, Mesh, Place, Scalar, Step, StepRange};
+pub use series::{
+    Array, CellKind, Description, Element, FieldKey, Mesh, Place, Scalar, Step, StepRange,
+};
 
 /// The options of each operation, and the values that they take.
 pub mod options {
     pub use crate::archive::{
-        CompareOptions, Event, ExactSteps, Layout, MergeOptions, OpenOptions, RestoreOptions,
+        AnnotateOptions, CompareOptions, Event, ExactSteps, Layout, MergeOptions, OpenOptions,
+        RestoreOptions,
     };
     pub use crate::choice::Choice;
     pub use crate::fit::{Effort, Preset, Settings, SteeringNetwork};
     pub use crate::layouts::Encoding;
     pub use crate::net::Model;
+    pub use crate::series::{Fact, LengthUnit, Units};
     pub use crate::train::DeviceChoice;
 }
 
@@ -96,6 +102,7 @@ pub mod results {
         StepError, Summary, TrackSummary, WorstValue,
     };
     pub use crate::format::StepRecord;
+    pub use crate::series::Maker;
 }
 
 /// The parts of a [`Mesh`].

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _nrf
+from ._description import Description
 from ._field import Field
 
 Path = str | PathLike[str]
@@ -35,6 +36,8 @@ class Archive(Mapping[str, Field]):
         self.steps: NDArray[np.int64] = np.array(numbers)
         """The solver's step numbers."""
         self.times: NDArray[np.float64] | None = None if None in times else np.array(times)
+        self.description = Description(**json.loads(native.description()))
+        """Units, the fluid, the period and notes, as far as they were recorded."""
         self._fields = {label: Field(native, label) for label in native.labels()}
         self._geometry: Any = None
 

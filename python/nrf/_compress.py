@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _nrf
 from ._archive import Path
+from ._description import facts
 
 Packed = tuple[str, int, NDArray[np.uint8]]
 Bound = float | str
@@ -91,7 +92,13 @@ def compress(
     bounds: Bound | Mapping[str | None, Bound] | None = None,
     exact_steps: str | None = None,
     dt: float | None = None,
+    name: str | None = None,
+    units: str | None = None,
+    mesh_unit: str | None = None,
+    density: float | None = None,
+    viscosity: float | None = None,
     period: float | None = None,
+    notes: Mapping[str, object] | None = None,
     guides: bool = True,
     model: str = "field",
     effort: str = "default",
@@ -108,13 +115,15 @@ def compress(
     Each field is [step, node] or [step, node, component], or any iterable that yields a step at a
     time. `bounds` is one bound for all, or a bound per name, with `None` for the rest. Files
     that are no results are stored byte for byte, unless they match a pattern in `exclude`.
+    The arguments from `name` to `notes` are recorded as the archive's `Description`.
     """
     named = bounds if isinstance(bounds, Mapping) else {} if bounds is None else {None: bounds}
     choices = {
         "bounds": [str(bound) if name is None else f"{name}={bound}" for name, bound in named.items()],
         **{"model": model, "effort": effort, "device": device, "seed": seed, "dt": dt, "exact_steps": exact_steps},
         **{"faces": faces, "mesh": mesh, "attach_rest": attach_rest, "overwrite": overwrite},
-        **{"period": period, "guides": guides},
+        "guides": guides,
+        "description": facts(name, units, mesh_unit, density, viscosity, period, notes),
         "exclude": [exclude] if isinstance(exclude, str) else list(exclude),
     }
     if inputs is not None and all(given is None for given in (points, cells, fields, cell_fields, steps, times)):

@@ -75,6 +75,11 @@ impl Archive {
         Ok(serde_json::json!(Summary::of(&archive)).to_string())
     }
 
+    /// As JSON.
+    fn description(&self) -> String {
+        serde_json::json!(self.inner.description()).to_string()
+    }
+
     fn steps(&self) -> Vec<(i64, Option<f64>)> {
         numbers_and_times(self.track().steps())
     }

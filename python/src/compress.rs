@@ -10,6 +10,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
+use crate::description::Facts;
 use crate::exception;
 
 #[derive(FromPyObject)]
@@ -21,7 +22,7 @@ pub struct Choices {
     device: String,
     seed: u64,
     dt: Option<f64>,
-    period: Option<f64>,
+    description: Facts,
     guides: bool,
     exact_steps: Option<String>,
     faces: Option<PathBuf>,
@@ -39,7 +40,7 @@ impl Choices {
         options.device = Choice::from_name(&self.device)?;
         options.seed = self.seed;
         options.dt = self.dt;
-        options.period = self.period;
+        options.description = self.description.into_description()?;
         options.guides = self.guides;
         options.exact_steps = self.exact_steps.map(|text| text.parse()).transpose()?;
         options.faces = self.faces;

@@ -2,6 +2,7 @@
 
 mod archive;
 mod compress;
+mod description;
 mod shape;
 
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
@@ -31,6 +32,6 @@ mod _nrf {
     #[pymodule_export]
     use super::{
         ArchiveError, archive::Archive, compress::compress_files, compress::compress_steps,
-        shape::Shape,
+        description::annotate, shape::Shape,
     };
 }

@@ -126,3 +126,17 @@ def test_a_folder_is_stored_whole_unless_files_are_excluded(tmp_path):
 def test_the_timeline_takes_the_later_steps_of_a_restart(tmp_path):
     nrf.compress(tmp_path / "a.nrf", ROOT / "fixtures" / "folders" / "restart-repeats-times")
     assert nrf.open(tmp_path / "a.nrf").timeline == {0: 0, 0.1: 1, 0.2: 2, 0.3: 5, 0.4: 6, 0.5: 7}
+
+
+def test_a_description_is_recorded_and_can_be_changed(tmp_path):
+    path = tmp_path / "a.nrf"
+    fields = {"p": np.arange(6.0).reshape(2, 3)}
+    nrf.compress(path, points=np.eye(3), fields=fields, units="cgs", density=1.06, notes={"beats": 3, "site": "arch"})
+    before = nrf.open(path).description
+    assert (before.units, before.density, before.notes) == ("cgs", 1.06, {"beats": "3", "site": "arch"})
+
+    after = nrf.annotate(path, mesh_unit="mm", unset="density", notes={"beats": None})
+    assert (after.units, after.mesh_unit, after.density, after.notes) == ("cgs", "mm", None, {"site": "arch"})
+    assert nrf.open(path).description == after
+    with pytest.raises(ValueError, match="kg-mm-s"):
+        nrf.annotate(path, units="imperial")

@@ -130,3 +130,27 @@ def test_verify_notices_another_entry_or_value(command, tmp_path, name, old, new
     path = trip.original / name
     path.write_bytes(path.read_bytes().replace(old, new, 1))
     trip.assert_fails_to_verify()
+
+
+@pytest.mark.parametrize(
+    ("properties", "viscosity"),
+    [
+        ("transportModel Newtonian; nu 3.3e-6;", 3.3e-6),
+        ("nu nu [0 2 -1 0 0 0 0] 4e-06; // blood\r\n", 4e-6),
+        ("transportModel BirdCarreau; nu 3.3e-6;", None),
+        ("nu $mu;", None),
+    ],
+)
+def test_a_case_gives_its_units_and_viscosity(tmp_path, properties, viscosity):
+    case = write_case(tmp_path / "run", Style())
+    header = "FoamFile { format ascii; class dictionary; }\n"
+    (case / "constant" / "transportProperties").write_text(header + properties)
+    description = nrf.compress(tmp_path / "a.nrf", case, density=1060)["description"]
+    assert (description["units"], description["density"]) == ("si", 1060)
+    assert description["kinematic_viscosity"] == viscosity
+
+
+def test_a_case_says_nothing_of_other_runs(tmp_path):
+    write_case(tmp_path / "study" / "run", Style())
+    pv.Sphere().save(tmp_path / "study" / "other.vtp")
+    assert nrf.compress(tmp_path / "a.nrf", tmp_path / "study")["description"]["units"] is None

@@ -66,10 +66,12 @@ class RecordReader:
             return []
         if self.version == 1 and kind == Chunks | Packed:
             return self.read(Chunks)
-        if self.version == 1 and kind == list[Pack]:
+        if self.version == 1 and kind in (list[Pack], list[Maker]):
             return []
         if self.version == 1 and kind is Tree:
             return Tree([], [], [], [], [], [])
+        if self.version == 1 and kind is Description:
+            return Description(None, None, None, None, None, None, None, [])
         if kind is int:
             return self.uint()
         if kind is Signed:
@@ -469,6 +471,32 @@ class Tree:
     nanoseconds: list[Signed]
 
 
+class Units(Enum):
+    Cgs, Si, GramMm, KilogramMm = range(4)
+
+
+class LengthUnit(Enum):
+    M, Cm, Mm, Um = range(4)
+
+
+@dataclass
+class Description:
+    name: str | None
+    units: Units | None
+    mesh_unit: LengthUnit | None
+    density: float | None
+    viscosity: float | None
+    kinematic_viscosity: float | None
+    period: float | None
+    notes: list[tuple[str, str]]
+
+
+@dataclass
+class Maker:
+    version: str
+    options: list[str]
+
+
 @dataclass
 class Manifest:
     model: Model
@@ -479,6 +507,8 @@ class Manifest:
     attachments: list[Attachment]
     packs: list[Pack]
     tree: Tree
+    description: Description
+    makers: list[Maker]
 
 
 def check_tree(manifest: Manifest) -> None:

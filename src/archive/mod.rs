@@ -1,5 +1,6 @@
-//! Compress, read, verify, compare, restore and merge: the sequence, and nothing else.
+//! Compress, read, verify, compare, restore, merge and annotate: the sequence, and nothing else.
 
+mod annotate;
 mod compare;
 mod compress;
 mod kind;
@@ -16,6 +17,7 @@ mod store;
 mod summary;
 mod verify;
 
+pub use annotate::{AnnotateOptions, annotate};
 pub use compare::{CompareOptions, Comparison, FileStatus, WorstValue, compare};
 pub use compress::{Compressed, Event, ExactSteps, Options, compress_files, compress_steps};
 #[cfg(feature = "analysis")]

@@ -1,6 +1,7 @@
 //! An archive being written. It takes its name only after it has been read back.
 
 use std::collections::HashMap;
+use std::fs::Metadata;
 use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_128;
@@ -52,12 +53,19 @@ impl Store {
         if let Some(known) = hash.and_then(|hash| self.points.get(&hash)) {
             return Ok(known.clone());
         }
-        let section = self
-            .writer
-            .section(kind, &bytes, |bytes| self.output.write(bytes))?;
-        self.points
-            .extend(hash.map(|hash| (hash, Blob::Section(section))));
-        Ok(Blob::Section(section))
+        let section = self.put_section(kind, &bytes)?;
+        self.points.extend(hash.map(|hash| (hash, section.clone())));
+        Ok(section)
+    }
+
+    /// As the next section, however small.
+    pub fn put_section(&mut self, kind: Kind, bytes: &[u8]) -> Result<Blob> {
+        let sink = |bytes: &[u8]| self.output.write(bytes);
+        self.writer.section(kind, bytes, sink).map(Blob::Section)
+    }
+
+    pub fn copy_ownership(&self, other: &Metadata) -> Result<()> {
+        self.output.copy_ownership(other)
     }
 
     /// `check` is given the finished file, and `before_rename` is the last chance to fail without a trace.

@@ -8,7 +8,7 @@ use super::predictions::{Prediction, predictions};
 use super::read::{Archive, Field, Stored, Track};
 use crate::codec::{Bound, Errors};
 use crate::format::{AttachmentStorage, Blob, GuideKind, MeshStorage, Run, StepRecord};
-use crate::series::{FieldKey, Place};
+use crate::series::{Description, FieldKey, Maker, Place};
 
 /// What an archive holds.
 #[derive(Clone, Debug, Serialize)]
@@ -18,6 +18,10 @@ pub struct Summary {
     pub format_version: u32,
     /// The name of its [`Model`](crate::options::Model).
     pub model: String,
+    /// What it says of its run.
+    pub description: Description,
+    /// How it was made. Version 1 does not say, and merged parts may differ.
+    pub made_by: Vec<Maker>,
     /// Where its bytes went.
     pub bytes: Bytes,
     /// Each of its tracks.
@@ -213,6 +217,8 @@ impl Summary {
         Self {
             format_version: stored.reader.version().number(),
             model: stored.manifest.model.to_string(),
+            description: archive.description().clone(),
+            made_by: stored.manifest.makers.clone(),
             bytes: Bytes::of(stored),
             tracks: archive.tracks().map(TrackSummary::of).collect(),
             files: stored.layouts.iter().map(|files| files.names().len()).sum(),

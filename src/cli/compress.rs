@@ -14,6 +14,7 @@ use indicatif::ProgressBar;
 
 use super::budget::Budget;
 use super::choices::one_of;
+use super::description::FactsAndNotes;
 use super::screen::{self, Warnings};
 use super::settings::NetworkArguments;
 use super::summary::{Digest, TOTALS_LINES};
@@ -68,9 +69,6 @@ pub struct Arguments {
     /// How much time to trade for size
     #[arg(long, default_value = "default", value_parser = one_of::<Effort>())]
     effort: Effort,
-    /// The length of a heartbeat in seconds [default: found from the values]
-    #[arg(long, value_name = "S")]
-    period: Option<f64>,
     /// Do without these parts of the field model
     #[arg(long, value_name = "PART", value_delimiter = ',', value_parser = one_of::<Part>())]
     disable: Vec<Part>,
@@ -103,6 +101,8 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    facts: FactsAndNotes,
+    #[command(flatten)]
     settings: NetworkArguments,
     /// Write the training loss as CSV
     #[arg(long, value_name = "FILE")]
@@ -124,7 +124,7 @@ impl Arguments {
                 .filter_map(|part| part.network())
                 .collect(),
             guides: !self.disable.contains(&Part::Guides),
-            period: self.period,
+            description: self.facts.description()?,
             device: self.device,
             seed: self.seed,
             mesh: self.mesh.clone(),

@@ -4,10 +4,10 @@ use crate::Result;
 use crate::archive::ArchiveKind;
 use crate::ffr::FfrModel;
 use crate::options::OpenOptions;
-use crate::results::{Summary, TrackSummary};
+use crate::results::{Maker, Summary, TrackSummary};
 use crate::sdf::Anatomy;
 
-use super::{Source, print, screen, summary};
+use super::{Source, description, print, screen, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -62,6 +62,13 @@ fn results(arguments: &Arguments) -> Result<()> {
         "Format version {}, model {}",
         summary.format_version, summary.model
     ))?;
+    for Maker { version, options } in &summary.made_by {
+        print::line(format_args!(
+            "  made by nrf {version}: {}",
+            options.join(" ")
+        ))?;
+    }
+    description::show(&summary.description)?;
     summary::show_all(&summary)?;
     screen::list(
         "Stored byte for byte",

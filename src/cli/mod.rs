@@ -1,9 +1,11 @@
 //! Parsing and printing, with a file for each command.
 
+mod annotate;
 mod budget;
 mod choices;
 mod compress;
 mod decompress;
+mod description;
 mod ffr;
 mod info;
 #[cfg(unix)]
@@ -51,6 +53,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Show what an archive holds
     Info(info::Arguments),
+    /// Change what an archive says of its run: units, density, viscosity, period and notes
+    Annotate(annotate::Arguments),
     /// Join archives of different steps of one run
     Merge(merge::Arguments),
     /// Write histories and profiles as CSV
@@ -152,6 +156,7 @@ fn run(arguments: Arguments) -> Result<()> {
         Command::Decompress(arguments) => decompress::run(arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
+        Command::Annotate(arguments) => annotate::run(arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Probe(arguments) => probe::run(&arguments),
         Command::Report(arguments) => report::run(*arguments),

@@ -26,6 +26,15 @@ impl Bound {
     pub const EXACT: Self = Self::Absolute(0.0);
     pub(crate) const DEFAULT_PERCENT: f64 = 0.1;
 
+    /// As `--bound` takes it. The default has no spelling of its own.
+    pub(crate) fn as_option(self) -> Option<String> {
+        match self {
+            Self::Default => None,
+            Self::EXACT => Some("0".into()),
+            _ => Some(self.to_string()),
+        }
+    }
+
     /// The same, but never pointwise unless that was asked for.
     pub(crate) fn plain(self) -> Self {
         if self == Self::Default {

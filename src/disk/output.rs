@@ -1,6 +1,6 @@
 //! A file that appears under its name only once it is whole and on disk.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -85,6 +85,19 @@ impl Output {
     /// Where the bytes written so far can be read back.
     pub fn temporary_path(&self) -> &Path {
         self.temporary.path()
+    }
+
+    /// Opens it to the same people as an `other` file, whose place it will take.
+    pub fn copy_ownership(&self, other: &Metadata) -> Result<()> {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only root may give a file away, and others only to a group of their own.
+            let _ = fchown(&self.file, None, Some(other.gid()));
+            let _ = fchown(&self.file, Some(other.uid()), None);
+        }
+        let permissions = other.permissions();
+        self.file.set_permissions(permissions).in_file(&self.path)
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {

@@ -10,7 +10,7 @@ use super::tree::Tree;
 use crate::codec::field::formula::Formula;
 use crate::codec::{Bound, Errors, StoredNetwork};
 use crate::net::Model;
-use crate::series::{Face, FieldKey, Mesh, Place, Points, Scalar};
+use crate::series::{Description, Face, FieldKey, Maker, Mesh, Place, Points, Scalar};
 
 #[derive(Clone, Debug)]
 pub enum Contents {
@@ -31,6 +31,8 @@ pub struct Manifest {
     pub attachments: Vec<Attachment>,
     pub packs: Vec<Pack>,
     pub tree: Tree,
+    pub description: Description,
+    pub makers: Vec<Maker>,
 }
 
 impl Manifest {

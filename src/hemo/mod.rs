@@ -14,8 +14,7 @@ mod shape;
 mod tally;
 mod wall;
 
+pub use crate::series::Units;
 pub use interval::{Cycle, Interval};
 pub use probe::{Probe, Probed, ProbedRow, probe};
-pub use report::{
-    CapReport, Figure, Report, ReportOptions, Shown, ShownUnits, Units, WallReport, report,
-};
+pub use report::{CapReport, Figure, Report, ReportOptions, Shown, ShownUnits, WallReport, report};

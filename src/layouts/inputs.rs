@@ -1,12 +1,13 @@
 //! The files that a user names, and what each layout makes of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::reading::{Claim, Finding};
 use super::registry::LAYOUTS;
-use crate::disk::{Inventory, Root};
+use crate::disk::{Inventory, Root, folders_above};
 use crate::error::Result;
+use crate::series::Description;
 
 pub struct Inputs {
     pub inventory: Inventory,
@@ -47,6 +48,23 @@ impl Inputs {
         self.findings
             .iter()
             .find_map(|finding| finding.claims().get(name))
+    }
+
+    /// What the files say of all the results. Runs that differ, or say nothing, share no facts.
+    pub fn description(&self) -> Description {
+        let statements = self.findings.iter().flat_map(|own| own.statements());
+        let folders = HashSet::<_>::from_iter(statements.clone().map(|own| own.folder.as_str()));
+        let is_covered = |(name, claim): (&String, &Claim)| {
+            !matches!(claim, Claim::Result) || folders_above(name).any(|own| folders.contains(own))
+        };
+        let mut claims = self.findings.iter().flat_map(|own| own.claims());
+        if !claims.all(is_covered) {
+            return Description::default();
+        }
+        let descriptions = statements.map(|own| own.description.clone());
+        descriptions
+            .reduce(|all, next| all.shared_with(&next))
+            .unwrap_or_default()
     }
 
     /// Every file by its name, with any layout's claim on it.

@@ -6,7 +6,7 @@ use super::stored::Files;
 use crate::disk::{Inventory, Stamp};
 use crate::error::{Error, Result};
 use crate::format::Version;
-use crate::series::{Step, StepRange};
+use crate::series::{Description, Step, StepRange};
 
 /// One way of laying results out in files.
 pub trait Layout: Sync {
@@ -86,6 +86,12 @@ pub trait StepSink {
     }
 }
 
+/// What some files say of the results in a folder.
+pub struct Statement {
+    pub folder: String,
+    pub description: Description,
+}
+
 pub enum Reading {
     Done {
         files: Box<dyn Files>,
@@ -104,6 +110,10 @@ pub trait Finding: Send + Sync {
     fn claims(&self) -> &BTreeMap<String, Claim>;
 
     fn warnings(&self) -> &[String];
+
+    fn statements(&self) -> &[Statement] {
+        &[]
+    }
 
     fn survey(&self, steps: StepRange) -> Vec<Survey>;
 

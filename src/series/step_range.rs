@@ -1,5 +1,6 @@
 //! A choice of steps.
 
+use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, Result, ensure, error};
@@ -35,6 +36,17 @@ impl StepRange {
 impl Default for StepRange {
     fn default() -> Self {
         Self::ALL
+    }
+}
+
+impl fmt::Display for StepRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let end = |end: Option<i64>| end.map(|end| end.to_string()).unwrap_or_default();
+        write!(f, "{}:{}", end(self.first), end(self.last))?;
+        if self.stride > 1 {
+            write!(f, ":{}", self.stride)?;
+        }
+        Ok(())
     }
 }
 

@@ -154,10 +154,15 @@ fn a_beat_is_found_across_batches_of_steps() {
 fn a_given_period_is_taken_and_needs_times() {
     let scratch = Scratch::new();
     let mut steps = series(&cube(9), 72, |at, step| eddies(at, step / 24.0));
-    let right = scratch.compress(&steps, &with!(bounded(), period = Some(0.48)));
+    let with_period = |period: f64| {
+        let mut options = bounded();
+        options.description.period = Some(period);
+        options
+    };
+    let right = scratch.compress(&steps, &with_period(0.48));
     assert_eq!(predictions(&summary(&right, "p")), ["earlier beat of p"]);
     let right_bytes = summary(&right, "p").bytes;
-    let wrong = scratch.compress(&steps, &with!(bounded(), period = Some(0.62)));
+    let wrong = scratch.compress(&steps, &with_period(0.62));
     assert_within_bound(&wrong, &steps);
     assert!(summary(&wrong, "p").bytes > 2 * right_bytes);
 
@@ -165,7 +170,11 @@ fn a_given_period_is_taken_and_needs_times() {
         step.time = None;
         scratch.write_step(&format!("in/r_{:03}.vtu", step.number), step);
     }
-    scratch.fails("compress in -o b.nrf --period 0.48", 2, &["--dt"]);
+    assert!(
+        scratch
+            .run("compress in -o d.nrf --period 0.48")
+            .contains("--dt")
+    );
     scratch.fails("compress in -o b.nrf --period 0", 2, &["above zero"]);
     let shown = scratch.run("compress in -o b.nrf --period 0.48 --dt 0.002");
     assert!(shown.contains("earlier beat of p"), "{shown}");

@@ -10,6 +10,7 @@ mod cluster;
 mod command;
 mod damage;
 mod deleting;
+mod descriptions;
 mod dialects;
 mod encodings;
 mod folders;

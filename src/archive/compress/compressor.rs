@@ -145,7 +145,6 @@ impl<'a> Compressor<'a> {
     /// Codes all that is pending, and writes it. `is_the_end` says that the open tracks will have no
     /// more steps.
     fn flush(&mut self, is_the_end: bool) -> Result<()> {
-        self.ensure_period_has_times()?;
         let is_staged = self.intake.is_staged();
         let mut jobs = self
             .intake
@@ -227,18 +226,6 @@ impl<'a> Compressor<'a> {
         let mut outcomes = map_runs(&order, self.options.model, encode);
         outcomes.sort_by_key(|(at, _)| *at);
         outcomes.into_iter().map(|(_, outcome)| outcome).collect()
-    }
-
-    fn ensure_period_has_times(&self) -> Result<()> {
-        let tracks = &self.draft.manifest.tracks;
-        let has_a_series = tracks.iter().any(|track| track.steps.len() > 1);
-        let mut steps = tracks.iter().flat_map(|track| &track.steps);
-        ensure!(
-            self.options.period.is_none() || !has_a_series || steps.any(|step| step.time.is_some()),
-            Usage,
-            "--period is in seconds, but the steps have no times; give --dt too"
-        );
-        Ok(())
     }
 
     fn ensure_options_were_used(&self) -> Result<()> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::job::{Job, Offer, Outcome, StoredGuide};
+use super::maker::maker;
 use super::meshes::Meshes;
 use super::options::{Event, Options};
 use crate::archive::ledger::{Fingerprint, Ledger};
@@ -20,6 +21,7 @@ use crate::fit::original::Original;
 use crate::format::{
     Bounded, Coding, Contents, GuideKind, GuideRecord, Kind, Manifest, NetworkShare, record,
 };
+use crate::series::Description;
 
 pub struct DraftArchive {
     pub store: Store,
@@ -73,10 +75,14 @@ fn find_referred_meshes(archive: &Archive) -> Result<()> {
 
 impl DraftArchive {
     pub fn create(output: &Path, options: &Options, inputs: Vec<PathBuf>) -> Result<Self> {
+        let description = options.description.over(&Description::default());
+        description.validate()?;
         Ok(Self {
             store: Store::create(output, options.overwrite, inputs)?,
             manifest: Manifest {
                 model: options.model,
+                description,
+                makers: vec![maker(options)],
                 ..Manifest::default()
             },
             meshes: Meshes::new(options.mesh.as_deref(), output)?,

@@ -20,6 +20,7 @@ pub fn compress_files(inputs: &[PathBuf], output: &Path, options: &Options) -> R
     in_default_mode(|| {
         let mut inputs = Inputs::discover(inputs, &options.exclude)?;
         let mut options = options.clone();
+        options.description = options.description.over(&inputs.description());
         let mut warnings = Vec::new();
         // Whoever deletes the inputs would delete the only copy.
         if let Some(mesh) = options.mesh.take_if(|mesh| inputs.inventory.holds(mesh)) {

@@ -8,6 +8,7 @@ mod draft;
 mod files;
 mod intake;
 mod job;
+mod maker;
 mod meshes;
 mod open_track;
 mod options;
@@ -20,6 +21,7 @@ mod tree;
 mod whole_numbers;
 
 pub use files::compress_files;
+pub(super) use maker::STEPS_OPTION;
 pub(super) use meshes::relative_to_archive;
 pub use options::{Event, ExactSteps, Options};
 pub use outcome::Compressed;

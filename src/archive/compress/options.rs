@@ -11,7 +11,7 @@ use crate::disk::Scratch;
 use crate::error::{Error, Result, bail, ensure};
 use crate::fit::{Effort, Settings, SteeringNetwork};
 use crate::net::Model;
-use crate::series::{MOTION_NAME, StepRange};
+use crate::series::{Description, MOTION_NAME, StepRange};
 use crate::train::DeviceChoice;
 
 /// Steps to keep exact whatever the bounds.
@@ -84,8 +84,8 @@ pub struct Options {
     pub disabled: Vec<SteeringNetwork>,
     /// Predict fields from earlier heartbeats and from each other, where that makes them smaller.
     pub guides: bool,
-    /// The length of a heartbeat in seconds. Without it, the period is found from the values.
-    pub period: Option<f64>,
+    /// Is recorded, over what the files say. Without its period, guides find one from the values.
+    pub description: Description,
     /// Where to train.
     pub device: DeviceChoice,
     /// On the CPU, the same input and seed give the same archive.
@@ -125,7 +125,7 @@ impl Default for Options {
             settings: Settings::default(),
             disabled: Vec::new(),
             guides: true,
-            period: None,
+            description: Description::default(),
             device: DeviceChoice::Auto,
             seed: 0,
             mesh: None,
@@ -220,12 +220,6 @@ impl Options {
             self.dt.is_none_or(|dt| dt > 0.0 && dt.is_finite()),
             Usage,
             "the time per step must be above zero"
-        );
-        ensure!(
-            self.period
-                .is_none_or(|period| period > 0.0 && period.is_finite()),
-            Usage,
-            "the period must be above zero"
         );
         self.settings.validate()
     }

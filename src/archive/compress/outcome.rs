@@ -48,6 +48,16 @@ fn restarts(archive: &Archive) -> Option<String> {
     ))
 }
 
+/// A period is in seconds, so it says nothing of steps that have no times.
+fn idle_period(summary: &Summary) -> Option<String> {
+    let has_a_series = summary.tracks.iter().any(|track| track.steps > 1);
+    let has_times = summary.tracks.iter().any(|own| own.first_time.is_some());
+    let is_idle = summary.description.period.is_some() && has_a_series && !has_times;
+    is_idle.then(|| {
+        "the period is recorded, but the steps have no times, so only --dt lets guides and reports use it".into()
+    })
+}
+
 pub fn warnings(archive: &Archive, summary: &Summary, options: &Options) -> Vec<String> {
     let mut warnings: Vec<_> = summary
         .tracks
@@ -55,6 +65,7 @@ pub fn warnings(archive: &Archive, summary: &Summary, options: &Options) -> Vec<
         .flat_map(|track| track.gap.clone())
         .collect();
     warnings.extend(restarts(archive));
+    warnings.extend(idle_period(summary));
     for (name, bound) in &options.named_bounds {
         let fields = archive.tracks().flat_map(Track::all_fields);
         let mut named = fields.filter(|field| field.key().name == *name).peekable();

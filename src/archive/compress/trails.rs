@@ -73,6 +73,7 @@ pub fn trail<'a>(
         numbers: open.timeline.numbers(),
         waiting: steps.iter().map(|step| step.number).collect(),
         period: options
+            .description
             .period
             .and_then(|period| in_saved_steps(period, track)),
         subjects: fields.filter_map(subject).collect(),

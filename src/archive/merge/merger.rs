@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::descriptions;
 use super::names::MergedNames;
 use super::part::Reopener;
 use super::repeats::{copies_to_keep, has_own_attachment, have_same_values};
@@ -54,6 +55,8 @@ impl<'a> Merger<'a> {
             ledger: Ledger::default(),
             merged: Manifest {
                 model: reopener.parts[0].manifest.model,
+                description: descriptions::description(reopener.parts)?,
+                makers: descriptions::makers(reopener.parts),
                 ..Manifest::default()
             },
             layouts: Vec::new(),

@@ -1,5 +1,6 @@
 //! Joins archives of different steps of one run, copying their sections as they are.
 
+mod descriptions;
 mod merger;
 mod names;
 mod part;

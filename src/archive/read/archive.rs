@@ -16,7 +16,7 @@ use crate::disk::{Input, folders_above};
 use crate::error::{Context, Result, bail, ensure, error};
 use crate::geometry::Body;
 use crate::numeric::in_default_mode;
-use crate::series::{Array, DatasetKind, Mesh, Step};
+use crate::series::{Array, DatasetKind, Description, Mesh, Step};
 
 /// An archive of simulation results. Values are decoded on demand, and checked before they are
 /// returned. Steps go by the solver's numbers.
@@ -84,6 +84,11 @@ impl Archive {
     /// The file that it was opened from.
     pub fn path(&self) -> &Path {
         &self.stored.path
+    }
+
+    /// What it says of its run: units, the fluid, the period and notes.
+    pub fn description(&self) -> &Description {
+        &self.stored.manifest.description
     }
 
     /// The files that it cannot be read without, because its meshes are in them.

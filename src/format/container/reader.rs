@@ -12,7 +12,7 @@ use super::scan::{Places, scan};
 use super::section::{HEADER_BYTES, Header, Kind, SectionId};
 use super::writer::Writer;
 use crate::cache::lock;
-use crate::disk::Input;
+use crate::disk::{Input, Stamp};
 use crate::error::{Error, Result, ensure, error};
 use crate::format::record;
 use crate::format::version::Version;
@@ -196,6 +196,20 @@ impl Reader {
 
     pub fn read_manifest(&self) -> Result<Vec<u8>> {
         self.read(self.places.manifest, Kind::Manifest)
+    }
+
+    /// Every section before the manifest, which writers put last, in the order of their numbers.
+    pub fn contents(&self) -> impl Iterator<Item = Result<(Kind, Vec<u8>)>> {
+        (0..self.places.manifest).map(|id| {
+            let (header, payload) = self.read_any(id)?;
+            let kind = Kind::ALL.get(usize::from(header.kind));
+            let kind = kind.ok_or_else(|| record::unknown("a section", header.kind.into()))?;
+            Ok((*kind, payload))
+        })
+    }
+
+    pub fn stamp(&self) -> &Stamp {
+        self.input.stamp()
     }
 
     /// Checks every section's checksums, and returns the failures.

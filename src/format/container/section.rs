@@ -29,7 +29,18 @@ pub enum Kind {
 }
 
 impl Kind {
-    const LAST: u8 = Self::Attachment as u8;
+    /// By their numbers.
+    pub(super) const ALL: [Self; 9] = [
+        Self::Directory,
+        Self::Manifest,
+        Self::Points,
+        Self::Cells,
+        Self::Segment,
+        Self::Unit,
+        Self::Exact,
+        Self::Network,
+        Self::Attachment,
+    ];
 
     /// Whether its record is inside a zstd frame.
     pub fn is_packed(self) -> bool {
@@ -71,7 +82,7 @@ impl Header {
     }
 
     pub fn must_be_refused(&self) -> bool {
-        self.flags & ESSENTIAL != 0 && self.kind > Kind::LAST
+        self.flags & ESSENTIAL != 0 && usize::from(self.kind) >= Kind::ALL.len()
     }
 
     /// The size of the whole section. A protected one ends with parity and its header once more.

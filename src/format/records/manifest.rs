@@ -59,6 +59,8 @@ impl Record for Manifest {
         self.tracks.write(out);
         self.layouts.write(out);
         self.write_file_records(out);
+        self.description.write(out);
+        self.makers.write(out);
     }
 
     fn read(cursor: &mut Cursor) -> Result<Self> {
@@ -79,6 +81,8 @@ impl Record for Manifest {
                 manifest.attachments = read_attachments(cursor)?;
                 manifest.packs = cursor.read()?;
                 manifest.tree = cursor.read()?;
+                manifest.description = cursor.read()?;
+                manifest.makers = cursor.read()?;
             }
         }
         Ok(manifest)

@@ -2,6 +2,7 @@
 
 mod attachment;
 mod codec;
+mod description;
 mod formula;
 mod manifest;
 mod net;

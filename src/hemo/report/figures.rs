@@ -6,14 +6,14 @@ use super::fields::Fields;
 use super::options::ReportOptions;
 use super::results::{CapReport, FieldErrors, Figure, Report, WallReport};
 use super::scrutiny::{TrueCap, Verdict, traffic};
-use super::units::{ShownUnits, Units};
+use super::units::ShownUnits;
 use crate::archive::{Archive, Field, Summary};
 use crate::error::{Result, error};
 use crate::format::StepRecord;
 use crate::hemo::boundary::Cap;
 use crate::hemo::tally::Tally;
 use crate::hemo::wall::Wall;
-use crate::series::{Array, CellGroup, Mesh, Place, Step};
+use crate::series::{Array, CellGroup, Mesh, Place, Step, Units};
 use crate::table::significant;
 
 /// The mean pressures, in mmHg, that an artery's inlet can have.

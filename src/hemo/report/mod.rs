@@ -16,4 +16,4 @@ pub use options::ReportOptions;
 pub(super) use results::FieldErrors;
 pub use results::{CapReport, Figure, Report, WallReport};
 pub use sequence::report;
-pub use units::{Shown, ShownUnits, Units};
+pub use units::{Shown, ShownUnits};

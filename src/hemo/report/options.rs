@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::units::Units;
 use crate::error::{Result, ensure};
 use crate::hemo::interval::Interval;
+use crate::series::Units;
 
 /// What a caller can choose about a report.
 #[derive(Clone, Debug, Default)]

@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use super::units::Units;
 use crate::archive::{StepError, Summary};
-use crate::series::Step;
+use crate::series::{Step, Units};
 
 /// A number in the file's units.
 #[derive(Clone, Copy, Debug, Serialize)]

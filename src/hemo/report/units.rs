@@ -1,21 +1,6 @@
 //! How figures are shown: in clinical units if the simulation's are known, and otherwise as they are.
 
-use crate::choice::choice;
-use serde::Serialize;
-
-choice! {
-    /// The units of the simulation.
-    #[derive(Serialize)]
-    #[serde(rename_all = "lowercase")]
-    pub enum Units {
-        /// Centimetres, grams and seconds.
-        Cgs = "cgs",
-        /// Millimetres, grams and seconds.
-        Mm = "mm",
-        /// Metres, kilograms and seconds.
-        Si = "si",
-    }
-}
+use crate::series::Units;
 
 /// A unit to show figures in.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +39,11 @@ impl ShownUnits {
             Some(Units::Si) => {
                 Self::clinical(100.0, 10.0, "The files are taken to be in SI units.")
             }
+            Some(Units::KgMm) => Self::clinical(
+                0.1,
+                1e4,
+                "The files are taken to be in millimetres, kilograms and seconds.",
+            ),
             None => Self::unconverted(),
         }
     }

@@ -6,12 +6,13 @@ use itertools::Itertools;
 
 use super::dictionary::Dictionary;
 use super::file::FoamFile;
+use super::fluid::{self, PROPERTY_FILES};
 use super::mesh_files::MeshNames;
 use super::poly_mesh::MESH_FILES;
 use super::reader::{Region, SavedTime};
 use crate::disk::{Inventory, Root, extension};
 use crate::error::error;
-use crate::layouts::reading::Claim;
+use crate::layouts::reading::{Claim, Statement};
 use crate::layouts::templates::Cases;
 use crate::layouts::vtk::has_vtk_name;
 
@@ -276,6 +277,13 @@ pub fn find(inventory: &mut Inventory, cases: &mut Cases) {
         } else {
             &home.ranks
         };
+        let constant = joined(&[&home.case, "constant", &home.region]);
+        let properties = PROPERTY_FILES.iter();
+        let properties = properties.filter_map(|own| listing.find(&constant, own));
+        cases.statements.push(Statement {
+            folder: home.case.clone(),
+            description: fluid::description(&listing.root, &properties.collect_vec()),
+        });
         cases.add(Region {
             root: listing.root.clone(),
             name: joined(&[&stores[0], "constant", &home.region, "polyMesh"]),

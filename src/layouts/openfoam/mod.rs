@@ -10,6 +10,7 @@ mod domain;
 mod field;
 mod field_file;
 mod file;
+mod fluid;
 mod mesh_files;
 mod poly_mesh;
 mod reader;

@@ -9,7 +9,9 @@ use super::recorder::{Outcome, Recorder};
 use crate::disk::{Inventory, extension};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Version;
-use crate::layouts::reading::{Claim, Finding, Layout, ReadRequest, Reading, StepSink, Survey};
+use crate::layouts::reading::{
+    Claim, Finding, Layout, ReadRequest, Reading, Statement, StepSink, Survey,
+};
 use crate::layouts::stored::Files;
 use crate::series::StepRange;
 
@@ -30,6 +32,7 @@ impl Layout for TemplateLayout {
             readers: Vec::new(),
             claims: BTreeMap::new(),
             warnings: Vec::new(),
+            statements: Vec::new(),
         };
         (self.find)(inventory, &mut cases);
         Ok(Box::new(cases))
@@ -100,6 +103,7 @@ pub struct Cases {
     readers: Vec<Box<dyn CaseReader>>,
     pub claims: BTreeMap<String, Claim>,
     pub warnings: Vec<String>,
+    pub statements: Vec<Statement>,
 }
 
 impl Cases {
@@ -136,6 +140,10 @@ impl Finding for Cases {
 
     fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    fn statements(&self) -> &[Statement] {
+        &self.statements
     }
 
     fn survey(&self, steps: StepRange) -> Vec<Survey> {
