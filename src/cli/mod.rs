@@ -59,7 +59,7 @@ enum Command {
     Merge(merge::Arguments),
     /// Write histories and profiles as CSV
     Probe(probe::Arguments),
-    /// Write flows, pressures, FFR and wall shear stress as an HTML page
+    /// Work out flows, pressures, FFR and wall shear stress, and write them as an HTML page
     Report(Box<report::Arguments>),
     /// Anatomies as neural signed distance fields
     #[command(subcommand)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::hemo::{Probe, ProbedRow, probe};
+use crate::hemo::{Probe, ProbedRow, main_track, probe};
 use crate::{Error, ErrorKind, Result, table};
 
 use super::budget::Budget;
@@ -22,13 +22,16 @@ pub struct Arguments {
     /// The points of a VTK file, or text with x, y and z on each line
     #[arg(long, group = "place", value_name = "FILE")]
     line: Option<PathBuf>,
+    /// Find the points in the mesh as its files have it, without adding its Displacement
+    #[arg(long, conflicts_with = "node")]
+    undisplaced: bool,
     /// One time instead of every step; a step number where steps have no times
     #[arg(long, value_name = "T", allow_hyphen_values = true)]
     time: Option<f64>,
     /// Only these fields [default: all floating-point ones]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     fields: Vec<String>,
-    /// The track, if there are several
+    /// The track [default: the only one, or the only volume]
     #[arg(long, value_name = "NAME")]
     track: Option<String>,
     #[command(flatten)]
@@ -52,7 +55,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         .source
         .open(arguments.budget.options(&arguments.output.path)?)?;
     let track = match (&arguments.track, arguments.fields.first()) {
-        (None, Some(field)) => archive.field(None, field)?.track(),
+        (None, Some(name)) => match archive.field(None, name) {
+            Ok(field) => field.track(),
+            // Patches have their volume's fields too.
+            Err(cause) => main_track(&archive).map_err(|_| cause)?,
+        },
+        (None, None) => main_track(&archive)?,
         (name, _) => archive.track(name.as_deref())?,
     };
     let fields = arguments
@@ -67,6 +75,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let count = points.len().max(1);
     let place = match arguments.node {
         Some(node) => Probe::Node(node),
+        None if arguments.undisplaced => Probe::Undisplaced(points),
         None => Probe::Points(points),
     };
     let work = || probe(&archive, track, &place, &fields, arguments.time);

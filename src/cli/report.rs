@@ -4,42 +4,38 @@ use std::path::{Path, PathBuf};
 
 use crate::disk::Output;
 use crate::hemo::{
-    CapReport, Cycle, Figure, Interval, Report, ReportOptions, ShownUnits, Units, report,
+    CapReport, Cycle, Figure, Interval, Report, ReportOptions, Shown, ShownUnits, Up, report,
 };
-use crate::{Error, ErrorKind, Result, StepRange, table};
+use crate::{Archive, Error, ErrorKind, Result, StepRange, table};
 
 use super::budget::Budget;
 use super::choices::one_of;
+use super::description::Facts;
 use super::print::{self, number};
-use super::{Destination, Source, progress};
+use super::{Source, progress};
 
 #[derive(clap::Args)]
-#[command(override_usage = "nrf report <ARCHIVE> --output <FILE> [OPTIONS]")]
+#[command(override_usage = "nrf report <ARCHIVE> [--output <FILE>] [OPTIONS]")]
 pub struct Arguments {
     #[command(flatten)]
     source: Source,
-    #[command(flatten)]
-    output: Destination,
-    /// SimVascular's face files [default: those stored, or else caps found from the boundary]
+    /// The page to write [default: only print the figures]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace the outputs if they exist
+    #[arg(long)]
+    force: bool,
+    /// SimVascular's face files [default: those stored, or patches, or caps found from the boundary]
     #[arg(long, value_name = "DIR")]
     faces: Option<PathBuf>,
     /// The original files, to show the error actually made
     #[arg(long, value_name = "INPUT", num_args = 1..)]
     against: Vec<PathBuf>,
-    /// The simulation's units, to show mL/s, mmHg and dyn/cm² [default: show the file's own numbers]
-    #[arg(long, value_parser = one_of::<Units>())]
-    units: Option<Units>,
-    /// Density in the file's units, to multiply OpenFOAM's p and wallShearStress by; 1 if they are true stresses
-    #[arg(long, value_name = "RHO")]
-    density: Option<f64>,
-    /// Average over these steps [default: all]
-    #[arg(long, value_name = "A:B", conflicts_with = "period")]
+    /// Average over these steps; `:` for all [default: the last heartbeat, or all without a period]
+    #[arg(long, value_name = "A:B", conflicts_with = "cycle")]
     steps: Option<StepRange>,
-    /// The length of a heartbeat, in seconds
-    #[arg(long, value_name = "S")]
-    period: Option<f64>,
-    /// The heartbeat to average over [default: last]
-    #[arg(long, value_name = "last|N", requires = "period")]
+    /// The heartbeat to average over
+    #[arg(long, value_name = "last|N")]
     cycle: Option<Cycle>,
     /// Seconds per solver step, if the archive has no times
     #[arg(long, value_name = "S")]
@@ -47,9 +43,12 @@ pub struct Arguments {
     /// The cap that is the inlet [default: the one that most flows in through]
     #[arg(long, value_name = "NAME")]
     inlet: Option<String>,
-    /// Dynamic viscosity in the file's units, for shear where none is stored
-    #[arg(long, value_name = "MU")]
-    viscosity: Option<f64>,
+    /// The TAWSS under which shear is low, in the file's units [default: 4 dyn/cm²]
+    #[arg(long, value_name = "TAU")]
+    low_shear: Option<f64>,
+    /// What is up in the pictures [default: z, or else the longest axis]
+    #[arg(long, value_name = "AXIS", allow_hyphen_values = true, value_parser = one_of::<Up>())]
+    up: Option<Up>,
     /// The velocity field, if it has an unusual name
     #[arg(long, value_name = "NAME")]
     velocity: Option<String>,
@@ -59,7 +58,10 @@ pub struct Arguments {
     /// The wall shear stress field, likewise
     #[arg(long, value_name = "NAME")]
     wss: Option<String>,
-    /// The track, if several have a velocity
+    /// The field that moves the mesh, likewise, or `none`
+    #[arg(long, value_name = "NAME")]
+    displacement: Option<String>,
+    /// The track, if several volumes have a velocity
     #[arg(long, value_name = "NAME")]
     track: Option<String>,
     /// Print every figure as JSON, in the file's units
@@ -68,36 +70,54 @@ pub struct Arguments {
     /// Write flow.csv and pressure.csv here, in the file's units
     #[arg(long, value_name = "DIR")]
     csv: Option<PathBuf>,
-    /// Write the wall with TAWSS and OSI as a .vtp
+    /// Write the wall with TAWSS, OSI and RRT as a .vtp
     #[arg(long, value_name = "FILE")]
     wall: Option<PathBuf>,
     #[command(flatten)]
     budget: Budget,
+    #[command(flatten)]
+    facts: Facts,
 }
 
 impl Arguments {
-    fn options(&self) -> ReportOptions {
-        let interval = match self.period {
-            Some(period) => Interval::Cycle {
-                period,
-                cycle: self.cycle.unwrap_or(Cycle::Last),
-            },
-            None => Interval::Steps(self.steps.unwrap_or_default()),
-        };
-        ReportOptions {
+    /// A heartbeat that is asked for must be there.
+    fn interval(&self, archive: &Archive) -> Result<Interval> {
+        let given = self.facts.description().period;
+        if let Some(steps) = self.steps {
+            return Ok(Interval::Steps(steps));
+        }
+        if given.is_none() && self.cycle.is_none() {
+            return Ok(Interval::Usual);
+        }
+        let period = given.or(archive.description().period);
+        Ok(Interval::Cycle {
+            period: period.ok_or_else(|| super::usage("--cycle needs --period"))?,
+            cycle: self.cycle.unwrap_or(Cycle::Last),
+        })
+    }
+
+    fn options(&self, archive: &Archive) -> Result<ReportOptions> {
+        let facts = self.facts.description();
+        Ok(ReportOptions {
             track: self.track.clone(),
             faces: self.faces.clone(),
             against: self.against.clone(),
-            units: self.units,
-            density: self.density,
-            interval,
+            name: facts.name,
+            units: facts.units,
+            mesh_unit: facts.mesh_unit,
+            density: facts.density,
+            viscosity: facts.viscosity,
+            period: facts.period,
+            low_shear: self.low_shear,
+            up: self.up,
+            interval: self.interval(archive)?,
             dt: self.dt,
             inlet: self.inlet.clone(),
-            viscosity: self.viscosity,
             velocity: self.velocity.clone(),
             pressure: self.pressure.clone(),
             wss: self.wss.clone(),
-        }
+            displacement: self.displacement.clone(),
+        })
     }
 }
 
@@ -108,16 +128,19 @@ struct File {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let archive = arguments
-        .source
-        .open(arguments.budget.options(&arguments.output.path)?)?;
-    let work = || report(&archive, &arguments.options());
-    let report = progress::while_decoding("reading", &archive, work)?;
+    let beside = arguments.output.as_ref();
+    let budget = arguments
+        .budget
+        .options(beside.unwrap_or(&arguments.source.archive))?;
+    let archive = arguments.source.open(budget)?;
+    let options = arguments.options(&archive)?;
+    let report = progress::while_decoding("reading", &archive, || report(&archive, &options))?;
 
-    let mut files = vec![File {
-        path: arguments.output.path,
-        bytes: report.to_html()?.into_bytes(),
-    }];
+    let mut files = Vec::new();
+    if let Some(path) = arguments.output {
+        let bytes = report.to_html()?.into_bytes();
+        files.push(File { path, bytes });
+    }
     if let Some(path) = arguments.wall {
         files.push(File {
             path,
@@ -129,7 +152,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let mut inputs = super::files_of(&archive);
     inputs.extend(arguments.against);
-    write_together(&files, arguments.output.force, &inputs)?;
+    write_together(&files, arguments.force, &inputs)?;
     print::either(arguments.json, &report, show)
 }
 
@@ -148,16 +171,9 @@ fn wall_vtp(report: &Report) -> Result<Vec<u8>> {
     if let Some(wall) = &report.wall {
         return crate::encode_step(&wall.surface);
     }
-    let has_whole_boundary = report.mean_imbalance.is_some();
-    if has_whole_boundary {
-        return Err(super::usage(
-            "--wall needs a stored wall shear stress, or --viscosity",
-        ));
-    }
-    // The first note is about units.
-    let causes = report.notes[1..].join(" ");
+    let cause = report.why_no_wall.unwrap_or_default();
     Err(super::usage(format_args!(
-        "--wall cannot be written. {causes}"
+        "--wall cannot be written: {cause}"
     )))
 }
 
@@ -203,38 +219,66 @@ fn with_worst_case(figure: Figure, factor: f64) -> String {
     format!("{value} \u{b1} {worst_case}")
 }
 
-fn show(report: &Report) -> Result<()> {
-    let ShownUnits {
-        flow,
-        pressure,
-        shear,
-        ..
-    } = ShownUnits::of(report.units);
-    print::line(report.interval())?;
-    let row = |cap: &CapReport| {
+fn with_unit(figure: Figure, unit: Shown) -> String {
+    format!("{} {}", with_worst_case(figure, unit.factor), unit.label)
+}
+
+fn show_caps(caps: &[CapReport], ShownUnits { flow, pressure, .. }: ShownUnits) -> Result<()> {
+    let if_known = |figure: Option<Figure>, factor| {
+        figure.map_or(String::new(), |own| with_worst_case(own, factor))
+    };
+    let flows = |cap: &CapReport| {
         [
             cap.name.clone(),
             with_worst_case(cap.mean_flow, flow.factor),
-            with_worst_case(cap.mean_pressure, pressure.factor),
-            cap.ffr
-                .map_or(String::new(), |ffr| with_worst_case(ffr, 1.0)),
+            if_known(cap.flow_split, 100.0),
+            if_known(cap.ffr, 1.0),
         ]
     };
+    let outflow = format!("outflow ({})", flow.label);
+    print::table(
+        ["cap", &outflow, "split (%)", "FFR"],
+        caps.iter().map(flows),
+    )?;
+    let pressures = |cap: &CapReport| {
+        [
+            cap.name.clone(),
+            with_worst_case(cap.mean_pressure, pressure.factor),
+            with_worst_case(cap.peak_pressure, pressure.factor),
+            with_worst_case(cap.trough_pressure, pressure.factor),
+            if_known(cap.pressure_drop, pressure.factor),
+            if_known(cap.peak_drop, pressure.factor),
+        ]
+    };
+    let mean = format!("pressure ({})", pressure.label);
+    let heading = ["cap", &mean, "peak", "trough", "mean drop", "peak drop"];
+    print::table(heading, caps.iter().map(pressures))
+}
+
+fn show(report: &Report) -> Result<()> {
+    let units = ShownUnits::of(report.units);
+    print::line(report.interval())?;
+    print::line(report.conditions())?;
     if !report.caps.is_empty() {
-        let heading = [
-            "cap",
-            &format!("outflow ({})", flow.label),
-            &format!("pressure ({})", pressure.label),
-            "FFR",
-        ];
-        print::table(heading, report.caps.iter().map(row))?;
+        show_caps(&report.caps, units)?;
     }
+    let speed = with_unit(report.peak_speed, units.speed);
+    print::line(format_args!("Peak speed {speed}"))?;
     if let Some(wall) = &report.wall {
-        let tawss = with_worst_case(wall.mean_tawss, shear.factor);
+        let tawss = with_unit(wall.mean_tawss, units.shear);
         let osi = with_worst_case(wall.mean_osi, 1.0);
+        print::line(format_args!("Mean TAWSS {tawss}, mean OSI {osi}"))?;
+        let rrt = with_unit(wall.median_rrt, units.residence);
+        let low = wall.low_shear_area.map(|area| with_unit(area, units.area));
+        let low = low.map_or(String::new(), |area| format!(", low shear on {area}"));
+        print::line(format_args!("Median RRT {rrt}{low}"))?;
+    }
+    if let Some(beat) = report.beats.last() {
         print::line(format_args!(
-            "Mean TAWSS {tawss} {}, mean OSI {osi}",
-            shear.label
+            "Beat {} differs from the one before by {} % in flow, and {}",
+            beat.number,
+            with_worst_case(beat.flow_change, 100.0),
+            with_unit(beat.pressure_change, units.pressure)
         ))?;
     }
     report.notes.iter().try_for_each(print::line)

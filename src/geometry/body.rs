@@ -60,7 +60,7 @@ impl Region {
 
 /// Names a face by its points, in whatever order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FaceKey(u64);
+pub struct FaceKey(pub(super) u64);
 
 impl FaceKey {
     pub fn of(nodes: &[u32]) -> Self {
@@ -168,21 +168,13 @@ impl Body {
     }
 
     /// Calls `visit` with the points of each face of a linear solid or a polyhedron.
-    pub fn for_each_face(&self, cell: Cell, mut visit: impl FnMut(&[u32])) {
+    pub fn for_each_face(&self, cell: Cell, visit: impl FnMut(&[u32])) {
         if let Some((kind, corners)) = CellKind::of(cell.vtk_type, cell.nodes) {
-            for face in kind.faces() {
-                let mut nodes = [0; 4];
-                for (node, &corner) in nodes.iter_mut().zip(*face) {
-                    *node = corners[corner];
-                }
-                visit(&nodes[..face.len()]);
-            }
+            kind.for_each_face(&corners, visit);
         } else if cell.vtk_type == vtk_type::POLYHEDRON
             && let Some(polyhedra) = self.polyhedra()
         {
-            for face in polyhedra.faces_of(cell.id as usize) {
-                visit(&Vec::from_iter(face.iter().map(|&node| node as u32)));
-            }
+            polyhedra.for_each_face(cell.id as usize, visit);
         }
     }
 

@@ -6,12 +6,14 @@ mod leeway;
 mod solid;
 mod surfaces;
 mod tensors;
+mod volume;
 mod welding;
 
 pub use body::{Body, FaceKey, Region, over};
 pub use element::{Element, PerCorner, Rule, Station, Stations, corner_weights, direction};
 pub use leeway::leeway;
 pub use solid::{Bulk, Sides};
-pub use surfaces::{BoundaryFace, boundary, fan, is_volume, polygons, polylines};
+pub use surfaces::{fan, polygons, polylines};
 pub use tensors::{outer, trace};
-pub use welding::{originals, place_of, welded};
+pub use volume::{BoundaryFace, Volume, has_solids};
+pub use welding::{originals, place_of};

@@ -1,11 +1,9 @@
-//! Makes one body of cells that have their own copies of shared nodes, as pieces do.
+//! Finds the copies of shared nodes that pieces have.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::iter::successors;
 
 use xxhash_rust::xxh3::xxh3_64;
-
-use crate::series::CellList;
 
 /// A position as a key. Adding zero makes -0 and 0 the same.
 pub fn place_of(position: &[f64; 3]) -> [u64; 3] {
@@ -47,33 +45,4 @@ pub fn originals(positions: &[[f64; 3]], are_one: impl Fn(u32, u32) -> bool) -> 
         node
     };
     (0..).zip(positions).map(original).collect()
-}
-
-/// The cells on the `originals` of their nodes. A cell that this makes a copy of another, as a
-/// ghost cell is, stays once.
-pub fn welded(cells: CellList, originals: &[u32]) -> CellList {
-    let mut is_shared = vec![false; originals.len()];
-    for (node, &original) in originals.iter().enumerate() {
-        if original as usize != node {
-            is_shared[node] = true;
-            is_shared[original as usize] = true;
-        }
-    }
-    if !is_shared.contains(&true) {
-        return cells;
-    }
-    let mut list = CellList::empty();
-    let mut seen = HashSet::new();
-    for (cell_type, nodes) in cells.iter() {
-        let own = || nodes.iter().map(|&node| originals[node as usize]);
-        if nodes.iter().all(|&node| is_shared[node as usize]) {
-            let mut sorted: Vec<_> = own().collect();
-            sorted.sort_unstable();
-            if !seen.insert((cell_type, sorted)) {
-                continue;
-            }
-        }
-        list.push(cell_type, own());
-    }
-    list
 }

@@ -1,9 +1,9 @@
 //! Finds the cell that a point is in.
 
-use parry3d_f64::math::Vector;
+use glamx::DVec3 as Vector;
 
 use super::shape::{Cell, SLACK};
-use crate::series::CellList;
+use crate::geometry::Volume;
 
 /// Where a point is in a mesh.
 #[derive(Clone)]
@@ -31,11 +31,11 @@ fn bounding_box(nodes: &[u32], positions: &[[f64; 3]]) -> [Vector; 2] {
 }
 
 /// One pass over the cells, trying each on the points within its bounding box.
-pub fn locate(cells: &CellList, positions: &[[f64; 3]], points: &[[f64; 3]]) -> Vec<Location> {
+pub fn locate(cells: &Volume, positions: &[[f64; 3]], points: &[[f64; 3]]) -> Vec<Location> {
     let mut by_x: Vec<_> = (0..points.len()).collect();
     by_x.sort_by(|&a, &b| points[a][0].total_cmp(&points[b][0]));
     let mut locations = vec![Location::Outside; points.len()];
-    for (index, (vtk_type, nodes)) in cells.iter().enumerate() {
+    for (index, vtk_type, nodes) in cells.iter() {
         if nodes.len() <= 2 {
             continue;
         }
@@ -50,14 +50,14 @@ pub fn locate(cells: &CellList, positions: &[[f64; 3]], points: &[[f64; 3]]) -> 
             if is_found || point.cmplt(low).any() || point.cmpgt(high).any() {
                 continue;
             }
-            let Some(cell) = Cell::new(cells, index, positions) else {
+            let Some(cell) = Cell::new(cells, index) else {
                 locations[at] = Location::Unsupported(vtk_type);
                 continue;
             };
-            if let Some(weights) = cell.weights_at(point) {
+            if let Some(weights) = cell.weights_at(point, |node| positions[node as usize].into()) {
                 locations[at] = Location::Inside {
                     cell: index,
-                    weights: cell.into_nodes().into_iter().zip(weights).collect(),
+                    weights,
                 };
             }
         }

@@ -1,20 +1,17 @@
 //! Quantities derived from an archive: probes, flows, pressures and wall shear stress.
 
-mod boundary;
-mod ghosts;
-mod html;
-mod interval;
 mod locate;
+mod motion;
 mod page;
-mod picture;
-mod plots;
 mod probe;
 mod report;
 mod shape;
-mod tally;
-mod wall;
+mod volumes;
 
 pub use crate::series::Units;
-pub use interval::{Cycle, Interval};
 pub use probe::{Probe, Probed, ProbedRow, probe};
-pub use report::{CapReport, Figure, Report, ReportOptions, Shown, ShownUnits, WallReport, report};
+pub use report::{
+    BeatReport, CapReport, Cycle, Figure, Interval, Report, ReportOptions, Shown, ShownUnits, Up,
+    WallReport, report,
+};
+pub use volumes::main_track;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::ghosts::owned_cells;
 use super::locate::{Location, locate};
+use super::motion::{Pose, displacement};
+use super::volumes::owned_cells;
 use crate::archive::{Archive, Field, Track};
 use crate::error::{Result, bail, ensure};
 use crate::format::StepRecord;
@@ -19,8 +20,10 @@ use crate::series::{Array, Mesh, Place, Scalar};
 pub enum Probe {
     /// A point of the mesh, counted from zero.
     Node(usize),
-    /// Fixed points in space.
+    /// Fixed points in space, past which the mesh may move or be displaced.
     Points(Vec<[f64; 3]>),
+    /// Points of the mesh as its files have it, whatever its `Displacement`.
+    Undisplaced(Vec<[f64; 3]>),
 }
 
 /// A table with a row for each time and point.
@@ -133,6 +136,8 @@ struct Prober<'a> {
     track: Track<'a>,
     probe: &'a Probe,
     fields: Vec<Field<'a>>,
+    /// If it counts.
+    displacement: Option<Field<'a>>,
 }
 
 impl Prober<'_> {
@@ -149,15 +154,40 @@ impl Prober<'_> {
         Ok(path.into_iter().map(sites).collect())
     }
 
+    fn displacement_at(&self, number: i64) -> Option<Field<'_>> {
+        self.displacement.filter(|field| field.has_step(number))
+    }
+
+    /// In the mesh's own unit, as the probe's points are.
+    fn positions(&self, mesh: &Mesh, number: i64) -> Result<Vec<[f64; 3]>> {
+        let rest = mesh.points().positions();
+        let Some(field) = self.displacement_at(number) else {
+            return Ok(rest);
+        };
+        let shifts = self.archive.read(field, number)?;
+        ensure!(
+            shifts.tuples() >= rest.len(),
+            Input,
+            "{} is not given at every point",
+            field.label()
+        );
+        let pose = Pose {
+            displacement: Some(shifts),
+            ..Pose::at_rest(&rest, self.archive.description().mesh_scale())
+        };
+        let position = |node: usize| (pose.position(node as u32) / pose.scale).to_array();
+        Ok((0..rest.len()).map(position).collect())
+    }
+
     fn sites_in(&self, mesh: &Mesh, points: &[[f64; 3]], number: i64) -> Result<Sites> {
         let cells = owned_cells(self.archive, self.track, number, mesh)?;
-        let locations = locate(&cells, &mesh.points().positions(), points);
+        let locations = locate(&cells, &self.positions(mesh, number)?, points);
         let mut sites = Vec::new();
         for (&position, location) in points.iter().zip(locations) {
             if let Location::Unsupported(vtk_type) = location {
                 bail!(
                     Input,
-                    "the point {position:?} is at a cell of VTK type {vtk_type}, and only linear cells can be probed; use --node"
+                    "the point {position:?} is at a cell of VTK type {vtk_type}, and only linear cells and polyhedra can be probed; use --node"
                 );
             }
             sites.push(Site { position, location });
@@ -171,7 +201,9 @@ impl Prober<'_> {
         for &number in numbers {
             let mesh = self.archive.mesh(self.track, number)?;
             let sites = match placed {
-                Some((last, sites)) if Arc::ptr_eq(&last, &mesh) => sites,
+                Some((last, sites)) if Arc::ptr_eq(&last, &mesh) && self.displacement.is_none() => {
+                    sites
+                }
                 _ => self.sites_in(&mesh, points, number)?,
             };
             all.push(sites.clone());
@@ -212,16 +244,20 @@ impl Prober<'_> {
     }
 
     fn over(&self, steps: &[StepRecord]) -> Result<Vec<ProbedRow>> {
-        let together = match self.probe {
-            Probe::Points(_) if self.track.moves() => MOST_MOVING_STEPS,
-            _ => usize::MAX,
+        let moves = self.track.moves() || self.displacement.is_some();
+        let together = if moves && !matches!(self.probe, Probe::Node(_)) {
+            MOST_MOVING_STEPS
+        } else {
+            usize::MAX
         };
         let mut rows = Vec::new();
         for steps in steps.chunks(together) {
             let numbers: Vec<_> = steps.iter().map(|step| step.number).collect();
             let sites = match self.probe {
                 &Probe::Node(node) => self.sites_of_node(node, &numbers)?,
-                Probe::Points(points) => self.sites_of_points(points, &numbers)?,
+                Probe::Points(points) | Probe::Undisplaced(points) => {
+                    self.sites_of_points(points, &numbers)?
+                }
             };
             let sample = |&field: &Field| self.sample(field, &numbers, &sites);
             let samples = self
@@ -288,6 +324,7 @@ fn tabulate(
         track,
         probe,
         fields,
+        displacement: displacement(track).filter(|_| matches!(probe, Probe::Points(_))),
     };
     let rows = match time {
         Some(time) => prober.at_time(&track.timeline(), time)?,

@@ -41,18 +41,6 @@ impl StepSink for Checker {
         }
         Ok(vec![0; steps.len()])
     }
-
-    fn has_series(&self, _: &str) -> bool {
-        false
-    }
-
-    fn keep(&mut self, _: &str, _: Vec<u8>) -> Result<()> {
-        Ok(())
-    }
-
-    fn end_series(&mut self) -> Result<()> {
-        Ok(())
-    }
 }
 
 /// Writes the `parts` of a `target`'s input into a `folder`.

@@ -72,13 +72,19 @@ pub trait StepSink {
     /// Returns the track of each step. `saved_steps` is how many of the surveyed steps they are.
     fn push(&mut self, steps: Vec<(Origin, Step)>, saved_steps: usize) -> Result<Vec<usize>>;
 
-    fn has_series(&self, name: &str) -> bool;
+    fn has_series(&self, _name: &str) -> bool {
+        false
+    }
 
-    /// Stores `bytes` as the attachment `name`, unless it has that already.
-    fn keep(&mut self, name: &str, bytes: Vec<u8>) -> Result<()>;
+    /// Stores some bytes as an attachment, unless it has one of that name already.
+    fn keep(&mut self, _name: &str, _bytes: Vec<u8>) -> Result<()> {
+        Ok(())
+    }
 
     /// Says that the series so far get no more steps.
-    fn end_series(&mut self) -> Result<()>;
+    fn end_series(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether the series that follow need not be read.
     fn has_enough(&self) -> bool {

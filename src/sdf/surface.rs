@@ -7,7 +7,7 @@ use parry3d_f64::math::Vector;
 
 use crate::disk::extension;
 use crate::error::{Context, Result, error};
-use crate::geometry::{boundary, fan, polygons};
+use crate::geometry::{Volume, fan, polygons};
 use crate::layouts::{encode_step, read_step};
 use crate::series::{CellGroup, Mesh, Step};
 
@@ -47,10 +47,9 @@ impl Surface {
 
     fn read_vtk(path: &Path) -> Result<Self> {
         let mesh = read_step(path)?.mesh;
-        let cells = mesh.cells();
-        let faces = boundary(&cells).in_file(path)?;
+        let faces = Volume::of(&mesh).in_file(path)?.boundary();
         let polygons = if faces.is_empty() {
-            polygons(&cells)
+            polygons(&mesh.cells())
         } else {
             faces.into_iter().map(|face| face.nodes).collect()
         };

@@ -3,6 +3,7 @@
 /// VTK's numbers for the other types that we must tell apart.
 #[cfg_attr(not(feature = "analysis"), allow(dead_code))]
 pub mod vtk_type {
+    pub const EMPTY: u8 = 0;
     pub const POLY_VERTEX: u8 = 2;
     pub const POLY_LINE: u8 = 4;
     pub const STRIP: u8 = 6;
@@ -88,6 +89,17 @@ impl CellKind {
                 &[3, 0, 4, 7],
             ],
             _ => &[],
+        }
+    }
+
+    /// Calls `visit` with those of its `corners` that each face has.
+    pub(crate) fn for_each_face(self, corners: &[u32], mut visit: impl FnMut(&[u32])) {
+        for face in self.faces() {
+            let mut nodes = [0; 4];
+            for (node, &corner) in nodes.iter_mut().zip(*face) {
+                *node = corners[corner];
+            }
+            visit(&nodes[..face.len()]);
         }
     }
 

@@ -33,7 +33,7 @@ pub use places::Places;
 pub use points::{Lattice, Points};
 pub use polyhedra::Polyhedra;
 pub use scalar::{Element, Scalar};
-pub use step::{FieldKey, GHOST_ARRAY, MOTION_NAME, Place, Step};
+pub use step::{FieldKey, GHOST_ARRAY, MOTION_NAME, Place, Step, UNITS_NAME};
 pub use step_range::StepRange;
 pub use topology::{CellArray, CellGroup, Topology};
 pub use units::{LengthUnit, Units};

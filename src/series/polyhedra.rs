@@ -112,6 +112,13 @@ impl Polyhedra {
         ends.map(|&[start, end]| &self.nodes[start as usize..end as usize])
     }
 
+    /// Calls `visit` with each of those.
+    pub(crate) fn for_each_face(&self, cell: usize, mut visit: impl FnMut(&[u32])) {
+        for face in self.faces_of(cell) {
+            visit(&Vec::from_iter(face.iter().map(|&node| node as u32)));
+        }
+    }
+
     /// As streams, which every version of VTK reads.
     pub(crate) fn to_streams(&self) -> FaceLists {
         let mut streams = Vec::new();

@@ -14,6 +14,8 @@ use crate::error::{Result, ensure};
 
 /// The array that marks the points and cells which a piece only borrows. It is part of what a mesh means.
 pub const GHOST_ARRAY: &str = "vtkGhostType";
+/// The field data in which a layout says the units of fields, a string each, as `p: m2 s-2`.
+pub const UNITS_NAME: &str = "units";
 /// The name of the field that holds a mesh's points at the steps where they have moved.
 pub const MOTION_NAME: &str = "Points";
 

@@ -211,11 +211,16 @@ impl<'a> Field<'a> {
         found.ok_or_else(|| error!(Usage, "field {} has no step {number}", self.label()))
     }
 
-    /// The size of one step of it, if it is on the mesh.
+    /// Those of one step of it, if it is on the mesh.
+    pub(crate) fn tuples(self) -> usize {
+        let mesh = self.stored.manifest.meshes[self.track().steps()[0].mesh].name;
+        mesh.tuples(self.key().place)
+    }
+
+    /// The size of that step.
     pub(crate) fn step_bytes(self) -> usize {
         let key = self.key();
-        let mesh = self.stored.manifest.meshes[self.track().steps()[0].mesh].name;
-        let values = mesh.tuples(key.place).saturating_mul(key.components);
+        let values = self.tuples().saturating_mul(key.components);
         values.saturating_mul(key.scalar.size())
     }
 

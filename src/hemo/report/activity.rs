@@ -1,124 +1,223 @@
-//! What each node does over the interval, which tells the wall from the fluid, and that from a solid.
+//! What each node or cell does over the interval, which tells the wall from the fluid, and that
+//! from a solid.
 
+use glamx::DVec3 as Vector;
 use rayon::prelude::*;
 
 use super::fields::Fields;
 use super::gaps::Gaps;
-use crate::archive::Archive;
-use crate::error::{Result, ensure};
-use crate::geometry::is_volume;
-use crate::hemo::wall::vector;
-use crate::series::CellList;
+use super::interval::{Schedule, numbers};
+use super::readings::ensure_covers;
+use crate::archive::{Archive, Field};
+use crate::error::Result;
+use crate::geometry::{BoundaryFace, Volume};
+use crate::series::{Array, Place};
 
 /// A pressure under this share of the largest is rounding noise around zero.
 const NOISE: f64 = 1e-9;
 
-/// Time averages of the size of the velocity and of the pressure, at each node.
+/// The time average of a field's size, on points or on cells.
+pub struct Sizes {
+    pub place: Place,
+    pub means: Vec<f64>,
+    /// Whether it has a fill value, or no number, in place of a result.
+    has_gap: Vec<bool>,
+}
+
+impl Sizes {
+    /// Those of its tuples that a cell, or a face of that cell, has with these `nodes`.
+    pub fn tuples(&self, cell: usize, nodes: &[u32]) -> impl Iterator<Item = usize> {
+        let (own, nodes) = match self.place {
+            Place::Cell => (Some(cell), &[][..]),
+            _ => (None, nodes),
+        };
+        nodes.iter().map(|&node| node as usize).chain(own)
+    }
+
+    fn has_gap_in(&self, cell: usize, nodes: &[u32]) -> bool {
+        self.tuples(cell, nodes).any(|tuple| self.has_gap[tuple])
+    }
+}
+
+/// Sums up one field, a step at a time.
+struct Watch {
+    sizes: Sizes,
+    gaps: Gaps,
+}
+
+impl Watch {
+    fn new(field: Field) -> Self {
+        let tuples = field.tuples();
+        let gaps = match field.key().components {
+            1 => Gaps::of_pressure(tuples),
+            _ => Gaps::of_vector(tuples),
+        };
+        let sizes = Sizes {
+            place: field.key().place,
+            means: vec![0.0; tuples],
+            has_gap: Vec::new(),
+        };
+        Self { sizes, gaps }
+    }
+
+    fn add(&mut self, array: &Array, weight: f64) {
+        self.gaps.add(array, weight);
+        let values = array.as_f64();
+        let tuples = values.chunks(array.components());
+        for (mean, tuple) in self.sizes.means.iter_mut().zip(tuples) {
+            *mean += weight * tuple.iter().map(|x| x * x).sum::<f64>().sqrt();
+        }
+    }
+
+    fn finish(self) -> Sizes {
+        let tuples = 0..self.sizes.means.len();
+        Sizes {
+            has_gap: tuples.map(|tuple| self.gaps.is_at(tuple)).collect(),
+            ..self.sizes
+        }
+    }
+}
+
+/// The products of a vector's components with each other: the squares, then xy, yz and zx.
+fn products(Vector { x, y, z }: Vector) -> [f64; 6] {
+    [x * x, y * y, z * z, x * y, y * z, z * x]
+}
+
+fn add_moments(moments: &mut [[f32; 6]], velocity: &Array, weight: f64) {
+    let values = velocity.as_f64();
+    for (sums, &tuple) in moments.iter_mut().zip(values.as_chunks().0) {
+        for (sum, product) in sums.iter_mut().zip(products(Vector::from_array(tuple))) {
+            *sum += (weight * product) as f32;
+        }
+    }
+}
+
 pub struct Activity {
-    pub speeds: Vec<f64>,
+    pub velocity: Sizes,
     /// Zero where there is none: only noise, or a fill value.
-    pub pressures: Vec<f64>,
-    /// Whether any field has a fill value, or no number, in place of a result.
-    pub has_gap: Vec<bool>,
+    pub pressure: Sizes,
+    shear: Option<Sizes>,
+    /// The time average of the velocity's [`products`], which gives its size along any direction.
+    moments: Vec<[f32; 6]>,
 }
 
 impl Activity {
-    /// `weights` has the share of each of `numbers`.
-    pub fn measure(
-        archive: &Archive,
-        fields: &Fields,
-        nodes: usize,
-        numbers: &[i64],
-        weights: &[f64],
-    ) -> Result<Self> {
-        let mut activity = Self {
-            speeds: vec![0.0; nodes],
-            pressures: vec![0.0; nodes],
-            has_gap: Vec::new(),
-        };
-        let mut gaps = [
-            Gaps::of_vector(nodes),
-            Gaps::of_pressure(nodes),
-            Gaps::of_vector(nodes),
-        ];
-        let mut weights = weights.iter();
-        archive.for_each_step(&fields.all(), numbers, |_, arrays| {
-            let velocity = &arrays[0];
-            let pressure = &arrays[1];
-            let weight = weights.next().unwrap_or(&0.0);
-            ensure!(
-                velocity.tuples() == nodes,
-                Input,
-                "the velocity is not given at every point"
-            );
-            ensure!(
-                pressure.len() == nodes,
-                Input,
-                "the pressure is not one number at every point"
-            );
-            for node in 0..nodes {
-                activity.speeds[node] += weight * vector(velocity, node as u32).length();
-                activity.pressures[node] += weight * pressure.value(node).abs();
+    pub fn measure(archive: &Archive, fields: &Fields, schedule: &Schedule) -> Result<Self> {
+        let mut watched = vec![fields.velocity, fields.pressure];
+        watched.extend(fields.shear);
+        let mut watches = Vec::from_iter(watched.iter().map(|&field| Watch::new(field)));
+        let mut moments = vec![[0.0; 6]; fields.velocity.tuples()];
+        archive.for_each_step(&watched, &numbers(&schedule.averaged), |number, arrays| {
+            for (&field, array) in watched.iter().zip(arrays) {
+                ensure_covers(field, array)?;
             }
-            let distinct = if fields.stored_shear.is_some() { 3 } else { 2 };
-            let watched = gaps[..distinct].par_iter_mut().zip(arrays);
-            watched.for_each(|(gaps, array)| gaps.add(array, *weight));
+            let weight = schedule.weight_of(number).unwrap_or_default();
+            let pairs = watches.par_iter_mut().zip(arrays);
+            rayon::join(
+                || pairs.for_each(|(watch, array)| watch.add(array, weight)),
+                || add_moments(&mut moments, &arrays[0], weight),
+            );
             Ok(())
         })?;
-        let has_gap = |node| gaps.iter().any(|gaps| gaps.is_at(node));
-        activity.has_gap = (0..nodes).map(has_gap).collect();
-        let [_, in_pressure, _] = &gaps;
-        activity.clear_false_pressures(in_pressure);
+        let mut sizes = watches.into_iter().map(Watch::finish);
+        let mut activity = Self {
+            velocity: sizes.next().expect("it was watched"),
+            pressure: sizes.next().expect("it was watched"),
+            shear: sizes.next(),
+            moments,
+        };
+        activity.clear_false_pressures();
         Ok(activity)
     }
 
-    fn clear_false_pressures(&mut self, gaps: &Gaps) {
-        for (node, pressure) in self.pressures.iter_mut().enumerate() {
-            if gaps.is_at(node) {
+    fn clear_false_pressures(&mut self) {
+        let Sizes { means, has_gap, .. } = &mut self.pressure;
+        for (pressure, &has_gap) in means.iter_mut().zip(&*has_gap) {
+            if has_gap {
                 *pressure = 0.0;
             }
         }
-        let noise = NOISE * self.pressures.iter().copied().fold(0.0, f64::max);
-        for pressure in &mut self.pressures {
+        let noise = NOISE * means.iter().copied().fold(0.0, f64::max);
+        for pressure in means {
             if *pressure < noise {
                 *pressure = 0.0;
             }
         }
     }
 
-    /// Clears the gaps at nodes that none of the `cells` has, such as those of ghost cells.
-    pub fn ignore_gaps_outside(&mut self, cells: &CellList) {
-        let mut has_gap = vec![false; self.has_gap.len()];
-        for &node in &cells.nodes {
-            has_gap[node as usize] = self.has_gap[node as usize];
-        }
-        self.has_gap = has_gap;
+    /// Whether a node is known never to move.
+    pub fn is_still(&self, node: u32) -> bool {
+        self.velocity.place == Place::Point && self.velocity.means[node as usize] == 0.0
     }
 
-    pub fn still_nodes(&self) -> Vec<bool> {
-        self.speeds.iter().map(|&speed| speed == 0.0).collect()
+    /// Whether any field has a gap in a cell, or on a face of it, with these `nodes`.
+    pub fn has_gap_in(&self, cell: usize, nodes: &[u32]) -> bool {
+        let mut all = [&self.velocity, &self.pressure]
+            .into_iter()
+            .chain(&self.shear);
+        all.any(|sizes| sizes.has_gap_in(cell, nodes))
+    }
+
+    /// For each of the velocity's tuples, whether it is a result in one of the `volume`'s cells.
+    pub fn counted_velocities(&self, volume: &Volume) -> Vec<bool> {
+        let mut is_counted = vec![false; self.velocity.means.len()];
+        for (cell, _, nodes) in volume.iter() {
+            for tuple in self.velocity.tuples(cell, nodes) {
+                is_counted[tuple] = !self.velocity.has_gap[tuple];
+            }
+        }
+        is_counted
+    }
+
+    /// The root mean square, over a face and over time, of what `square` makes of the moments.
+    fn root_mean(&self, face: &BoundaryFace, square: impl Fn([f64; 6]) -> f64) -> f64 {
+        let tuples = || self.velocity.tuples(face.cell, &face.nodes);
+        let squares = tuples().map(|tuple| square(self.moments[tuple].map(f64::from)));
+        (squares.sum::<f64>() / tuples().count() as f64)
+            .abs()
+            .sqrt()
+    }
+
+    /// The fluid's usual speed at a face.
+    pub fn speed_on(&self, face: &BoundaryFace) -> f64 {
+        self.root_mean(face, |[xx, yy, zz, ..]| xx + yy + zz)
+    }
+
+    /// The same either way along a `direction`, times that one's length.
+    pub fn speed_along(&self, face: &BoundaryFace, direction: Vector) -> f64 {
+        let [xx, yy, zz, xy, yz, zx] = products(direction);
+        let factors = [xx, yy, zz, 2.0 * xy, 2.0 * yz, 2.0 * zx];
+        self.root_mean(face, |moments| {
+            moments.iter().zip(factors).map(|(a, b)| a * b).sum()
+        })
+    }
+
+    /// Whether a cell has no pressure at one of its nodes.
+    pub fn lacks_pressure(&self, cell: usize, nodes: &[u32]) -> bool {
+        let mut tuples = self.pressure.tuples(cell, nodes);
+        tuples.any(|tuple| self.pressure.means[tuple] == 0.0)
     }
 
     /// Whether the pressure drops from the fluid's straight to zero. At an outlet that is held at
     /// zero it falls gradually, and no whole cell is without it.
-    pub fn shows_a_solid(&self, cells: &CellList) -> bool {
-        let of_fluid = || {
-            self.pressures
-                .iter()
-                .copied()
-                .filter(|&pressure| pressure > 0.0)
+    pub fn shows_a_solid(&self, volume: &Volume) -> bool {
+        let means = &self.pressure.means;
+        let of_fluid = || means.iter().copied().filter(|&pressure| pressure > 0.0);
+        let lacking = || {
+            let cells = volume.iter();
+            cells.filter(|&(cell, _, nodes)| self.lacks_pressure(cell, nodes))
         };
-        let is_without = |&node: &u32| self.pressures[node as usize] == 0.0;
-        if of_fluid().next().is_none() || !cells.nodes.iter().any(is_without) {
+        let lowest_share = of_fluid().fold(f64::MAX, f64::min) / of_fluid().fold(0.0, f64::max);
+        if of_fluid().next().is_none() || lowest_share <= 0.2 {
             return false;
         }
-        let lowest_share = of_fluid().fold(f64::MAX, f64::min) / of_fluid().fold(0.0, f64::max);
-        let is_empty_volume = |(vtk_type, nodes): (u8, &[u32])| {
-            nodes.iter().all(is_without) && is_volume(vtk_type, nodes)
+        let is_empty = |(cell, _, nodes): (usize, u8, &[u32])| {
+            let mut tuples = self.pressure.tuples(cell, nodes);
+            tuples.all(|tuple| means[tuple] == 0.0) && volume.is_solid(cell)
         };
-        // A solid that is one cell thick has no cell to itself, and must show in the drop alone.
-        let has_empty_cell = cells.iter().any(is_empty_volume);
-        let threshold = if has_empty_cell { 0.2 } else { 0.6 };
-        lowest_share > threshold
+        // A solid that is one cell thick has no cell to itself, and must show in the drop alone. It
+        // lines the wall, which tells it from a few nodes that have no value.
+        let lines_the_wall = || 20 * lacking().count() > volume.iter().count();
+        lacking().any(is_empty) || (lowest_share > 0.6 && lines_the_wall())
     }
 }

@@ -3,133 +3,129 @@
 use super::options::ReportOptions;
 use crate::archive::{Archive, Field, Track};
 use crate::error::{Result, ensure, error};
-use crate::hemo::tally::Factors;
+use crate::hemo::motion::{displacement, is_on_nodes_in_space};
+use crate::hemo::volumes::is_volume;
 use crate::series::Place;
 
 const VELOCITY: [&str; 2] = ["velocity", "u"];
 const PRESSURE: [&str; 2] = ["pressure", "p"];
 const WSS: [&str; 3] = ["wss", "vwss", "wallshearstress"];
-/// OpenFOAM's names. Its incompressible solvers divide these fields by the density.
-const KINEMATIC: [&str; 6] = [
-    "p",
-    "p_0",
-    "p_rgh",
-    "pMean",
-    "wallShearStress",
-    "wallShearStressMean",
-];
 
+/// Those of the volume.
 pub struct Fields<'a> {
     pub track: Track<'a>,
     pub velocity: Field<'a>,
     pub pressure: Field<'a>,
-    pub stored_shear: Option<Field<'a>>,
-    pub factors: Factors,
-    /// The names of the fields that the density multiplies.
-    pub kinematic: Vec<String>,
+    pub shear: Option<Field<'a>>,
+    /// What shear is called, here or on a patch.
+    pub shear_names: Vec<&'a str>,
+    pub displacement: Option<Field<'a>>,
 }
 
+/// The field at `place` that has the earliest of the `names`, in any case.
+pub fn called<'a>(track: Track<'a>, names: &[&str], place: Place) -> Option<Field<'a>> {
+    let with_name = |name: &&str| {
+        let own = || track.fields().filter(|field| field.key().place == place);
+        let exactly = own().find(|field| field.key().name == *name);
+        exactly.or_else(|| own().find(|field| field.key().name.eq_ignore_ascii_case(name)))
+    };
+    names.iter().find_map(with_name)
+}
+
+/// On points if it is there, and else on cells.
 fn find<'a>(
     archive: &'a Archive,
     track: Track<'a>,
     named: Option<&str>,
     usual: &[&str],
 ) -> Result<Option<Field<'a>>> {
-    let is_on_points = |field: &Field| field.key().place == Place::Point;
-    if let Some(name) = named {
-        let candidates = archive.fields_named(Some(track), name)?;
-        let found = candidates.into_iter().find(is_on_points);
-        ensure!(found.is_some(), Usage, "{name} is not on the mesh's points");
-        return Ok(found);
-    }
-    let called = |name: &&str| {
-        track
-            .fields()
-            .filter(is_on_points)
-            .find(|&field| field.key().name.eq_ignore_ascii_case(name))
+    let places = [Place::Point, Place::Cell];
+    let Some(name) = named else {
+        return Ok(places.iter().find_map(|&own| called(track, usual, own)));
     };
-    Ok(usual.iter().find_map(called))
+    let candidates = archive.fields_named(Some(track), name)?;
+    let at = |place: &Place| candidates.iter().find(|own| own.key().place == *place);
+    let found = places.iter().find_map(at).copied();
+    ensure!(
+        found.is_some(),
+        Usage,
+        "{name} is on neither the mesh's points nor its cells"
+    );
+    Ok(found)
 }
 
-/// The tracks that have a velocity on an unstructured mesh.
-pub fn flow_tracks<'a>(
-    archive: &'a Archive,
-    options: &ReportOptions,
-) -> impl Iterator<Item = Track<'a>> {
-    archive.tracks().filter(|&track| {
+/// The volumes that have a velocity.
+pub fn flow_tracks<'a>(archive: &'a Archive, options: &ReportOptions) -> Vec<Track<'a>> {
+    let has_flow = |&track: &Track| {
         let velocity = find(archive, track, options.velocity.as_deref(), &VELOCITY);
-        let mesh = || archive.mesh(track, track.steps()[0].number);
-        matches!(velocity, Ok(Some(_)))
-            && mesh().is_ok_and(|mesh| mesh.topology().is_unstructured())
-    })
+        matches!(velocity, Ok(Some(_))) && is_volume(archive, track)
+    };
+    archive.tracks().filter(has_flow).collect()
 }
 
-fn choose_track<'a>(archive: &'a Archive, options: &ReportOptions) -> Result<Track<'a>> {
-    if options.track.is_none() && archive.tracks().len() > 1 {
-        let candidates: Vec<_> = flow_tracks(archive, options).collect();
-        if let [only] = candidates[..] {
-            return Ok(only);
-        }
-    }
-    archive.track(options.track.as_deref())
+fn ensure_components(field: Field, wanted: usize) -> Result<Field> {
+    let components = field.key().components;
+    ensure!(
+        components == wanted,
+        Input,
+        "{} has {components} component(s), not {wanted}",
+        field.label()
+    );
+    Ok(field)
 }
 
 impl<'a> Fields<'a> {
-    pub fn choose(archive: &'a Archive, options: &ReportOptions) -> Result<Self> {
-        let track = choose_track(archive, options)?;
-        let required = |named: &Option<String>, usual: &[&str]| {
-            find(archive, track, named.as_deref(), usual)?.ok_or_else(|| {
+    /// `flows` are the [`flow_tracks`].
+    pub fn choose(
+        archive: &'a Archive,
+        flows: &[Track<'a>],
+        options: &'a ReportOptions,
+    ) -> Result<Self> {
+        let track = match (&options.track, flows) {
+            (None, &[only]) => only,
+            (name, _) => archive.track(name.as_deref())?,
+        };
+        let required = |named: &Option<String>, usual: &[&str], components: usize| {
+            let missing = || {
                 error!(
                     Usage,
-                    "no point field is called {0}; name it with --{0}. Values on cells will not do",
-                    usual[0]
+                    "no field is called {0}; name it with --{0}", usual[0]
                 )
-            })
+            };
+            let field = find(archive, track, named.as_deref(), usual)?;
+            ensure_components(field.ok_or_else(missing)?, components)
         };
-        let velocity = required(&options.velocity, &VELOCITY)?;
-        let pressure = required(&options.pressure, &PRESSURE)?;
-        let stored_shear = find(archive, track, options.wss.as_deref(), &WSS)?;
-        let components = velocity.key().components;
-        ensure!(
-            components == 3,
-            Input,
-            "the velocity has {components} components, not 3"
-        );
-
-        let mut kinematic = Vec::new();
-        let mut factor = |field: Field| {
-            let name = &field.key().name;
-            if !KINEMATIC.contains(&name.as_str()) {
-                return Ok(1.0);
+        let (shear, shear_names) = match options.wss.as_deref() {
+            // In the cells of OpenFOAM's volume it is zero.
+            None => (called(track, &WSS, Place::Point), WSS.into()),
+            Some(name) => {
+                // It may be on a patch alone.
+                let anywhere = archive.fields_named(None, name)?;
+                let own = find(archive, track, Some(name), &[]).ok().flatten();
+                (own, vec![anywhere[0].key().name.as_str()])
             }
-            kinematic.push(name.clone());
-            options.density.ok_or_else(|| {
-                error!(
-                    Usage,
-                    "{name} is OpenFOAM's name for a stress divided by the density; give --density in the file's units, or --density 1 if it is a true one"
-                )
-            })
         };
-        let factors = Factors {
-            pressure: factor(pressure)?,
-            shear: stored_shear.map_or(Ok(1.0), factor)?,
+        let displacement = match options.displacement.as_deref() {
+            None => displacement(track),
+            Some("none") => None,
+            Some(name) => {
+                let named = archive.fields_named(Some(track), name)?;
+                let found = named.into_iter().find(is_on_nodes_in_space);
+                let unfit = || error!(Usage, "{name} is no vector on the mesh's points");
+                Some(found.ok_or_else(unfit)?)
+            }
         };
         Ok(Self {
             track,
-            velocity,
-            pressure,
-            stored_shear,
-            factors,
-            kinematic,
+            velocity: required(&options.velocity, &VELOCITY, 3)?,
+            pressure: required(&options.pressure, &PRESSURE, 1)?,
+            shear: shear.map(|own| ensure_components(own, 3)).transpose()?,
+            shear_names,
+            displacement,
         })
     }
 
-    /// Velocity, pressure, and the field that shear comes from.
-    pub fn all(&self) -> [Field<'a>; 3] {
-        [
-            self.velocity,
-            self.pressure,
-            self.stored_shear.unwrap_or(self.velocity),
-        ]
+    pub fn moves(&self) -> bool {
+        self.track.moves() || self.displacement.is_some()
     }
 }

@@ -2,11 +2,31 @@
 
 use std::path::PathBuf;
 
+use super::interval::Interval;
+use crate::choice::choice;
 use crate::error::{Result, ensure};
-use crate::hemo::interval::Interval;
-use crate::series::Units;
+use crate::series::{Description, LengthUnit, Units};
 
-/// What a caller can choose about a report.
+choice! {
+    /// The direction that is up in a report's pictures.
+    pub enum Up {
+        /// Along x.
+        X = "x",
+        /// Along y.
+        Y = "y",
+        /// Along z.
+        Z = "z",
+        /// Against x.
+        MinusX = "-x",
+        /// Against y.
+        MinusY = "-y",
+        /// Against z.
+        MinusZ = "-z",
+    }
+}
+
+/// What a caller can choose about a report. What describes the run outranks the archive's
+/// [`Description`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ReportOptions {
@@ -20,6 +40,16 @@ pub struct ReportOptions {
     pub units: Option<Units>,
     /// In the file's units. Fields with OpenFOAM's names need it, and are multiplied by it.
     pub density: Option<f64>,
+    /// The page's title. By default, the name of the archive's file.
+    pub name: Option<String>,
+    /// That of the mesh's points, where it is not the fields'.
+    pub mesh_unit: Option<LengthUnit>,
+    /// The length of a heartbeat, in seconds, unless the interval gives it.
+    pub period: Option<f64>,
+    /// In the file's units. By default 4 dyn/cm², if the units are known.
+    pub low_shear: Option<f64>,
+    /// By default z, unless the model is far longer along another axis.
+    pub up: Option<Up>,
     /// The steps to average over.
     pub interval: Interval,
     /// Seconds per solver step, for steps that have no time.
@@ -34,18 +64,34 @@ pub struct ReportOptions {
     pub pressure: Option<String>,
     /// The wall shear stress field's name, likewise.
     pub wss: Option<String>,
+    /// That of the displacement which moves the mesh, likewise, or `none`.
+    pub displacement: Option<String>,
 }
 
 impl ReportOptions {
     pub(super) fn check(&self) -> Result<()> {
-        let mut given = [self.viscosity, self.density, self.dt]
-            .into_iter()
-            .flatten();
+        let mut given = [self.low_shear, self.dt].into_iter().flatten();
         ensure!(
             given.all(|x| x > 0.0 && x.is_finite()),
             Usage,
-            "the viscosity, the density and the time per step must be above zero"
+            "the limit of low shear and the time per step must be above zero"
         );
         Ok(())
+    }
+
+    pub(super) fn description(&self) -> Description {
+        let period = match self.interval {
+            Interval::Cycle { period, .. } => Some(period),
+            _ => self.period,
+        };
+        Description {
+            name: self.name.clone(),
+            units: self.units,
+            mesh_unit: self.mesh_unit,
+            density: self.density,
+            viscosity: self.viscosity,
+            period,
+            ..Description::default()
+        }
     }
 }

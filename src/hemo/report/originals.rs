@@ -1,100 +1,199 @@
 //! Tallies the original files, to show the error that compression made.
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use itertools::Itertools;
+
+use super::interval::Schedule;
+use super::readings::{Instant, ensure_covers};
+use super::rig::Rig;
+use super::tally::Tally;
+use crate::archive::{Archive, Field, Track};
 use crate::error::{Result, bail};
-use crate::hemo::tally::Tally;
+use crate::hemo::motion::Pose;
 use crate::layouts::{Inputs, Origin, ReadRequest, Reading, StepSink};
-use crate::series::{Mesh, Place, Step, StepRange};
+use crate::series::{Array, Mesh, Points, Step, StepRange};
 
-/// What the originals must have.
-pub struct Wanted<'a> {
-    pub mesh: &'a Mesh,
-    /// Of the velocity, the pressure, and the field that shear comes from.
-    pub names: [&'a str; 3],
-    pub numbers: &'a [i64],
+/// A track that the report reads, and the original series that stands for it.
+struct Counterpart<'a> {
+    track: Track<'a>,
+    mesh: Arc<Mesh>,
+    /// Unless the originals have the track's name, it is the first that fits.
+    series: Option<String>,
 }
 
-impl Wanted<'_> {
-    /// Adds `step` to `tally`, if it is wanted and has the fields.
-    fn offer(&self, step: &Step, tally: &mut Tally) -> Result<()> {
-        let is_wanted =
-            self.numbers.binary_search(&step.number).is_ok() && *step.mesh == *self.mesh;
-        if !is_wanted || tally.is_complete() {
-            return Ok(());
-        }
-        match self.names.map(|name| step.array(name, Place::Point)) {
-            [Some(velocity), Some(pressure), Some(shear)] => tally.add(velocity, pressure, shear),
-            _ => Ok(()),
-        }
-    }
-
-    /// The sums from the first series among `paths` that has all that is wanted.
-    pub fn tally<'a>(&self, paths: &[PathBuf], empty: &Tally<'a>) -> Result<Tally<'a>> {
-        let steps = StepRange {
-            first: self.numbers.first().copied(),
-            last: self.numbers.last().copied(),
-            stride: 1,
-        };
-        let request = ReadRequest {
-            steps,
-            needs_last: false,
-            memory: usize::MAX,
-        };
-        let mut search = Search {
-            wanted: self,
-            empty,
-            tally: empty.clone(),
-        };
-        for mut finding in Inputs::discover(paths, &[])?.findings {
-            while let Reading::StartAgain = finding.read(request, &mut search)? {
-                search.tally = empty.clone();
-            }
-            if search.tally.is_complete() {
-                return Ok(search.tally);
-            }
-        }
-        let [velocity, pressure, _] = self.names;
-        bail!(
-            Input,
-            "{}: it does not have this mesh with {velocity} and {pressure} at every step of the interval",
-            paths[0].display()
-        )
-    }
+/// What has come of one step so far.
+#[derive(Default)]
+struct Arrived {
+    /// By source.
+    arrays: BTreeMap<usize, Arc<Array>>,
+    moved: Option<Arc<Array>>,
 }
 
-/// Tallies one series after another, until one is complete.
-struct Search<'s, 'a> {
-    wanted: &'s Wanted<'s>,
-    empty: &'s Tally<'a>,
+/// Gathers each step from the series that hold it, in whatever order those are read.
+struct Gatherer<'g, 'a> {
+    rig: &'a Rig<'a>,
+    schedule: &'g Schedule,
+    rest: &'g Pose<'g>,
+    /// The volume's comes first.
+    counterparts: Vec<Counterpart<'a>>,
+    waiting: BTreeMap<i64, Arrived>,
     tally: Tally<'a>,
 }
 
-impl StepSink for Search<'_, '_> {
+fn array_of(step: &Step, field: Field) -> Option<Arc<Array>> {
+    step.array(&field.key().name, field.key().place).cloned()
+}
+
+impl Counterpart<'_> {
+    fn fits(&self, step: &Step) -> bool {
+        if self.track.moves() {
+            self.mesh.can_move_to(&step.mesh)
+        } else {
+            self.mesh == step.mesh
+        }
+    }
+}
+
+impl Gatherer<'_, '_> {
+    fn take(&mut self, step: &Step) -> Result<()> {
+        for (index, own) in self.counterparts.iter_mut().enumerate() {
+            let fields = self.rig.sources.fields.iter().copied().enumerate();
+            let wanted = fields.filter(|(_, field)| field.track() == own.track);
+            let with_array = |(source, field)| Some((source, array_of(step, field)?));
+            let is_its_series = own.series.as_ref().is_none_or(|name| *name == step.series);
+            let arrays: Option<Vec<_>> = wanted.map(with_array).collect();
+            let Some(arrays) = arrays.filter(|_| is_its_series && own.fits(step)) else {
+                continue;
+            };
+            own.series = Some(step.series.clone());
+            for (source, array) in &arrays {
+                ensure_covers(self.rig.sources.fields[*source], array)?;
+            }
+            let arrived = self.waiting.entry(step.number).or_default();
+            arrived.arrays.extend(arrays);
+            if let Points::Listed(points) = step.mesh.points()
+                && index == 0
+                && own.track.moves()
+            {
+                arrived.moved = Some(points.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// The next step of the interval, if all of it has come.
+    fn next_whole(&mut self) -> Option<Arrived> {
+        let number = self.schedule.averaged.get(self.tally.moments.len())?.number;
+        let is_whole = self.waiting.get(&number)?.arrays.len() == self.rig.sources.fields.len();
+        is_whole.then(|| self.waiting.remove(&number))?
+    }
+
+    fn tally_what_is_whole(&mut self) -> Result<()> {
+        while let Some(Arrived { arrays, moved }) = self.next_whole() {
+            let arrays = Vec::from_iter(arrays.into_values());
+            let pose = Pose {
+                moved,
+                displacement: self.rig.displacement.map(|source| arrays[source].clone()),
+                ..self.rest.clone()
+            };
+            let instant = Instant {
+                arrays: &arrays,
+                bounds: &vec![0.0; arrays.len()],
+                pose,
+            };
+            let weight = self.schedule.weights[self.tally.moments.len()];
+            self.tally.add(&instant, Some(weight))?;
+        }
+        Ok(())
+    }
+}
+
+impl StepSink for Gatherer<'_, '_> {
     fn push(&mut self, steps: Vec<(Origin, Step)>, _: usize) -> Result<Vec<usize>> {
         for (_, step) in &steps {
-            self.wanted.offer(step, &mut self.tally)?;
+            if self.schedule.weight_of(step.number).is_some() && !self.has_enough() {
+                self.take(step)?;
+                self.tally_what_is_whole()?;
+            }
         }
         // No archive is written, so the tracks do not matter.
         Ok(vec![0; steps.len()])
     }
 
-    fn has_series(&self, _: &str) -> bool {
-        false
-    }
-
-    fn keep(&mut self, _: &str, _: Vec<u8>) -> Result<()> {
-        Ok(())
-    }
-
-    fn end_series(&mut self) -> Result<()> {
-        if !self.tally.is_complete() {
-            self.tally = self.empty.clone();
-        }
-        Ok(())
-    }
-
     fn has_enough(&self) -> bool {
-        self.tally.is_complete()
+        self.tally.moments.len() == self.schedule.averaged.len()
     }
+}
+
+fn counterparts<'a>(
+    archive: &Archive,
+    rig: &Rig<'a>,
+    inputs: &Inputs,
+) -> Result<Vec<Counterpart<'a>>> {
+    let surveys = inputs
+        .findings
+        .iter()
+        .flat_map(|own| own.survey(StepRange::ALL));
+    let names = HashSet::<_>::from_iter(surveys.map(|survey| survey.series));
+    let volume = rig.sources.fields[rig.velocity].track();
+    let has_the_names = names.contains(&volume.record().series);
+    let counterpart = |track: Track<'a>| {
+        Ok(Counterpart {
+            track,
+            mesh: archive.mesh(track, track.steps()[0].number)?,
+            series: has_the_names.then(|| track.record().series.clone()),
+        })
+    };
+    let tracks = rig.sources.fields.iter().map(|field| field.track());
+    tracks.unique().map(counterpart).collect()
+}
+
+pub fn tally_originals<'a>(
+    archive: &Archive,
+    paths: &[PathBuf],
+    rig: &'a Rig,
+    schedule: &Schedule,
+    rest: &Pose,
+) -> Result<Tally<'a>> {
+    let inputs = Inputs::discover(paths, &[])?;
+    let request = ReadRequest {
+        steps: StepRange {
+            first: schedule.averaged.first().map(|step| step.number),
+            last: schedule.averaged.last().map(|step| step.number),
+            stride: 1,
+        },
+        needs_last: false,
+        memory: usize::MAX,
+    };
+    let mut gatherer = Gatherer {
+        rig,
+        schedule,
+        rest,
+        counterparts: counterparts(archive, rig, &inputs)?,
+        waiting: BTreeMap::new(),
+        tally: Tally::new(rig),
+    };
+    for mut finding in inputs.findings {
+        while let Reading::StartAgain = finding.read(request, &mut gatherer)? {
+            gatherer.tally = Tally::new(rig);
+        }
+        if gatherer.has_enough() {
+            return Ok(gatherer.tally);
+        }
+    }
+    let mut names = rig
+        .sources
+        .fields
+        .iter()
+        .map(|own| &own.key().name)
+        .unique();
+    bail!(
+        Input,
+        "{}: it does not have this mesh with {} at every step of the interval",
+        paths[0].display(),
+        names.join(" and ")
+    )
 }

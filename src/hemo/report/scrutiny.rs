@@ -1,16 +1,16 @@
 //! Decides which patches of the boundary are caps, and so which figures can be right.
 //!
-//! A patch that moves need not be an inlet or outlet. It can be the cut between two pieces, the
-//! outer wall of an FSI run, a plane of symmetry, or a slit between cells that do not quite meet.
+//! A patch that moves need not be an inlet or outlet. It can be the cut between two pieces, a plane
+//! of symmetry, or a slit between cells that do not quite meet.
 
 use std::collections::{HashMap, HashSet};
 
-use parry3d_f64::math::Vector;
-
 use super::activity::Activity;
-use crate::geometry::place_of;
-use crate::hemo::boundary::{Boundary, Cap};
-use crate::hemo::tally::Tally;
+use super::patch::Patch;
+use super::rig::{Opening, Rig};
+use super::tally::Tally;
+use crate::geometry::{BoundaryFace, place_of};
+use crate::hemo::motion::Pose;
 
 /// A cap's area vectors add up to at least this share of its area, even on a staircase of cells.
 const LEAST_FLATNESS: f64 = 0.5;
@@ -20,19 +20,25 @@ const LEAST_THROUGH_FLOW: f64 = 0.15;
 const SLIT_FLOW: f64 = 1e-3;
 const SLIT_AREA: f64 = 0.05;
 
-/// What is known about the nodes.
+/// What the first pass found.
 pub struct Evidence<'a> {
     pub activity: &'a Activity,
+    pub pose: &'a Pose<'a>,
     /// Moving nodes that another track has too.
-    pub shared: &'a HashSet<u32>,
+    pub shared: HashSet<u32>,
     pub has_solid: bool,
-    pub positions: &'a [[f64; 3]],
+    /// Whether a field has no value somewhere in the fluid.
+    pub has_gaps: bool,
+    /// The names of patches that are neither wall nor opening.
+    pub sides: Vec<String>,
+    /// Whether some of the wall is known by its shape alone.
+    pub is_by_shape: bool,
 }
 
-/// A patch that is an inlet or outlet.
+/// An opening that is an inlet or outlet.
 pub struct TrueCap {
-    /// Its index among the boundary's caps.
-    pub patch: usize,
+    /// Its index among the rig's.
+    pub opening: usize,
     pub name: String,
 }
 
@@ -47,124 +53,117 @@ pub struct Verdict {
 enum Kind {
     Cap,
     Cut,
-    Solid,
     /// A field has no value on some of it.
     Unknown,
-    NoOpening,
+    Stray,
 }
 
-/// The time average of the size of the net flow.
-pub fn traffic(tally: &Tally, patch: usize) -> f64 {
-    let sizes: Vec<_> = tally.flows[patch].iter().map(|flow| flow.abs()).collect();
-    tally.average(&sizes)
-}
-
-/// Which patches lie mostly on another, as where pieces were appended and their points not merged.
-fn face_another(patches: &[Cap], positions: &[[f64; 3]]) -> Vec<bool> {
+/// Which openings lie mostly on another, as where pieces were appended and their points not merged.
+fn face_another(openings: &[Opening], positions: &[[f64; 3]]) -> Vec<bool> {
     let place = |node: u32| place_of(&positions[node as usize]);
     let mut nodes_at = HashMap::<_, HashSet<u32>>::new();
-    for node in patches.iter().flat_map(Cap::nodes) {
+    for &node in openings.iter().flat_map(|own| &own.patch.nodes) {
         nodes_at.entry(place(node)).or_default().insert(node);
     }
-    let is_doubled = |node: &u32| nodes_at[&place(*node)].len() > 1;
-    let is_mostly_doubled =
-        |patch: &Cap| 2 * patch.nodes().filter(is_doubled).count() > patch.weights.len();
-    patches.iter().map(is_mostly_doubled).collect()
+    let is_doubled = |node: &&u32| nodes_at[&place(**node)].len() > 1;
+    let is_mostly_doubled = |Opening { patch, .. }: &Opening| {
+        2 * patch.nodes.iter().filter(is_doubled).count() > patch.nodes.len()
+    };
+    openings.iter().map(is_mostly_doubled).collect()
 }
 
-fn kind_of(patch: &Cap, traffic: f64, faces_another: bool, evidence: &Evidence) -> Kind {
-    let Activity {
-        speeds,
-        pressures,
-        has_gap,
-    } = evidence.activity;
-    let facing: Vector = patch.weights.iter().map(|weight| weight.outward).sum();
-    let stirring: f64 = patch
-        .weights
-        .iter()
-        .map(|weight| speeds[weight.node as usize] * weight.area)
-        .sum();
-    let is_opening =
-        facing.length() > LEAST_FLATNESS * patch.area && traffic > LEAST_THROUGH_FLOW * stirring;
-    let is_inner_cut = faces_another && is_opening && patch.name.is_none();
-    if is_inner_cut || patch.nodes().any(|node| evidence.shared.contains(&node)) {
-        Kind::Cut
-    } else if evidence.has_solid && patch.nodes().any(|node| pressures[node as usize] == 0.0) {
-        Kind::Solid
-    } else if patch.nodes().any(|node| has_gap[node as usize]) {
-        Kind::Unknown
-    } else if patch.name.is_some() || is_opening {
-        Kind::Cap
-    } else {
-        Kind::NoOpening
+impl Evidence<'_> {
+    fn kind_of(&self, patch: &Patch, is_passed_through: bool, faces_another: bool) -> Kind {
+        let is_open = is_passed_through && patch.shares(self.pose).flatness() > LEAST_FLATNESS;
+        let is_inner_cut = faces_another && is_open && patch.name.is_none();
+        let has_gap = |face: &BoundaryFace| self.activity.has_gap_in(face.cell, &face.nodes);
+        if is_inner_cut || patch.nodes.iter().any(|node| self.shared.contains(node)) {
+            Kind::Cut
+        } else if patch.faces.iter().any(has_gap) {
+            Kind::Unknown
+        } else if patch.name.is_some() || is_open {
+            Kind::Cap
+        } else {
+            Kind::Stray
+        }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.has_solid {
+            notes.push(
+                "The mesh has a solid with no pressure in it, as in an FSI run. Its cells are left out.".into(),
+            );
+        }
+        if self.is_by_shape {
+            notes.push(
+                "The wall has no name and is not at rest, so the caps are taken to be the flat openings within sharp rims.".into(),
+            );
+        }
+        if !self.sides.is_empty() {
+            let names = self.sides.join(", ");
+            notes.push(format!(
+                "The flow passes along {names}, as along a plane of symmetry, so that is neither cap nor wall."
+            ));
+        }
+        notes
     }
 }
 
-/// Caps that have no face file are numbered from 1.
-fn named(patches: &[Cap], chosen: Vec<usize>) -> Vec<TrueCap> {
+/// Caps that have no name are numbered from 1.
+fn named(openings: &[Opening], chosen: Vec<usize>) -> Vec<TrueCap> {
     let mut unnamed = 0;
     let mut caps = Vec::new();
-    for patch in chosen {
-        let name = match &patches[patch].name {
-            Some(name) => name.clone(),
-            None => {
-                unnamed += 1;
-                format!("cap{unnamed}")
-            }
-        };
-        caps.push(TrueCap { patch, name });
+    for opening in chosen {
+        let name = openings[opening].patch.name.clone().unwrap_or_else(|| {
+            unnamed += 1;
+            format!("cap{unnamed}")
+        });
+        caps.push(TrueCap { opening, name });
     }
     caps
 }
 
-pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict {
-    let patches = &boundary.caps;
-    let faces_another = face_another(patches, evidence.positions);
-    let kinds: Vec<_> = (0..patches.len())
-        .map(|at| {
-            kind_of(
-                &patches[at],
-                traffic(tally, at),
-                faces_another[at],
-                evidence,
-            )
-        })
-        .collect();
-    let having = |kind: Kind| Vec::from_iter((0..patches.len()).filter(|&at| kinds[at] == kind));
-    let total_traffic =
-        |patches: &[usize]| patches.iter().map(|&at| traffic(tally, at)).sum::<f64>();
+pub fn judge(rig: &Rig, tally: &Tally, evidence: &Evidence) -> Verdict {
+    let openings = &rig.openings;
+    let faces_another = face_another(openings, evidence.pose.rest);
+    let kind_of = |at: usize| {
+        let stirring = tally.plain_average(|moment| moment.openings[at].stirring);
+        let is_passed_through = tally.traffic(at) > LEAST_THROUGH_FLOW * stirring;
+        evidence.kind_of(&openings[at].patch, is_passed_through, faces_another[at])
+    };
+    let kinds = Vec::from_iter((0..openings.len()).map(kind_of));
+    let having = |kind: Kind| Vec::from_iter((0..kinds.len()).filter(|&at| kinds[at] == kind));
+    let traffic = |chosen: &[usize]| chosen.iter().map(|&at| tally.traffic(at)).sum::<f64>();
+    let area = |patch: &Patch| patch.shares(evidence.pose).area().value;
 
     let caps = having(Kind::Cap);
-    let strays = having(Kind::NoOpening);
-    let wall_area: f64 = boundary.wall.iter().map(|facet| facet.area.length()).sum();
-    let stray_area: f64 = strays.iter().map(|&at| patches[at].area).sum();
-    let are_slits = total_traffic(&strays) <= SLIT_FLOW * total_traffic(&caps)
-        && stray_area <= SLIT_AREA * wall_area;
+    let strays = having(Kind::Stray);
+    let stray_area: f64 = strays.iter().map(|&at| area(&openings[at].patch)).sum();
+    let is_negligible = || {
+        traffic(&strays) <= SLIT_FLOW * traffic(&caps)
+            && stray_area <= SLIT_AREA * area(&rig.wall.patch)
+    };
 
     let mut causes = Vec::new();
-    if !having(Kind::Cut).is_empty() {
+    if kinds.contains(&Kind::Cut) {
         causes.push(
             "The mesh is partitioned, and the cut between one piece and the next is no cap.".into(),
         );
     }
-    if evidence.has_solid {
-        causes.push(
-            "The mesh has a solid with no pressure in it, as in an FSI run, so its boundary is not the fluid's.".into(), );
-    } else if evidence.activity.has_gap.contains(&true) {
+    if evidence.has_gaps {
         causes.push("Some nodes have a fill value, or no number, in place of a result.".into());
     }
-    if !are_slits {
+    if !strays.is_empty() && !is_negligible() {
         causes.push(format!(
             "{} part(s) of the boundary move, but are no flat openings that the flow passes through; --faces can name the caps.",
             strays.len()
         ));
     }
     let is_complete = causes.is_empty();
-    let mut notes: Vec<String> = causes;
+    let mut notes = [evidence.notes(), causes].concat();
     if !is_complete {
-        notes.push(
-            "So those parts of the boundary, the mass balance and the wall are left out.".into(),
-        );
+        notes.push("So those parts of the boundary and the mass balance are left out.".into());
     } else if !strays.is_empty() {
         notes.push(format!(
             "{} slit(s) between cells, which carry no flow, are left out of the caps.",
@@ -173,7 +172,7 @@ pub fn judge(boundary: &Boundary, tally: &Tally, evidence: &Evidence) -> Verdict
     }
 
     Verdict {
-        caps: named(patches, caps),
+        caps: named(openings, caps),
         is_complete,
         notes,
     }

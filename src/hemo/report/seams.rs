@@ -1,15 +1,16 @@
 //! Closes the cuts between pieces, so that they are not taken for boundary.
 
-use super::activity::Activity;
-use crate::geometry::{originals, welded};
-use crate::series::{CellList, Face};
+use super::activity::{Activity, Sizes};
+use crate::geometry::{Volume, originals};
+use crate::series::{Face, Place};
 
 /// Two nodes at one position are one if their averages differ by under this share of the range.
 /// Those of a fluid and its solid do not.
 const AGREEMENT: f64 = 0.01;
 
 pub struct Seams {
-    originals: Vec<u32>,
+    /// For each node, the one that stands for it.
+    pub originals: Vec<u32>,
 }
 
 fn tolerance(values: &[f64]) -> f64 {
@@ -19,18 +20,21 @@ fn tolerance(values: &[f64]) -> f64 {
 }
 
 impl Seams {
-    pub fn find(cells: &CellList, positions: &[[f64; 3]], activity: &Activity) -> Self {
-        let Activity {
-            speeds, pressures, ..
-        } = activity;
-        let compared = [speeds, pressures].map(|values| (values, tolerance(values)));
+    /// Values on cells do not tell two nodes apart.
+    pub fn find(volume: &Volume, positions: &[[f64; 3]], activity: &Activity) -> Self {
+        let mut compared = Vec::new();
+        for Sizes { place, means, .. } in [&activity.velocity, &activity.pressure] {
+            if *place == Place::Point {
+                compared.push((means, tolerance(means)));
+            }
+        }
         let agree = |a: u32, b: u32| {
             let is_close = |&(values, tolerance): &(&Vec<f64>, f64)| {
                 (values[a as usize] - values[b as usize]).abs() <= tolerance
             };
             compared.iter().all(is_close)
         };
-        let moves = |node: u32| speeds[node as usize] > 0.0;
+        let moves = |node: u32| !activity.is_still(node);
         let mut originals = originals(positions, |a, b| moves(a) == moves(b) && agree(a, b));
 
         // Nodes at rest are on a cut only beside flow that crosses it. Others are the two sides of
@@ -40,7 +44,7 @@ impl Seams {
             is_crossed[original as usize] |= original != node && moves(node);
         }
         let mut is_on_cut = vec![false; positions.len()];
-        for (_, nodes) in cells.iter() {
+        for (_, _, nodes) in volume.iter() {
             let own = || nodes.iter().map(|&node| originals[node as usize] as usize);
             if own().any(|node| is_crossed[node]) {
                 own().for_each(|node| is_on_cut[node] = true);
@@ -52,10 +56,6 @@ impl Seams {
             }
         }
         Self { originals }
-    }
-
-    pub fn close(&self, cells: CellList) -> CellList {
-        welded(cells, &self.originals)
     }
 
     /// Puts a face on the nodes that the closed cells use.

@@ -3,26 +3,29 @@
 use std::collections::{HashMap, HashSet};
 
 use super::activity::Activity;
+use super::boundary::{Boundary, Clues, outward_faces};
 use super::fields::{Fields, flow_tracks};
-use super::figures::Sources;
+use super::figures::Findings;
+use super::interval::Schedule;
 use super::options::ReportOptions;
-use super::originals::Wanted;
+use super::originals::tally_originals;
+use super::passes::tally_archive;
 use super::results::Report;
+use super::rig::{Fluid, Rig};
 use super::scrutiny::{self, Evidence};
 use super::seams::Seams;
+use super::stresses::Stresses;
+use super::surfaces::Surfaces;
+use super::tally::Tallies;
 use crate::archive::{Archive, Track};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail};
 use crate::format::StepRecord;
-use crate::geometry::{is_volume, place_of};
-use crate::hemo::boundary::{Boundary, Cap};
-use crate::hemo::ghosts::owned_cells;
-use crate::hemo::interval;
-use crate::hemo::tally::Tally;
-use crate::hemo::wall::Wall;
+use crate::geometry::{Volume, place_of};
+use crate::hemo::motion::Pose;
+use crate::hemo::volumes::owned_cells;
 use crate::layouts::load_faces;
 use crate::numeric::in_default_mode;
-use crate::series::Face;
-use crate::series::{CellKind, CellList, Mesh};
+use crate::series::{CellKind, Face, Place, vtk_type};
 
 /// Works out the report for one track of an archive.
 pub fn report(archive: &Archive, options: &ReportOptions) -> Result<Report> {
@@ -31,198 +34,157 @@ pub fn report(archive: &Archive, options: &ReportOptions) -> Result<Report> {
 
 fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
     options.check()?;
-    let fields = Fields::choose(archive, options)?;
-    let steps = choose_steps(&fields, options)?;
-    let numbers: Vec<_> = steps.iter().map(|step| step.number).collect();
-    let weights = interval::weights(&steps);
-    let mesh = archive.mesh(fields.track, numbers[0])?;
+    let mut others = flow_tracks(archive, options);
+    let fields = Fields::choose(archive, &others, options)?;
+    let track = fields.track;
+    others.retain(|&other| other != track);
+    let mut stresses = Stresses::new(archive, &fields, options)?;
+    // Say so before the long work, if the density is wanting.
+    stresses.factor(fields.pressure)?;
+
+    let mut surfaces = Surfaces::find(archive, &fields, &others)?;
+    let steps = whole_steps(&fields, &surfaces, options);
+    let schedule = Schedule::new(options.interval, &steps, stresses.description.period)?;
+    let first = schedule.averaged[0].number;
+    let mesh = archive.mesh(track, track.steps()[0].number)?;
     let positions = mesh.points().positions();
+    let rest = Pose::at_rest(&positions, stresses.description.mesh_scale());
     // The cells are as large as the mesh, so they are not held while steps are decoded.
-    let list_cells = || owned_cells(archive, fields.track, numbers[0], &mesh);
-    ensure_suitable(fields.track, &list_cells()?)?;
+    let list_cells = || owned_cells(archive, track, first, &mesh);
+    ensure_linear(&list_cells()?)?;
 
-    let mut activity = Activity::measure(archive, &fields, positions.len(), &numbers, &weights)?;
-    let cells = list_cells()?;
-    activity.ignore_gaps_outside(&cells);
-    let is_still = activity.still_nodes();
-    let seams = Seams::find(&cells, &positions, &activity);
-    let cells = seams.close(cells);
-    let mut faces = faces(archive, fields.track, numbers[0], options)?;
-    faces.iter_mut().for_each(|face| seams.move_face(face));
-    let boundary = Boundary::new(&cells, &positions, &faces, &is_still)?;
-    let wall = wall(&boundary, &cells, &positions, &fields, options)?;
-    let has_solid = activity.shows_a_solid(&cells);
-    drop(cells);
-
-    let empty = Tally::new(
-        &boundary.caps,
-        wall.as_ref(),
-        &weights,
-        positions.len(),
-        fields.factors,
-    );
-    let decoded = tally_archive(archive, &fields, &numbers, &empty)?;
-    let original = tally_originals(&fields, &mesh, &numbers, &empty, options)?;
-
-    let on_caps = boundary.caps.iter().flat_map(Cap::nodes);
-    let moving = on_caps.filter(|&node| !is_still[node as usize]);
-    let shared = nodes_of_other_pieces(
-        archive,
-        fields.track,
-        numbers[0],
-        &positions,
-        moving,
-        options,
-    )?;
-    let evidence = Evidence {
-        activity: &activity,
-        shared: &shared,
-        has_solid,
-        positions: &positions,
-    };
-    let sources = Sources {
-        archive,
-        fields: &fields,
-        steps,
-        verdict: scrutiny::judge(&boundary, &decoded, &evidence),
-        caps: &boundary.caps,
-        wall: wall.as_ref(),
-        positions: &positions,
-        is_still: &is_still,
-        decoded,
-        original,
-    };
-    sources.report(options)
-}
-
-/// None unless shear is stored, or can be worked out with a viscosity.
-fn wall(
-    boundary: &Boundary,
-    cells: &CellList,
-    positions: &[[f64; 3]],
-    fields: &Fields,
-    options: &ReportOptions,
-) -> Result<Option<Wall>> {
-    let viscosity = match (fields.stored_shear, options.viscosity) {
-        (Some(_), _) => None,
-        (None, Some(viscosity)) => Some(viscosity),
-        (None, None) => return Ok(None),
-    };
-    Wall::new(&boundary.wall, cells, positions, viscosity).map(Some)
-}
-
-fn tally_archive<'a>(
-    archive: &Archive,
-    fields: &Fields,
-    numbers: &[i64],
-    empty: &Tally<'a>,
-) -> Result<Tally<'a>> {
-    let mut tally = empty.clone();
-    archive.for_each_step(&fields.all(), numbers, |_, arrays| {
-        tally.add(&arrays[0], &arrays[1], &arrays[2])
-    })?;
-    Ok(tally)
-}
-
-/// None unless the originals were given.
-fn tally_originals<'a>(
-    fields: &Fields,
-    mesh: &Mesh,
-    numbers: &[i64],
-    empty: &Tally<'a>,
-    options: &ReportOptions,
-) -> Result<Option<Tally<'a>>> {
-    if options.against.is_empty() {
-        return Ok(None);
+    let activity = Activity::measure(archive, &fields, &schedule)?;
+    let mut volume = list_cells()?;
+    let has_solid = activity.shows_a_solid(&volume);
+    if has_solid {
+        volume.remove(|cell, nodes| activity.lacks_pressure(cell, nodes));
     }
-    let names = fields.all().map(|field| field.key().name.as_str());
-    let wanted = Wanted {
-        mesh,
-        names,
-        numbers,
+    let seams = Seams::find(&volume, &positions, &activity);
+    volume.weld(&seams.originals);
+    let outside = outward_faces(&volume, &rest)?;
+    surfaces.attach(&seams, &outside);
+    let clues = Clues {
+        pose: &rest,
+        activity: &activity,
+        surfaces: &surfaces,
+        faces: &named_faces(archive, track, &seams, options)?,
+        is_elastic: has_solid || fields.moves(),
     };
-    wanted.tally(&options.against, empty).map(Some)
+    let boundary = Boundary::new(outside, &clues)?;
+    let evidence = Evidence {
+        shared: nodes_of_other_pieces(archive, &others, first, &boundary, &clues)?,
+        has_solid,
+        has_gaps: volume
+            .iter()
+            .any(|(cell, _, nodes)| activity.has_gap_in(cell, nodes)),
+        sides: boundary.sides.clone(),
+        is_by_shape: boundary.is_by_shape,
+        activity: &activity,
+        pose: &rest,
+    };
+    let fluid = Fluid {
+        fields: &fields,
+        volume: &volume,
+        activity: &activity,
+        surfaces: &surfaces,
+    };
+    let rig = Rig::new(&fluid, boundary, &mut stresses)?;
+    drop(volume);
+
+    let of_originals = || tally_originals(archive, &options.against, &rig, &schedule, &rest);
+    let tallies = Tallies {
+        decoded: tally_archive(archive, track, &rig, &schedule, &rest)?,
+        original: (!options.against.is_empty())
+            .then(of_originals)
+            .transpose()?,
+    };
+    let findings = Findings {
+        archive,
+        options,
+        track,
+        stresses: &stresses,
+        schedule: &schedule,
+        positions: &positions,
+        rig: &rig,
+        verdict: scrutiny::judge(&rig, &tallies.decoded, &evidence),
+        tallies,
+    };
+    findings.report()
 }
 
-fn choose_steps(fields: &Fields, options: &ReportOptions) -> Result<Vec<StepRecord>> {
-    // svPost leaves derived fields out of the initial step.
-    let is_whole = |step: &&StepRecord| {
-        fields
-            .all()
-            .iter()
-            .all(|&field| field.has_step(step.number))
-    };
+/// Those that have every field. Solvers leave derived ones out of the initial step.
+fn whole_steps(fields: &Fields, surfaces: &Surfaces, options: &ReportOptions) -> Vec<StepRecord> {
+    let mut needed = vec![fields.velocity, fields.pressure];
+    needed.extend(fields.shear.into_iter().chain(fields.displacement));
+    for surface in surfaces.iter() {
+        for place in [Place::Cell, Place::Point] {
+            needed.extend(surface.field(&[&fields.velocity.key().name], place, 3));
+            needed.extend(surface.field(&[&fields.pressure.key().name], place, 1));
+            needed.extend(surface.field(&fields.shear_names, place, 3));
+        }
+    }
+    let is_whole = |step: &&StepRecord| needed.iter().all(|field| field.has_step(step.number));
     let timed = |step: &StepRecord| StepRecord {
         time: step.time.or(options.dt.map(|dt| dt * step.number as f64)),
         ..*step
     };
-    let all = fields.track.steps();
-    let usable: Vec<_> = all.iter().filter(is_whole).map(timed).collect();
-    options.interval.select(&usable)
+    let all = fields.track.steps().iter();
+    all.filter(is_whole).map(timed).collect()
 }
 
-fn ensure_suitable(track: Track, cells: &CellList) -> Result<()> {
-    ensure!(
-        !track.moves(),
-        Input,
-        "the mesh moves, and a report needs one that stands still"
-    );
-    for (vtk_type, nodes) in cells.iter() {
-        if nodes.len() > 2 && CellKind::of(vtk_type, nodes).is_none() {
+fn ensure_linear(volume: &Volume) -> Result<()> {
+    for (_, cell_type, nodes) in volume.iter() {
+        let is_any_shape = matches!(cell_type, vtk_type::POLYHEDRON | vtk_type::POLYGON);
+        if nodes.len() > 2 && !is_any_shape && CellKind::of(cell_type, nodes).is_none() {
             bail!(
                 Input,
-                "a report needs linear cells, but there are some of VTK type {vtk_type}"
+                "a report needs linear cells or polyhedra, but there are some of VTK type {cell_type}"
             );
         }
     }
     Ok(())
 }
 
-fn faces(
+fn named_faces(
     archive: &Archive,
     track: Track,
-    number: i64,
+    seams: &Seams,
     options: &ReportOptions,
 ) -> Result<Vec<Face>> {
-    let Some(folder) = &options.faces else {
-        return Ok(track.faces().to_vec());
+    let mut faces = match &options.faces {
+        None => track.faces().to_vec(),
+        Some(folder) => {
+            let ids = archive.fields_named(Some(track), "GlobalNodeID");
+            let first = track.steps()[0].number;
+            let volume = archive.step_with(track, first, &ids.unwrap_or_default())?;
+            load_faces(folder, &volume)?
+        }
     };
-    let ids = archive
-        .fields_named(Some(track), "GlobalNodeID")
-        .unwrap_or_default();
-    load_faces(folder, &archive.step_with(track, number, &ids)?)
+    faces.iter_mut().for_each(|face| seams.move_face(face));
+    Ok(faces)
 }
 
-/// Those of `nodes` that another volume with a velocity has too, at the same step.
+/// The moving nodes of openings that one of the `others` has too, at the same step.
 fn nodes_of_other_pieces(
     archive: &Archive,
-    track: Track,
+    others: &[Track],
     number: i64,
-    positions: &[[f64; 3]],
-    nodes: impl Iterator<Item = u32>,
-    options: &ReportOptions,
+    boundary: &Boundary,
+    clues: &Clues,
 ) -> Result<HashSet<u32>> {
-    let nodes: HashMap<_, _> = nodes
-        .map(|node| (place_of(&positions[node as usize]), node))
-        .collect();
-    let is_present = |other: Track| other.step(number).is_some();
+    let positions = clues.pose.rest;
+    let nodes = boundary.openings.iter().flat_map(|patch| &patch.nodes);
+    let moving = nodes.filter(|&&node| !clues.activity.is_still(node));
+    let by_place =
+        HashMap::<_, _>::from_iter(moving.map(|&node| (place_of(&positions[node as usize]), node)));
     let mut shared = HashSet::new();
-    for other in flow_tracks(archive, options).filter(|&other| other != track && is_present(other))
-    {
-        let mesh = archive.mesh(other, number)?;
-        let their_positions = mesh.points().positions();
-        // The same mesh is another run, not another piece.
-        if their_positions == positions {
-            continue;
-        }
-        let has_volume = mesh
-            .cells()
-            .iter()
-            .any(|(vtk_type, nodes)| is_volume(vtk_type, nodes));
-        if has_volume {
-            let in_both = their_positions
-                .iter()
-                .filter_map(|position| nodes.get(&place_of(position)));
+    for &other in others.iter().filter(|other| other.step(number).is_some()) {
+        let mesh = archive.mesh(other, other.steps()[0].number)?;
+        let theirs = mesh.points().positions();
+        let in_both = theirs.iter().filter_map(|own| by_place.get(&place_of(own)));
+        let in_both = HashSet::<u32>::from_iter(in_both.copied());
+        // One that has all the openings is another run or another copy, not another piece.
+        if in_both.len() < by_place.len() {
             shared.extend(in_both);
         }
     }

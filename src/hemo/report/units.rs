@@ -18,10 +18,14 @@ pub struct ShownUnits {
     pub area: Shown,
     /// For volumes per second.
     pub flow: Shown,
+    /// For speeds.
+    pub speed: Shown,
     /// For pressures and their differences.
     pub pressure: Shown,
     /// For wall shear stress.
     pub shear: Shown,
+    /// For the relative residence time, which is one over a stress.
+    pub residence: Shown,
     /// A sentence that says what was assumed.
     pub statement: &'static str,
 }
@@ -29,23 +33,7 @@ pub struct ShownUnits {
 impl ShownUnits {
     /// Clinical units if the simulation's `units` are known, and otherwise the file's own.
     pub fn of(units: Option<Units>) -> Self {
-        match units {
-            Some(Units::Cgs) => Self::clinical(1.0, 1.0, "The files are taken to be in CGS units."),
-            Some(Units::Mm) => Self::clinical(
-                0.1,
-                10.0,
-                "The files are taken to be in millimetres, grams and seconds.",
-            ),
-            Some(Units::Si) => {
-                Self::clinical(100.0, 10.0, "The files are taken to be in SI units.")
-            }
-            Some(Units::KgMm) => Self::clinical(
-                0.1,
-                1e4,
-                "The files are taken to be in millimetres, kilograms and seconds.",
-            ),
-            None => Self::unconverted(),
-        }
+        units.map_or_else(Self::unconverted, Self::clinical)
     }
 
     fn unconverted() -> Self {
@@ -59,13 +47,22 @@ impl ShownUnits {
             area: own,
             flow: own,
             pressure: own,
+            speed: own,
             shear: own,
+            residence: own,
             statement,
         }
     }
 
-    /// The file's unit of length is `centimetres`, and its unit of stress is `dynes` per cm².
-    fn clinical(centimetres: f64, dynes: f64, statement: &'static str) -> Self {
+    fn clinical(units: Units) -> Self {
+        let centimetres = units.length().centimetres();
+        let dynes = units.dynes();
+        let statement = match units {
+            Units::Cgs => "The files are taken to be in CGS units.",
+            Units::Si => "The files are taken to be in SI units.",
+            Units::Mm => "The files are taken to be in millimetres, grams and seconds.",
+            Units::KgMm => "The files are taken to be in millimetres, kilograms and seconds.",
+        };
         Self {
             area: Shown {
                 factor: centimetres.powi(2),
@@ -74,6 +71,14 @@ impl ShownUnits {
             flow: Shown {
                 factor: centimetres.powi(3),
                 label: "mL/s",
+            },
+            speed: Shown {
+                factor: centimetres / 100.0,
+                label: "m/s",
+            },
+            residence: Shown {
+                factor: 1.0 / dynes,
+                label: "cm²/dyn",
             },
             pressure: Shown {
                 factor: dynes / 1333.22,

@@ -14,10 +14,7 @@ use super::units::units_of;
 use crate::error::{Result, error};
 use crate::layouts::reading::Origin;
 use crate::layouts::templates::{Content, Cut, Recorder, Slot, series_name};
-use crate::series::{Array, Place, Places, Scalar, Step};
-
-/// The field data that says what `dimensions` does, as `p: m2 s-2`.
-const UNITS: &str = "units";
+use crate::series::{Array, Place, Places, Scalar, Step, UNITS_NAME};
 
 /// What every series has at one time.
 pub struct Time<'a> {
@@ -173,7 +170,7 @@ impl<'a> Time<'a> {
         let mut volume = self.steps.remove(VOLUME);
         if !self.units.is_empty() {
             let units = Array::from_bytes(Scalar::String, 1, self.units.concat().into())?;
-            volume = volume.with(UNITS, Place::Field, units);
+            volume = volume.with(UNITS_NAME, Place::Field, units);
         }
         let surfaces = self
             .steps

@@ -29,10 +29,13 @@ impl FromStr for Cycle {
     }
 }
 
-/// The steps that a report averages over. By default, all of them.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The steps that a report averages over.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Interval {
+    /// The last heartbeat if the period is known and the run has a whole one, and else all steps.
+    #[default]
+    Usual,
     /// Steps by their numbers.
     Steps(StepRange),
     /// One heartbeat.
@@ -44,28 +47,58 @@ pub enum Interval {
     },
 }
 
-impl Default for Interval {
-    fn default() -> Self {
-        Self::Steps(StepRange::ALL)
-    }
+/// The steps that a report reads.
+pub struct Schedule {
+    /// Those that it averages over.
+    pub averaged: Vec<StepRecord>,
+    /// Each one's share of a time average.
+    pub weights: Vec<f64>,
+    /// Those and, where there are heartbeats to compare, the rest.
+    pub all: Vec<StepRecord>,
+    /// Why a period that is known was not used.
+    pub note: Option<String>,
 }
 
-impl Interval {
-    pub(super) fn select(self, steps: &[StepRecord]) -> Result<Vec<StepRecord>> {
-        let chosen: Vec<_> = match self {
-            Self::Steps(range) => {
-                let mut in_range = steps.to_vec();
-                in_range.retain(|step| range.contains(step.number));
-                current(&in_range)
-            }
-            Self::Cycle { period, cycle } => steps_of_cycle(&current(steps), period, cycle)?,
+pub fn numbers(steps: &[StepRecord]) -> Vec<i64> {
+    steps.iter().map(|step| step.number).collect()
+}
+
+impl Schedule {
+    pub fn new(interval: Interval, steps: &[StepRecord], period: Option<f64>) -> Result<Self> {
+        let mut all = steps.to_vec();
+        if let Interval::Steps(range) = interval {
+            all.retain(|step| range.contains(step.number));
+        }
+        let all = current(&all);
+        let mut note = None;
+        let averaged = match (interval, period) {
+            (Interval::Cycle { period, cycle }, _) => steps_of_cycle(&all, period, cycle)?,
+            (Interval::Usual, Some(period)) => steps_of_cycle(&all, period, Cycle::Last)
+                .unwrap_or_else(|cause| {
+                    note = Some(format!("All steps are averaged, not one beat: {cause}."));
+                    all.clone()
+                }),
+            _ => all.clone(),
         };
         ensure!(
-            !chosen.is_empty(),
+            !averaged.is_empty(),
             Usage,
             "none of the archive's steps is in the interval asked for"
         );
-        Ok(chosen)
+        Ok(Self {
+            weights: weights(&averaged),
+            averaged,
+            all,
+            note,
+        })
+    }
+
+    /// None for a step that is not averaged.
+    pub fn weight_of(&self, number: i64) -> Option<f64> {
+        let found = self
+            .averaged
+            .binary_search_by_key(&number, |own| own.number);
+        found.ok().map(|at| self.weights[at])
     }
 }
 
@@ -114,7 +147,7 @@ fn steps_of_cycle(steps: &[StepRecord], period: f64, cycle: Cycle) -> Result<Vec
 }
 
 /// Each step's share of a time average. It stands for the time since the step before it.
-pub(super) fn weights(steps: &[StepRecord]) -> Vec<f64> {
+fn weights(steps: &[StepRecord]) -> Vec<f64> {
     let has_times = steps.is_sorted_by(|a, b| a.time.zip(b.time).is_some_and(|(a, b)| a < b));
     let clock = |step: &StepRecord| {
         step.time

@@ -41,10 +41,12 @@ fn span(values: impl Iterator<Item = f64>, margin: f64) -> std::ops::Range<f64> 
 /// Curves over one axis. The titles are ours, not the user's.
 pub struct Lines<'a> {
     pub xs: &'a [f64],
-    pub curves: &'a [Vec<f64>],
+    /// Each with its place in the palette.
+    pub curves: Vec<(usize, &'a [f64])>,
     pub x_title: &'a str,
     pub y_title: &'a str,
-    pub from_zero: bool,
+    /// Values that the vertical axis takes in.
+    pub reach: &'a [f64],
 }
 
 impl Lines<'_> {
@@ -56,14 +58,15 @@ impl Lines<'_> {
     }
 
     fn draw(&self, svg: &mut String) -> std::result::Result<(), Box<dyn std::error::Error>> {
-        let area = SVGBackend::with_string(svg, (560, 300)).into_drawing_area();
+        let area = SVGBackend::with_string(svg, (480, 270)).into_drawing_area();
         let x_range = span(self.xs.iter().copied(), 0.0);
-        let ys = self.curves.iter().flatten().copied();
-        let y_range = span(ys.chain(self.from_zero.then_some(0.0)), 0.05);
+        let ys = self.curves.iter().flat_map(|&(_, values)| values);
+        let y_range = span(ys.chain(self.reach).copied(), 0.05);
         let mut chart = ChartBuilder::on(&area)
-            .margin(12)
+            .margin(10)
+            .margin_left(0)
             .x_label_area_size(40)
-            .y_label_area_size(64)
+            .y_label_area_size(66)
             .build_cartesian_2d(x_range, y_range)?;
         chart
             .configure_mesh()
@@ -71,12 +74,12 @@ impl Lines<'_> {
             .y_labels(7)
             .max_light_lines(0)
             .bold_line_style(BLACK.mix(0.08))
-            .label_style(("sans-serif", 15))
+            .label_style(("sans-serif", 16))
             .x_desc(self.x_title)
             .y_desc(self.y_title)
             .draw()?;
         let point_size = if self.xs.len() < 8 { 3 } else { 0 };
-        for (index, curve) in self.curves.iter().enumerate() {
+        for &(index, curve) in &self.curves {
             let (red, green, blue) = colour(index);
             let style = RGBColor(red, green, blue).stroke_width(2);
             let points = self.xs.iter().copied().zip(curve.iter().copied());
