@@ -32,7 +32,7 @@ pub type Ends = [f64; 2];
 pub fn body(values: &[f64], whole: &[Ends]) -> Vec<Ends> {
     let column = |component: usize| values.iter().skip(component).step_by(whole.len()).copied();
     let samples: Vec<_> = (0..whole.len())
-        .map(|component| distinct_sample(column(component)))
+        .map(|component| distinct_sample(values.get(component..).unwrap_or_default(), whole.len()))
         .collect();
     let seeds = samples.iter().map(|sample| densest_half(sample)).collect();
     // Most fields are settled by the sample, with no pass over their values.
@@ -88,10 +88,13 @@ fn rival_seed(values: impl ExactSizeIterator<Item = f64>, body: Ends) -> Ends {
 /// The lowest and highest of the `values` that are within `window`.
 pub fn ends_within(values: impl Iterator<Item = f64>, window: Ends) -> Option<Ends> {
     let mut ends = [f64::INFINITY, f64::NEG_INFINITY];
-    for value in values.filter(|&value| window[0] <= value && value <= window[1]) {
-        ends[0] = if value < ends[0] { value } else { ends[0] };
-        ends[1] = if value > ends[1] { value } else { ends[1] };
-    }
+    // Few values widen the ends, so this test comes first and is nearly always foreseen.
+    values.for_each(|value| {
+        if (value < ends[0] || value > ends[1]) && window[0] <= value && value <= window[1] {
+            ends[0] = if value < ends[0] { value } else { ends[0] };
+            ends[1] = if value > ends[1] { value } else { ends[1] };
+        }
+    });
     (ends[0] <= ends[1]).then_some(ends)
 }
 
@@ -119,21 +122,27 @@ fn grown<I: Iterator<Item = f64>>(
     }
 }
 
-/// Some of the distinct finite values, ascending.
-fn distinct_sample(values: impl ExactSizeIterator<Item = f64> + Clone) -> Vec<f64> {
-    let mut sample = sorted_distinct(spread(values.clone()).collect());
+/// Some of the distinct finite values that are a `stride` apart, ascending.
+fn distinct_sample(values: &[f64], stride: usize) -> Vec<f64> {
+    let mut sample = sorted_distinct(spread(values, stride).collect());
     if sample.len() < ENOUGH_DISTINCT {
         let is_new = |value: &f64| value.is_finite() && !sample.contains(value);
-        let missed: Vec<_> = values.filter(is_new).collect();
-        sample.extend(spread(missed.into_iter()));
+        let missed: Vec<_> = values
+            .iter()
+            .step_by(stride)
+            .copied()
+            .filter(is_new)
+            .collect();
+        sample.extend(spread(&missed, 1));
         sample = sorted_distinct(sample);
     }
     sample
 }
 
-fn spread(values: impl ExactSizeIterator<Item = f64>) -> impl Iterator<Item = f64> {
-    let stride = values.len().div_ceil(SAMPLE_VALUES).max(1);
-    values.step_by(stride)
+/// One stride over the slice itself skips the values between, where nested ones would visit them.
+fn spread(values: &[f64], stride: usize) -> impl Iterator<Item = f64> {
+    let skipped = values.len().div_ceil(stride).div_ceil(SAMPLE_VALUES).max(1);
+    values.iter().step_by(stride * skipped).copied()
 }
 
 fn sorted_distinct(mut values: Vec<f64>) -> Vec<f64> {
