@@ -150,6 +150,17 @@ def test_a_case_gives_its_units_and_viscosity(tmp_path, properties, viscosity):
     assert description["kinematic_viscosity"] == viscosity
 
 
+def test_a_case_of_one_time_comes_with_any_steps(command, tmp_path):
+    case = write_case(tmp_path / "study" / "steady", Style())
+    for time in TIMES[1:]:
+        shutil.rmtree(case / time)
+    for step in range(3):
+        pv.Sphere(radius=step + 1).save(tmp_path / "study" / f"ball_{step}.vtp")
+    command("compress", tmp_path / "study", "-o", tmp_path / "a.nrf")
+    command("decompress", tmp_path / "a.nrf", "-o", tmp_path / "out", "--steps", "1:1")
+    assert (tmp_path / "out" / "steady" / TIMES[0] / "U").exists()
+
+
 def test_a_case_says_nothing_of_other_runs(tmp_path):
     write_case(tmp_path / "study" / "run", Style())
     pv.Sphere().save(tmp_path / "study" / "other.vtp")

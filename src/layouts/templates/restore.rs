@@ -23,9 +23,14 @@ impl<'a> Store<'a> {
                 .all(|used| has_list(&used.slot.places) && self.track_for(used).is_some())
     }
 
+    /// A case of one step is a static part, and comes with any steps.
+    fn is_wanted(&self, number: i64) -> bool {
+        self.case.numbers.len() == 1 || self.source.request().steps.contains(number)
+    }
+
     /// Whether the archive has the step, and it is wanted.
     fn gives_step(&self, number: i64) -> bool {
-        self.source.request().steps.contains(number)
+        self.is_wanted(number)
             && self
                 .case
                 .tracks()
@@ -37,7 +42,7 @@ impl<'a> Store<'a> {
         let request = self.source.request();
         let mut files = Vec::from_iter(&self.case.files);
         files.retain(|file| {
-            file.number().is_none_or(|own| request.steps.contains(own)) && self.can_write(file)
+            file.number().is_none_or(|own| self.is_wanted(own)) && self.can_write(file)
         });
         let is_whole = files.len() == self.case.files.len()
             && self.case.numbers.iter().all(|&own| self.gives_step(own));
