@@ -153,7 +153,7 @@ impl Description {
         let kinematic = self.kinematic_viscosity.filter(|_| dynamic.is_none());
         let kinematic = measure(kinematic, area_per_second.as_deref());
         let facts = [
-            ("units", self.units.map(|units| units.to_string())),
+            ("units", self.units.map(Units::title).map(String::from)),
             ("mesh unit", self.mesh_unit.map(|unit| unit.to_string())),
             ("density", density),
             ("viscosity", dynamic),

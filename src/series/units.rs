@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::choice::choice;
+use crate::choice::{Choice, choice};
 
 choice! {
     /// The units of a simulation's fields. Time is in seconds in all of them.
@@ -60,6 +60,15 @@ impl Units {
             Self::Cgs => 1.0,
             Self::Si | Self::Mm => 10.0,
             Self::KgMm => 1e4,
+        }
+    }
+
+    /// Its name in a sentence.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Cgs => "CGS",
+            Self::Si => "SI",
+            Self::Mm | Self::KgMm => self.name(),
         }
     }
 

@@ -99,7 +99,7 @@ fn a_damaged_or_read_only_archive_is_left_as_it_is() {
 
 #[test]
 fn an_archive_of_version_1_restores_the_same_once_annotated() {
-    for name in ["field", "mixed", "siren"] {
+    for name in ["field", "mixed", "mlp"] {
         let scratch = Scratch::new();
         let golden = std::fs::read(fixture(&format!("golden/{name}.nrf")));
         scratch.write("a.nrf", golden.unwrap());

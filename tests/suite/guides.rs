@@ -199,15 +199,19 @@ fn the_last_of_many_beats_is_read_from_no_more_than_three() {
 }
 
 #[test]
-fn where_nothing_repeats_the_archive_is_the_same_as_without_guides() {
+fn where_nothing_repeats_the_values_are_stored_as_without_guides() {
     let scratch = Scratch::new();
     let steps = series(&cube(9), 70, |at, step| {
         eddies([at[0], at[1] + step / 90.0, at[2]], 0.0)
     });
-    scratch.compress(&steps, &bounded());
-    let searched = scratch.read("a.nrf");
-    scratch.compress(&steps, &with!(bounded(), guides = false));
-    assert!(searched == scratch.read("a.nrf"));
+    // The manifest, which comes after the values, records the options.
+    let values_with = |options: &Options| {
+        scratch.compress(&steps, options);
+        let bytes = scratch.read("a.nrf");
+        let manifest = headers(&bytes).into_iter().find(|&(_, kind)| kind == 1);
+        bytes[..manifest.unwrap().0].to_vec()
+    };
+    assert!(values_with(&bounded()) == values_with(&with!(bounded(), guides = false)));
 }
 
 #[test]
