@@ -115,10 +115,10 @@ impl Report {
             format!("<h1>{name}</h1>\n"),
             note(&introduction),
             headlines(self),
+            assumptions(self),
             wall::section(self)?,
             flow::caps_section(self)?,
             columns(&flow::checks(self)),
-            html::section("Notes", &assumptions(self)),
             storage::section(self)?,
         ];
         Ok(format!(

@@ -58,7 +58,7 @@ fn figures(wall: &WallReport, units: &ShownUnits) -> String {
         card("Median RRT", wall.median_rrt, units.residence),
     ];
     let mut remark = format!(
-        "Shear is from the {}. The wall has an area of {} {}.",
+        "Shear comes from: {}. The wall has an area of {} {}.",
         escape(&wall.source),
         significant(wall.area * units.area.factor, 4),
         units.area.label

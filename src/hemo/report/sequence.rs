@@ -174,7 +174,9 @@ fn nodes_of_other_pieces(
 ) -> Result<HashSet<u32>> {
     let positions = clues.pose.rest;
     let nodes = boundary.openings.iter().flat_map(|patch| &patch.nodes);
-    let moving = nodes.filter(|&&node| !clues.activity.is_still(node));
+    // A solid in a track of its own has the rims, which are wall.
+    let is_on_wall = |node: &u32| boundary.wall.nodes.binary_search(node).is_ok();
+    let moving = nodes.filter(|&node| !clues.activity.is_still(*node) && !is_on_wall(node));
     let by_place =
         HashMap::<_, _>::from_iter(moving.map(|&node| (place_of(&positions[node as usize]), node)));
     let mut shared = HashSet::new();

@@ -38,6 +38,11 @@ fn kinship(surface: Track, volume: Track) -> Option<usize> {
     (shared >= folder_end).then_some(shared)
 }
 
+/// The initial step may lack a field, and so may the last few of a run that was killed.
+fn is_nearly_all(steps: usize, all: usize) -> bool {
+    2 * steps > all && steps + (all / 10).max(2) >= all
+}
+
 fn first_body(archive: &Archive, track: Track) -> Result<Body> {
     archive.mesh(track, track.steps()[0].number).map(Body::new)
 }
@@ -46,8 +51,8 @@ impl<'a> Surface<'a> {
     /// Its field of one of these `names`, if it may lend that.
     pub fn field(&self, names: &[&str], place: Place, components: usize) -> Option<Field<'a>> {
         let is_usable = |field: &Field| {
-            let lacks_only_a_start = field.steps().len() + 1 >= self.track.steps().len();
-            self.lends_values && field.key().components == components && lacks_only_a_start
+            let keeps_pace = is_nearly_all(field.steps().len(), self.track.steps().len());
+            self.lends_values && field.key().components == components && keeps_pace
         };
         called(self.track, names, place).filter(is_usable)
     }
@@ -70,8 +75,9 @@ impl<'a> Surfaces<'a> {
                 continue;
             };
             // A surface that is saved only now and then, or once, gives no more than its name.
-            let keeps_pace =
-                track.step(number).is_some() && track.steps().len() + 1 >= volume.steps().len();
+            let steps = volume.steps().iter();
+            let shared = steps.filter(|own| track.step(own.number).is_some()).count();
+            let keeps_pace = is_nearly_all(shared, volume.steps().len());
             let present = rivals.iter().filter(|rival| rival.step(number).is_some());
             let theirs = present.filter_map(|&rival| kinship(track, rival)).max();
             if theirs <= Some(own) {
