@@ -48,6 +48,8 @@ mod codec;
 mod disk;
 mod error;
 #[cfg(feature = "analysis")]
+pub mod estimate;
+#[cfg(feature = "analysis")]
 pub mod ffr;
 mod fit;
 mod format;

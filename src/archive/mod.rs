@@ -20,6 +20,7 @@ mod verify;
 pub use annotate::{AnnotateOptions, annotate};
 pub use compare::{CompareOptions, Comparison, FileStatus, WorstValue, compare};
 pub use compress::{Compressed, Event, ExactSteps, Options, compress_files, compress_steps};
+pub(crate) use compress::{Framer, attached_paths, frame_for_motion, survey};
 #[cfg(feature = "analysis")]
 pub use kind::ArchiveKind;
 #[cfg(feature = "cli")]

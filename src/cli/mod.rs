@@ -6,6 +6,7 @@ mod choices;
 mod compress;
 mod decompress;
 mod description;
+mod estimate;
 mod ffr;
 mod info;
 #[cfg(unix)]
@@ -47,6 +48,8 @@ struct Arguments {
 enum Command {
     /// Compress results into a verified archive
     Compress(Box<compress::Arguments>),
+    /// Show what each bound would cost and change, from a sample. Nothing is written
+    Estimate(estimate::Arguments),
     /// Write an archive's files again
     Decompress(decompress::Arguments),
     /// Decode everything and check it, against the originals if they are given
@@ -153,6 +156,7 @@ fn run(arguments: Arguments) -> Result<()> {
         .map_err(std::io::Error::other)?;
     match arguments.command {
         Command::Compress(arguments) => compress::run(*arguments),
+        Command::Estimate(arguments) => estimate::run(arguments),
         Command::Decompress(arguments) => decompress::run(arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),

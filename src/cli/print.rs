@@ -94,13 +94,20 @@ pub fn remarked_table<const N: usize>(
     if remarks[1..].iter().all(String::is_empty) {
         remarks[0].clear();
     }
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
-    let cell = |(column, (cell, width)): (usize, (&String, usize))| {
+    aligned(&rows, remarks)
+}
+
+/// Rows of one length, each followed by one of the `remarks` for as long as there are any.
+pub fn aligned(rows: &[impl AsRef<[String]>], remarks: Vec<String>) -> Result<()> {
+    let mut widths = Vec::new();
+    for row in rows.iter().map(AsRef::as_ref) {
+        widths.resize(row.len(), 0);
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let remarks = remarks.into_iter().chain(std::iter::repeat(String::new()));
+    let cell = |(column, (cell, width)): (usize, (&String, &usize))| {
         if column == 0 {
             format!("  {cell:<width$}")
         } else {
@@ -108,7 +115,13 @@ pub fn remarked_table<const N: usize>(
         }
     };
     rows.iter().zip(remarks).try_for_each(|(row, remark)| {
-        let cells: String = row.iter().zip(widths).enumerate().map(cell).collect();
+        let cells: String = row
+            .as_ref()
+            .iter()
+            .zip(&widths)
+            .enumerate()
+            .map(cell)
+            .collect();
         line(format!("{cells}  {remark}").trim_end())
     })
 }

@@ -26,6 +26,10 @@ impl Bound {
     pub const EXACT: Self = Self::Absolute(0.0);
     pub(crate) const DEFAULT_PERCENT: f64 = 0.1;
 
+    pub(crate) fn is_percentage(self) -> bool {
+        matches!(self, Self::Range(_) | Self::Pointwise(_) | Self::Default)
+    }
+
     /// As `--bound` takes it. The default has no spelling of its own.
     pub(crate) fn as_option(self) -> Option<String> {
         match self {

@@ -27,13 +27,9 @@ impl Extent {
 
     /// What `bound` is measured against. A percentage leaves outliers out, to be kept exactly.
     pub fn under(bound: Bound, array: &Array) -> Self {
-        let is_percentage = matches!(
-            bound,
-            Bound::Range(_) | Bound::Pointwise(_) | Bound::Default
-        );
         let values = array.as_f64();
         let mut extent = Self::of_values(&values, array.components());
-        if is_percentage && array.scalar().is_float() {
+        if bound.is_percentage() && array.scalar().is_float() {
             extent.components = outliers::body(&values, &extent.components);
         }
         extent

@@ -1,5 +1,6 @@
 //! Chooses how to code a mesh.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -31,42 +32,66 @@ fn stored_bytes(record: &impl Record) -> usize {
     to_bytes(record).len()
 }
 
-/// `items` that have `values` between them, in even ranges of about `chunk_values` at most.
-fn even_ranges(items: usize, values: usize, chunk_values: usize) -> Vec<Range<usize>> {
-    let count = values.div_ceil(chunk_values).min(items).max(1);
-    let edge = |index: usize| index * items / count;
-    (0..count)
-        .map(|index| edge(index)..edge(index + 1))
-        .collect()
+/// How long lists are cut up.
+#[derive(Clone, Copy)]
+struct Chunking {
+    /// About the most that a chunk has.
+    values: usize,
+    /// A forecast codes no more than this many chunks of a list.
+    most: usize,
+}
+
+impl Chunking {
+    fn of(values: usize) -> Self {
+        Self {
+            values,
+            most: usize::MAX,
+        }
+    }
+
+    /// `items` that have `values` between them, in even ranges.
+    fn ranges(self, items: usize, values: usize) -> Vec<Range<usize>> {
+        let count = values.div_ceil(self.values).min(items).max(1);
+        let taken = count.min(self.most);
+        let edge = |index: usize| index * items / count;
+        let spread = (0..taken).map(|at| (2 * at + 1) * count / (2 * taken));
+        spread.map(|index| edge(index)..edge(index + 1)).collect()
+    }
+
+    /// The size of a list of so many `values`, if its chunks that were coded take `bytes`.
+    fn scaled(self, bytes: usize, values: usize) -> usize {
+        let count = values.div_ceil(self.values).max(1);
+        bytes * count / count.min(self.most)
+    }
 }
 
 /// Codes `values` in tuples of `components`, of which `part` gives any range.
 fn joined(
     values: usize,
     components: usize,
-    chunk_values: usize,
+    chunking: Chunking,
     part: impl Fn(Range<usize>) -> Array + Sync,
 ) -> Joined {
     let chunk = |tuples: Range<usize>| {
         exact::chunk(&[part(tuples.start * components..tuples.end * components)])
     };
-    let ranges = even_ranges(values / components, values, chunk_values);
+    let ranges = chunking.ranges(values / components, values);
     Joined(ranges.into_par_iter().map(chunk).collect())
 }
 
-fn store_points(points: &Points, chunk_values: usize) -> StoredPoints {
+fn store_points(points: &Points, chunking: Chunking) -> StoredPoints {
     match points {
         Points::Listed(array) => {
             let part = |range| array.part(range);
-            StoredPoints::Listed(joined(array.len(), array.components(), chunk_values, part))
+            StoredPoints::Listed(joined(array.len(), array.components(), chunking, part))
         }
         Points::Lattice(lattice) => StoredPoints::Lattice(lattice.clone()),
     }
 }
 
-fn store_plainly(list: &Indices, components: usize, chunk_values: usize) -> StoredList {
+fn store_plainly(list: &Indices, components: usize, chunking: Chunking) -> StoredList {
     let part = |range| list.to_array(range, list.scalar(), components);
-    StoredList::Plain(joined(list.len(), components, chunk_values, part))
+    StoredList::Plain(joined(list.len(), components, chunking, part))
 }
 
 /// Under half a byte per cell is a regular numbering, which geometry would not beat.
@@ -139,9 +164,9 @@ impl Connectivity<'_> {
     }
 }
 
-fn store_list(mesh: &Mesh, name: &str, list: &Indices, chunk_values: usize) -> StoredList {
+fn store_list(mesh: &Mesh, name: &str, list: &Indices, chunking: Chunking) -> StoredList {
     let Some(group) = CellGroup::of_connectivity(name) else {
-        return store_plainly(list, 1, chunk_values);
+        return store_plainly(list, 1, chunking);
     };
     let cells = mesh.topology().group(group);
     let components = cells.uniform_size().unwrap_or(1);
@@ -151,26 +176,47 @@ fn store_list(mesh: &Mesh, name: &str, list: &Indices, chunk_values: usize) -> S
             cells,
             components,
         },
-        _ => return store_plainly(list, components, chunk_values),
+        _ => return store_plainly(list, components, chunking),
     };
-    let ranges = even_ranges(cells.ends.len(), list.len(), chunk_values);
+    let ranges = chunking.ranges(cells.ends.len(), list.len());
     if ranges.len() == 1 {
         connectivity.store_whole(mesh.points())
     } else if connectivity.gains_from_geometry(&ranges) {
         let stretches = ranges.par_iter().map(|range| connectivity.stretch(range));
         StoredList::Stretches(stretches.collect())
     } else {
-        store_plainly(list, components, chunk_values)
+        store_plainly(list, components, chunking)
     }
 }
 
-fn store_cells(mesh: &Mesh, chunk_values: usize) -> StoredCells {
+fn store_cells(mesh: &Mesh, chunking: Chunking) -> StoredCells {
     let lists = Vec::from_iter(mesh.topology().named_lists());
     let stored = lists
         .par_iter()
-        .map(|(name, list)| (name.to_string(), store_list(mesh, name, list, chunk_values)));
+        .map(|(name, list)| (name.to_string(), store_list(mesh, name, list, chunking)));
     StoredCells {
         lists: stored.collect(),
+    }
+}
+
+/// About the bytes of a mesh's points and of its cells, from a few chunks of each list.
+pub fn forecast(mesh: &Mesh) -> (usize, usize) {
+    let chunking = Chunking {
+        values: CHUNK_VALUES,
+        most: 2,
+    };
+    let of_list = |(name, list): &(&&str, &Cow<Indices>)| {
+        let stored = store_list(mesh, name, list, chunking);
+        chunking.scaled(stored_bytes(&stored), list.len())
+    };
+    let lists = mesh.topology().named_lists();
+    let (points, cells) = rayon::join(
+        || stored_bytes(&store_points(mesh.points(), chunking)),
+        || Vec::from_iter(&lists).par_iter().map(of_list).sum(),
+    );
+    match mesh.points() {
+        Points::Listed(array) => (chunking.scaled(points, array.len()), cells),
+        Points::Lattice(_) => (points, cells),
     }
 }
 
@@ -182,8 +228,8 @@ impl EncodedMesh {
 
     fn in_chunks(mesh: &Mesh, chunk_values: usize) -> Result<Self> {
         let (points, cells) = rayon::join(
-            || to_bytes(&store_points(mesh.points(), chunk_values)),
-            || to_bytes(&store_cells(mesh, chunk_values)),
+            || to_bytes(&store_points(mesh.points(), Chunking::of(chunk_values))),
+            || to_bytes(&store_cells(mesh, Chunking::of(chunk_values))),
         );
         let encoded = Self { points, cells };
         let (points, cells) = encoded.parse()?;

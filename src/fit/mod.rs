@@ -2,7 +2,7 @@
 
 mod choices;
 pub mod coordinate;
-mod cube;
+pub mod cube;
 pub mod exact;
 mod extent;
 pub mod field;

@@ -8,6 +8,9 @@ mod report;
 mod shape;
 mod volumes;
 
+pub(crate) use report::VELOCITY;
+pub(crate) use shape::Cell;
+
 pub use crate::series::Units;
 pub use probe::{Probe, Probed, ProbedRow, probe};
 pub use report::{

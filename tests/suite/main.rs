@@ -13,6 +13,7 @@ mod deleting;
 mod descriptions;
 mod dialects;
 mod encodings;
+mod estimates;
 mod folders;
 mod formats;
 mod geometry;

@@ -32,6 +32,16 @@ pub struct Attachments<'a> {
     warnings: Vec<String>,
 }
 
+/// The files that are attached by default, with those that are alike together.
+pub fn attached_paths(inputs: &Inputs, unreadable: &BTreeMap<String, Error>) -> Vec<PathBuf> {
+    let mut attachments = Attachments::new(inputs);
+    attachments.add_indexes_and(unreadable);
+    attachments.add_rest(|_| true);
+    let mut files = Vec::from_iter(attachments.files);
+    files.sort_by_cached_key(|(name, _)| likeness(name));
+    files.into_iter().map(|(_, own)| own.path).collect()
+}
+
 impl<'a> Attachments<'a> {
     pub fn new(inputs: &'a Inputs) -> Self {
         Self {

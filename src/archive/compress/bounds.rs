@@ -1,5 +1,6 @@
 //! Which bound each array gets.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -83,36 +84,58 @@ fn before_printing(tolerance: Tolerance, extent: &Extent, origin: Origin) -> Opt
 
 /// How each of the step's arrays will be bounded, or nothing if it must be exact.
 pub fn frames_for(options: &Options, origin: Origin, step: &Step) -> Vec<Option<Frame>> {
-    if is_kept_exact(options, origin, step) {
-        return vec![None; step.arrays.len()];
-    }
     step.arrays
         .par_iter()
-        .map(|(key, array)| frame_for(options, origin, step, key, array))
+        .map(|(key, array)| Framer::new(origin, step, key, array).frame(options))
         .collect()
 }
 
-fn frame_for(
-    options: &Options,
+/// Bounds one array under any options, and looks through its values no more than it must.
+pub struct Framer<'a> {
     origin: Origin,
-    step: &Step,
-    key: &FieldKey,
-    array: &Array,
-) -> Option<Frame> {
-    let bound = bound_for(options, key, origin);
-    let nodes = match key.place {
-        Place::Point => step.mesh.points().count(),
-        _ => step.mesh.topology().cell_count(),
-    };
-    if bound == Bound::EXACT || array.tuples() != nodes {
-        return None;
+    step: &'a Step,
+    key: &'a FieldKey,
+    array: &'a Array,
+    /// With its outliers, and without.
+    extents: [OnceCell<Extent>; 2],
+}
+
+impl<'a> Framer<'a> {
+    pub fn new(origin: Origin, step: &'a Step, key: &'a FieldKey, array: &'a Array) -> Self {
+        Self {
+            origin,
+            step,
+            key,
+            array,
+            extents: Default::default(),
+        }
     }
-    let extent = Extent::under(bound, array);
-    let is_ids =
-        extent.is_whole_numbers && !origin.is_image && options.named_bound(&key.name).is_none();
-    if is_ids {
-        return None;
+
+    pub fn frame(&self, options: &Options) -> Option<Frame> {
+        let Self {
+            origin,
+            step,
+            key,
+            array,
+            ..
+        } = *self;
+        let bound = bound_for(options, key, origin);
+        let nodes = match key.place {
+            Place::Point => step.mesh.points().count(),
+            _ => step.mesh.topology().cell_count(),
+        };
+        if bound == Bound::EXACT || array.tuples() != nodes || is_kept_exact(options, origin, step)
+        {
+            return None;
+        }
+        let extent = &self.extents[usize::from(bound.is_percentage())];
+        let extent = extent.get_or_init(|| Extent::under(bound, array));
+        let is_ids =
+            extent.is_whole_numbers && !origin.is_image && options.named_bound(&key.name).is_none();
+        if is_ids {
+            return None;
+        }
+        let tolerance = before_printing(extent.tolerance(bound), extent, origin)?;
+        field::frame(tolerance, extent, key.scalar)
     }
-    let tolerance = before_printing(extent.tolerance(bound), &extent, origin)?;
-    field::frame(tolerance, &extent, key.scalar)
 }

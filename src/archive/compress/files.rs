@@ -217,7 +217,7 @@ fn ensure_worth_an_archive(inputs: &Inputs, draft: &DraftArchive, results: &Resu
 }
 
 /// Counts the steps, and checks the names in the bounds before any long work starts.
-fn survey(inputs: &Inputs, options: &Options) -> Result<usize> {
+pub fn survey(inputs: &Inputs, options: &Options) -> Result<usize> {
     let mut steps = 0;
     let mut has_step_in_range = options.steps == StepRange::ALL;
     let mut names = BTreeSet::new();

@@ -20,7 +20,10 @@ mod trails;
 mod tree;
 mod whole_numbers;
 
+pub(crate) use attach::attached_paths;
+pub(crate) use bounds::{Framer, frame_for_motion};
 pub use files::compress_files;
+pub(crate) use files::survey;
 pub(super) use maker::STEPS_OPTION;
 pub(super) use meshes::relative_to_archive;
 pub use options::{Event, ExactSteps, Options};

@@ -203,7 +203,7 @@ impl Options {
         }
     }
 
-    pub(super) fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self) -> Result<()> {
         if let Some(folder) = &self.scratch {
             Scratch::try_folder(folder)?;
         }
@@ -229,7 +229,7 @@ impl Options {
         self.guides && self.model == Model::Field
     }
 
-    pub(super) fn tell(&self, event: Event) {
+    pub(crate) fn tell(&self, event: Event) {
         if let Some(observer) = &self.observer {
             observer(event);
         }

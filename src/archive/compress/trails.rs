@@ -59,6 +59,7 @@ pub fn trail<'a>(
         is_usable.then_some(Subject {
             id,
             key,
+            whole_nodes: site.nodes(),
             site,
             numbers,
             is_sparse,

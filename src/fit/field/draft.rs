@@ -134,7 +134,7 @@ impl Draft {
                 .all(|frame| allows_anchors(frame, self.scalar()))
     }
 
-    fn header(&self, steering: Steering) -> Header {
+    pub(super) fn header(&self, steering: Steering) -> Header {
         let mut roles = self.roles.clone();
         if let Some(repeats) = &self.repeats {
             repeats.toggle(&mut roles);

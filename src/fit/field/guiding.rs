@@ -3,7 +3,8 @@
 use super::budget::Sampling;
 use super::draft::Draft;
 use super::moves::{self, Start};
-use super::patches::{Guiding, Patches};
+use super::patch::Guiding;
+use super::patches::Patches;
 use crate::codec::field::Tuning;
 use crate::error::Result;
 use crate::fit::choices::Effort;
@@ -15,7 +16,7 @@ const SAMPLING: Sampling = Sampling {
     one_in: 1,
 };
 /// A guide must leave less than this share of the bytes, since it costs a reader time.
-const WORTH_A_GUIDE: f64 = 0.93;
+pub(super) const WORTH_A_GUIDE: f64 = 0.93;
 /// A reader of a patch must decode the volume that predicts it. That is charged this many bytes at
 /// each step, for each point that the volume has more.
 const BYTES_PER_FOREIGN_POINT: f64 = 0.004;
@@ -23,7 +24,7 @@ const BYTES_PER_FOREIGN_POINT: f64 = 0.004;
 const FORMULA_BYTES: f64 = 60.0;
 /// A guide that leaves more than this share is noisy, or only alike. It may do better as a hint,
 /// in some windows, or in part.
-const DOUBTFUL_SHARE: f64 = 0.4;
+pub(super) const DOUBTFUL_SHARE: f64 = 0.4;
 const DOUBTFUL_ATTEMPTS: [(Start, &[f32]); 2] = [
     (Start::LightAndHinted, &[1.0, 0.0]),
     (Start::Hinted, &[1.0, 0.6, 0.0]),
@@ -32,7 +33,7 @@ const WORTH_A_HINT: f64 = 0.98;
 /// A light walk forgoes what tuning and networks earn, so it must leave less than this share.
 const WORTH_A_LIGHT_WALK: f64 = 0.85;
 /// Doing without a walk may cost this share of what the draft takes with no guide.
-const WORTH_NO_WALK: f64 = 0.025;
+pub(super) const WORTH_NO_WALK: f64 = 0.025;
 
 /// A guide, and how to code what it leaves.
 pub struct Chosen<'a> {

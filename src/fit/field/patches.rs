@@ -1,73 +1,30 @@
 //! Small parts of a draft, coded for real, to compare parameters and to sample training data.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::budget::Sampling;
 use super::draft::Draft;
-use super::targets::{Aim, targets};
+use super::patch::{Guiding, Patch};
 use crate::codec::field::blocks::{self, CODED, ZERO};
-use crate::codec::field::formula::{FormulaGuide, Supply, to_walk_scale};
-use crate::codec::field::{Histories, Layout, Sampler, Scale, Tuning, Walk, corrections};
-use crate::codec::range_coder::Encoder;
+use crate::codec::field::{Layout, Sampler, Tuning};
 use crate::error::Result;
-use crate::fit::original::gather;
 use crate::net::Network;
 use crate::numeric::Position;
-use crate::series::Array;
 
 /// A smaller patch is mostly rim, where nodes lack neighbours.
 const LEAST_PATCH_NODES: usize = 400;
 /// Knuth's multiplier, which spreads the patches' seeds.
 const SEED_SPREAD: u32 = 2_654_435_761;
 
-/// A formula, and the values that it reads.
-pub struct Guiding<'a> {
-    pub guide: FormulaGuide,
-    pub supply: &'a dyn Supply,
-}
-
-/// A region of the mesh during one window.
-struct Patch {
-    nodes: Vec<u32>,
-    window: usize,
-    steps: Range<usize>,
-    /// Of its nodes, at those steps.
-    values: Vec<Array>,
-    /// What a guide says of the same.
-    predicted: Option<Histories>,
-    trust: f32,
+/// A patch, with its order and its stencils.
+struct Prepared {
+    patch: Patch,
     layout: Layout,
     /// What the layout was ordered for, and what its stencils were solved for.
     made_for: Option<Tuning>,
 }
 
-impl Patch {
-    fn new(draft: &Draft, nodes: &[u32], window: usize, guiding: Option<&Guiding>) -> Result<Self> {
-        let start = draft.windows[..window].iter().sum();
-        let steps = start..start + draft.windows[window];
-        let predict = |Guiding { guide, supply }: &Guiding| {
-            guide.predict(nodes, &guide.rows(nodes), steps.clone(), *supply)
-        };
-        let guiding = guiding.filter(|own| own.guide.formula.is_on(window));
-        Ok(Self {
-            nodes: nodes.into(),
-            window,
-            values: gather(&draft.steps[steps.clone()], nodes)?,
-            trust: guiding.map_or(0.0, |own| own.guide.formula.trusts[window]),
-            predicted: guiding.map(predict).transpose()?,
-            steps,
-            layout: Layout::default(),
-            made_for: None,
-        })
-    }
-
-    fn coded_values(&self, draft: &Draft) -> usize {
-        let is_coded = |node: &&u32| draft.roles[**node as usize] == CODED;
-        self.nodes.iter().filter(is_coded).count() * self.steps.len() * draft.components()
-    }
-
+impl Prepared {
     /// Works out again only as much of the layout as `tuning` changes.
     fn prepare(
         &mut self,
@@ -81,67 +38,11 @@ impl Patch {
         };
         let before = self.made_for.replace(tuning.clone()).filter(has_same_order);
         if before.is_none() {
-            self.layout = Layout::ordered(positions, &self.nodes, roles, tuning);
+            self.layout = Layout::ordered(positions, &self.patch.nodes, roles, tuning);
         }
         if before.is_none_or(|before| before.kernels != tuning.kernels) {
             self.layout.solve(tuning, metric);
         }
-    }
-
-    fn scales(&self, draft: &Draft, is_centred: bool) -> Vec<Scale> {
-        let scale = |frame| Scale::new(frame, draft.scalar(), is_centred);
-        draft.frames[self.steps.clone()].iter().map(scale).collect()
-    }
-
-    /// What the guide leaves of the values, and what it takes, for the ranks of a `layout`.
-    fn targets(
-        &self,
-        draft: &Draft,
-        layout: &Layout,
-        scales: &[Scale],
-    ) -> (Histories, Option<Histories>) {
-        let frames = &draft.frames[self.steps.clone()];
-        let aims = Aim::all(frames, scales);
-        let mut targets = targets(&self.values, &aims, &self.nodes, layout);
-        let Some(predicted) = self.predicted.as_ref().filter(|_| self.trust != 0.0) else {
-            return (targets, None);
-        };
-        let place = |node: &u32| self.nodes.partition_point(|other| other < node);
-        let mut baseline = predicted.select(layout.nodes.iter().map(place));
-        to_walk_scale(&mut baseline, self.trust, frames, scales);
-        targets.add(&baseline, -1.0);
-        (targets, Some(baseline))
-    }
-
-    /// Returns the bytes of latents.
-    fn correct(&self, draft: &Draft) -> usize {
-        let layout = Layout::plain(&self.nodes, &draft.roles);
-        let (mut targets, _) = self.targets(draft, &layout, &self.scales(draft, true));
-        let mut coder = Encoder::default();
-        corrections::code(&mut coder, &mut targets);
-        coder.finish().len()
-    }
-
-    /// The same with a walk.
-    fn code(
-        &self,
-        draft: &Draft,
-        tuning: &Tuning,
-        context: Option<&Network>,
-        sampler: Option<&mut Sampler>,
-    ) -> usize {
-        let scales = self.scales(draft, !tuning.anchored);
-        let (mut targets, baseline) = self.targets(draft, &self.layout, &scales);
-        let walk = Walk {
-            layout: &self.layout,
-            tuning,
-            context,
-            scales: &scales,
-            baseline: baseline.as_ref(),
-        };
-        let mut coder = Encoder::default();
-        walk.run(&mut coder, &mut targets, sampler);
-        coder.finish().len()
     }
 }
 
@@ -158,7 +59,7 @@ pub struct Trial {
 pub struct Patches<'a> {
     draft: &'a Draft,
     positions: &'a [Position],
-    patches: Vec<Patch>,
+    patches: Vec<Prepared>,
     metric: Option<Network>,
     /// The number of values coded in all patches.
     values: usize,
@@ -230,14 +131,24 @@ impl<'a> Patches<'a> {
     ) -> Result<Self> {
         let patch = |(index, &window): (usize, &usize)| {
             let region = (2 * index + 1) * regions.len() / (2 * windows.len());
-            Patch::new(draft, &regions[region], window, guiding)
+            let nodes = &regions[region];
+            let guiding = guiding.filter(|own| own.guide.formula.is_on(window));
+            let rows = guiding.map(|own| own.guide.rows(nodes));
+            Ok(Prepared {
+                patch: Patch::new(draft, nodes, window, guiding.zip(rows.as_deref()))?,
+                layout: Layout::default(),
+                made_for: None,
+            })
         };
         let patches = windows.par_iter().enumerate().map(patch);
         let patches: Vec<_> = patches.collect::<Result<_>>()?;
         Ok(Self {
             draft,
             positions: &draft.positions,
-            values: patches.iter().map(|patch| patch.coded_values(draft)).sum(),
+            values: patches
+                .iter()
+                .map(|own| own.patch.coded_values(draft))
+                .sum(),
             patches,
             metric: None,
         })
@@ -264,7 +175,7 @@ impl<'a> Patches<'a> {
 
     /// In every window that has a guide.
     pub fn set_trust(&mut self, trust: f32) {
-        for patch in &mut self.patches {
+        for Prepared { patch, .. } in &mut self.patches {
             patch.trust = trust;
         }
     }
@@ -272,7 +183,7 @@ impl<'a> Patches<'a> {
     /// The bytes that the whole draft would take with corrections in place of a walk.
     pub fn estimate_corrections(&self) -> f64 {
         let patches = self.patches.par_iter();
-        let bytes: usize = patches.map(|patch| patch.correct(self.draft)).sum();
+        let bytes: usize = patches.map(|own| own.patch.correct(self.draft).bytes).sum();
         bytes as f64 * self.draft.values() as f64 / self.values.max(1) as f64
     }
 
@@ -286,7 +197,7 @@ impl<'a> Patches<'a> {
         let by_patch = self.code(tuning, None, 0, 0).by_patch;
         let draft = self.draft;
         let mut sums = vec![(0, 0); draft.windows.len()];
-        for (patch, bytes) in self.patches.iter().zip(by_patch) {
+        for (Prepared { patch, .. }, bytes) in self.patches.iter().zip(by_patch) {
             sums[patch.window].0 += bytes;
             sums[patch.window].1 += patch.coded_values(draft);
         }
@@ -308,14 +219,17 @@ impl<'a> Patches<'a> {
         let draft = self.draft;
         let metric = self.metric.as_ref();
         let values = self.values.max(1) as f64;
-        let code = |(index, patch): (usize, &mut Patch)| {
-            patch.prepare(self.positions, &draft.roles, tuning, metric);
+        let code = |(index, own): (usize, &mut Prepared)| {
+            own.prepare(self.positions, &draft.roles, tuning, metric);
             let seed = (seed as u32)
                 .wrapping_add(index as u32)
                 .wrapping_mul(SEED_SPREAD);
             let mut sampler = Sampler::new(rows as f64 / values, seed);
-            let bytes = patch.code(draft, tuning, context, (rows > 0).then_some(&mut sampler));
-            (bytes, sampler.rows)
+            let sampling = (rows > 0).then_some(&mut sampler);
+            let coded = own
+                .patch
+                .walk(draft, &own.layout, tuning, context, sampling);
+            (coded.bytes, sampler.rows)
         };
         let (bytes, samples): (Vec<_>, Vec<_>) =
             self.patches.par_iter_mut().enumerate().map(code).unzip();

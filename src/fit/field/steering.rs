@@ -3,12 +3,14 @@
 //! Every choice is judged by coding patches of the real data, and a network is kept only if it
 //! saves more than it weighs.
 
-use super::budget::Budget;
+use super::budget::{Budget, Sampling};
 use super::draft::{Draft, Steering};
 use super::guiding::Chosen;
 use super::metric::metric_samples;
 use super::moves::{self, LAST_MOVES, MOVES, Move, Start};
-use super::patches::{Guiding, Patches};
+use super::patch::Guiding;
+use super::patches::Patches;
+use crate::cancel::Cancel;
 use crate::codec::StoredNetwork;
 use crate::codec::field::{CONTEXT_INPUTS, CONTEXT_OUTPUTS, METRIC_OUTPUTS, SAMPLE_WIDTH, Tuning};
 use crate::error::{ErrorKind, Result};
@@ -16,7 +18,7 @@ use crate::fit::choices::{Effort, Fitter, SteeringNetwork};
 use crate::fit::cube::placement;
 use crate::format::record;
 use crate::net::{Activation, Architecture, Network};
-use crate::train::{Loss, Plan, Samples};
+use crate::train::{DeviceChoice, Loss, Plan, Samples, Trainer};
 
 const BATCH: usize = 512;
 /// A network that saves a twelfth needs about this many bytes of latents per weight to pay.
@@ -55,24 +57,22 @@ pub fn gains_from_its_warp(draft: &Draft, effort: Effort) -> Result<bool> {
     Ok(with_warp < WORTH_A_WARP * patches.estimate(&tuning))
 }
 
-pub fn trained(draft: &Draft, fitter: Fitter, chosen: Option<&Chosen>) -> Result<Steering> {
-    let guiding = chosen.map(|chosen| &chosen.guiding);
-    let budget = Budget::of(fitter.effort);
-    let mut patches = Patches::new(draft, budget.trial, None, guiding)?;
-    let mut tuning = moves::start(fitter.effort, draft.components(), draft.can_anchor());
-    if let Some(chosen) = chosen {
-        tuning = chosen.start.applied_to(tuning);
-    }
-    let bytes = patches.estimate(&tuning);
-    let mut search = Search {
-        draft,
-        guiding,
-        fitter,
-        budget,
-        patches,
-        tuning,
-        bytes,
+/// The parameters that a search with no networks finds on a `sampling` of the draft.
+pub(super) fn tuned(draft: &Draft, sampling: Sampling) -> Result<Tuning> {
+    let fitter = Fitter {
+        effort: Effort::Default,
+        disabled: &[],
+        seed: 0,
+        trainer: &Trainer::new(DeviceChoice::Cpu, false)?,
+        cancel: &Cancel::default(),
     };
+    let mut search = Search::start(draft, fitter, sampling, None)?;
+    search.tune()?;
+    Ok(search.tuning)
+}
+
+pub fn trained(draft: &Draft, fitter: Fitter, chosen: Option<&Chosen>) -> Result<Steering> {
+    let mut search = Search::start(draft, fitter, Budget::of(fitter.effort).trial, chosen)?;
     let is_light = chosen.is_some_and(|chosen| chosen.start != Start::Hinted);
     let metric = if is_light { None } else { search.metric()? };
     search.tune()?;
@@ -113,7 +113,30 @@ struct Search<'a> {
     bytes: f64,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn start(
+        draft: &'a Draft,
+        fitter: Fitter<'a>,
+        sampling: Sampling,
+        chosen: Option<&'a Chosen>,
+    ) -> Result<Self> {
+        let guiding = chosen.map(|chosen| &chosen.guiding);
+        let mut patches = Patches::new(draft, sampling, None, guiding)?;
+        let mut tuning = moves::start(fitter.effort, draft.components(), draft.can_anchor());
+        if let Some(chosen) = chosen {
+            tuning = chosen.start.applied_to(tuning);
+        }
+        Ok(Self {
+            draft,
+            guiding,
+            fitter,
+            budget: Budget::of(fitter.effort),
+            bytes: patches.estimate(&tuning),
+            patches,
+            tuning,
+        })
+    }
+
     /// The largest network of the kind that the latents could pay for, untrained.
     fn affordable(&self, kind: SteeringNetwork) -> Result<Option<Network>> {
         if self.fitter.disabled.contains(&kind) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::subject::{StandIn, Subject};
+use super::subject::{NOISE_SHARE, StandIn, Subject};
 use crate::codec::field::formula::{
     Applied, Formula, FormulaGuide, Input, Operand, Operator, Reduction, Rows, Site, Term,
 };
@@ -245,7 +245,7 @@ impl<'a> Probe<'a> {
         let supply = StandIn {
             inputs: candidate.inputs.repeat(count),
             numbers: self.waiting,
-            is_noisy,
+            noise: if is_noisy { NOISE_SHARE } else { 0.0 },
         };
         let target = Operand {
             // Moved points are compared by how far they have moved.

@@ -241,7 +241,7 @@ fn derivations_at<'a>(
     let site = &targets[0].site;
     let middles = (0..STEPS).map(|third| steps[(2 * third + 1) * steps.len() / (2 * STEPS)]);
     let numbers: Vec<_> = middles.dedup().collect();
-    let scattered = scattered(site.nodes(), CANDIDATE_NODES);
+    let scattered = scattered(targets[0].whole_nodes, CANDIDATE_NODES);
     let mut nodes = Vec::new();
     let mut has_zeros = false;
     for target in targets {

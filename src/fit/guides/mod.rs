@@ -15,5 +15,5 @@ mod timeline;
 
 pub use plan::{Plan, Recipe, plan};
 pub use pulse::Pulse;
-pub use subject::{Snapshot, Subject, Trail};
+pub use subject::{Snapshot, StandIn, Subject, Trail};
 pub use timeline::Timeline;

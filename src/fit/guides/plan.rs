@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::beats::{self, Cycles, Echo};
 use super::derivations::Derivation;
 use super::families::{Family, families};
-use super::subject::{StandIn, Subject, Trail};
+use super::subject::{NOISE_SHARE, StandIn, Subject, Trail};
 use crate::codec::field::Frame;
 use crate::codec::field::formula::{Formula, FormulaGuide, Input, Operator, Term};
 use crate::error::Result;
@@ -192,7 +192,7 @@ fn echo_pays(
         supply: &StandIn {
             inputs: vec![subject],
             numbers: earlier,
-            is_noisy: true,
+            noise: NOISE_SHARE,
         },
     };
     let originals = snapshots.map(|own| own.values.clone()).collect();

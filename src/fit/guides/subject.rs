@@ -13,8 +13,8 @@ use crate::format::FieldId;
 use crate::geometry::Body;
 use crate::series::{Array, FieldKey};
 
-/// Decoding errs by up to about this share of the bound, evenly.
-const NOISE_SHARE: f64 = 0.6;
+/// About the [noise](StandIn::noise) that decides whether a guide is worth a trial.
+pub const NOISE_SHARE: f64 = 0.6;
 
 /// One array of a field.
 #[derive(Clone)]
@@ -29,6 +29,8 @@ pub struct Subject<'a> {
     pub id: FieldId,
     pub key: &'a FieldKey,
     pub site: Site,
+    /// So many of its first nodes have all the cells around them. Only an excerpt has others.
+    pub whole_nodes: usize,
     /// Those of the steps that wait at which it has an array.
     pub numbers: Vec<i64>,
     /// Whether it lacks half of the steps that wait.
@@ -88,11 +90,11 @@ pub struct StandIn<'a> {
     pub inputs: Vec<&'a Subject<'a>>,
     /// The steps that each input is taken to have.
     pub numbers: &'a [i64],
-    /// Whether to err as decoding would.
-    pub is_noisy: bool,
+    /// They err evenly by up to this share of their bound, as decoding would.
+    pub noise: f64,
 }
 
-fn with_noise(tuples: &Array, frame: &Frame, nodes: &[u32], number: i64) -> Array {
+fn with_noise(tuples: &Array, frame: &Frame, nodes: &[u32], number: i64, noise: f64) -> Array {
     let components = tuples.components();
     let mut values = tuples.to_f64();
     // Nodes that are always zero come back so.
@@ -100,7 +102,7 @@ fn with_noise(tuples: &Array, frame: &Frame, nodes: &[u32], number: i64) -> Arra
         let place = [nodes[at / components], (at % components) as u32];
         let hash = xxh3_64_with_seed(bytemuck::cast_slice(&place), number as u64);
         let share = hash as i64 as f64 / i64::MAX as f64;
-        *value += share * NOISE_SHARE * frame.tolerance.around(*value);
+        *value += share * noise * frame.tolerance.around(*value);
     }
     Array::from_f64(tuples.scalar(), components, &values)
 }
@@ -111,8 +113,8 @@ impl Supply for StandIn<'_> {
         let snapshots = Vec::from_iter(places.iter().map(|&at| subject.at(self.numbers[at])));
         let mut arrays = gather(snapshots.iter().map(|own| &own.values), nodes)?;
         for (tuples, snapshot) in arrays.iter_mut().zip(snapshots) {
-            if let Some(frame) = snapshot.frame.as_ref().filter(|_| self.is_noisy) {
-                *tuples = with_noise(tuples, frame, nodes, snapshot.number);
+            if let Some(frame) = snapshot.frame.as_ref().filter(|_| self.noise > 0.0) {
+                *tuples = with_noise(tuples, frame, nodes, snapshot.number, self.noise);
             }
         }
         Ok(arrays)

@@ -7,7 +7,7 @@ use crate::hemo::motion::{displacement, is_on_nodes_in_space};
 use crate::hemo::volumes::is_volume;
 use crate::series::Place;
 
-const VELOCITY: [&str; 2] = ["velocity", "u"];
+pub const VELOCITY: [&str; 2] = ["velocity", "u"];
 const PRESSURE: [&str; 2] = ["pressure", "p"];
 const WSS: [&str; 3] = ["wss", "vwss", "wallshearstress"];
 

@@ -30,6 +30,7 @@ mod tally;
 mod units;
 mod wall;
 
+pub use fields::VELOCITY;
 pub use interval::{Cycle, Interval};
 pub use options::{ReportOptions, Up};
 pub use results::{BeatReport, CapReport, Figure, Report, WallReport};
