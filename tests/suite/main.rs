@@ -19,7 +19,6 @@ mod formats;
 mod geometry;
 mod golden;
 mod guides;
-mod hemodynamics;
 mod layouts;
 mod motion;
 mod narrowing;
@@ -28,6 +27,7 @@ mod networks;
 mod parts;
 mod pieces;
 mod probes;
+mod reports;
 mod study;
 #[cfg(feature = "train")]
 mod surrogates;

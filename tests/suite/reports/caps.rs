@@ -1,113 +1,11 @@
-//! The report, against flows whose figures are known.
+//! Which parts of the boundary are caps, and which figures are left out.
 
-use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
 use nrf::{Array, CellKind, Mesh, Place, Step};
 
-use crate::common::{Scratch, hexahedra, sampled};
-
-/// A pipe of radius 1 and length 5 with viscosity 0.04, whose peak speed is 10 + 20 sin(2πt).
-fn write_poiseuille(scratch: &Scratch) {
-    const N: f64 = 40.0;
-    let mesh = hexahedra([N as usize + 1, N as usize + 1, 3], |[i, j, k]| {
-        let (u, v) = (2.0 * i / N - 1.0, 2.0 * j / N - 1.0);
-        let stretch = u.abs().max(v.abs()) / u.hypot(v).max(1e-12);
-        [u * stretch, v * stretch, 2.5 * k]
-    });
-    for number in 0..=48 {
-        let peak = 10.0 + 20.0 * (TAU * number as f64 / 24.0).sin();
-        let velocity = sampled(&mesh, |[x, y, _]| {
-            [
-                0.0,
-                0.0,
-                if x.hypot(y) > 0.999 {
-                    0.0
-                } else {
-                    peak * (1.0 - x * x - y * y)
-                },
-            ]
-        });
-        let pressure = sampled(&mesh, |[_, _, z]| [100.25 - 4.0 * 0.04 * peak * z]);
-        scratch.write_step(
-            &format!("in/<b>pipe_{number}.vtu"),
-            &Step::new(number, None, mesh.clone())
-                .with("Velocity", Place::Point, velocity)
-                .with("Pressure", Place::Point, pressure),
-        );
-    }
-}
-
-#[test]
-fn the_report_agrees_with_poiseuille_flow_and_its_worst_cases_hold() {
-    let scratch = Scratch::new();
-    write_poiseuille(&scratch);
-    scratch.run(&format!(
-        "compress in -o a.nrf --dt {} --effort fast",
-        1.0 / 24.0
-    ));
-    let report = scratch.json(
-        "report a.nrf -o report.html --period 1 --cycle last --viscosity 0.04 --against in --csv csv --wall wall.vtp",
-    );
-    assert_eq!(report["steps"], serde_json::json!(Vec::from_iter(25..=48)));
-    let outlet = report["caps"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|cap| cap["name"] != report["inlet"])
-        .unwrap();
-    let mean_speed = (0..24)
-        .map(|step| (10.0 + 20.0 * (TAU * f64::from(step) / 24.0).sin()).abs())
-        .sum::<f64>()
-        / 24.0;
-    // A one-sided gradient over a twentieth of the radius is 2.5% short.
-    let expected = [
-        (&outlet["mean_flow"], PI * 5.0, 0.01),
-        (&outlet["pressure_drop"], 8.0, 0.002),
-        (&outlet["ffr"], 92.25 / 100.25, 0.001),
-        (&report["wall"]["mean_tawss"], 0.08 * mean_speed, 0.03),
-        (
-            &report["wall"]["mean_osi"],
-            0.5 * (1.0 - 10.0 / mean_speed),
-            0.01,
-        ),
-    ];
-    for (figure, exact, tolerance) in expected {
-        assert!(
-            (figure["value"].as_f64().unwrap() / exact - 1.0).abs() < tolerance,
-            "{figure} against {exact}"
-        );
-        assert!(
-            figure["actual_error"].as_f64().unwrap() <= figure["worst_case"].as_f64().unwrap(),
-            "{figure}"
-        );
-    }
-    assert!(
-        report["largest_imbalance"]["value"].as_f64()
-            <= report["largest_imbalance"]["worst_case"].as_f64()
-    );
-    assert!(
-        scratch.text("report.html").contains("&lt;b&gt;pipe")
-            && !scratch.text("report.html").contains("<b>pipe")
-    );
-    assert_eq!(
-        (
-            scratch.text("csv/flow.csv").lines().count(),
-            scratch.step("wall.vtp").arrays.len()
-        ),
-        (25, 3)
-    );
-    scratch.fails(
-        "report a.nrf -o other.html --period 1 --cycle 3",
-        2,
-        &["not within the run"],
-    );
-    scratch.fails(
-        "report a.nrf -o other.html --inlet aorta",
-        2,
-        &["cap1, cap2"],
-    );
-}
+use super::{both_forms, cap, duct, no_slip, report_on, value};
+use crate::common::Scratch;
 
 #[test]
 fn stored_faces_name_the_caps() {
@@ -120,102 +18,6 @@ fn stored_faces_name_the_caps() {
         (&report["inlet"], &report["caps"][1]["name"]),
         (&"inlet".into(), &"outlet1".into())
     );
-}
-
-fn report_on(scratch: &Scratch, options: &str) -> serde_json::Value {
-    scratch.run("compress in -o a.nrf --force");
-    scratch.json(&format!("report a.nrf -o report.html --force {options}"))
-}
-
-/// The page and the text of the last report, with the options that made it.
-fn both_forms(scratch: &Scratch, options: &str) -> [String; 2] {
-    [
-        scratch.run(&format!("report a.nrf -o report.html --force {options}")),
-        scratch.text("report.html"),
-    ]
-}
-
-#[test]
-fn without_units_the_report_shows_the_files_own_numbers() {
-    let scratch = Scratch::with_folder("report-kinematic");
-    assert!(report_on(&scratch, "--density 1")["units"].is_null());
-    for form in both_forms(&scratch, "--density 1") {
-        assert!(
-            form.contains("own numbers") && form.contains("12.58"),
-            "{form}"
-        );
-        assert!(
-            ["mL/s", "mmHg", "dyn/cm"]
-                .iter()
-                .all(|unit| !form.contains(unit)),
-            "{form}"
-        );
-    }
-}
-
-#[test]
-fn openfoams_names_need_a_density() {
-    let scratch = Scratch::with_folder("report-kinematic");
-    let report = report_on(&scratch, "--units si --density 1060 --against in");
-    assert!(
-        report["caps"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|cap| cap["mean_pressure"]["actual_error"].as_f64() < Some(0.3))
-    );
-    scratch.fails(
-        "report a.nrf -o other.html --units si",
-        2,
-        &["p is OpenFOAM's name", "--density"],
-    );
-    let [text, _] = both_forms(&scratch, "--units si --density 1060");
-    assert!(
-        text.contains(" 100.0 \u{b1}") && text.contains("TAWSS 10.00 \u{b1}"),
-        "{text}"
-    );
-}
-
-#[test]
-fn a_cut_or_a_solid_is_no_cap() {
-    // Without their index and their ranks, the pieces are tracks of their own.
-    let part = "cd in; rm a.pvtu; mv a_0.vtu near.vtu; mv a_1.vtu far.vtu";
-    for (folder, preparation, options, cause) in [
-        ("report-pieces", part, "--track near", "one piece"),
-        ("report-fsi", "true", "", "FSI"),
-    ] {
-        let scratch = Scratch::with_folder(folder);
-        scratch.shell(preparation);
-        let options = format!("--units cgs --viscosity 0.04 {options}");
-        let report = report_on(&scratch, &options);
-        assert_eq!(report["caps"], serde_json::json!([]), "{folder}");
-        assert!(
-            ["inlet", "mean_imbalance", "wall"]
-                .iter()
-                .all(|figure| report[figure].is_null()),
-            "{report}"
-        );
-        assert!(
-            both_forms(&scratch, &options)
-                .iter()
-                .all(|form| form.contains(cause)),
-            "{folder}"
-        );
-    }
-}
-
-/// Steady flow along z through a square duct from `start` to `start + 4`, with pressure falling by 1000 a unit.
-fn duct(start: f64, inlet_pressure: f64, profile: impl Fn(f64, f64) -> f64) -> Step {
-    let mesh = hexahedra([5, 5, 9], |[x, y, z]| [x / 4.0, y / 4.0, start + z / 2.0]);
-    let velocity = sampled(&mesh, |[x, y, _]| [0.0, 0.0, 16.0 * profile(x, y)]);
-    let pressure = sampled(&mesh, |[_, _, z]| [inlet_pressure - 1000.0 * z]);
-    Step::new(0, None, mesh)
-        .with("Velocity", Place::Point, velocity)
-        .with("Pressure", Place::Point, pressure)
-}
-
-fn no_slip(x: f64, y: f64) -> f64 {
-    x * (1.0 - x) * y * (1.0 - y)
 }
 
 #[test]
@@ -359,7 +161,8 @@ fn a_solid_is_known_by_noise_or_a_fill_value_as_well_as_by_zeros() {
             report["notes"].to_string().contains("has a solid"),
             "{value}: {report}"
         );
-        assert_eq!(report["caps"], serde_json::json!([]));
+        let areas = report["caps"].as_array().unwrap().iter();
+        assert!(Vec::from_iter(areas.map(|cap| cap["area"].as_f64())) == [Some(0.5); 2]);
     }
 }
 
@@ -402,4 +205,66 @@ fn flow_that_only_sloshes_has_no_inlet() {
     }
     let report = report_on(&scratch, "");
     assert!(report["inlet"].is_null() && report["notes"].to_string().contains("--inlet"));
+}
+
+#[test]
+fn the_cut_to_another_track_is_no_cap() {
+    // Without their index and their ranks, the pieces are tracks of their own.
+    let scratch = Scratch::with_folder("report-pieces");
+    scratch.shell("cd in; rm a.pvtu; mv a_0.vtu near.vtu; mv a_1.vtu far.vtu");
+    let options = "--units cgs --viscosity 0.04 --track near";
+    let report = report_on(&scratch, options);
+    assert_eq!(report["caps"], serde_json::json!([]));
+    for figure in ["inlet", "mean_imbalance", "wall"] {
+        assert!(report[figure].is_null(), "{report}");
+    }
+    for form in both_forms(&scratch, options) {
+        assert!(form.contains("one piece"), "{form}");
+    }
+}
+
+#[test]
+fn an_fsi_run_has_the_caps_of_its_fluid() {
+    let scratch = Scratch::with_folder("report-fsi");
+    let report = report_on(&scratch, "--units cgs");
+    let inlet = cap(&report, report["inlet"].as_str().unwrap());
+    assert_eq!(report["caps"].as_array().unwrap().len(), 2);
+    assert!((value(&inlet["mean_pressure"]) / 1333.22 - 100.0).abs() < 0.01);
+    assert!((value(&inlet["mean_flow"]) + 10.0 / 9.0).abs() < 1e-3);
+}
+
+#[test]
+fn values_on_cells_need_no_names() {
+    let whole = duct(0.0, 133e3, no_slip);
+    let centres = whole.mesh.centroids();
+    let velocities = centres
+        .iter()
+        .flat_map(|&[x, y, _]| [0.0, 0.0, 16.0 * no_slip(x, y)]);
+    let velocities = Vec::from_iter(velocities);
+    let pressures = Vec::from_iter(centres.iter().map(|[.., z]| 133e3 - 1000.0 * z));
+    let step = Step::new(0, None, whole.mesh.clone())
+        .with("Velocity", Place::Cell, Array::new(3, &velocities).unwrap())
+        .with("Pressure", Place::Cell, Array::new(1, &pressures).unwrap());
+    let scratch = Scratch::new();
+    scratch.write_step("in/a.vtu", &step);
+    let report = report_on(&scratch, "--viscosity 2");
+    let caps = report["caps"].as_array().unwrap();
+    let outlet = caps
+        .iter()
+        .find(|cap| cap["name"] != report["inlet"])
+        .unwrap();
+    assert_eq!(caps.len(), 2);
+    // The middles of the cells are at 1/8 and 3/8 of the width, and an eighth from the wall.
+    let [near, far] = [7.0 / 64.0, 15.0 / 64.0];
+    let mean = (near + far) / 2.0;
+    for (figure, exact) in [
+        (&outlet["mean_flow"], 16.0 * mean * mean),
+        (&outlet["pressure_drop"], 3500.0),
+        (
+            &report["wall"]["mean_tawss"],
+            2.0 * 16.0 * near * mean * 8.0,
+        ),
+    ] {
+        assert!((value(figure) / exact - 1.0).abs() < 0.01, "{figure}");
+    }
 }
