@@ -57,6 +57,12 @@ impl EstimateOptions {
             let options = chosen
                 .iter()
                 .try_fold(plain, |all, own| all.with_bound(own))?;
+            let has_a_bound = |own: &&&str| !own.trim().ends_with("none");
+            ensure!(
+                chosen.iter().all(has_a_bound),
+                Usage,
+                "an estimate is for the field model, which always has a bound"
+            );
             options.validate()?;
             rows.push((chosen.iter().join(" "), options));
         }
