@@ -139,5 +139,12 @@ fn show(estimate: &Estimate) -> Result<()> {
     ))?;
     print::line(
         "\u{2022} A percentage is the error's root mean square over that of the quantity, in a sample.",
-    )
+    )?;
+    if estimate.rows.iter().all(|row| row.derived.is_none()) {
+        return Ok(());
+    }
+    print::line(
+        "\u{2022} The last columns come from the restored velocity. One that is nearly zero, as the Q-criterion",
+    )?;
+    print::line("  and the cross-flow are in a straight pipe, has a large percentage.")
 }
