@@ -37,7 +37,8 @@ def test_an_openfoam_case_gives_sums_over_its_patches(command, tmp_path, style):
     upstream = [1e5 + 300 * pressure(CENTRES, step)[owners["inlet"]].mean() for step in steps]
     np.testing.assert_allclose(values(inlet["flow"]), inflow * growth, atol=2e-3)
     np.testing.assert_allclose(values(outlet["flow"]), outflow * growth, atol=2e-3)
-    np.testing.assert_allclose(values(inlet["pressure"]), upstream, atol=1)
+    for figure, expected in zip(inlet["pressure"], upstream, strict=True):
+        assert abs(figure["value"] - expected) <= figure["worst_case"] < 10
     assert values(outlet["pressure"]) == [0] * len(TIMES)
     tawss = report["wall"]["mean_tawss"]
     assert 0 < tawss["actual_error"] <= tawss["worst_case"] < 0.05 * tawss["value"]
@@ -113,3 +114,35 @@ def test_patches_name_the_caps_and_give_their_values(command, tmp_path):
     assert (wall["area"], *values([wall["mean_tawss"], wall["mean_osi"]])) == pytest.approx((12, 1250, 0.25))
     assert wall["mean_tawss"]["actual_error"] == 0
     assert any("mirror" in note for note in report["notes"])
+
+
+def test_foamtovtks_cells_come_before_its_points(command, tmp_path):
+    volume = hexahedra()
+    x, y, z = volume.points.T
+    is_inner = (x * (1 - x) * y * (1 - y) > 0).astype(float)
+    volume.point_data["U"], volume.point_data["p"] = np.outer(is_inner, [0, 0, 1.5]), 9.5 - z
+    volume.cell_data["U"] = np.tile([0, 0, 1.5], (volume.n_cells, 1))
+    volume.cell_data["p"] = 9.5 - volume.cell_centers().points[:, 2]
+    (tmp_path / "run").mkdir()
+    volume.save(tmp_path / "run" / "internal.vtu")
+    report = report_on(command, tmp_path / "run", "--density", 1, "--viscosity", 1)
+    assert sorted(cap["mean_flow"]["value"] for cap in report["caps"]) == pytest.approx([-1.5, 1.5], rel=2e-3)
+    assert report["wall"]["mean_tawss"]["value"] == pytest.approx(1.5 * 12, rel=2e-3)
+
+
+def test_a_name_does_not_make_an_opening_a_wall_nor_a_wall_an_opening(command, tmp_path):
+    volume = hexahedra()
+    x, y, z = volume.points.T
+    # As if averaged from cells, but for one strip of the wall.
+    volume["Velocity"] = np.outer((16 * x * (1 - x) * y * (1 - y) + 0.2) * (x + y > 0.2), [0, 0, 1])
+    volume["Pressure"], volume["GlobalNodeID"] = 9.5 - z, np.arange(volume.n_points) + 1
+    surface = volume.extract_surface(algorithm=None)
+    height = surface.cell_centers().points[:, 2]
+    for folder in ("run", "faces"):
+        (tmp_path / folder).mkdir()
+    volume.save(tmp_path / "run" / "a.vtu")
+    for name, is_on_it in {"in": height == 0, "out_by_wall": height == 4, "vessel": height % 4 > 0}.items():
+        surface.remove_cells(~is_on_it).save(tmp_path / "faces" / f"{name}.vtp")
+    report = report_on(command, tmp_path / "run", "--faces", tmp_path / "faces", "--viscosity", 1)
+    assert [cap["name"] for cap in report["caps"]] == ["in", "out_by_wall"]
+    assert report["wall"] is None and any("not zero on the wall" in note for note in report["notes"])

@@ -29,6 +29,7 @@ pub use merge::{MergeOptions, merge};
 #[cfg(feature = "analysis")]
 pub use model_file::ModelFile;
 pub use predictions::Prediction;
+pub(crate) use read::some_of;
 pub use read::{Archive, Field, OpenOptions, StepError, Track};
 pub use restore::{Layout, RestoreOptions, Restored, restore};
 pub use summary::{Bytes, FieldSummary, Summary, TrackSummary};

@@ -27,7 +27,7 @@ pub struct Archive {
 }
 
 /// Enough `names` for a message of one line, even of a study with thousands.
-pub(in crate::archive) fn some_of(names: &[String]) -> String {
+pub fn some_of(names: &[String]) -> String {
     const MOST: usize = 20;
     let listed = names[..names.len().min(MOST)].join(", ");
     match names.len().saturating_sub(MOST) {

@@ -17,7 +17,7 @@ mod tuples;
 mod windows;
 
 pub use archive::Archive;
-pub(super) use archive::some_of;
+pub(crate) use archive::some_of;
 pub use handles::{Field, StepError, Track};
 pub(super) use meshes::meshes_in;
 pub use options::OpenOptions;

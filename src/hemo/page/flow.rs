@@ -174,7 +174,10 @@ fn beats(report: &Report, pressure: Shown) -> String {
         ([], Some(_)) => note("The run has no second beat to compare."),
         (beats, _) => table(&titles, beats.iter().map(row)),
     };
-    section("From beat to beat", &body)
+    let caveat = report.beats.iter().any(|beat| beat.is_interpolated).then(|| {
+        note("The beats were saved at different phases. Interpolating between steps adds to these changes.")
+    });
+    section("From beat to beat", &(body + &caveat.unwrap_or_default()))
 }
 
 /// What shows whether the run can be trusted.

@@ -4,8 +4,8 @@ use plotters::prelude::*;
 
 use crate::error::{Result, error};
 
-/// Told apart with any colour vision (Okabe and Ito).
-const PALETTE: [(u8, u8, u8); 7] = [
+/// The first seven are told apart with any colour vision (Okabe and Ito).
+const PALETTE: [(u8, u8, u8); 14] = [
     (0, 114, 178),
     (213, 94, 0),
     (0, 158, 115),
@@ -13,6 +13,13 @@ const PALETTE: [(u8, u8, u8); 7] = [
     (230, 159, 0),
     (86, 180, 233),
     (60, 60, 60),
+    (51, 34, 136),
+    (136, 34, 85),
+    (153, 153, 51),
+    (170, 170, 170),
+    (120, 70, 20),
+    (140, 220, 120),
+    (170, 90, 230),
 ];
 
 /// Larger values are left out, so that the range of an axis stays finite.

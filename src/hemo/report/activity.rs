@@ -191,33 +191,4 @@ impl Activity {
             moments.iter().zip(factors).map(|(a, b)| a * b).sum()
         })
     }
-
-    /// Whether a cell has no pressure at one of its nodes.
-    pub fn lacks_pressure(&self, cell: usize, nodes: &[u32]) -> bool {
-        let mut tuples = self.pressure.tuples(cell, nodes);
-        tuples.any(|tuple| self.pressure.means[tuple] == 0.0)
-    }
-
-    /// Whether the pressure drops from the fluid's straight to zero. At an outlet that is held at
-    /// zero it falls gradually, and no whole cell is without it.
-    pub fn shows_a_solid(&self, volume: &Volume) -> bool {
-        let means = &self.pressure.means;
-        let of_fluid = || means.iter().copied().filter(|&pressure| pressure > 0.0);
-        let lacking = || {
-            let cells = volume.iter();
-            cells.filter(|&(cell, _, nodes)| self.lacks_pressure(cell, nodes))
-        };
-        let lowest_share = of_fluid().fold(f64::MAX, f64::min) / of_fluid().fold(0.0, f64::max);
-        if of_fluid().next().is_none() || lowest_share <= 0.2 {
-            return false;
-        }
-        let is_empty = |(cell, _, nodes): (usize, u8, &[u32])| {
-            let mut tuples = self.pressure.tuples(cell, nodes);
-            tuples.all(|tuple| means[tuple] == 0.0) && volume.is_solid(cell)
-        };
-        // A solid that is one cell thick has no cell to itself, and must show in the drop alone. It
-        // lines the wall, which tells it from a few nodes that have no value.
-        let lines_the_wall = || 20 * lacking().count() > volume.iter().count();
-        lacking().any(is_empty) || (lowest_share > 0.6 && lines_the_wall())
-    }
 }

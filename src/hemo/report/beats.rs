@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::inexact::Inexact;
 use super::results::BeatReport;
 use super::scrutiny::TrueCap;
@@ -13,21 +15,34 @@ const ROUNDING: f64 = 0.01;
 /// A beat is listed if this much of it can be compared.
 const LEAST_SHARE: f64 = 0.25;
 
-/// A step, and the moment a period before it: `share` of the way from `earlier` to the next.
+/// A step, and the steps that give the moment a period before it, each with its weight.
 struct Pair {
     step: usize,
-    earlier: usize,
-    share: f64,
+    earlier: Vec<(usize, f64)>,
 }
 
 impl Pair {
     fn change(&self, value: impl Fn(usize) -> Inexact) -> Inexact {
-        let mut before = value(self.earlier) * (1.0 - self.share);
-        if self.share > 0.0 {
-            before += value(self.earlier + 1) * self.share;
-        }
-        (value(self.step) - before).abs()
+        let parts = self
+            .earlier
+            .iter()
+            .map(|&(step, weight)| value(step) * weight);
+        (value(self.step) - parts.sum()).abs()
     }
+}
+
+/// Lagrange's weights for the moment `wanted`, which is just after the step `before`.
+fn cubic(times: &[f64], before: usize, wanted: f64) -> Vec<(usize, f64)> {
+    let near = before.saturating_sub(1)..(before + 3).min(times.len());
+    let weight = |step: usize| {
+        let others = near.clone().filter(|&other| times[other] != times[step]);
+        let factors = others.map(|other| (wanted - times[other]) / (times[step] - times[other]));
+        (step, factors.product())
+    };
+    near.clone()
+        .dedup_by(|&a, &b| times[a] == times[b])
+        .map(weight)
+        .collect()
 }
 
 /// By the number of the step's beat. `times` ascend.
@@ -40,16 +55,13 @@ fn pairs(times: &[f64], period: f64, stride: f64) -> BTreeMap<i64, Vec<Pair>> {
         let Some(earlier) = reached.checked_sub(1).filter(|&earlier| earlier < step) else {
             continue;
         };
-        let share = match wanted - times[earlier] {
-            beyond if beyond <= slack => 0.0,
-            beyond => beyond / (times[earlier + 1] - times[earlier]),
+        let earlier = if wanted - times[earlier] <= slack {
+            vec![(earlier, 1.0)]
+        } else {
+            cubic(times, earlier, wanted)
         };
         let beat = ((time - slack) / period).ceil() as i64;
-        beats.entry(beat).or_default().push(Pair {
-            step,
-            earlier,
-            share,
-        });
+        beats.entry(beat).or_default().push(Pair { step, earlier });
     }
     beats
 }
@@ -83,6 +95,7 @@ pub fn beats(
             number,
             first_time: times[pairs[0].step],
             last_time: times[pairs[pairs.len() - 1].step],
+            is_interpolated: pairs.iter().any(|pair| pair.earlier.len() > 1),
             flow_change: (flow / peak_flow).into(),
             pressure_change: pressure.into(),
         });

@@ -20,6 +20,11 @@ const SLOW: f64 = 3.0;
 /// A slow patch can be a cap only if it has a share of the boundary in this range, and some faces.
 const CAP_SIZES: std::ops::Range<f64> = 0.001..0.1;
 const LEAST_CAP_FACES: usize = 3;
+/// A smaller share of the boundary is no plane of symmetry.
+const LEAST_SIDE: f64 = 0.05;
+/// Faces meet at a rim at over so many degrees: on a rigid wall, and on one that moves. There a
+/// facet of a coarse mesh has flow across it, and could pass for a cap.
+const RIM_DEGREES: [f64; 2] = [30.0, 50.0];
 /// A track that is at rest on more than this share of its faces, but not on all, has wall and caps.
 const MIXED: f64 = 0.2;
 
@@ -38,6 +43,8 @@ struct Character {
     crossing: f64,
     is_slow: bool,
     has_a_caps_size: bool,
+    /// Of the whole boundary.
+    share: f64,
 }
 
 /// All that tells a wall from a cap.
@@ -105,12 +112,18 @@ struct Divider<'a> {
     usual_speed: f64,
     /// Whether a wall may have a speed of its own.
     is_elastic: bool,
+    has_named_wall: bool,
 }
 
 impl Clues<'_> {
     fn is_still(&self, face: &BoundaryFace) -> bool {
         let mut nodes = face.nodes.iter();
         nodes.all(|&node| self.activity.is_still(node)) || self.surfaces.is_at_rest(face)
+    }
+
+    fn has_named_wall(&self) -> bool {
+        self.faces.iter().any(|face| is_called_wall(&face.name))
+            || self.surfaces.names().any(|(_, name)| is_called_wall(&name))
     }
 
     /// Takes the faces that have names out of the `rest`.
@@ -161,6 +174,7 @@ impl<'a> Divider<'a> {
             area,
             usual_speed: median.map_or(0.0, |&(speed, _)| speed),
             is_elastic: clues.is_elastic || has_no_rest,
+            has_named_wall: clues.has_named_wall(),
         }
     }
 
@@ -180,26 +194,41 @@ impl<'a> Divider<'a> {
             is_planar: along_first > 0.99 * area,
             crossing: crossing / stirring,
             is_slow: stirring / area <= SLOW * self.usual_speed,
+            share: area / self.area,
             has_a_caps_size: CAP_SIZES.contains(&(area / self.area))
                 && patch.faces.len() >= LEAST_CAP_FACES,
         }
     }
 
+    fn is_on_cells(&self) -> bool {
+        self.clues.activity.velocity.place == Place::Cell
+    }
+
+    /// Whether a patch may have no more than the speed of a wall that moves.
+    fn may_be_elastic_wall(&self, own: &Character) -> bool {
+        // A cell beside the wall can be as fast as one at a cap, so there the size says nothing.
+        let is_like_a_cap = own.is_flat && (own.has_a_caps_size || self.is_on_cells());
+        self.is_elastic && own.is_slow && !is_like_a_cap
+    }
+
     fn role_of_named(&self, patch: &Patch, name: &str) -> Role {
-        if is_called_wall(name) || patch.faces.iter().all(|face| self.clues.is_still(face)) {
+        if patch.faces.iter().all(|face| self.clues.is_still(face)) {
             return Role::Wall;
         }
         let own = self.character(patch);
-        let is_on_cells = self.clues.activity.velocity.place == Place::Cell;
         let is_crossed = own.crossing > LEAST_CROSSING[usize::from(!own.is_flat)];
-        let may_be_a_cap = own.is_flat && own.has_a_caps_size;
-        if self.is_elastic && own.is_slow && !(may_be_a_cap && is_crossed) {
+        let is_plainly_open = own.is_flat && !own.is_slow && own.crossing > LEAST_CROSSING[1];
+        // Where another patch is called the wall, this one was set apart from it on purpose.
+        let may_move = self.clues.is_elastic || (self.is_elastic && !self.has_named_wall);
+        if (is_called_wall(name) && !is_plainly_open)
+            || (may_move && self.may_be_elastic_wall(&own))
+        {
             Role::Wall
         } else if is_crossed || own.crossing.is_nan() {
             Role::Opening
-        } else if own.is_planar {
+        } else if own.is_planar && !(may_move && own.is_slow) {
             Role::Side
-        } else if is_on_cells || self.is_elastic {
+        } else if self.is_on_cells() || may_move || own.crossing < LEAST_CROSSING[0] {
             Role::Wall
         } else {
             Role::Opening
@@ -209,10 +238,12 @@ impl<'a> Divider<'a> {
     /// For a region between rims.
     fn is_wall(&self, patch: &Patch) -> bool {
         let own = self.character(patch);
-        let is_large_and_rigid = !self.is_elastic && patch.faces.len() >= LEAST_CAP_FACES;
-        let is_open =
-            own.crossing > LEAST_CROSSING[1] && (own.has_a_caps_size || is_large_and_rigid);
-        !own.is_flat || (own.is_slow && !is_open)
+        let is_open = own.crossing > LEAST_CROSSING[1]
+            && (patch.faces.len() >= LEAST_CAP_FACES || !own.is_slow)
+            && !self.may_be_elastic_wall(&own);
+        // A plane of symmetry is large, and the flow along it is fast.
+        let may_be_a_side = !own.is_slow && own.share > LEAST_SIDE;
+        !own.is_flat || !(is_open || may_be_a_side)
     }
 }
 
@@ -232,9 +263,13 @@ impl Boundary {
         }
         wall.extend(rest.extract_if(.., |face| clues.is_still(face)));
 
-        let goes_by_shape = divider.is_elastic || clues.activity.velocity.place == Place::Cell;
+        let goes_by_shape = divider.is_elastic || divider.is_on_cells();
         let regions = if goes_by_shape {
-            between_rims(rest, clues.pose)
+            between_rims(
+                rest,
+                clues.pose,
+                RIM_DEGREES[usize::from(divider.is_elastic)],
+            )
         } else {
             between_still_nodes(rest, |node| clues.activity.is_still(node))
         };

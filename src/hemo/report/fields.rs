@@ -1,11 +1,13 @@
 //! Finds the track and the fields that a report is about.
 
+use itertools::Itertools;
+
 use super::options::ReportOptions;
-use crate::archive::{Archive, Field, Track};
-use crate::error::{Result, ensure, error};
+use crate::archive::{Archive, Field, Track, some_of};
+use crate::error::{Result, bail, ensure, error};
 use crate::hemo::motion::{displacement, is_on_nodes_in_space};
 use crate::hemo::volumes::is_volume;
-use crate::series::Place;
+use crate::series::{FieldKey, Place};
 
 pub const VELOCITY: [&str; 2] = ["velocity", "u"];
 const PRESSURE: [&str; 2] = ["pressure", "p"];
@@ -16,6 +18,8 @@ pub struct Fields<'a> {
     pub track: Track<'a>,
     pub velocity: Field<'a>,
     pub pressure: Field<'a>,
+    /// The same two as the solver had them, where those on points are only means of these.
+    pub on_cells: Option<[Field<'a>; 2]>,
     pub shear: Option<Field<'a>>,
     /// What shear is called, here or on a patch.
     pub shear_names: Vec<&'a str>,
@@ -63,6 +67,39 @@ pub fn flow_tracks<'a>(archive: &'a Archive, options: &ReportOptions) -> Vec<Tra
     archive.tracks().filter(has_flow).collect()
 }
 
+fn choose_track<'a>(
+    archive: &'a Archive,
+    flows: &[Track<'a>],
+    options: &ReportOptions,
+) -> Result<Track<'a>> {
+    match (&options.track, flows) {
+        (Some(name), _) => archive.track(Some(name)),
+        (None, &[only]) => Ok(only),
+        (None, []) => {
+            let volume = archive.tracks().find(|&track| is_volume(archive, track));
+            volume.ok_or_else(|| {
+                error!(
+                    Input,
+                    "a report needs a mesh of volume cells, and no track has one"
+                )
+            })
+        }
+        (None, _) => {
+            let names = Vec::from_iter(flows.iter().map(|track| track.name().to_owned()));
+            bail!(
+                Usage,
+                "choose a track with --track from: {}",
+                some_of(&names)
+            )
+        }
+    }
+}
+
+/// Other solvers call a pressure `p` too, but not their velocity `U`.
+pub fn is_openfoams(velocity: Field) -> bool {
+    matches!(velocity.key().name.as_str(), "U" | "U_0" | "UMean")
+}
+
 fn ensure_components(field: Field, wanted: usize) -> Result<Field> {
     let components = field.key().components;
     ensure!(
@@ -81,15 +118,14 @@ impl<'a> Fields<'a> {
         flows: &[Track<'a>],
         options: &'a ReportOptions,
     ) -> Result<Self> {
-        let track = match (&options.track, flows) {
-            (None, &[only]) => only,
-            (name, _) => archive.track(name.as_deref())?,
-        };
+        let track = choose_track(archive, flows, options)?;
         let required = |named: &Option<String>, usual: &[&str], components: usize| {
             let missing = || {
+                let labels = track.fields().map(Field::label).join(", ");
                 error!(
                     Usage,
-                    "no field is called {0}; name it with --{0}", usual[0]
+                    "no field is called {0}; name it with --{0}. The fields are: {labels}",
+                    usual[0]
                 )
             };
             let field = find(archive, track, named.as_deref(), usual)?;
@@ -115,10 +151,24 @@ impl<'a> Fields<'a> {
                 Some(found.ok_or_else(unfit)?)
             }
         };
+        let velocity = required(&options.velocity, &VELOCITY, 3)?;
+        let pressure = required(&options.pressure, &PRESSURE, 1)?;
+        // `foamToVTK` writes every field twice.
+        let twin = |field: Field| {
+            let on_cells = FieldKey {
+                place: Place::Cell,
+                ..field.key().clone()
+            };
+            track
+                .find(&on_cells)
+                .filter(|own| own.steps() == field.steps())
+        };
+        let twins = twin(velocity).zip(twin(pressure));
         Ok(Self {
             track,
-            velocity: required(&options.velocity, &VELOCITY, 3)?,
-            pressure: required(&options.pressure, &PRESSURE, 1)?,
+            velocity,
+            pressure,
+            on_cells: twins.filter(|_| is_openfoams(velocity)).map(Into::into),
             shear: shear.map(|own| ensure_components(own, 3)).transpose()?,
             shear_names,
             displacement,

@@ -21,6 +21,8 @@ use crate::series::{Array, Step};
 const LOW_SHEAR: f64 = 4.0;
 /// A mean imbalance over this share of the inflow is more than a solver leaves.
 const MOST_IMBALANCE: f64 = 0.1;
+/// And one over this is more than a coarse mesh does.
+const MISSED_CAP: f64 = 0.3;
 
 /// All that a report's figures are worked out from.
 pub struct Findings<'a> {
@@ -80,6 +82,11 @@ impl Findings<'_> {
     fn wall(&self, scene: &Scene) -> Result<Result<WallReport, &'static str>> {
         let shear = match &self.rig.wall.shear {
             _ if !self.verdict.is_complete => return Ok(Err("the boundary is not all known")),
+            _ if self.verdict.is_by_shape && self.lost_share() > MISSED_CAP => {
+                return Ok(Err(
+                    "a cap seems to have been taken for wall; --faces can name it",
+                ));
+            }
             Ok(shear) => shear,
             Err(cause) => return Ok(Err(cause)),
         };
@@ -105,14 +112,22 @@ impl Findings<'_> {
         self.verdict.is_complete && (!self.rig.is_elastic || self.rig.wall.velocity.is_some())
     }
 
+    /// The share of the flow that surely does not balance, where that is known.
+    fn lost_share(&self) -> f64 {
+        if !self.has_balance() {
+            return 0.0;
+        }
+        let tally = &self.tallies.decoded;
+        let traffic = (0..self.rig.openings.len()).map(|own| tally.traffic(own));
+        tally.average(imbalance).abs().low() / (traffic.sum::<f64>() / 2.0)
+    }
+
     fn balance_note(&self) -> Option<String> {
         if self.verdict.is_complete && !self.has_balance() {
             return Some("The mass balance is left out: the wall moves at a speed that values on cells do not give.".into());
         }
-        let tally = &self.tallies.decoded;
-        let traffic = (0..self.rig.openings.len()).map(|own| tally.traffic(own));
-        let lost = tally.average(imbalance).abs().low() / (traffic.sum::<f64>() / 2.0);
-        (self.has_balance() && lost > MOST_IMBALANCE).then(|| {
+        let lost = self.lost_share();
+        (lost > MOST_IMBALANCE).then(|| {
             format!(
                 "The flows fail to balance by {:.0}%, so a cap may have been missed, or the mesh is too coarse there.",
                 100.0 * lost
@@ -133,6 +148,7 @@ impl Findings<'_> {
         let units = self.stresses.description.units;
         let mut notes = vec![ShownUnits::of(units).statement.into()];
         notes.extend(self.stresses.note());
+        notes.extend(self.stresses.doubt());
         notes.extend(self.schedule.note.clone());
         notes.extend(self.motion_note());
         notes.extend(self.verdict.notes.iter().cloned());

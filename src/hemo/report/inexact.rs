@@ -59,7 +59,13 @@ impl Inexact {
         let error = |(own, weight): (Self, Self)| {
             own.slack * weight.high() + (own.value - mean).abs() * weight.slack
         };
-        Self::new(mean, over(pairs.map(error).sum(), total.low()))
+        // Other weights round differently, even where all the values are equal.
+        let rounding = if total.slack > 0.0 {
+            1e-12 * mean.abs()
+        } else {
+            0.0
+        };
+        Self::new(mean, over(pairs.map(error).sum(), total.low()) + rounding)
     }
 }
 

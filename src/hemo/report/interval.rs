@@ -71,22 +71,24 @@ impl Schedule {
         }
         let all = current(&all);
         let mut note = None;
-        let averaged = match (interval, period) {
-            (Interval::Cycle { period, cycle }, _) => steps_of_cycle(&all, period, cycle)?,
+        let beat = match (interval, period) {
+            (Interval::Cycle { period, cycle }, _) => Some(steps_of_cycle(&all, period, cycle)?),
             (Interval::Usual, Some(period)) => steps_of_cycle(&all, period, Cycle::Last)
-                .unwrap_or_else(|cause| {
-                    note = Some(format!("All steps are averaged, not one beat: {cause}."));
-                    all.clone()
-                }),
-            _ => all.clone(),
+                .inspect_err(|cause| {
+                    note = Some(format!("All steps are averaged, not one beat: {cause}."))
+                })
+                .ok(),
+            _ => None,
         };
+        let period = period.filter(|_| beat.is_some());
+        let averaged = beat.unwrap_or_else(|| all.clone());
         ensure!(
             !averaged.is_empty(),
             Usage,
             "none of the archive's steps is in the interval asked for"
         );
         Ok(Self {
-            weights: weights(&averaged),
+            weights: weights(&averaged, period),
             averaged,
             all,
             note,
@@ -146,8 +148,9 @@ fn steps_of_cycle(steps: &[StepRecord], period: f64, cycle: Cycle) -> Result<Vec
     Ok(chosen.copied().collect())
 }
 
-/// Each step's share of a time average. It stands for the time since the step before it.
-fn weights(steps: &[StepRecord]) -> Vec<f64> {
+/// Each step's share of a time average. It stands for the time since the step before it. In a beat
+/// of a `period`, whose end leads back to its start, it stands for half the time to either neighbour.
+fn weights(steps: &[StepRecord], period: Option<f64>) -> Vec<f64> {
     let has_times = steps.is_sorted_by(|a, b| a.time.zip(b.time).is_some_and(|(a, b)| a < b));
     let clock = |step: &StepRecord| {
         step.time
@@ -158,7 +161,14 @@ fn weights(steps: &[StepRecord]) -> Vec<f64> {
         .windows(2)
         .map(|pair| clock(&pair[1]) - clock(&pair[0]))
         .collect();
-    spans.insert(0, spans.first().copied().unwrap_or(1.0));
+    match period.filter(|_| has_times) {
+        Some(period) => {
+            let wrap = (period - spans.iter().sum::<f64>()).max(0.0);
+            let around = [&[wrap], &spans[..], &[wrap]].concat();
+            spans = around.array_windows().map(|[a, b]| (a + b) / 2.0).collect();
+        }
+        None => spans.insert(0, spans.first().copied().unwrap_or(1.0)),
+    }
     // Times written with few digits are meant to be even.
     let is_even = spans
         .iter()

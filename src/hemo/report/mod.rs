@@ -24,6 +24,7 @@ mod scrutiny;
 mod seams;
 mod sequence;
 mod shear;
+mod solid;
 mod stresses;
 mod surfaces;
 mod tally;

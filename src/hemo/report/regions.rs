@@ -8,9 +8,6 @@ use crate::geometry::BoundaryFace;
 use crate::hemo::motion::Pose;
 use crate::hemo::shape::edges;
 
-/// The cosine of 50°. Faces that meet more sharply do so at a rim.
-const LEAST_SMOOTHNESS: f64 = 0.64;
-
 /// Two faces are in one group if they have a key in common and `can_join`.
 fn groups<K: Hash + Eq>(
     faces: Vec<BoundaryFace>,
@@ -58,14 +55,14 @@ pub fn between_still_nodes(
     groups(faces, moving_nodes, |_, _| true)
 }
 
-/// Faces that meet smoothly along an edge.
-pub fn between_rims(faces: Vec<BoundaryFace>, pose: &Pose) -> Vec<Vec<BoundaryFace>> {
+/// Faces that meet along an edge, at less than so many `degrees`.
+pub fn between_rims(faces: Vec<BoundaryFace>, pose: &Pose, degrees: f64) -> Vec<Vec<BoundaryFace>> {
     let normal = |face: &BoundaryFace| area_vector(&face.nodes, pose).normalize_or_zero();
     let normals = Vec::from_iter(faces.iter().map(normal));
     let edges_of = |face: &BoundaryFace| {
         let unordered = |(from, to): (u32, u32)| (from.min(to), from.max(to));
         edges(&face.nodes).map(unordered).collect()
     };
-    let is_smooth = |a: usize, b: usize| normals[a].dot(normals[b]) > LEAST_SMOOTHNESS;
+    let is_smooth = |a: usize, b: usize| normals[a].dot(normals[b]) > degrees.to_radians().cos();
     groups(faces, edges_of, is_smooth)
 }

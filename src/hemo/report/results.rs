@@ -98,6 +98,8 @@ pub struct BeatReport {
     pub first_time: f64,
     /// That of its last.
     pub last_time: f64,
+    /// Whether the earlier beat was saved at other phases. Interpolating it adds to the changes.
+    pub is_interpolated: bool,
     /// As a share of its peak flow.
     pub flow_change: Figure,
     /// In the file's units.

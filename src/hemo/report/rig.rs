@@ -10,8 +10,11 @@ use super::stresses::Stresses;
 use super::surfaces::Surfaces;
 use crate::archive::Field;
 use crate::error::Result;
-use crate::geometry::Volume;
+use crate::geometry::{BoundaryFace, Volume};
 use crate::series::Place;
+
+/// The share of the speed in its cells that a rigid wall may have.
+const MOST_SLIP: f64 = 0.3;
 
 /// A patch that may be an inlet or outlet.
 pub struct Opening {
@@ -49,6 +52,8 @@ pub struct Fluid<'f, 'a> {
     pub volume: &'f Volume,
     pub activity: &'f Activity,
     pub surfaces: &'f Surfaces<'a>,
+    /// Whether the mesh stands still, with no solid around it.
+    pub is_rigid: bool,
 }
 
 impl<'f, 'a> Fluid<'f, 'a> {
@@ -59,6 +64,17 @@ impl<'f, 'a> Fluid<'f, 'a> {
             in_volume: Some(field),
             surfaces: self.surfaces,
         }
+    }
+
+    /// Whether nodes on the `wall` have much of the speed of those next to them.
+    fn slips(&self, wall: &Patch) -> bool {
+        let [mut on_wall, mut in_cells] = [0.0; 2];
+        for face in &wall.faces {
+            let nodes = self.volume.get(face.cell).1.into();
+            on_wall += self.activity.speed_on(face);
+            in_cells += self.activity.speed_on(&BoundaryFace { nodes, ..*face });
+        }
+        on_wall > MOST_SLIP * in_cells
     }
 
     fn stored_shear(&self) -> Quantity<'f, 'a> {
@@ -75,8 +91,12 @@ impl<'a> Rig<'a> {
     pub fn new(fluid: &Fluid<'_, 'a>, boundary: Boundary, stresses: &mut Stresses) -> Result<Self> {
         let fields = fluid.fields;
         let names = [fields.velocity, fields.pressure].map(|own| [own.key().name.as_str()]);
-        let velocity = fluid.quantity(fields.velocity, &names[0]);
-        let pressure = fluid.quantity(fields.pressure, &names[1]);
+        let solved = fields
+            .on_cells
+            .unwrap_or([fields.velocity, fields.pressure]);
+        let velocity = fluid.quantity(solved[0], &names[0]);
+        let pressure = fluid.quantity(solved[1], &names[1]);
+        let of_wall = fluid.quantity(fields.velocity, &names[0]);
         let mut sources = Sources::default();
         let in_volume = sources.add(fields.velocity);
         let mut read = |quantity: &Quantity<'_, 'a>, patch: &Patch| {
@@ -93,7 +113,7 @@ impl<'a> Rig<'a> {
             pressure: read(&pressure, &boundary.wall),
             velocity: boundary
                 .is_elastic
-                .then(|| velocity.read_on(&boundary.wall, &mut sources))
+                .then(|| of_wall.read_on(&boundary.wall, &mut sources))
                 .flatten(),
             patch: boundary.wall,
             shear: Err("no part of the boundary is a wall"),
@@ -134,17 +154,25 @@ impl<'a> Rig<'a> {
             .velocity
             .as_ref()
             .filter(|own| own.place == Place::Cell);
-        let is_on_cells = fluid.activity.velocity.place == Place::Cell;
-        if is_on_cells && self.is_elastic && on_faces.is_none() {
+        let cells_will_do = !self.is_elastic || on_faces.is_some();
+        let on_cells = fluid.fields.on_cells.filter(|_| cells_will_do);
+        let velocity = on_cells.map_or(fluid.fields.velocity, |[velocity, _]| velocity);
+        let place = velocity.key().place;
+        if place == Place::Cell && !cells_will_do {
             return Ok(Err(
                 "no wall shear stress is stored, and the wall moves at a speed that values on cells do not give",
+            ));
+        }
+        if place == Place::Point && fluid.is_rigid && fluid.slips(&wall.patch) {
+            return Ok(Err(
+                "no wall shear stress is stored, and the velocity is not zero on the wall, as where values on cells were averaged onto points",
             ));
         }
         let gradient = Gradient::new(
             &wall.patch,
             fluid.volume,
             fluid.activity,
-            self.velocity,
+            (self.sources.add(velocity), place),
             on_faces.map(|reading| reading.taps.clone()),
             viscosity,
         )?;

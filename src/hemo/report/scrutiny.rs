@@ -46,6 +46,7 @@ pub struct Verdict {
     pub caps: Vec<TrueCap>,
     /// Whether the caps and the wall are all the boundary of all the fluid.
     pub is_complete: bool,
+    pub is_by_shape: bool,
     pub notes: Vec<String>,
 }
 
@@ -97,7 +98,7 @@ impl Evidence<'_> {
         }
         if self.is_by_shape {
             notes.push(
-                "The wall has no name and is not at rest, so the caps are taken to be the flat openings within sharp rims.".into(),
+                "Neither names nor nodes at rest show all of the wall, so flat openings within sharp rims are taken for caps, and the rest for wall.".into(),
             );
         }
         if !self.sides.is_empty() {
@@ -174,6 +175,7 @@ pub fn judge(rig: &Rig, tally: &Tally, evidence: &Evidence) -> Verdict {
     Verdict {
         caps: named(openings, caps),
         is_complete,
+        is_by_shape: evidence.is_by_shape,
         notes,
     }
 }

@@ -14,6 +14,7 @@ use super::results::Report;
 use super::rig::{Fluid, Rig};
 use super::scrutiny::{self, Evidence};
 use super::seams::Seams;
+use super::solid::solid_cells;
 use super::stresses::Stresses;
 use super::surfaces::Surfaces;
 use super::tally::Tallies;
@@ -55,10 +56,9 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
 
     let activity = Activity::measure(archive, &fields, &schedule)?;
     let mut volume = list_cells()?;
-    let has_solid = activity.shows_a_solid(&volume);
-    if has_solid {
-        volume.remove(|cell, nodes| activity.lacks_pressure(cell, nodes));
-    }
+    let solid = solid_cells(&volume, &activity, &positions);
+    let has_solid = !solid.is_empty();
+    volume.remove(|cell, _| solid.binary_search(&cell).is_ok());
     let seams = Seams::find(&volume, &positions, &activity);
     volume.weld(&seams.originals);
     let outside = outward_faces(&volume, &rest)?;
@@ -87,6 +87,7 @@ fn work_out(archive: &Archive, options: &ReportOptions) -> Result<Report> {
         volume: &volume,
         activity: &activity,
         surfaces: &surfaces,
+        is_rigid: !clues.is_elastic,
     };
     let rig = Rig::new(&fluid, boundary, &mut stresses)?;
     drop(volume);

@@ -97,7 +97,7 @@ impl Gradient {
         wall: &Patch,
         volume: &Volume,
         activity: &Activity,
-        source: usize,
+        (source, place): (usize, Place),
         of_wall: Option<Vec<Tap>>,
         viscosity: f64,
     ) -> Result<Self> {
@@ -110,7 +110,7 @@ impl Gradient {
         Ok(Self {
             viscosity,
             source,
-            place: activity.velocity.place,
+            place,
             cells: wall.faces.iter().map(cell_of).collect::<Result<_>>()?,
             of_wall,
         })

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
 
-use super::fields::{Fields, called};
+use super::fields::{Fields, called, is_openfoams};
 use super::options::ReportOptions;
 use crate::archive::{Archive, Field};
 use crate::error::{Result, error};
@@ -19,6 +19,9 @@ const KINEMATIC_NAMES: [&str; 6] = [
     "wallShearStress",
     "wallShearStressMean",
 ];
+/// In CGS units.
+const BLOOD_DENSITY: f64 = 1.06;
+const BLOOD_VISCOSITY: f64 = 0.04;
 const KINEMATIC_UNITS: &str = "m2 s-2";
 
 pub struct Stresses {
@@ -55,8 +58,7 @@ impl Stresses {
         Ok(Self {
             description,
             stated,
-            // Other solvers call a true pressure `p` too, but not their velocity `U`.
-            trusts_names: options.density.is_some() || velocity.starts_with('U'),
+            trusts_names: options.density.is_some() || is_openfoams(fields.velocity),
             multiplied: BTreeSet::new(),
         })
     }
@@ -84,6 +86,31 @@ impl Stresses {
         };
         self.multiplied.insert(name.clone());
         Ok(density)
+    }
+
+    /// Numbers in the wrong units are out by a factor of ten at least.
+    pub fn doubt(&self) -> Option<String> {
+        let units = self.description.units?;
+        let centimetres = units.length().centimetres();
+        // A density of 1 only says that stresses are true ones.
+        let density = self.description.density.filter(|&own| own != 1.0);
+        let in_cgs = [
+            density.map(|own| {
+                (
+                    "density",
+                    own * units.dynes() / centimetres.powi(2) / BLOOD_DENSITY,
+                )
+            }),
+            self.description
+                .viscosity
+                .map(|own| ("viscosity", own * units.dynes() / BLOOD_VISCOSITY)),
+        ];
+        let mut ratios = in_cgs.into_iter().flatten();
+        let (what, _) = ratios.find(|(_, ratio)| !(0.15..7.0).contains(ratio))?;
+        Some(format!(
+            "The {what} is far from blood's. Check that it is in {} units.",
+            units.title()
+        ))
     }
 
     pub fn note(&self) -> Option<String> {

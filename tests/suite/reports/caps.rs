@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nrf::{Array, CellKind, Mesh, Place, Step};
 
 use super::{both_forms, cap, duct, no_slip, report_on, value};
-use crate::common::Scratch;
+use crate::common::{Scratch, hexahedra, sampled};
 
 #[test]
 fn stored_faces_name_the_caps() {
@@ -267,4 +267,28 @@ fn values_on_cells_need_no_names() {
     ] {
         assert!((value(figure) / exact - 1.0).abs() < 0.01, "{figure}");
     }
+}
+
+#[test]
+fn a_solid_is_found_around_a_fluid_whose_outlet_is_held_at_zero() {
+    let mesh = hexahedra([9, 9, 9], |[x, y, z]| {
+        [x / 4.0 - 0.5, y / 4.0 - 0.5, z / 2.0]
+    });
+    let in_fluid = |x: f64, y: f64| f64::from([x, y].iter().all(|own| (0.0..=1.0).contains(own)));
+    let velocity = sampled(&mesh, |[x, y, _]| {
+        [0.0, 0.0, in_fluid(x, y) * no_slip(x, y)]
+    });
+    let pressure = sampled(&mesh, |[x, y, z]| [in_fluid(x, y) * 100.1 * (4.0 - z)]);
+    let step = Step::new(0, None, mesh)
+        .with("Velocity", Place::Point, velocity)
+        .with("Pressure", Place::Point, pressure);
+    let scratch = Scratch::new();
+    scratch.write_step("in/a.vtu", &step);
+    let report = report_on(&scratch, "--viscosity 1");
+    let caps = report["caps"].as_array().unwrap();
+    assert!(
+        caps.len() == 2 && caps.iter().all(|cap| cap["area"] == 1.0),
+        "{report}"
+    );
+    assert_eq!(report["wall"]["area"].as_f64().map(f64::round), Some(16.0));
 }

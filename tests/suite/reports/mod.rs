@@ -1,5 +1,6 @@
 //! The report, against flows whose figures are known.
 
+mod beats;
 mod caps;
 mod pipes;
 mod units;

@@ -189,11 +189,11 @@ fn a_wall_that_moves_or_is_displaced_gives_the_flows_of_its_real_shape() {
         mean_shears.push(value(&report["wall"]["mean_tawss"]));
 
         // The point is in the pipe only while that is over 1.05 wide.
-        scratch.run("probe a.nrf --point 1.05,0,0 --fields Pressure -o p.csv");
+        scratch.run("probe a.nrf --point 1.05,0,1 --fields Pressure -o p.csv");
         for (number, row) in (0..).zip(scratch.text("p.csv").lines().skip(1)) {
             let radius = radius_at(time_of(number));
             let pressure = row.rsplit(',').next().unwrap().parse::<f64>().ok();
-            let error = pressure.map(|own| (own - 1000.5 - 1.05 / radius).abs());
+            let error = pressure.map(|own| (own - 993.5 - 1.05 / radius).abs());
             assert!(
                 error.is_some_and(|own| own < 0.05) == (radius > 1.05),
                 "{row}"
@@ -201,7 +201,7 @@ fn a_wall_that_moves_or_is_displaced_gives_the_flows_of_its_real_shape() {
         }
         if !moves_points {
             scratch.fails(
-                "probe a.nrf --point 1.05,0,0 --undisplaced -o q.csv",
+                "probe a.nrf --point 1.05,0,1 --undisplaced -o q.csv",
                 1,
                 &["outside"],
             );

@@ -94,3 +94,12 @@ fn both_forms_say_why_there_is_no_tawss() {
     assert!(scratch.text("report.html").contains("<title>a</title>"));
     scratch.fails("report a.nrf --wall wall.vtp", 2, &["--viscosity"]);
 }
+
+#[test]
+fn a_fluid_in_the_wrong_units_is_doubted() {
+    let scratch = Scratch::with_folder("report-pieces");
+    let notes = |options| report_on(&scratch, options)["notes"].to_string();
+    assert!(notes("--units cgs --density 1060").contains("density is far from blood's"));
+    assert!(notes("--units si --viscosity 0.04").contains("viscosity is far from blood's"));
+    assert!(!notes("--units kg-mm-s --density 1.06e-6 --viscosity 4e-6").contains("blood"));
+}
