@@ -8,7 +8,9 @@ use super::results::FlowErrors;
 use crate::error::Result;
 use crate::fit::field::Rehearsed;
 use crate::fit::guides::Subject;
-use crate::geometry::{BoundaryFace, FaceKey, Sides, Volume, has_solids, outer, trace};
+use crate::geometry::{
+    BoundaryFace, FaceKey, Sides, Volume, has_solids, outer, tangential_traction, trace,
+};
 use crate::hemo::Cell;
 use crate::series::Place;
 
@@ -190,11 +192,6 @@ fn q_criterion(gradient: Matrix) -> Vector {
     Vector::X * -0.5 * trace(gradient * gradient)
 }
 
-fn shear(gradient: Matrix, normal: Vector) -> Vector {
-    let traction = (gradient + gradient.transpose()) * normal;
-    traction - normal * traction.dot(normal)
-}
-
 impl RegionGauges {
     fn add_gradients(&self, sums: &mut FlowSums, pair: [&[[f64; 3]]; 2], weight: f64) {
         for stencil in &self.cells {
@@ -204,7 +201,8 @@ impl RegionGauges {
                 .record(q_criterion(original), q_criterion(decoded), weight);
         }
         for (stencil, normal) in &self.walls {
-            let [original, decoded] = pair.map(|own| shear(stencil.gradient(own), *normal));
+            let [original, decoded] =
+                pair.map(|own| tangential_traction(stencil.gradient(own), *normal));
             sums.wss.record(original, decoded, weight);
         }
     }

@@ -14,6 +14,6 @@ pub use element::{Element, PerCorner, Rule, Station, Stations, corner_weights, d
 pub use leeway::leeway;
 pub use solid::{Bulk, Sides};
 pub use surfaces::{fan, polygons, polylines};
-pub use tensors::{outer, trace};
+pub use tensors::{outer, tangential_traction, trace};
 pub use volume::{BoundaryFace, Volume, has_solids};
 pub use welding::{originals, place_of};

@@ -7,7 +7,7 @@ use super::activity::Activity;
 use super::patch::{Patch, area_vector};
 use super::readings::{Instant, PER_VECTOR, Reading, Tap};
 use crate::error::{Error, Result, error};
-use crate::geometry::{BoundaryFace, Volume, outer};
+use crate::geometry::{BoundaryFace, Volume, outer, tangential_traction};
 use crate::hemo::motion::Pose;
 use crate::hemo::shape::Cell;
 use crate::series::Place;
@@ -65,9 +65,8 @@ impl Gauge {
             let size = squares.iter().sum::<f64>().sqrt() + slack;
             slack += DISTORTION_GAIN * self.distortion * size;
         }
-        let traction = (gradient + gradient.transpose()) * normal;
         Stress {
-            vector: normal * traction.dot(normal) - traction,
+            vector: -tangential_traction(gradient, normal),
             slack,
         }
     }
