@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use glamx::DVec3 as Vector;
 
+use super::shape::middle;
 use crate::archive::{Field, Track};
 use crate::series::{Array, Place};
 
@@ -69,7 +70,6 @@ impl<'a> Pose<'a> {
 
     /// The mean of some nodes.
     pub fn middle(&self, nodes: &[u32]) -> Vector {
-        let sum: Vector = nodes.iter().map(|&node| self.position(node)).sum();
-        sum / nodes.len() as f64
+        middle(nodes, &|node| self.position(node))
     }
 }

@@ -23,7 +23,7 @@ pub enum Cell {
     },
 }
 
-fn middle(nodes: &[u32], position: &impl Fn(u32) -> Vector) -> Vector {
+pub fn middle(nodes: &[u32], position: &impl Fn(u32) -> Vector) -> Vector {
     nodes.iter().map(|&node| position(node)).sum::<Vector>() / nodes.len() as f64
 }
 
