@@ -78,8 +78,7 @@ fn curves(report: &Report, values: impl Fn(&CapReport) -> Option<Vec<f64>>) -> V
 }
 
 fn charts<'a>(report: &'a Report, units: &ShownUnits) -> [Chart<'a>; 4] {
-    let mut caps = report.caps.iter();
-    let inlet = caps.find(|cap| Some(&cap.name) == report.inlet.as_ref());
+    let inlet = report.inlet_cap();
     let drop = |cap: &CapReport| {
         let upstream = inlet.filter(|inlet| inlet.name != cap.name)?;
         let pairs = upstream.pressure.iter().zip(&cap.pressure);

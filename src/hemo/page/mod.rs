@@ -40,8 +40,7 @@ fn headlines(report: &Report) -> String {
         figures.extend(cap.pressure_drop.map(mean));
     }
     figures.push(card("Peak speed", report.peak_speed, units.speed));
-    let is_inlet = |cap: &&CapReport| Some(&cap.name) == report.inlet.as_ref();
-    if let Some(inlet) = report.caps.iter().find(is_inlet) {
+    if let Some(inlet) = report.inlet_cap() {
         let inflow = Figure {
             value: -inlet.mean_flow.value,
             ..inlet.mean_flow
@@ -71,6 +70,11 @@ fn assumptions(report: &Report) -> String {
 }
 
 impl Report {
+    fn inlet_cap(&self) -> Option<&CapReport> {
+        let name = self.inlet.as_ref()?;
+        self.caps.iter().find(|cap| cap.name == *name)
+    }
+
     /// A sentence that says which steps were averaged.
     pub fn interval(&self) -> String {
         let times = self.times.as_ref().map_or(String::new(), |times| {
