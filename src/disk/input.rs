@@ -5,7 +5,7 @@ use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::Xxh3;
 
@@ -36,6 +36,17 @@ impl Stamp {
         self.length
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether the file had changed within the `span` before now.
+    pub fn is_younger_than(&self, span: Duration) -> bool {
+        // Another machine's clock may be ahead of ours.
+        let is_young = |time: SystemTime| time.elapsed().unwrap_or_default() < span;
+        self.modified.is_some_and(is_young)
+    }
+
     pub fn ensure_unchanged(&self) -> Result<()> {
         let now = Self::new(&self.path, &self.path.metadata().in_file(&self.path)?);
         ensure!(
@@ -51,22 +62,29 @@ impl Stamp {
 #[cfg(unix)]
 const PART_BYTES: usize = 4 << 20;
 
-/// Fills `bytes` from `start` on, with all cores.
+/// Fills `bytes` from `start` on, with all cores. It does without the file's position, which forked
+/// processes share.
 #[cfg(unix)]
 fn read_in_parts(file: &File, start: u64, bytes: &mut [u8]) -> std::io::Result<()> {
     use std::os::unix::fs::FileExt;
 
     use rayon::prelude::*;
 
-    let parts = bytes.par_chunks_mut(PART_BYTES).enumerate();
-    parts
-        .try_for_each(|(index, part)| file.read_exact_at(part, start + (index * PART_BYTES) as u64))
+    if bytes.len() <= PART_BYTES {
+        return file.read_exact_at(bytes, start);
+    }
+    let read = |(index, part)| file.read_exact_at(part, start + (index * PART_BYTES) as u64);
+    crate::numeric::in_default_mode(|| {
+        bytes
+            .par_chunks_mut(PART_BYTES)
+            .enumerate()
+            .try_for_each(read)
+    })
 }
 
 pub struct Input {
     source: Mutex<Box<dyn Seekable>>,
     /// The same, if it is a file.
-    #[cfg_attr(not(unix), expect(dead_code))]
     file: Option<Arc<File>>,
     stamp: Stamp,
 }
@@ -111,6 +129,16 @@ impl Input {
         Ok(input)
     }
 
+    /// The same open file, with no lock in common. None unless it is a file.
+    pub fn duplicate(&self) -> Option<Self> {
+        let file = self.file.clone()?;
+        Some(Self {
+            source: Mutex::new(Box::new(file.clone())),
+            file: Some(file),
+            stamp: self.stamp.clone(),
+        })
+    }
+
     pub fn length(&self) -> u64 {
         self.stamp.length
     }
@@ -134,7 +162,7 @@ impl Input {
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; range.end.min(self.length()).saturating_sub(range.start) as usize];
         #[cfg(unix)]
-        if let Some(file) = self.file.as_ref().filter(|_| bytes.len() > PART_BYTES) {
+        if let Some(file) = &self.file {
             read_in_parts(file, range.start, &mut bytes)?;
             return Ok(bytes);
         }

@@ -6,11 +6,9 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, RwLock};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-
-use crate::cache::lock;
 
 /// Round to nearest, keep subnormals, and trap nothing.
 const DEFAULT_CONTROL: u32 = if cfg!(target_arch = "x86_64") {
@@ -33,20 +31,31 @@ pub fn in_default_mode<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     }
 }
 
-fn pool_of(threads: usize) -> Arc<ThreadPool> {
-    static POOLS: Mutex<BTreeMap<usize, Arc<ThreadPool>>> = Mutex::new(BTreeMap::new());
+fn start_pool(threads: usize) -> Arc<ThreadPool> {
     let start_thread = |_| {
         set_control_register(DEFAULT_CONTROL);
         IS_OUR_THREAD.set(true);
     };
-    let start_pool = || {
-        let builder = ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .start_handler(start_thread);
-        Arc::new(builder.build().expect("the system lets us start threads"))
-    };
-    let mut pools = lock(&POOLS);
-    pools.entry(threads).or_insert_with(start_pool).clone()
+    let builder = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .start_handler(start_thread);
+    Arc::new(builder.build().expect("the system lets us start threads"))
+}
+
+/// A forked child has its parent's pools, but none of their threads, so each process has its own.
+fn pool_of(threads: usize) -> Arc<ThreadPool> {
+    static POOLS: RwLock<BTreeMap<(u32, usize), Arc<ThreadPool>>> = RwLock::new(BTreeMap::new());
+    let key = (std::process::id(), threads);
+    // Nothing waits for the lock, since a child may have inherited it from a thread that held it.
+    let pools = POOLS.try_read().ok();
+    if let Some(pool) = pools.and_then(|pools| pools.get(&key).cloned()) {
+        return pool;
+    }
+    let pool = start_pool(threads);
+    match POOLS.try_write() {
+        Ok(mut pools) => pools.entry(key).or_insert(pool).clone(),
+        Err(_) => pool,
+    }
 }
 
 #[allow(
