@@ -68,6 +68,8 @@ class RecordReader:
             return self.read(Chunks)
         if self.version == 1 and kind in (list[Pack], list[Maker]):
             return []
+        if self.version == 1 and kind == Carried | None:
+            return None
         if self.version == 1 and kind is Tree:
             return Tree([], [], [], [], [], [])
         if self.version == 1 and kind is Description:
@@ -281,12 +283,19 @@ class Bounded:
 
 
 @dataclass
+class Carried:
+    worst: list[float]
+    total: tuple[float, float, float, int]
+
+
+@dataclass
 class Run:
     steps: list[Signed]
     repeats: list[bool]
     windows: list[int]
     units: list[Blob]
     coding: Exact | Bounded
+    carried: Carried | None
 
 
 @dataclass

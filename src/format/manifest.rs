@@ -44,12 +44,16 @@ impl Manifest {
         &self.tracks[id.track].fields[id.field]
     }
 
+    pub fn field_mut(&mut self, id: FieldId) -> &mut FieldRecord {
+        &mut self.tracks[id.track].fields[id.field]
+    }
+
     pub fn run(&self, id: RunId) -> &Run {
         &self.field(id.field).runs[id.run]
     }
 
     pub fn run_mut(&mut self, id: RunId) -> &mut Run {
-        &mut self.tracks[id.field.track].fields[id.field.field].runs[id.run]
+        &mut self.field_mut(id.field).runs[id.run]
     }
 
     /// The mesh of a run's first step.
@@ -227,6 +231,14 @@ pub struct FieldRecord {
     pub runs: Vec<Run>,
 }
 
+impl FieldRecord {
+    /// Against the originals. None if it holds just those.
+    pub fn errors(&self) -> Option<Errors> {
+        let errors = self.runs.iter().filter_map(Run::errors);
+        errors.reduce(Errors::joined)
+    }
+}
+
 /// Arrays of one field that are coded in one way.
 #[derive(Clone, Debug, Default)]
 pub struct Run {
@@ -239,6 +251,18 @@ pub struct Run {
     /// Window after window, a unit per block.
     pub units: Vec<Blob>,
     pub coding: Coding,
+    /// None if it was coded from the originals.
+    pub carried: Option<Carried>,
+}
+
+/// How far a run's values were from the originals before they were coded, having come out of
+/// another archive.
+#[derive(Clone, Debug)]
+pub struct Carried {
+    /// The worst error at each of the run's steps.
+    pub worst: Vec<f64>,
+    /// The most that those and the run's own errors come to.
+    pub total: Errors,
 }
 
 #[derive(Clone, Debug)]
@@ -301,6 +325,17 @@ impl Run {
         let steps = self.steps.iter().zip(&self.repeats);
         let firsts = steps.filter(|(_, repeats)| !**repeats);
         firsts.map(|(&number, _)| number).collect()
+    }
+
+    /// The error that came with the step at this place among its steps.
+    pub fn carried_error(&self, place: usize) -> f64 {
+        self.carried.as_ref().map_or(0.0, |own| own.worst[place])
+    }
+
+    /// Against the originals. None if it holds just those.
+    pub fn errors(&self) -> Option<Errors> {
+        let carried = self.carried.as_ref().map(|own| own.total);
+        carried.or(self.bounded().map(|own| own.errors))
     }
 
     pub fn blocks(&self) -> usize {

@@ -20,7 +20,7 @@ pub use attachment::{Attachment, AttachmentStorage, Pack};
 pub use blob::Blob;
 pub use container::{Kind, Reader, Writer, preamble};
 pub use manifest::{
-    Bounded, Coding, Contents, FieldId, FieldRecord, GuideKind, GuideRecord, LayoutRecord,
+    Bounded, Carried, Coding, Contents, FieldId, FieldRecord, GuideKind, GuideRecord, LayoutRecord,
     Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId, StepRecord, TrackRecord,
     point_type,
 };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::attachment::{Attachment, AttachmentStorage};
-use super::manifest::{Coding, Manifest, Run, RunId, TrackRecord};
+use super::manifest::{Carried, Coding, Manifest, Run, RunId, TrackRecord};
 use crate::codec::field::formula::{Formula, Term};
 use crate::error::{Result, ensure};
 use crate::limits::{MAX_REDUCTIONS, MAX_TERM_INPUTS, MAX_TERMS};
@@ -61,8 +61,12 @@ fn is_sound_run(run: &Run, track: &TrackRecord, meshes: usize) -> bool {
                 && run.units.len().is_multiple_of(run.windows.len())
         }
     };
+    let is_sound_carried = |carried: &Carried| {
+        carried.worst.len() == run.steps.len() && carried.worst.iter().all(|&own| own >= 0.0)
+    };
     is_complete
         && has_units
+        && run.carried.as_ref().is_none_or(is_sound_carried)
         && run.steps.iter().all(|&number| track.step(number).is_some())
         && run.formula().is_none_or(|own| is_sound_formula(own, run))
 }

@@ -13,7 +13,7 @@ use super::section::{HEADER_BYTES, Header, Kind, SectionId};
 use super::writer::Writer;
 use crate::cache::lock;
 use crate::disk::{Input, Stamp};
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::format::record;
 use crate::format::version::Version;
 
@@ -77,6 +77,10 @@ impl Reader {
         }
         reader.places = match reader.read_directory() {
             Ok(places) => places,
+            // A connection that fails says nothing of the archive.
+            Err(cause) if matches!(cause.kind(), ErrorKind::Io(_)) && !salvage => {
+                return Err(cause);
+            }
             Err(_) => {
                 reader.tolerate("its directory is damaged or cut off")?;
                 scan(&reader.input)?
@@ -206,6 +210,10 @@ impl Reader {
             let kind = kind.ok_or_else(|| record::unknown("a section", header.kind.into()))?;
             Ok((*kind, payload))
         })
+    }
+
+    pub fn input(&self) -> &Input {
+        &self.input
     }
 
     pub fn stamp(&self) -> &Stamp {

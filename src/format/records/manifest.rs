@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::format::blob::Blob;
 use crate::format::container::Reader;
 use crate::format::manifest::{
-    Bounded, Coding, Contents, FieldId, FieldRecord, GuideKind, GuideRecord, LayoutRecord,
+    Bounded, Carried, Coding, Contents, FieldId, FieldRecord, GuideKind, GuideRecord, LayoutRecord,
     Manifest, MeshName, MeshRecord, MeshStorage, NetworkShare, Run, RunId, StepRecord, TrackRecord,
 };
 use crate::format::record::{Cursor, Record, alternatives, record, unpack};
@@ -116,13 +116,33 @@ record!(TrackRecord {
 });
 record!(StepRecord { number, time, mesh });
 record!(FieldRecord { key, bound, runs });
-record!(Run {
-    steps,
-    repeats,
-    windows,
-    units,
-    coding
-});
+
+impl Record for Run {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.steps.write(out);
+        self.repeats.write(out);
+        self.windows.write(out);
+        self.units.write(out);
+        self.coding.write(out);
+        self.carried.write(out);
+    }
+
+    fn read(cursor: &mut Cursor) -> Result<Self> {
+        Ok(Self {
+            steps: cursor.read()?,
+            repeats: cursor.read()?,
+            windows: cursor.read()?,
+            units: cursor.read()?,
+            coding: cursor.read()?,
+            carried: match cursor.version {
+                Version::One => None,
+                Version::Two => cursor.read()?,
+            },
+        })
+    }
+}
+
+record!(Carried { worst, total });
 
 alternatives!(Coding, "a coding", { 0 => Exact(hashes), 1 => Bounded(bounded) });
 
