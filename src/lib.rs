@@ -100,8 +100,8 @@ pub mod options {
 /// What the operations return.
 pub mod results {
     pub use crate::archive::{
-        Bytes, Comparison, Compressed, Damage, FieldSummary, FileStatus, Prediction, Restored,
-        StepError, Summary, TrackSummary, WorstValue,
+        Appended, Bytes, Comparison, Compressed, Damage, FieldSummary, FileStatus, Prediction,
+        Restored, StepError, Summary, TrackSummary, Verdict, WorstValue,
     };
     pub use crate::format::StepRecord;
     pub use crate::series::Maker;

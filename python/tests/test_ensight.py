@@ -1,6 +1,8 @@
 """EnSight Gold, checked with VTK's reader."""
 
 import json
+import os
+import shutil
 from dataclasses import dataclass
 
 import numpy as np
@@ -163,6 +165,24 @@ def test_parts_of_a_case_merge(command, tmp_path, style):
     folder = write_case(tmp_path / "run", style)
     restored = merged_trip(command, folder, [":5", "6:"])
     assert_bounded(read_with_vtk(restored)[0]["u"], read_with_vtk(folder)[0]["u"])
+
+
+@pytest.mark.parametrize("style", [Style(), Style("<", moves=True)], ids=str)
+def test_a_case_is_appended_step_by_step_and_shrunk(command, tmp_path, style):
+    whole = write_case(tmp_path / "whole", style)
+    running = shutil.copytree(whole, tmp_path / "running")
+    for steps in [":0", "5:10", ":"]:
+        result = json.loads(
+            command("compress", running, "-o", tmp_path / "a.nrf", "--append", "--steps", steps, "--json")
+        )
+        assert result["append"]["deletable"]
+        for path in result["append"]["deletable"]:
+            os.remove(path)
+    command("compress", tmp_path / "a.nrf", "-o", tmp_path / "b.nrf", "--bound", "2%")
+    for name in "ab":
+        command("verify", tmp_path / f"{name}.nrf", "--against", whole)
+        command("decompress", tmp_path / f"{name}.nrf", "-o", tmp_path / name)
+        assert files_in(tmp_path / name) == files_in(whole)
 
 
 def test_what_is_cut_off_missing_or_undefined_is_kept_and_named(command, tmp_path):

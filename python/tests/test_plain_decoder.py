@@ -33,6 +33,11 @@ def test_it_gives_the_same_for_version_2(command, tmp_path):
     assert set(found) <= set(HASHES)
 
 
+def test_it_reads_an_archive_that_was_made_from_another(tmp_path):
+    nrf.compress(tmp_path / "a.nrf", GOLDEN / "field.nrf", bounds="20%", effort="fast")
+    assert len(plain_hashes([tmp_path / "a.nrf"])) == 1
+
+
 def test_it_gives_the_same_with_a_far_node(tmp_path):
     points = np.random.default_rng(0).random((500, 3))
     values = np.sin(3 * points[:, 0]) + points[:, 1]

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::read::{OpenOptions, Stored};
 use super::store::Store;
 use crate::cancel::Cancel;
-use crate::error::{Context, Result, ensure};
+use crate::error::{Context, Result};
 use crate::format::Contents;
 use crate::series::{Description, Fact};
 
@@ -25,7 +25,7 @@ pub struct AnnotateOptions {
 /// that no failure can harm it.
 pub fn annotate(path: &Path, options: &AnnotateOptions) -> Result<Description> {
     let stored = Stored::open(path, &OpenOptions::default())?;
-    let mut manifest = stored.manifest.clone();
+    let mut manifest = stored.current_manifest();
     for &fact in &options.unset {
         manifest.description.forget(fact);
     }
@@ -35,31 +35,16 @@ pub fn annotate(path: &Path, options: &AnnotateOptions) -> Result<Description> {
         return Ok(description);
     }
     manifest.description = description.clone();
-    // Version 1 spells them differently.
-    let layouts = stored.layouts.iter();
-    manifest.layouts = layouts.map(|files| files.to_record()).collect();
 
-    // A link stays one, and leads to the new file.
-    let file = path.canonicalize().in_file(path)?;
-    let metadata = file.metadata().in_file(path)?;
-    ensure!(
-        !metadata.permissions().readonly(),
-        Io,
-        "{}: it is read-only",
-        path.display()
-    );
-    let mut store = Store::create(&file, true, None::<&Path>)?;
-    store.copy_ownership(&metadata)?;
+    let mut store = Store::replacing(&stored.reader)?;
     for section in stored.reader.contents() {
         options.cancel.check()?;
         let (kind, payload) = section.in_file(path)?;
         store.put_section(kind, &payload)?;
     }
     let opens = |written: &Path| Stored::open(written, &OpenOptions::default()).map(drop);
-    let is_still_wanted = || {
-        options.cancel.check()?;
-        stored.reader.stamp().ensure_unchanged()
-    };
-    store.finish(&Contents::Results(manifest), opens, is_still_wanted)?;
+    store.finish(&Contents::Results(manifest), opens, || {
+        options.cancel.check()
+    })?;
     Ok(description)
 }

@@ -1,8 +1,10 @@
-//! Compress, read, verify, compare, restore, merge and annotate: the sequence, and nothing else.
+//! Compress, append, shrink, read, verify, compare, restore, merge and annotate: the sequence, and nothing else.
 
 mod annotate;
+mod append;
 mod compare;
 mod compress;
+mod copier;
 mod kind;
 mod ledger;
 mod merge;
@@ -13,13 +15,16 @@ mod predictions;
 mod read;
 mod restore;
 mod runs;
+mod shrink;
 mod store;
 mod summary;
+mod verdict;
 mod verify;
+mod writing;
 
 pub use annotate::{AnnotateOptions, annotate};
 pub use compare::{CompareOptions, Comparison, FileStatus, WorstValue, compare};
-pub use compress::{Compressed, Event, ExactSteps, Options, compress_files, compress_steps};
+pub use compress::{Appended, Compressed, Event, ExactSteps, Options};
 pub(crate) use compress::{Framer, attached_paths, frame_for_motion, survey};
 #[cfg(feature = "analysis")]
 pub use kind::ArchiveKind;
@@ -33,6 +38,6 @@ pub(crate) use read::some_of;
 pub use read::{Archive, Field, OpenOptions, StepError, Track};
 pub use restore::{Layout, RestoreOptions, Restored, restore};
 pub use summary::{Bytes, FieldSummary, Summary, TrackSummary};
-#[cfg(feature = "cli")]
-pub(crate) use verify::verify_the_rest;
+pub use verdict::Verdict;
 pub use verify::{Damage, verify};
+pub use writing::{compress_files, compress_steps};

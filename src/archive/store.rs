@@ -1,12 +1,11 @@
 //! An archive being written. It takes its name only after it has been read back.
 
 use std::collections::HashMap;
-use std::fs::Metadata;
 use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::disk::{Input, Output};
+use crate::disk::{Claim, Input, Output};
 use crate::error::{Context, Result, ensure};
 use crate::format::{Blob, Contents, Kind, Reader, Version, Writer, preamble, record};
 
@@ -18,6 +17,8 @@ pub struct Store {
     writer: Writer,
     /// By their hashes, since a volume and its faces have the same points.
     points: HashMap<u128, Blob>,
+    /// The file whose place it will take, if that is to change in no other way meanwhile.
+    claim: Option<Claim>,
 }
 
 impl Store {
@@ -32,7 +33,22 @@ impl Store {
             output,
             writer: Writer::default(),
             points: HashMap::new(),
+            claim: None,
         })
+    }
+
+    /// One that will take the place of the archive that `earlier` reads.
+    pub fn replacing(earlier: &Reader) -> Result<Self> {
+        let path = earlier.stamp().path();
+        let claim = Claim::on(earlier.stamp())?;
+        // A link stays one, and leads to the new file.
+        let file = path.canonicalize().in_file(path)?;
+        let mut store = Self::create(&file, true, None::<&Path>)?;
+        store
+            .output
+            .copy_ownership(&file.metadata().in_file(path)?)?;
+        store.claim = Some(claim);
+        Ok(store)
     }
 
     pub fn path(&self) -> &Path {
@@ -64,10 +80,6 @@ impl Store {
         self.writer.section(kind, bytes, sink).map(Blob::Section)
     }
 
-    pub fn copy_ownership(&self, other: &Metadata) -> Result<()> {
-        self.output.copy_ownership(other)
-    }
-
     /// `check` is given the finished file, and `before_rename` is the last chance to fail without a trace.
     pub fn finish(
         mut self,
@@ -85,6 +97,7 @@ impl Store {
             .within(|| "reading it back failed")
             .in_file(self.output.path())?;
         before_rename()?;
+        self.claim.iter().try_for_each(Claim::ensure_unchanged)?;
         self.output.commit()
     }
 }

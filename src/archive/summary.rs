@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::predictions::{Prediction, predictions};
 use super::read::{Archive, Field, Stored, Track};
-use crate::codec::{Bound, Errors};
+use crate::codec::Bound;
 use crate::format::{AttachmentStorage, Blob, GuideKind, MeshStorage, Run, StepRecord};
 use crate::series::{Description, FieldKey, Maker, Place};
 
@@ -101,7 +101,8 @@ pub struct FieldSummary {
     pub bound: Bound,
     /// The largest error measured at any step.
     pub worst_error: f64,
-    /// Over the steps that are not exact.
+    /// Over the steps that are not exact. In an archive that was made from another, it is the most
+    /// that it can be.
     pub rmse: f64,
     /// The ratio of signal to noise in decibels, for an image.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -277,9 +278,7 @@ impl FieldSummary {
         let record = field.record();
         let scalar = record.key.scalar;
         let bounded = || record.runs.iter().filter_map(Run::bounded);
-        let errors = bounded()
-            .map(|run| run.errors)
-            .fold(Errors::default(), Errors::joined);
+        let errors = record.errors().unwrap_or_default();
         let units = record.runs.iter().flat_map(|run| &run.units);
         let blobs = units.chain(bounded().map(|run| &run.header));
         let is_lossy_image = !scalar.is_float() && errors.squares > 0.0;
@@ -289,7 +288,7 @@ impl FieldSummary {
             key: record.key.clone(),
             label: field.label(),
             steps: record.runs.iter().map(|run| run.steps.len()).sum(),
-            bound: bounded().next().map_or(Bound::EXACT, |_| record.bound),
+            bound: record.errors().map_or(Bound::EXACT, |_| record.bound),
             worst_error: errors.worst,
             rmse: errors.rmse(),
             snr: is_lossy_image.then(|| decibels(errors.signal / errors.count as f64)),

@@ -80,7 +80,6 @@ pub fn verify(archive: &Archive) -> Result<Vec<Damage>> {
 }
 
 /// The same, without decoding again what reads have already checked.
-#[cfg(feature = "cli")]
 pub fn verify_the_rest(archive: &Archive) -> Result<Vec<Damage>> {
     let is_due = |run, window| !archive.decoder().has_checked(run, window);
     find_damage(archive, is_due)
@@ -186,7 +185,7 @@ fn check_recorded_errors(stored: &Stored, id: RunId) -> Result<()> {
     let Some(bounded) = stored.manifest.run(id).bounded() else {
         return Ok(());
     };
-    let frames = stored.header(id, bounded)?.frames()?;
+    let frames = stored.frames(id)?;
     let asked = match stored.manifest.field(id.field).bound {
         Bound::Absolute(bound) => bound,
         _ => f64::INFINITY,

@@ -45,11 +45,14 @@ impl Part {
 #[derive(clap::Args)]
 #[command(override_usage = "nrf compress <INPUT>... --output <FILE> [OPTIONS]")]
 pub struct Arguments {
-    /// Folders, result files, indexes (.pvd, .xdmf, .case and others) or a grey PNG
+    /// Folders, result files, indexes (.pvd, .xdmf, .case and others) or a grey PNG; or one archive, to make it smaller
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     output: Destination,
+    /// Add to the output the files that it lacks, and leave for next time any that are still being written
+    #[arg(long, conflicts_with = "force")]
+    append: bool,
     /// [NAME=]0.5 in the file's units, 1% of each step's range, pointwise:1% of each value, 0 for
     /// exact, or none. May be repeated [default: 0.1%]
     #[arg(long, value_name = "B")]
@@ -135,6 +138,7 @@ impl Arguments {
             memory: self.budget.bytes(),
             scratch: self.budget.scratch.clone(),
             overwrite: self.output.force,
+            append: self.append,
             ..Options::default()
         };
         self.bound
@@ -241,18 +245,28 @@ fn show(compressed: &Compressed, room: usize) -> Result<()> {
     let warnings = Warnings::new(&compressed.warnings);
     let digest = Digest::new(&compressed.summary);
     let left_out = &compressed.left_out;
+    let appended = compressed.append.as_ref();
+    let unfinished = appended.map_or(&[][..], |own| &own.unfinished);
     let wanted = [
         warnings.wanted_lines(),
         digest.wanted_lines(),
         screen::list_lines(left_out),
+        screen::list_lines(unfinished),
     ];
-    let [for_warnings, for_digest, for_left_out] = screen::share(room - TOTALS_LINES - 1, wanted);
+    let [for_warnings, for_digest, for_left_out, for_unfinished] =
+        screen::share(room - TOTALS_LINES - 1, wanted);
     warnings.show(for_warnings);
     digest.show(for_digest)?;
-    print::line(format_args!(
-        "Trained on the {}. Every value was decoded again and checked.",
-        compressed.device
-    ))?;
+    let device = &compressed.device;
+    print::line(match appended.map(|own| own.added) {
+        None => format!("Trained on the {device}. Every value was decoded again and checked."),
+        Some(0) => "There was no file to add.".into(),
+        Some(added) => {
+            format!("Added {added} file(s). Every new value was decoded again and checked.")
+        }
+    })?;
+    let heading = "Still being written, and left for next time";
+    screen::list(heading, unfinished, for_unfinished, "--json")?;
     screen::list(
         "Left out, and NOT in the archive",
         left_out,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::archive::ArchiveKind;
 use crate::ffr::FfrModel;
 use crate::options::{CompareOptions, OpenOptions};
-use crate::results::{Comparison, Damage, FileStatus, WorstValue};
+use crate::results::{Comparison, Damage, FileStatus, Verdict, WorstValue};
 use crate::sdf::Anatomy;
 use crate::{Archive, Result, StepRange};
 
@@ -86,32 +86,26 @@ fn results(arguments: &Arguments) -> Result<()> {
         salvage: true,
         ..arguments.budget.options(&arguments.source.archive)?
     })?;
-    // Comparing comes first, since it checks all that it decodes. Damage overrules its outcome.
+    // Comparing comes first, since it checks all that it decodes.
     let comparison = (!arguments.against.is_empty()).then(|| compare(&archive, arguments));
-    let verify = || crate::archive::verify_the_rest(&archive);
-    let damage = progress::while_decoding("verifying", &archive, verify)?;
-    let comparison = comparison.filter(|_| damage.is_empty()).transpose()?;
-    let passed = damage.is_empty() && comparison.as_ref().is_none_or(Comparison::passed);
+    let reach = || Verdict::reach(&archive, comparison);
+    let verdict = progress::while_decoding("verifying", &archive, reach)?;
     if arguments.json {
-        print::json(&serde_json::json!({"ok": passed, "damage": damage, "against": comparison}))?;
-    } else if let Some(comparison) = &comparison {
+        print::json(&verdict)?;
+    } else if let Some(comparison) = &verdict.against {
         show(comparison, arguments.steps.is_some())?;
-    } else if passed {
+    } else if verdict.ok {
         print::line(
             "Intact: every value decodes to its recorded hash, within its recorded bound.",
         )?;
     } else {
         screen::lines(
-            &damage_lines(&damage, "can be mended"),
+            &damage_lines(&verdict.damage, "can be mended"),
             screen::LINES - 1,
             "--json",
         )?;
     }
-    let cause = damage
-        .first()
-        .map(ToString::to_string)
-        .or_else(|| comparison.as_ref().and_then(first_objection));
-    cause.map_or(Ok(()), |cause| {
+    verdict.objection().map_or(Ok(()), |cause| {
         Err(super::failure(format_args!(
             "{}: {cause}",
             archive.path().display()
@@ -137,22 +131,6 @@ fn compare(archive: &Archive, arguments: &Arguments) -> Result<Comparison> {
     let comparison = crate::compare(archive, &arguments.against, &options);
     bar.finish_and_clear();
     comparison
-}
-
-fn first_objection(comparison: &Comparison) -> Option<String> {
-    let (name, status) = match comparison
-        .files
-        .iter()
-        .find(|(_, status)| !status.is_safe())
-    {
-        Some(file) => file,
-        None => return comparison.hazards.first().cloned(),
-    };
-    Some(match status {
-        FileStatus::Differs(_) => format!("it does not hold {name} within its bounds"),
-        FileStatus::Unbounded => format!("it holds {name} with no bound"),
-        _ => format!("it does not hold {name}"),
-    })
 }
 
 fn show_worst_values(fields: &[&WorstValue], room: usize) -> Result<()> {

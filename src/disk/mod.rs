@@ -1,6 +1,7 @@
 //! Reading that notices a changing input, and writing that never leaves half a file.
 
 mod attributes;
+mod claim;
 mod durable;
 mod free_names;
 mod input;
@@ -13,10 +14,11 @@ mod root;
 mod scratch;
 
 pub use attributes::{Attributes, Timestamp};
+pub use claim::Claim;
 pub use free_names::FreeNames;
 pub use input::{Input, Stamp};
 pub use inventory::{Found, Inventory, absolute};
-pub use output::{Output, write_file};
+pub use output::{Output, Workspace, write_file};
 pub use output_folders::Folders;
 pub use output_tree::OutputTree;
 pub use partial::abandon_unfinished_output;

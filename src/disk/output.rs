@@ -122,6 +122,22 @@ impl Output {
     }
 }
 
+/// A hidden folder for files that are only a step on the way. Dropping it removes them.
+pub struct Workspace(Partial);
+
+impl Workspace {
+    /// In the folder `scratch`, or else beside the `output`.
+    pub fn create(scratch: Option<&Path>, output: &Path) -> Result<Self> {
+        let folder = scratch.unwrap_or(folder_of(output));
+        let made = Partial::create(folder, false, |path| std::fs::create_dir(path));
+        Ok(Self(made.in_file(folder)?.0))
+    }
+
+    pub fn path_of(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+}
+
 /// Writes a whole file through an [`Output`].
 pub fn write_file<P: AsRef<Path>>(
     path: &Path,

@@ -14,6 +14,7 @@ mod openfoam;
 mod reading;
 mod registry;
 mod restoring;
+mod resuming;
 mod stored;
 mod templates;
 mod vtk;
@@ -27,6 +28,7 @@ pub use restoring::{
     ArrayName, Conversion, Linked, MadeFile, Narrowing, Pass, Plan, PlannedFile, Request, Source,
     StoredFile,
 };
+pub use resuming::{Resumption, SavedSeries, SavedStep, StoredSeries};
 pub use stored::{Files, Merging, TimeSource};
 // A single mesh or step, and a track that never had files, are VTK's.
 pub use vtk::{can_read_step, encode_step, load_faces, plan_fresh_files, read_meshes, read_step};

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::resuming::{Resumption, SavedSeries};
 use super::stored::Files;
 use crate::disk::{Inventory, Stamp};
 use crate::error::{Error, Result};
@@ -128,6 +129,11 @@ pub trait Finding: Send + Sync {
 
     /// Those of the results `names` that have nothing of `steps`.
     fn outside(&self, steps: StepRange, names: &BTreeSet<String>) -> BTreeSet<String>;
+
+    fn saved(&self) -> Vec<SavedSeries>;
+
+    /// Narrows what it will read. There is one of `resumptions` for each series that is [saved](Self::saved).
+    fn resume(&mut self, resumptions: Vec<Resumption>);
 
     fn read(&mut self, request: ReadRequest, sink: &mut dyn StepSink) -> Result<Reading>;
 }

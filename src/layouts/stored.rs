@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use super::comparing::Judge;
 use super::restoring::{Plan, Source};
+use super::resuming::StoredSeries;
 use crate::disk::FreeNames;
 use crate::error::Result;
-use crate::format::LayoutRecord;
+use crate::format::{LayoutRecord, TrackRecord};
+use crate::series::pieces::Region;
 use crate::series::{DatasetKind, FieldKey, Mesh, StepRange};
 
 /// Where the times of a track could have come from.
@@ -29,6 +31,8 @@ pub struct Merging<'a> {
     pub is_repeated: &'a [bool],
     /// Files that the merged archive holds byte for byte instead.
     pub attached: &'a HashSet<String>,
+    /// Whether the part is appended. Any file that it repeats is then known to be the same.
+    pub is_batch: bool,
 }
 
 /// Whether a track has a step, and there the field with this key, if one is given.
@@ -55,6 +59,22 @@ pub trait Files: Send + Sync {
     fn ensure_complete(&self, has: HasArray) -> Result<()>;
 
     fn names(&self) -> Vec<&str>;
+
+    /// Those of its files that hold the values of one step, and that no other step needs.
+    fn names_of_single_steps(&self) -> Vec<&str>;
+
+    /// `tracks` are the archive's.
+    fn series(&self, tracks: &[TrackRecord]) -> Vec<StoredSeries>;
+
+    /// The fewest significant digits that the track's values are printed with, if they are.
+    fn digits(&self, _track: usize) -> Option<usize> {
+        None
+    }
+
+    /// Where the pieces of the track are, at each step that was joined from any.
+    fn pieces(&self, _track: usize) -> HashMap<i64, Arc<[Region]>> {
+        HashMap::new()
+    }
 
     /// Whether any of its files is made from the track.
     fn has_track(&self, track: usize) -> bool;

@@ -4,6 +4,7 @@
 mod common;
 
 mod api;
+mod appending;
 mod bounds;
 mod budgets;
 mod cluster;
@@ -28,6 +29,7 @@ mod parts;
 mod pieces;
 mod probes;
 mod reports;
+mod shrinking;
 mod study;
 #[cfg(feature = "train")]
 mod surrogates;

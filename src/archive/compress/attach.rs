@@ -7,7 +7,7 @@ use super::draft::DraftArchive;
 use super::options::Options;
 use crate::archive::packer::{Packer, likeness};
 use crate::disk::{Input, Stamp, absolute};
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::{Context, Error, Result, ensure, error};
 use crate::layouts::{Claim, Inputs};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,13 +23,14 @@ enum Reason {
 struct Chosen {
     path: PathBuf,
     reason: Reason,
+    /// Why it is not read as a result, if it looks like one.
+    cause: Option<Error>,
 }
 
 pub struct Attachments<'a> {
     inputs: &'a Inputs,
     /// By the names that they will have.
     files: BTreeMap<String, Chosen>,
-    warnings: Vec<String>,
 }
 
 /// The files that are attached by default, with those that are alike together.
@@ -47,19 +48,17 @@ impl<'a> Attachments<'a> {
         Self {
             inputs,
             files: BTreeMap::new(),
-            warnings: Vec::new(),
         }
     }
 
     fn add(&mut self, name: &str, reason: Reason, cause: Option<&Error>) {
         let path = self.inputs.root.path_of(name);
-        self.files
-            .entry(name.into())
-            .or_insert(Chosen { path, reason });
-        if let Some(cause) = cause {
-            self.warnings
-                .push(format!("{cause}; it is stored byte for byte"));
-        }
+        let chosen = self.files.entry(name.into()).or_insert(Chosen {
+            path,
+            reason,
+            cause: None,
+        });
+        chosen.cause = cause.cloned().or(chosen.cause.take());
     }
 
     pub fn add_indexes_and(&mut self, unreadable: &BTreeMap<String, Error>) {
@@ -111,6 +110,7 @@ impl<'a> Attachments<'a> {
             self.files.entry(name).or_insert(Chosen {
                 path,
                 reason: Reason::Needed,
+                cause: None,
             });
         }
         Ok(())
@@ -129,23 +129,40 @@ impl<'a> Attachments<'a> {
         }
     }
 
+    /// Adds results that no track can take.
+    pub fn add_strays(&mut self, names: &[String]) {
+        for name in names {
+            let path = self.inputs.root.path_of(name);
+            let cause = error!(Input, "the archive has its step from other files");
+            self.add(name, Reason::Needed, Some(&cause.in_file(&path)));
+        }
+    }
+
+    /// Keeps the files that are wanted, by their names and paths.
+    pub fn retain(&mut self, mut is_wanted: impl FnMut(&str, &Path) -> bool) {
+        self.files.retain(|name, own| is_wanted(name, &own.path));
+    }
+
     /// Adds a stamp for each file that must not change, and a path for each that is stored. Returns the warnings.
     pub fn store(
-        mut self,
+        self,
         draft: &mut DraftArchive,
         options: &Options,
         stamps: &mut Vec<Stamp>,
         paths: &mut BTreeMap<String, PathBuf>,
     ) -> Result<Vec<String>> {
+        let causes = self.files.values().flat_map(|own| &own.cause);
+        let warning = |cause| format!("{cause}; it is stored byte for byte");
+        let mut warnings: Vec<_> = causes.map(warning).collect();
         let mut files = Vec::from_iter(self.files);
         files.sort_by_cached_key(|(name, _)| likeness(name));
         let (store, manifest) = (&mut draft.store, &mut draft.manifest);
         let mut packer = Packer::new(store, manifest, &options.cancel, options.memory);
         let mut input_bytes = 0;
-        for (name, Chosen { path, reason }) in files {
+        for (name, Chosen { path, reason, .. }) in files {
             let input = match Input::open(&path).in_file(&path) {
                 Err(cause) if reason == Reason::Rest => {
-                    self.warnings.push(format!("{cause}; it is left out"));
+                    warnings.push(format!("{cause}; it is left out"));
                     continue;
                 }
                 input => input?,
@@ -159,7 +176,7 @@ impl<'a> Attachments<'a> {
             if reason != Reason::Rest {
                 stamps.push(input.stamp().clone());
             } else if input.stamp().ensure_unchanged().is_err() {
-                self.warnings.push(format!(
+                warnings.push(format!(
                     "{}: it is still being written, and is stored as far as it went",
                     path.display()
                 ));
@@ -167,6 +184,6 @@ impl<'a> Attachments<'a> {
         }
         packer.finish()?;
         draft.manifest.input_bytes += input_bytes;
-        Ok(self.warnings)
+        Ok(warnings)
     }
 }

@@ -61,7 +61,7 @@ pub fn frame_for_motion(
 }
 
 /// What is left of a `tolerance` once printing has had its share. Nothing if that is the most of it.
-fn before_printing(tolerance: Tolerance, extent: &Extent, origin: Origin) -> Option<Tolerance> {
+pub fn before_printing(tolerance: Tolerance, extent: &Extent, origin: Origin) -> Option<Tolerance> {
     /// Half of the last digit, and a little for a reader that parses to single precision.
     const ROUNDING: f64 = 0.625;
     let Some(digits) = origin.digits else {

@@ -12,12 +12,12 @@ use super::draft::DraftArchive;
 use super::intake::{Arrival, Intake};
 use super::job::{Job, Outcome};
 use super::options::{Event, Options};
-use super::outcome::{Compressed, warnings};
+use super::outcome::Compressed;
 use super::sources::{Shelf, Written, with_options};
 use crate::archive::packer::Packer;
 use crate::archive::read::{Archive, Decoded};
 use crate::archive::runs::map_runs;
-use crate::archive::summary::Summary;
+use crate::codec::field::Frame;
 use crate::disk::Input;
 use crate::error::{Result, ensure};
 use crate::fit::field::Guiding;
@@ -41,32 +41,11 @@ pub struct Compressor<'a> {
 
 impl StepSink for Compressor<'_> {
     fn push(&mut self, steps: Vec<(Origin, Step)>, saved_steps: usize) -> Result<Vec<usize>> {
-        self.options.cancel.check()?;
         let frames: Vec<_> = steps
             .par_iter()
             .map(|(origin, step)| frames_for(self.options, *origin, step))
             .collect();
-        let mut tracks = Vec::new();
-        let mut next_move = Move::Wait;
-        for ((origin, step), frames) in steps.into_iter().zip(frames) {
-            let arrival = self.intake.arrival(&step);
-            if arrival == Arrival::NewMesh {
-                self.flush(false)?;
-            }
-            let series = step.series.clone();
-            let draft = &mut self.draft;
-            tracks.push(self.intake.add(draft, origin, step, arrival, frames)?);
-            next_move = self.intake.next_move(&series);
-            if next_move == Move::Code {
-                self.flush(false)?;
-            }
-        }
-        // These steps were all in memory anyway.
-        if next_move == Move::Stage {
-            self.stage()?;
-        }
-        self.advance(READING_SHARE * saved_steps as f64);
-        Ok(tracks)
+        self.push_framed(steps, frames, saved_steps)
     }
 
     fn has_series(&self, name: &str) -> bool {
@@ -120,6 +99,37 @@ impl<'a> Compressor<'a> {
             draft,
             total_steps,
         })
+    }
+
+    /// As [`StepSink::push`], with the `frames` of each step's arrays.
+    pub fn push_framed(
+        &mut self,
+        steps: Vec<(Origin, Step)>,
+        frames: Vec<Vec<Option<Frame>>>,
+        saved_steps: usize,
+    ) -> Result<Vec<usize>> {
+        self.options.cancel.check()?;
+        let mut tracks = Vec::new();
+        let mut next_move = Move::Wait;
+        for ((origin, step), frames) in steps.into_iter().zip(frames) {
+            let arrival = self.intake.arrival(&step);
+            if arrival == Arrival::NewMesh {
+                self.flush(false)?;
+            }
+            let series = step.series.clone();
+            let draft = &mut self.draft;
+            tracks.push(self.intake.add(draft, origin, step, arrival, frames)?);
+            next_move = self.intake.next_move(&series);
+            if next_move == Move::Code {
+                self.flush(false)?;
+            }
+        }
+        // These steps were all in memory anyway.
+        if next_move == Move::Stage {
+            self.stage()?;
+        }
+        self.advance(READING_SHARE * saved_steps as f64);
+        Ok(tracks)
     }
 
     fn advance(&self, steps: f64) {
@@ -245,20 +255,21 @@ impl<'a> Compressor<'a> {
         self.draft.meshes.ensure_reference_fits()
     }
 
-    pub fn finish(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<Compressed> {
-        self.ensure_options_were_used()?;
+    /// Codes what is left, and gives the file its name. Returns what trained the networks.
+    pub fn close(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<String> {
         self.flush(true)?;
-        let path = self
-            .draft
+        self.draft
             .finish(|| self.options.cancel.check().and(before_rename()))?;
-        let archive = Archive::open(path)?;
-        let summary = Summary::of(&archive);
-        Ok(Compressed {
-            warnings: warnings(&archive, &summary, self.options),
-            summary,
-            device: self.trainer.device_name(),
-            left_out: Vec::new(),
-        })
+        Ok(self.trainer.device_name())
+    }
+
+    /// The same for an archive that is whole, so that every option must have had its use.
+    pub fn finish(self, before_rename: impl FnOnce() -> Result<()>) -> Result<Compressed> {
+        self.ensure_options_were_used()?;
+        let path = self.draft.store.path().to_owned();
+        let options = self.options;
+        let device = self.close(before_rename)?;
+        Ok(Compressed::of(&Archive::open(path)?, device, options))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::job::{Job, Offer, Outcome, StoredGuide};
 use super::maker::maker;
-use super::meshes::Meshes;
+use super::meshes::{LENT, Meshes};
 use super::options::{Event, Options};
 use crate::archive::ledger::{Fingerprint, Ledger};
 use crate::archive::read::{Archive, OpenOptions, Stored};
@@ -66,7 +66,7 @@ fn train_network(jobs: &[&mut Job], options: &Options, fitter: Fitter) -> Result
 /// Fails unless every mesh that the archive only refers to is where it says.
 fn find_referred_meshes(archive: &Archive) -> Result<()> {
     for (index, mesh) in archive.stored().manifest.meshes.iter().enumerate() {
-        if mesh.reference().is_some() {
+        if mesh.reference().is_some_and(|file| file != LENT) {
             archive.stored_mesh(index)?;
         }
     }
@@ -208,16 +208,14 @@ impl DraftArchive {
         Ok(())
     }
 
-    /// Reads the archive back, and gives it its name, which is returned.
-    pub fn finish(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<PathBuf> {
+    /// Reads the archive back, and gives it its name.
+    pub fn finish(mut self, before_rename: impl FnOnce() -> Result<()>) -> Result<()> {
         self.manifest.meshes = self.meshes.records().into();
-        let path = self.store.path().to_owned();
         let read_back = |written: &Path| {
             self.ledger.read_back(written)?;
             find_referred_meshes(&Archive::open(written)?)
         };
         self.store
-            .finish(&Contents::Results(self.manifest), read_back, before_rename)?;
-        Ok(path)
+            .finish(&Contents::Results(self.manifest), read_back, before_rename)
     }
 }

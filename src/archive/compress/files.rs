@@ -11,41 +11,49 @@ use super::outcome::Compressed;
 use super::tree::tree_of;
 use crate::disk::{Found, Inventory, Stamp, extension};
 use crate::error::{Error, Result, bail, ensure};
+use crate::format::Tree;
 use crate::layouts::{Claim, Inputs, ReadRequest, Reading};
-use crate::numeric::in_default_mode;
 use crate::series::StepRange;
 
-/// Compresses folders, result files and indexes into one archive. The inputs are only read.
-pub fn compress_files(inputs: &[PathBuf], output: &Path, options: &Options) -> Result<Compressed> {
-    in_default_mode(|| {
-        let mut inputs = Inputs::discover(inputs, &options.exclude)?;
-        let mut options = options.clone();
-        options.description = options.description.over(&inputs.description());
-        let mut warnings = Vec::new();
-        // Whoever deletes the inputs would delete the only copy.
-        if let Some(mesh) = options.mesh.take_if(|mesh| inputs.inventory.holds(mesh)) {
-            warnings.push(format!(
-                "{}: it is among the inputs, so the archive holds the mesh itself",
-                mesh.display()
-            ));
+pub fn compress_tree(paths: &[PathBuf], output: &Path, options: &Options) -> Result<Compressed> {
+    let (mut inputs, fitted) = discover(paths, options)?;
+    loop {
+        if let Some(mut compressed) = attempt(&mut inputs, output, &fitted)? {
+            compressed
+                .warnings
+                .splice(..0, input_warnings(&inputs, options));
+            return Ok(compressed);
         }
-        loop {
-            if let Some(mut compressed) = attempt(&mut inputs, output, &options)? {
-                let of_layouts = inputs.findings.iter().flat_map(|own| own.warnings());
-                compressed
-                    .warnings
-                    .splice(..0, of_layouts.cloned().chain(warnings));
-                compressed
-                    .warnings
-                    .extend(inventory_warnings(&inputs.inventory));
-                return Ok(compressed);
-            }
-        }
-    })
+    }
+}
+
+/// The inputs, and the `options` as they hold for those.
+pub fn discover(paths: &[PathBuf], options: &Options) -> Result<(Inputs, Options)> {
+    let inputs = Inputs::discover(paths, &options.exclude)?;
+    let mut options = options.clone();
+    options.description = options.description.over(&inputs.description());
+    // Whoever deletes the inputs would delete the only copy.
+    options.mesh.take_if(|mesh| inputs.inventory.holds(mesh));
+    Ok((inputs, options))
+}
+
+pub fn input_warnings(inputs: &Inputs, options: &Options) -> Vec<String> {
+    let of_layouts = inputs.findings.iter().flat_map(|own| own.warnings());
+    let mut warnings = Vec::from_iter(of_layouts.cloned());
+    if let Some(mesh) = &options.mesh
+        && inputs.inventory.holds(mesh)
+    {
+        warnings.push(format!(
+            "{}: it is among the inputs, so the archive holds the mesh itself",
+            mesh.display()
+        ));
+    }
+    warnings.extend(inventory_warnings(&inputs.inventory));
+    warnings
 }
 
 /// The archives among the inputs that are none of its content.
-struct OwnArchives {
+pub struct OwnArchives {
     /// An earlier archive at the output's path, which is about to be replaced.
     earlier: Option<PathBuf>,
     /// Where a part is written. The archives there are its siblings, each of which would hold all
@@ -54,7 +62,7 @@ struct OwnArchives {
 }
 
 impl OwnArchives {
-    fn new(output: &Path, options: &Options) -> Result<Self> {
+    pub fn new(output: &Path, options: &Options) -> Result<Self> {
         let is_part = options.steps != StepRange::ALL;
         let output = std::path::absolute(output)?;
         let folder = output.parent().filter(|_| is_part);
@@ -64,27 +72,27 @@ impl OwnArchives {
         })
     }
 
-    fn is_earlier(&self, path: &Path) -> bool {
+    pub fn is_earlier(&self, path: &Path) -> bool {
         extension(path) == "nrf"
             && self.earlier.is_some()
             && path.canonicalize().ok() == self.earlier
     }
 
-    fn is_sibling(&self, path: &Path) -> bool {
+    pub fn is_sibling(&self, path: &Path) -> bool {
         extension(path) == "nrf" && path.parent() == self.parts_folder.as_deref()
     }
 }
 
 /// The files that the layouts read.
 #[derive(Default)]
-struct Results {
-    names: BTreeSet<String>,
-    stamps: Vec<Stamp>,
-    unreadable: BTreeMap<String, Error>,
+pub struct Results {
+    pub names: BTreeSet<String>,
+    pub stamps: Vec<Stamp>,
+    pub unreadable: BTreeMap<String, Error>,
 }
 
 /// Nothing if a layout must start again.
-fn read_results(
+pub fn read_results(
     inputs: &mut Inputs,
     compressor: &mut Compressor,
     options: &Options,
@@ -149,20 +157,29 @@ fn attempt(inputs: &mut Inputs, output: &Path, options: &Options) -> Result<Opti
     let warnings = attachments.store(draft, options, &mut results.stamps, &mut stored)?;
     draft.manifest.tree = tree_of(inputs, &stored);
 
-    let links = &draft.manifest.tree.links;
-    let found = inputs
-        .inventory
-        .found
-        .keys()
-        .filter(|path| !own.is_earlier(path));
-    let mut left_out: Vec<_> = found.map(|path| inputs.name_of(path)).collect();
-    left_out.retain(|name| !stored.contains_key(name) && !links.contains_key(name));
+    let left_out = left_out(inputs, &own, &draft.manifest.tree, |name| {
+        stored.contains_key(name)
+    });
 
     let mut compressed =
         compressor.finish(|| results.stamps.iter().try_for_each(Stamp::ensure_unchanged))?;
     compressed.left_out = left_out;
     compressed.warnings.splice(..0, warnings);
     Ok(Some(compressed))
+}
+
+/// The names of all among the inputs that is neither a link in the `tree` nor `is_stored`.
+pub fn left_out(
+    inputs: &Inputs,
+    own: &OwnArchives,
+    tree: &Tree,
+    is_stored: impl Fn(&str) -> bool,
+) -> Vec<String> {
+    let found = inputs.inventory.found.keys();
+    let others = found.filter(|path| !own.is_earlier(path));
+    let mut names: Vec<_> = others.map(|path| inputs.name_of(path)).collect();
+    names.retain(|name| !is_stored(name) && !tree.links.contains_key(name));
+    names
 }
 
 fn inventory_warnings(inventory: &Inventory) -> Vec<String> {

@@ -76,3 +76,10 @@ pub fn maker(options: &Options) -> Maker {
         options: words,
     }
 }
+
+/// The values that a `maker` gave the option `name`.
+pub fn values_of<'a>(maker: &'a Maker, name: &str) -> impl Iterator<Item = &'a str> {
+    let start = format!("--{name}=");
+    let words = maker.options.iter();
+    words.filter_map(move |word| word.strip_prefix(&start))
+}

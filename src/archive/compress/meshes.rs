@@ -1,6 +1,6 @@
 //! The distinct meshes of an archive being written.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,8 +12,11 @@ use crate::archive::store::Store;
 use crate::disk::with_slashes;
 use crate::error::{Context, Result, ensure};
 use crate::fit::mesh::EncodedMesh;
-use crate::format::{Blob, Kind, MeshName, MeshRecord, MeshStorage, point_type};
+use crate::format::{Blob, Kind, Manifest, MeshName, MeshRecord, MeshStorage, point_type};
 use crate::series::{Mesh, Scalar};
+
+/// What a part gives as the file of a mesh that the archive which it will go into has already.
+pub const LENT: &str = "";
 
 /// The file that was offered in place of storing meshes.
 struct Reference {
@@ -28,6 +31,8 @@ pub struct Meshes {
     /// Meshes that have a record but are not stored yet.
     pending: Vec<(usize, Arc<Mesh>)>,
     reference: Option<Reference>,
+    /// With the types of their points.
+    lent: HashSet<(MeshName, Option<Scalar>)>,
 }
 
 /// `file` as seen from the folder of `archive`.
@@ -56,6 +61,12 @@ impl Meshes {
         Ok(meshes)
     }
 
+    /// Leaves out the meshes that another archive has. Grids take next to nothing, and stay.
+    pub fn borrow_from(&mut self, other: &Manifest) {
+        let listed = other.meshes.iter().filter(|own| own.point_type.is_some());
+        self.lent = listed.map(|own| (own.name, own.point_type)).collect();
+    }
+
     /// The index of the mesh's record.
     pub fn add(&mut self, mesh: &Arc<Mesh>) -> usize {
         let name = MeshName::of(mesh);
@@ -66,6 +77,7 @@ impl Meshes {
         }
         let index = self.records.len();
         let storage = match &self.reference {
+            _ if self.lent.contains(&(name, point_type)) => MeshStorage::Reference(LENT.into()),
             Some(reference) if reference.meshes.contains(&name) && point_type.is_some() => {
                 MeshStorage::Reference(reference.file.clone())
             }

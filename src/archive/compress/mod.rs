@@ -20,12 +20,18 @@ mod trails;
 mod tree;
 mod whole_numbers;
 
+pub(super) use attach::Attachments;
 pub(crate) use attach::attached_paths;
 pub(crate) use bounds::{Framer, frame_for_motion};
-pub use files::compress_files;
+pub(super) use bounds::{before_printing, bound_for};
+pub(super) use compressor::Compressor;
 pub(crate) use files::survey;
-pub(super) use maker::STEPS_OPTION;
+pub(super) use files::{
+    OwnArchives, Results, compress_tree, discover, input_warnings, left_out, read_results,
+};
+pub(super) use maker::{STEPS_OPTION, maker, values_of};
 pub(super) use meshes::relative_to_archive;
 pub use options::{Event, ExactSteps, Options};
-pub use outcome::Compressed;
-pub use steps::compress_steps;
+pub use outcome::{Appended, Compressed};
+pub(super) use steps::push_steps;
+pub(super) use tree::tree_of;

@@ -106,6 +106,9 @@ pub struct Options {
     pub scratch: Option<PathBuf>,
     /// Replace the output if it exists.
     pub overwrite: bool,
+    /// Add to the output what it lacks, or else start it. Unless they are given, the bounds and
+    /// `dt` are those that it was made with.
+    pub append: bool,
     /// Hears how the work goes, from any thread.
     pub observer: Option<Arc<dyn Fn(Event) + Send + Sync>>,
     /// Stops the work.
@@ -136,6 +139,7 @@ impl Default for Options {
             memory: 512 << 20,
             scratch: None,
             overwrite: false,
+            append: false,
             observer: None,
             cancel: Cancel::default(),
         }
@@ -152,8 +156,12 @@ impl Options {
         Ok(self)
     }
 
+    pub(in crate::archive) fn has_bounds(&self) -> bool {
+        self.bound != Bound::Default || !self.named_bounds.is_empty()
+    }
+
     /// The last word on `name` counts.
-    pub(super) fn named_bound(&self, name: &str) -> Option<Bound> {
+    pub(in crate::archive) fn named_bound(&self, name: &str) -> Option<Bound> {
         let found = self.named_bounds.iter().rfind(|(named, _)| named == name);
         found.map(|(_, bound)| *bound)
     }
@@ -165,7 +173,7 @@ impl Options {
     }
 
     /// Fails if a bound names none of `fields`.
-    pub(super) fn check_names(&self, fields: &BTreeSet<String>) -> Result<()> {
+    pub(in crate::archive) fn check_names(&self, fields: &BTreeSet<String>) -> Result<()> {
         if let Some(name) = self.bounded_names().difference(fields).next() {
             let fields = Vec::from_iter(fields.iter().cloned()).join(", ");
             bail!(

@@ -1,6 +1,7 @@
 //! What a caller is told after compressing.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -23,6 +24,35 @@ pub struct Compressed {
     pub left_out: Vec<String>,
     /// What the caller may not have expected.
     pub warnings: Vec<String>,
+    /// What became of the files, if they were [appended](Options::append).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub append: Option<Appended>,
+}
+
+/// What an append did with the files among its inputs.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Appended {
+    /// The number of files that went in.
+    pub added: usize,
+    /// Those that are left for next time, since they seem not to be finished.
+    pub unfinished: Vec<String>,
+    /// The absolute paths of the results of single steps that the archive now holds. Meshes that
+    /// have their own files, static parts, indexes and logs are never among them.
+    pub deletable: Vec<PathBuf>,
+}
+
+impl Compressed {
+    pub(in crate::archive) fn of(archive: &Archive, device: String, options: &Options) -> Self {
+        let summary = Summary::of(archive);
+        Self {
+            warnings: warnings(archive, &summary, options),
+            summary,
+            device,
+            left_out: Vec::new(),
+            append: None,
+        }
+    }
 }
 
 /// One warning for all the series whose times repeat or go back.
@@ -58,7 +88,7 @@ fn idle_period(summary: &Summary) -> Option<String> {
     })
 }
 
-pub fn warnings(archive: &Archive, summary: &Summary, options: &Options) -> Vec<String> {
+fn warnings(archive: &Archive, summary: &Summary, options: &Options) -> Vec<String> {
     let mut warnings: Vec<_> = summary
         .tracks
         .iter()

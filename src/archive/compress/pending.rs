@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::codec::Tolerance;
 use crate::codec::field::Frame;
 use crate::fit::guides::{Pulse, Snapshot};
 use crate::fit::original::Original;
@@ -48,7 +49,8 @@ impl OpenRun {
 struct Latest {
     array: Arc<Array>,
     run: usize,
-    manner: Manner,
+    /// None if it is exact.
+    tolerance: Option<Tolerance>,
     pieces: Arc<[Region]>,
 }
 
@@ -66,12 +68,12 @@ impl PendingField {
     fn run_to_repeat(
         &self,
         array: &Arc<Array>,
-        manner: Manner,
+        tolerance: Option<Tolerance>,
         pieces: &Arc<[Region]>,
     ) -> Option<usize> {
         let latest = self.latest.as_ref()?;
-        let is_good_enough =
-            latest.manner == Manner::Exact || (manner != Manner::Exact && latest.pieces == *pieces);
+        let is_alike = latest.tolerance == tolerance && latest.pieces == *pieces;
+        let is_good_enough = latest.tolerance.is_none() || is_alike;
         (is_good_enough && latest.array == *array).then_some(latest.run)
     }
 
@@ -162,7 +164,8 @@ impl PendingField {
         pieces: &Arc<[Region]>,
     ) -> usize {
         let manner = Manner::of(frame.as_ref());
-        if let Some(run) = self.run_to_repeat(&array, manner, pieces) {
+        let tolerance = frame.as_ref().map(|frame| frame.tolerance);
+        if let Some(run) = self.run_to_repeat(&array, tolerance, pieces) {
             field.runs[run].steps.push(number);
             field.runs[run].repeats.push(true);
             return 0;
@@ -178,7 +181,7 @@ impl PendingField {
         self.latest = Some(Latest {
             array,
             run,
-            manner,
+            tolerance,
             pieces: pieces.clone(),
         });
         bytes

@@ -1,28 +1,17 @@
 //! Feeds a caller's own steps to the compressor.
 
-use std::path::Path;
-
 use super::compressor::Compressor;
 use super::options::{ExactSteps, Options};
-use super::outcome::Compressed;
 use crate::error::{Result, ensure};
 use crate::layouts::{Origin, StepSink};
 use crate::numeric::in_default_mode;
 use crate::series::Step;
 
-/// Compresses steps from any source. Only a bounded run of them is held at once.
-///
-/// Each [series](Step::in_series) becomes a track. Series may follow or alternate with each other,
-/// as long as each one's steps ascend.
-pub fn compress_steps(
-    steps: impl IntoIterator<Item = Result<Step>>,
-    output: &Path,
+pub fn push_steps(
+    steps: impl Iterator<Item = Result<Step>>,
+    compressor: &mut Compressor,
     options: &Options,
-) -> Result<Compressed> {
-    let steps = steps.into_iter();
-    let expected_steps = steps.size_hint().0;
-    let mut compressor =
-        in_default_mode(|| Compressor::create(output, options, Vec::new(), expected_steps))?;
+) -> Result<()> {
     let mut push = |step: Step, is_last: bool| {
         let origin = Origin {
             last: is_last.then_some(step.number),
@@ -50,7 +39,7 @@ pub fn compress_steps(
     for step in waiting {
         push(step, true)?;
     }
-    in_default_mode(|| compressor.finish(|| Ok(())))
+    Ok(())
 }
 
 /// No reader would take the files that a shorter array is restored to.

@@ -9,6 +9,7 @@ use super::repeats::{copies_to_keep, has_own_attachment, have_same_values};
 use super::tracks;
 use super::trees::Trees;
 use crate::archive::compress::relative_to_archive;
+use crate::archive::copier::Copier;
 use crate::archive::ledger::{Fingerprint, Ledger};
 use crate::archive::packer::Packer;
 use crate::archive::read::{Archive, Stored, Track, some_of};
@@ -18,8 +19,7 @@ use crate::disk::Input;
 use crate::error::{Result, ensure};
 use crate::fit::mesh::EncodedMesh;
 use crate::format::{
-    AttachmentStorage, Blob, Contents, Kind, Manifest, MeshName, MeshRecord, MeshStorage,
-    TrackRecord,
+    AttachmentStorage, Contents, Kind, Manifest, MeshName, MeshRecord, MeshStorage, TrackRecord,
 };
 use crate::layouts::{self, Files, Merging};
 use crate::series::Scalar;
@@ -44,8 +44,6 @@ pub struct Merger<'a> {
     meshes: HashMap<(MeshName, Vec<Scalar>), usize>,
     /// The tracks of each series that came from the parts before the current one.
     earlier_tracks: HashMap<String, Vec<usize>>,
-    /// Where each of the current part's blobs went. Fields share their coordinate networks.
-    copies: HashMap<Blob, Blob>,
 }
 
 impl<'a> Merger<'a> {
@@ -66,7 +64,6 @@ impl<'a> Merger<'a> {
             beginnings: Vec::new(),
             meshes: HashMap::new(),
             earlier_tracks: HashMap::new(),
-            copies: HashMap::new(),
         })
     }
 
@@ -90,8 +87,8 @@ impl<'a> Merger<'a> {
     /// `index` is the part's place among all the parts.
     pub fn add(&mut self, part: &Archive, index: usize) -> Result<()> {
         let stored = part.stored();
-        self.ensure_same_run(&stored.manifest)?;
-        self.copies.clear();
+        let is_batch = self.reopener.parts[index].is_batch;
+        self.ensure_same_run(&stored.manifest, is_batch)?;
         let mut meshes = Vec::new();
         for mesh in 0..stored.manifest.meshes.len() {
             meshes.push(self.add_mesh(part, mesh)?);
@@ -110,12 +107,12 @@ impl<'a> Merger<'a> {
             twins.fill(None);
         }
         let tracks = self.add_tracks(stored, index, &meshes, &twins)?;
-        self.add_files(stored, &tracks, &twins)?;
+        self.add_files(stored, &tracks, &twins, is_batch)?;
         self.trees.add(stored, index, &self.names);
         self.add_attachments(stored, index)
     }
 
-    fn ensure_same_run(&self, part: &Manifest) -> Result<()> {
+    fn ensure_same_run(&self, part: &Manifest, is_batch: bool) -> Result<()> {
         let merged = &self.merged;
         ensure!(
             part.model == merged.model,
@@ -126,23 +123,16 @@ impl<'a> Merger<'a> {
         );
         let is_known = |track: &TrackRecord| self.earlier_tracks.contains_key(&track.series);
         ensure!(
-            merged.tracks.is_empty() || part.tracks.is_empty() || part.tracks.iter().any(is_known),
+            is_batch
+                || merged.tracks.is_empty()
+                || part.tracks.is_empty()
+                || part.tracks.iter().any(is_known),
             Input,
             "it is not of the same run: its tracks are {}, the other parts' {}",
             some_of(&part.track_names()),
             some_of(&merged.track_names())
         );
         Ok(())
-    }
-
-    fn copy(&mut self, part: &Stored, blob: &Blob, kind: Kind) -> Result<Blob> {
-        if let Some(copy) = self.copies.get(blob) {
-            return Ok(copy.clone());
-        }
-        part.cancel.check()?;
-        let copy = self.store.put(kind, blob.read(&part.reader, kind)?)?;
-        self.copies.insert(blob.clone(), copy.clone());
-        Ok(copy)
     }
 
     fn embed(&mut self, record: &MeshRecord, mesh: EncodedMesh) -> Result<MeshStorage> {
@@ -227,15 +217,18 @@ impl<'a> Merger<'a> {
     }
 
     /// The track's record, once its blobs and meshes are those of the merged archive.
-    fn copy_track(&mut self, track: Track, meshes: &[usize]) -> Result<TrackRecord> {
+    fn copy_track(
+        &mut self,
+        copier: &mut Copier,
+        track: Track,
+        meshes: &[usize],
+    ) -> Result<TrackRecord> {
         let mut record = track.record().clone();
         for step in &mut record.steps {
             step.mesh = meshes[step.mesh];
         }
         for run in record.runs_mut() {
-            for (blob, kind) in run.blobs_mut() {
-                *blob = self.copy(track.stored(), blob, kind)?;
-            }
+            copier.run(&mut self.store, run)?;
             if let Some(bounded) = run.bounded_mut() {
                 bounded.mesh = meshes[bounded.mesh];
             }
@@ -254,12 +247,22 @@ impl<'a> Merger<'a> {
         let earlier = self.merged.tracks.len();
         let mut seen_series = HashSet::new();
         let mut joined = HashMap::new();
+        let mut copier = Copier::new(part);
         for track in part.tracks().filter(|track| twins[track.index].is_none()) {
-            let record = self.copy_track(track, meshes)?;
+            let record = self.copy_track(&mut copier, track, meshes)?;
             // Only a series' first track in the part has to carry on from the parts before.
             let is_first = seen_series.insert(record.series.clone());
             let namesakes = self.earlier_tracks_of(&record.series);
-            let predecessor = tracks::predecessor(&self.merged, &record, namesakes)?;
+            let mut predecessor = tracks::predecessor(&self.merged, &record, namesakes)?;
+            if let Some(known) = predecessor.filter(|_| is_first) {
+                let known = &self.merged.tracks[known];
+                if !self.reopener.parts[index].is_batch {
+                    tracks::ensure_same_mesh(&self.merged, known, &record)?;
+                } else if !tracks::have_same_cells(&self.merged, known, &record) {
+                    // A batch begins wherever the solver had got to, so also where it remeshes.
+                    predecessor = None;
+                }
+            }
             let place = tracks::join(&mut self.merged, record, predecessor.filter(|_| is_first))?;
             let beginning = Beginning {
                 part: index,
@@ -284,11 +287,13 @@ impl<'a> Merger<'a> {
         part: &Stored,
         tracks: &[usize],
         twins: &[Option<usize>],
+        is_batch: bool,
     ) -> Result<()> {
         let merging = Merging {
             tracks,
             is_repeated: &Vec::from_iter(twins.iter().map(Option::is_some)),
             attached: &self.names.attachments(),
+            is_batch,
         };
         let mut has_new_files = false;
         for files in &part.layouts {
@@ -307,6 +312,7 @@ impl<'a> Merger<'a> {
     fn add_attachments(&mut self, part: &Stored, index: usize) -> Result<()> {
         let hashes = &self.reopener.parts[index].hashes;
         let mut small = Vec::new();
+        let mut copier = Copier::new(part);
         for (attachment, &hash) in part.manifest.attachments.iter().zip(hashes) {
             let Some(name) = self.names.attachment(index, &attachment.name) else {
                 continue;
@@ -324,7 +330,7 @@ impl<'a> Merger<'a> {
                 continue;
             };
             for chunk in chunks {
-                *chunk = self.copy(part, chunk, Kind::Attachment)?;
+                copier.blob(&mut self.store, chunk, Kind::Attachment)?;
             }
             self.merged.attachments.push(attachment);
         }

@@ -53,7 +53,36 @@ fn merge_files(paths: &[PathBuf], output: &Path, options: &MergeOptions) -> Resu
     });
     times::ensure_one_clock(&parts)?;
     let store = Store::create(output, options.overwrite, paths)?;
-    let mut merger = Merger::new(store, Reopener::new(&parts))?;
+    join(&parts, store, options)?;
+    Ok(Summary::of(&Archive::open(output)?))
+}
+
+/// Writes an `archive` and then a `batch` of what it lacks to the `store`. The archive's `outgrown`
+/// attachments are dropped.
+pub(super) fn extend(
+    archive: &Path,
+    batch: &Path,
+    outgrown: BTreeSet<String>,
+    store: Store,
+    cancel: &Cancel,
+) -> Result<()> {
+    let earlier = Part {
+        outgrown,
+        ..Part::load(archive)?
+    };
+    let later = Part {
+        is_batch: true,
+        ..Part::load(batch)?
+    };
+    let options = MergeOptions {
+        cancel: cancel.clone(),
+        ..MergeOptions::default()
+    };
+    join(&[earlier, later], store, &options)
+}
+
+fn join(parts: &[Part], store: Store, options: &MergeOptions) -> Result<()> {
+    let mut merger = Merger::new(store, Reopener::new(parts))?;
     let open_options = OpenOptions {
         cancel: options.cancel.clone(),
         ..OpenOptions::default()
@@ -61,11 +90,15 @@ fn merge_files(paths: &[PathBuf], output: &Path, options: &MergeOptions) -> Resu
     for (index, part) in parts.iter().enumerate() {
         // One at a time, since there may be more parts than a process may have files open.
         let archive = Archive::open_with(&part.path, &open_options)?;
-        merger.add(&archive, index).in_file(&part.path)?;
+        let added = merger.add(&archive, index);
+        if part.is_batch {
+            added.within(|| "what is to be appended")?;
+        } else {
+            added.in_file(&part.path)?;
+        }
         if let Some(observer) = &options.observer {
             observer(index + 1, parts.len());
         }
     }
-    merger.finish(&options.cancel)?;
-    Ok(Summary::of(&Archive::open(output)?))
+    merger.finish(&options.cancel)
 }

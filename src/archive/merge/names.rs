@@ -107,12 +107,20 @@ impl MergedNames {
         ensure_results_stay(parts, &histories)?;
         let mut free = FreeNames::besides(histories.keys().copied(), []);
         let mut names = Self::default();
+        // What could not be read as a result before may have been finished since.
+        let batches = parts.iter().filter(|part| part.is_batch);
+        let new_results: HashSet<_> = batches
+            .flat_map(|part| &part.results)
+            .map(String::as_str)
+            .collect();
         // In this order, a folder has its name before what it holds.
         for (&name, history) in &histories {
             let copies = kept_copies.get(name).map_or(&[][..], Vec::as_slice);
             for (rank, (kind, part)) in history.versions(copies).into_iter().enumerate() {
                 let merged = match rank {
-                    0 => names.in_merged_folder(name),
+                    0 if copies.is_empty() || !new_results.contains(name) => {
+                        names.in_merged_folder(name)
+                    }
                     _ => names.in_merged_folder(&free.claim_backup(name)),
                 };
                 match kind {

@@ -1,5 +1,6 @@
 //! What is known of a part while its file is closed.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,6 +19,10 @@ pub struct Part {
     pub hashes: Vec<u128>,
     /// The names of its result files.
     pub results: Vec<String>,
+    /// Whether it holds what is appended to the part before.
+    pub is_batch: bool,
+    /// Its attachments of which a later part has all, and more.
+    pub outgrown: BTreeSet<String>,
 }
 
 impl Part {
@@ -41,6 +46,8 @@ impl Part {
             path: stored.path,
             manifest: stored.manifest,
             time_sources,
+            is_batch: false,
+            outgrown: BTreeSet::new(),
         })
     }
 }

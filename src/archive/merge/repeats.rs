@@ -23,7 +23,8 @@ struct Instance<'a> {
 
 fn copies_in((index, part): (usize, &Part)) -> impl Iterator<Item = Instance<'_>> {
     let attachments = part.manifest.attachments.iter().zip(&part.hashes);
-    attachments.map(move |(attachment, &hash)| Instance {
+    let wanted = attachments.filter(|(own, _)| !part.outgrown.contains(&own.name));
+    wanted.map(move |(attachment, &hash)| Instance {
         part: index,
         attachment,
         hash,

@@ -37,7 +37,16 @@ pub fn predecessor(
     Ok(namesakes.last().copied())
 }
 
-fn ensure_same_mesh(merged: &Manifest, known: &TrackRecord, track: &TrackRecord) -> Result<()> {
+/// Whether their meshes differ at most in where the points are.
+pub fn have_same_cells(merged: &Manifest, known: &TrackRecord, track: &TrackRecord) -> bool {
+    let shape = |own: &TrackRecord| {
+        let mesh = &merged.meshes[own.steps[0].mesh];
+        (mesh.name.cells_hash, mesh.name.points, mesh.point_type)
+    };
+    shape(known) == shape(track)
+}
+
+pub fn ensure_same_mesh(merged: &Manifest, known: &TrackRecord, track: &TrackRecord) -> Result<()> {
     let theirs = merged.meshes[known.steps[0].mesh].name;
     let ours = merged.meshes[track.steps[0].mesh].name;
     let has_moved = theirs.cells_hash == ours.cells_hash && (known.moves() || track.moves());
@@ -81,9 +90,7 @@ pub fn join(
     predecessor: Option<usize>,
 ) -> Result<Joined> {
     let index = predecessor.unwrap_or(merged.tracks.len());
-    if predecessor.is_some() {
-        ensure_same_mesh(merged, &merged.tracks[index], &track)?;
-    } else {
+    if predecessor.is_none() {
         merged.tracks.push(TrackRecord {
             series: track.series,
             steps: Vec::new(),

@@ -5,6 +5,8 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use super::handles::{Field, Track};
 use super::meshes::MeshStore;
 use super::options::OpenOptions;
@@ -14,6 +16,7 @@ use super::windows::{Decoder, WindowStore};
 use crate::codec::field::Guide;
 use crate::disk::{Input, folders_above};
 use crate::error::{Context, Result, bail, ensure, error};
+use crate::format::record;
 use crate::geometry::Body;
 use crate::numeric::in_default_mode;
 use crate::series::{Array, DatasetKind, Description, Mesh, Step};
@@ -62,6 +65,20 @@ impl Archive {
         Self::from_reader(std::io::Cursor::new(bytes), options)
     }
 
+    /// Opens the same file again, even if another has taken its name since. The two share no memory
+    /// and no lock, so a forked child can use this whatever its parent's threads were doing.
+    pub fn reopen(&self, options: &OpenOptions) -> Result<Self> {
+        let input = self.stored.reader.input().duplicate();
+        let input = input.ok_or_else(|| error!(Usage, "only a file can be opened again"))?;
+        let stored = Stored::parse(self.path(), input, options).in_file(self.path())?;
+        Ok(Self::new(stored, options))
+    }
+
+    /// A hash of its manifest, which tells it from other archives and from its own later states.
+    pub fn identity(&self) -> u128 {
+        xxh3_128(&record::to_bytes(&self.stored.manifest))
+    }
+
     /// One that is still being written, with some of its meshes by their indices.
     pub(in crate::archive) fn unfinished(
         stored: Stored,
@@ -101,6 +118,11 @@ impl Archive {
             .filter_map(|mesh| mesh.reference());
         let paths: BTreeSet<_> = references.map(|file| self.mesh_path(file)).collect();
         paths.into_iter().collect()
+    }
+
+    /// The files that reading it takes, which no output may replace.
+    pub fn files(&self) -> Vec<PathBuf> {
+        [vec![self.path().into()], self.mesh_files()].concat()
     }
 
     /// The paths of the stored files, links and empty folders, sorted, as
@@ -330,12 +352,8 @@ impl Archive {
         }
     }
 
-    /// From now on, tells `observer` how far decoding has come.
-    #[cfg_attr(
-        not(feature = "cli"),
-        allow(dead_code, reason = "only commands show it")
-    )]
-    pub(crate) fn observe(&self, observer: super::progress::Observer) {
+    /// From now on, tells `observer` how much decoding is done, and how much is planned so far.
+    pub fn observe(&self, observer: super::progress::Observer) {
         self.stored.progress.observe(observer);
     }
 

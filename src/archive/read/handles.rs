@@ -4,6 +4,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::stored::{Address, Stored};
 use crate::codec::Tolerance;
 use crate::codec::field::Frame;
@@ -58,6 +60,15 @@ impl StepError {
             number,
             bound,
             worst: frame.worst,
+        }
+    }
+
+    /// The same for values that were already off by up to `carried` when they were coded.
+    fn after(self, carried: f64) -> Self {
+        Self {
+            bound: self.bound + carried,
+            worst: self.worst + carried,
+            ..self
         }
     }
 }
@@ -201,6 +212,13 @@ impl<'a> Field<'a> {
         self.stored.addresses[&self.id].keys().copied().collect()
     }
 
+    /// The same, in the groups that are decoded together.
+    pub fn windows(self) -> Vec<Vec<i64>> {
+        let addresses = self.stored.addresses[&self.id].iter();
+        let windows = addresses.map(|(&number, at)| ((at.run, at.window), number));
+        windows.into_group_map().into_values().sorted().collect()
+    }
+
     /// Whether it exists at this step.
     pub fn has_step(self, number: i64) -> bool {
         self.stored.addresses[&self.id].contains_key(&number)
@@ -235,14 +253,11 @@ impl<'a> Field<'a> {
         let mut errors = Vec::new();
         for id in manifest.run_ids_of(self.id) {
             let run = manifest.run(id);
-            let frames = match run.bounded() {
-                Some(bounded) => self.stored.header(id, bounded)?.frames()?,
-                None => Vec::new(),
-            };
-            errors.extend(
-                run.arrays()
-                    .map(|(number, array)| StepError::new(number, frames.get(array))),
-            );
+            let frames = self.stored.frames(id)?;
+            for (at, (number, array)) in run.arrays().enumerate() {
+                let own = StepError::new(number, frames.get(array));
+                errors.push(own.after(run.carried_error(at)));
+            }
         }
         errors.sort_by_key(|error| error.number);
         Ok(errors)

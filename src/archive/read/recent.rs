@@ -1,14 +1,14 @@
 //! Serves reads that come with no plan, from the windows that were decoded last.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
 use super::sources::Decoded;
 use super::stored::{Address, Stored};
 use super::windows::{Decoder, Job, Keep, WindowId, jobs_for};
-use crate::cache::Cache;
+use crate::cache::{Cache, lock};
 use crate::error::Result;
 use crate::format::FieldId;
 use crate::kept::Kept;
@@ -28,6 +28,8 @@ struct Latest {
 pub struct Recent {
     windows: Cache<WindowId, Vec<Kept>>,
     latest: Cache<FieldId, Latest>,
+    /// The array that some nodes of each field were last picked from.
+    picks: Mutex<HashMap<FieldId, Address>>,
 }
 
 impl Recent {
@@ -36,6 +38,7 @@ impl Recent {
             windows: Cache::new(bytes),
             // The cache counts one for each entry.
             latest: Cache::new(MOST_FOLLOWED_FIELDS),
+            picks: Mutex::default(),
         }
     }
 
@@ -46,6 +49,12 @@ impl Recent {
         let latest = self.latest.get(address.run.field)?;
         let staged = latest.staged.get(address.place);
         staged.filter(|_| latest.window == address.into()).cloned()
+    }
+
+    /// Returns whether the field's last pick was from another step of the same window.
+    pub fn note_pick(&self, address: Address) -> bool {
+        let last = lock(&self.picks).insert(address.run.field, address);
+        last.is_some_and(|last| last != address && WindowId::from(last) == address.into())
     }
 
     /// Frees the memory for a scan.

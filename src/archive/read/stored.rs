@@ -9,7 +9,7 @@ use super::options::OpenOptions;
 use super::progress::Progress;
 use crate::archive::kind::ArchiveKind;
 use crate::cancel::Cancel;
-use crate::codec::field::Header;
+use crate::codec::field::{Frame, Header};
 use crate::disk::{Attributes, Input};
 use crate::error::{Context, Result, ensure};
 use crate::format::{Bounded, Contents, FieldId, Kind, Manifest, Reader, RunId, depths};
@@ -119,6 +119,14 @@ impl Stored {
         }
     }
 
+    /// Its manifest as the current version would have it. Version 1 spells layouts differently.
+    pub fn current_manifest(&self) -> Manifest {
+        Manifest {
+            layouts: self.layouts.iter().map(|own| own.to_record()).collect(),
+            ..self.manifest.clone()
+        }
+    }
+
     /// The files that a track came from, if it came from any.
     pub fn files_of(&self, track: usize) -> Option<&dyn Files> {
         let found = self.layouts.iter().find(|files| files.has_track(track));
@@ -158,6 +166,14 @@ impl Stored {
     pub fn nodes(&self, id: RunId, bounded: &Bounded) -> usize {
         let mesh = &self.manifest.meshes[bounded.mesh];
         mesh.name.tuples(self.place_of(id))
+    }
+
+    /// One for each of a bounded run's arrays. An exact run has none.
+    pub fn frames(&self, id: RunId) -> Result<Vec<Frame>> {
+        match self.manifest.run(id).bounded() {
+            Some(bounded) => self.header(id, bounded)?.frames(),
+            None => Ok(Vec::new()),
+        }
     }
 
     pub fn header(&self, id: RunId, bounded: &Bounded) -> Result<Header> {

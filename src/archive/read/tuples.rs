@@ -55,10 +55,13 @@ impl Archive {
         let addresses = numbers.iter().map(|&number| self.address(field, number));
         let addresses = addresses.collect::<Result<Vec<_>>>()?;
         let is_one_block = |address: &Address| stored.manifest.run(address.run).blocks() == 1;
-        // The windows then cost no more than the nodes do, and serve the next choice too.
-        if addresses.iter().all(is_one_block)
-            && window_bytes(stored, addresses.iter().copied()) <= stored.budget.values
-        {
+        let recent = &self.decoder().store.recent;
+        let is_at_hand = addresses.iter().all(|&at| recent.get(at).is_some());
+        let is_going_through = matches!(addresses[..], [only] if recent.note_pick(only));
+        // Whole windows then cost little more than the nodes do, and serve the next choice too.
+        let is_worth_whole = is_going_through || addresses.iter().all(is_one_block);
+        let fits = window_bytes(stored, addresses.iter().copied()) <= stored.budget.values;
+        if is_at_hand || (is_worth_whole && fits) {
             return self.pick_from_arrays(field, numbers, nodes);
         }
         let mut exact = Vec::new();
@@ -106,6 +109,20 @@ impl Archive {
             })?;
         }
         Array::from_bytes(key.scalar, key.components, bytes)
+    }
+
+    /// The nodes of each spatial block of a field, which are decoded together. Neighbouring blocks
+    /// lie side by side. A field that is exact has none.
+    pub fn blocks(&self, field: Field) -> Result<Vec<Vec<u32>>> {
+        self.ensure_own(field.track())?;
+        let manifest = &self.stored().manifest;
+        let mut runs = manifest.run_ids_of(field.id);
+        let Some((id, bounded)) = runs.find_map(|id| Some((id, manifest.run(id).bounded()?)))
+        else {
+            return Ok(Vec::new());
+        };
+        let segment = in_default_mode(|| self.decoder().segment(id, bounded));
+        Ok(segment.in_file(self.path())?.blocks.clone())
     }
 
     /// Where a node is at each of `numbers`. It takes no cells.

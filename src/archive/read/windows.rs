@@ -318,7 +318,6 @@ impl Decoder<'_> {
     }
 
     /// Whether a read has already decoded all of a window, and found it intact.
-    #[cfg(feature = "cli")]
     pub fn has_checked(self, run: RunId, window: usize) -> bool {
         lock(&self.store.checked).contains(&WindowId { run, window })
     }

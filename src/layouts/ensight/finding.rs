@@ -11,7 +11,6 @@ use crate::disk::{Found, Input, Inventory, Root, without_dots};
 use crate::error::{Context, Result, ensure};
 use crate::layouts::reading::Claim;
 use crate::layouts::templates::{CaseReader, Cases, files_with_extension, series_name};
-use crate::series::StepRange;
 
 fn occurrences_mut(file: &mut CaseFile) -> impl Iterator<Item = &mut Vec<Occurrence>> {
     let of_variables = file.variables.iter_mut().map(|own| &mut own.occurrences);
@@ -159,7 +158,7 @@ pub fn find(inventory: &mut Inventory, cases: &mut Cases) {
             foreign: &names & &taken,
             file,
         };
-        taken.extend(case.results(StepRange::ALL));
+        taken.extend(case.all_results());
         found.push(case);
     }
     found.into_iter().for_each(|case| cases.add(case));

@@ -1,6 +1,6 @@
 //! Reads the steps of one case in turn.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use crate::disk::{Input, Root};
 use crate::error::{Context, ErrorKind, Result};
 use crate::layouts::reading::Origin;
 use crate::layouts::templates::{CaseReader, Content, Cut, Recorder, Slot, series_name};
-use crate::series::{FieldKey, Places, Step, StepRange};
+use crate::series::{FieldKey, Places, Step};
 
 /// What is saved at one time. It goes by indices into the case file.
 pub struct Moment {
@@ -272,13 +272,22 @@ impl CaseReader for Case {
         self.moments.iter().map(|moment| moment.number).collect()
     }
 
+    fn times(&self) -> BTreeMap<i64, f64> {
+        let timed = |own: &Moment| Some((own.number, own.time?));
+        self.moments.iter().filter_map(timed).collect()
+    }
+
     fn companions(&self) -> Vec<String> {
         self.indexes.clone()
     }
 
-    fn results(&self, steps: StepRange) -> BTreeSet<String> {
+    fn results(&self, numbers: &BTreeSet<i64>) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        for moment in self.moments.iter().filter(|own| steps.contains(own.number)) {
+        for moment in self
+            .moments
+            .iter()
+            .filter(|own| numbers.contains(&own.number))
+        {
             names.insert(self.file.geometry[moment.geometry].file.clone());
             names.extend(self.variables_at(moment).map(|(_, own)| own.file.clone()));
         }
@@ -295,14 +304,14 @@ impl CaseReader for Case {
 
     /// A file is read at all of its steps, so that each part of a run makes the same template of it.
     fn read(&self, recorder: &mut Recorder) -> Result<()> {
-        let needed = self.results(recorder.request.steps);
+        let needed = self.results(&recorder.task.numbers);
         let mut reading = self.start()?;
         let mut named_faces = NamedFaces::default();
         for moments in self.moments.chunk_by(|a, b| a.geometry == b.geometry) {
             let geometry_file = &self.file.geometry[moments[0].geometry].file;
             let is_needed = |(_, own): &(&Variable, &Occurrence)| needed.contains(&own.file);
             let is_wanted = |moment: &Moment, recorder: &Recorder| {
-                recorder.request.steps.contains(moment.number)
+                recorder.task.numbers.contains(&moment.number)
             };
             let has_work = |moment: &Moment| {
                 is_wanted(moment, recorder) || self.variables_at(moment).any(|own| is_needed(&own))
@@ -324,7 +333,10 @@ impl CaseReader for Case {
                 if let Some(section) = section.take() {
                     let cuts = gathering.geometry_cuts(&geometry, &section.bytes)?;
                     let parts = gathering.recorder.cut(&section.bytes, cuts)?;
-                    let number = moments.iter().exactly_one().ok().map(|only| only.number);
+                    // Steps that are yet to be written may need a geometry that has no time.
+                    let has_time = self.file.geometry[moment.geometry].time.is_some();
+                    let only = moments.iter().exactly_one().ok();
+                    let number = only.filter(|_| has_time).map(|only| only.number);
                     reading
                         .sections
                         .record(&section, parts, number, gathering.recorder);

@@ -13,7 +13,7 @@ use crate::disk::Root;
 use crate::error::{Context, ErrorKind, Result};
 use crate::layouts::reading::Origin;
 use crate::layouts::templates::{CaseReader, Content, NewFile, Recorder, Slot, series_name};
-use crate::series::{Array, FieldKey, Mesh, Step, StepRange};
+use crate::series::{Array, FieldKey, Mesh, Step};
 
 /// A field that stays exact is worth a warning from this size on.
 const NOTABLE_VALUES: usize = 256;
@@ -146,7 +146,7 @@ impl Party {
             ..Origin::default()
         };
         for number in leader.iter().map(|moment| moment.number) {
-            let is_wanted = recorder.request.steps.contains(number);
+            let is_wanted = recorder.task.numbers.contains(&number);
             let mut gathering = Gathering {
                 series: &self.series,
                 steps: Vec::new(),
@@ -219,6 +219,12 @@ impl CaseReader for Bundle {
             .collect()
     }
 
+    fn times(&self) -> BTreeMap<i64, f64> {
+        let moments = self.lanes().flat_map(|lane| &lane.moments);
+        let timed = moments.filter_map(|own| Some((own.number, own.time?)));
+        timed.collect()
+    }
+
     fn companions(&self) -> Vec<String> {
         let moments = self
             .lanes()
@@ -228,9 +234,8 @@ impl CaseReader for Bundle {
         indexes.map(|path| self.root.name_of(path)).collect()
     }
 
-    fn results(&self, steps: StepRange) -> BTreeSet<String> {
-        let is_needed =
-            |numbers: &BTreeSet<i64>| numbers.iter().any(|&number| steps.contains(number));
+    fn results(&self, wanted: &BTreeSet<i64>) -> BTreeSet<String> {
+        let is_needed = |numbers: &BTreeSet<i64>| !numbers.is_disjoint(wanted);
         let needed = self
             .containers
             .iter()
@@ -248,7 +253,7 @@ impl CaseReader for Bundle {
         for party in &self.parties {
             party.read(&mut claims, recorder)?;
         }
-        for name in self.results(recorder.request.steps) {
+        for name in self.results(&recorder.task.numbers) {
             let (container, numbers) = &self.containers[&name];
             let (parts, datasets) = claims.template(container, recorder)?;
             let number = numbers.iter().copied().exactly_one().ok();

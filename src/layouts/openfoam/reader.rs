@@ -13,7 +13,6 @@ use super::time::Time;
 use crate::disk::Root;
 use crate::error::{Error, ErrorKind, Result};
 use crate::layouts::templates::{CaseReader, Recorder, series_name};
-use crate::series::StepRange;
 
 pub struct SavedTime {
     pub number: i64,
@@ -33,10 +32,11 @@ pub struct Region {
 }
 
 impl Region {
-    fn times_in(&self, steps: StepRange) -> impl Iterator<Item = &SavedTime> {
-        self.times
-            .iter()
-            .filter(move |time| steps.contains(time.number))
+    fn times_in(&self, numbers: &BTreeSet<i64>) -> Vec<&SavedTime> {
+        let times = self.times.iter();
+        times
+            .filter(|time| numbers.contains(&time.number))
+            .collect()
     }
 
     /// It starts where it first was, so that every part of a run has its inner faces in one place.
@@ -105,17 +105,29 @@ impl CaseReader for Region {
         self.times.iter().map(|time| time.number).collect()
     }
 
+    fn times(&self) -> BTreeMap<i64, f64> {
+        self.times
+            .iter()
+            .map(|own| (own.number, own.time))
+            .collect()
+    }
+
     fn is_divisible(&self) -> bool {
         true
+    }
+
+    fn is_unstarted(&self) -> bool {
+        matches!(&self.times[..], [only] if only.time == 0.0)
     }
 
     fn companions(&self) -> Vec<String> {
         self.companions.clone()
     }
 
-    fn results(&self, steps: StepRange) -> BTreeSet<String> {
+    fn results(&self, numbers: &BTreeSet<i64>) -> BTreeSet<String> {
         let names = self
-            .times_in(steps)
+            .times_in(numbers)
+            .into_iter()
             .flat_map(|time| time.mesh.iter().chain(time.objects.values()));
         names.flatten().cloned().collect()
     }
@@ -136,7 +148,7 @@ impl CaseReader for Region {
             .map(String::as_str)
             .counts();
         let mut current: Option<(&MeshNames, Domain)> = None;
-        for saved in self.times_in(recorder.request.steps) {
+        for saved in self.times_in(&recorder.task.numbers) {
             let (domain, files) = match current.take() {
                 Some((names, domain)) if *names == saved.mesh => (domain, Vec::new()),
                 Some((names, mut domain)) if has_same_cells(names, &saved.mesh) => {
@@ -148,9 +160,10 @@ impl CaseReader for Region {
             let mut time = Time::new(&domain, &self.folder, saved.number, saved.time);
             self.add_objects(saved, &mut time, recorder)?;
             let owner_of = |name: &str| {
-                users
-                    .remove(name)
-                    .map(|users| (users == 1).then_some(saved.number))
+                // Times that are yet to be written may need it too.
+                let is_constant = name.split('/').any(|folder| folder == "constant");
+                let users = users.remove(name)?;
+                Some((users == 1 && !is_constant).then_some(saved.number))
             };
             mesh_files::record(files, &domain, &mut time, recorder, owner_of)?;
             time.push(recorder)?;

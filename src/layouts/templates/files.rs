@@ -3,15 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::record::{Case, Literal, Owner, Part, Series, Template};
 use super::slot::Slot;
 use super::spelling::Spelling;
 use super::{compare, restore};
 use crate::disk::FreeNames;
 use crate::error::{Result, ensure};
-use crate::format::{Version, record};
+use crate::format::{TrackRecord, Version, record};
 use crate::layouts::comparing::Judge;
 use crate::layouts::restoring::{Plan, Source};
+use crate::layouts::resuming::StoredSeries;
 use crate::layouts::stored::{Files, HasArray, Merging, TimeSource};
 use crate::series::{DatasetKind, Mesh, Places, StepRange};
 
@@ -62,6 +65,14 @@ impl Templates {
 }
 
 impl Case {
+    /// Whether the `file` has fields of one step, and nothing of a mesh.
+    fn has_only_values(&self, file: &Template) -> bool {
+        let has_mesh = self
+            .uses(file)
+            .any(|used| used.slot.content.key().is_none());
+        file.number().is_some() && !has_mesh && self.uses(file).next().is_some()
+    }
+
     /// Appends the tables of `part`, and makes its templates point into ours.
     fn take_tables(&mut self, part: &mut Self, merging: &Merging) -> Result<()> {
         let (blobs, literals, slots) = (self.blobs.len(), self.literals.len(), self.slots.len());
@@ -117,6 +128,7 @@ impl Case {
             match owners.get(&file.name) {
                 None if merging.attached.contains(&file.name) => {}
                 None => self.files.push(file),
+                Some(_) if merging.is_batch => {}
                 Some(&known) => {
                     let may_repeat = is_repeated || matches!(known, Owner::Shared(_));
                     ensure!(
@@ -181,6 +193,35 @@ impl Files for Templates {
     fn names(&self) -> Vec<&str> {
         let files = self.cases.iter().flat_map(|case| &case.files);
         files.map(|file| &*file.name).collect()
+    }
+
+    fn names_of_single_steps(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for case in &self.cases {
+            let files = case.files.iter().filter(|file| case.has_only_values(file));
+            names.extend(files.map(|file| &*file.name));
+        }
+        names
+    }
+
+    fn series(&self, _: &[TrackRecord]) -> Vec<StoredSeries> {
+        let describe = |case: &Case| {
+            let numbers = case.files.iter().filter_map(Template::number);
+            StoredSeries {
+                name: case.name.clone(),
+                pattern: case.name.clone(),
+                tracks: case.tracks().collect(),
+                last_files: numbers.max_set().len(),
+            }
+        };
+        self.cases.iter().map(describe).collect()
+    }
+
+    fn digits(&self, track: usize) -> Option<usize> {
+        let mut cases = self.cases.iter();
+        let case = cases.find(|case| case.tracks().contains(&track))?;
+        let of_fields = case.slots.iter().filter(|own| own.content.key().is_some());
+        of_fields.filter_map(|own| own.spelling.digits()).min()
     }
 
     fn has_track(&self, track: usize) -> bool {

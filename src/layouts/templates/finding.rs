@@ -1,17 +1,18 @@
 //! Gives the steps of the cases that a layout has found.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use super::files::Templates;
 use super::record::Case;
-use super::recorder::{Outcome, Recorder};
+use super::recorder::{Outcome, Recorder, Task};
 use crate::disk::{Inventory, extension};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Version;
 use crate::layouts::reading::{
     Claim, Finding, Layout, ReadRequest, Reading, Statement, StepSink, Survey,
 };
+use crate::layouts::resuming::{Resumption, SavedSeries, SavedStep};
 use crate::layouts::stored::Files;
 use crate::series::StepRange;
 
@@ -30,6 +31,7 @@ impl Layout for TemplateLayout {
         let mut cases = Cases {
             kind: self.kind,
             readers: Vec::new(),
+            resumptions: HashMap::new(),
             claims: BTreeMap::new(),
             warnings: Vec::new(),
             statements: Vec::new(),
@@ -58,16 +60,28 @@ pub trait CaseReader: Send + Sync {
     /// Of all its steps, ascending. There is one at least.
     fn numbers(&self) -> Vec<i64>;
 
+    /// The time of each step that has one.
+    fn times(&self) -> BTreeMap<i64, f64>;
+
     /// Whether its files are of use without those of other steps and fields.
     fn is_divisible(&self) -> bool {
+        false
+    }
+
+    /// Whether its only step stands for a mesh on which the solver has saved nothing yet.
+    fn is_unstarted(&self) -> bool {
         false
     }
 
     /// Files and folders that go with it, and are stored byte for byte.
     fn companions(&self) -> Vec<String>;
 
-    /// The files that reading these `steps` takes.
-    fn results(&self, steps: StepRange) -> BTreeSet<String>;
+    /// The files that reading the steps with these `numbers` takes.
+    fn results(&self, numbers: &BTreeSet<i64>) -> BTreeSet<String>;
+
+    fn all_results(&self) -> BTreeSet<String> {
+        self.results(&self.numbers().into_iter().collect())
+    }
 
     fn field_names(&self) -> BTreeSet<String>;
 
@@ -101,6 +115,8 @@ pub fn files_with_extension(inventory: &Inventory, extensions: &[&str]) -> Vec<P
 pub struct Cases {
     kind: &'static str,
     readers: Vec<Box<dyn CaseReader>>,
+    /// By the names of the cases, if they are to go on from an archive.
+    resumptions: HashMap<String, Resumption>,
     pub claims: BTreeMap<String, Claim>,
     pub warnings: Vec<String>,
     pub statements: Vec<Statement>,
@@ -108,7 +124,7 @@ pub struct Cases {
 
 impl Cases {
     pub fn add(&mut self, reader: impl CaseReader + 'static) {
-        for name in reader.results(StepRange::ALL) {
+        for name in reader.all_results() {
             self.claims.insert(name, Claim::Result);
         }
         self.readers.push(Box::new(reader));
@@ -122,15 +138,12 @@ impl Cases {
     }
 }
 
-/// A case of one step is a static part, and belongs to every range.
-fn range_for(reader: &dyn CaseReader, steps: StepRange) -> Option<StepRange> {
-    match &reader.numbers()[..] {
-        [_] => Some(StepRange::ALL),
-        numbers => numbers
-            .iter()
-            .any(|&own| steps.contains(own))
-            .then_some(steps),
-    }
+/// The case's steps that are in a range. A case of one step is a static part, and belongs to every range.
+fn numbers_in(reader: &dyn CaseReader, steps: StepRange) -> BTreeSet<i64> {
+    let numbers = reader.numbers();
+    let is_static = numbers.len() == 1;
+    let is_wanted = |&number: &i64| is_static || steps.contains(number);
+    numbers.into_iter().filter(is_wanted).collect()
 }
 
 impl Finding for Cases {
@@ -149,11 +162,10 @@ impl Finding for Cases {
     fn survey(&self, steps: StepRange) -> Vec<Survey> {
         let mut surveys = Vec::new();
         for reader in &self.readers {
-            let Some(range) = range_for(&**reader, steps) else {
+            let numbers = Vec::from_iter(numbers_in(&**reader, steps));
+            if numbers.is_empty() {
                 continue;
-            };
-            let mut numbers = reader.numbers();
-            numbers.retain(|&number| range.contains(number));
+            }
             surveys.push(Survey {
                 series: reader.series(),
                 numbers,
@@ -171,31 +183,76 @@ impl Finding for Cases {
     fn outside(&self, steps: StepRange, names: &BTreeSet<String>) -> BTreeSet<String> {
         let mut outside = BTreeSet::new();
         for reader in &self.readers {
-            let inside = range_for(&**reader, steps).map(|range| reader.results(range));
-            outside.extend(&reader.results(StepRange::ALL) - &inside.unwrap_or_default());
+            let inside = reader.results(&numbers_in(&**reader, steps));
+            outside.extend(&reader.all_results() - &inside);
         }
         &outside & names
+    }
+
+    fn saved(&self) -> Vec<SavedSeries> {
+        let mut saved = Vec::new();
+        for reader in &self.readers {
+            let times = reader.times();
+            let step = |number: i64| SavedStep {
+                number,
+                time: times.get(&number).copied(),
+                files: reader.results(&[number].into()).into_iter().collect(),
+            };
+            let numbers = reader.numbers().into_iter();
+            saved.push(SavedSeries {
+                name: reader.name().into(),
+                pattern: reader.name().into(),
+                is_static: times.is_empty() && reader.numbers().len() == 1,
+                steps: numbers
+                    .filter(|_| !reader.is_unstarted())
+                    .map(step)
+                    .collect(),
+            });
+        }
+        saved
+    }
+
+    fn resume(&mut self, resumptions: Vec<Resumption>) {
+        // Such a mesh is attached until the first step takes it over.
+        for reader in self.readers.iter().filter(|own| own.is_unstarted()) {
+            let claim = |name| (name, Claim::Index { is_tidy: false });
+            self.claims
+                .extend(reader.all_results().into_iter().map(claim));
+        }
+        let names = self.readers.iter().map(|reader| reader.name().to_owned());
+        self.resumptions = names.zip(resumptions).collect();
     }
 
     fn read(&mut self, request: ReadRequest, sink: &mut dyn StepSink) -> Result<Reading> {
         let mut outcome = Outcome::default();
         for (index, reader) in self.readers.iter().enumerate() {
-            let Some(steps) = range_for(&**reader, request.steps).filter(|_| !sink.has_enough())
-            else {
-                continue;
+            let (wanted, numbers, shift) = match self.resumptions.get(reader.name()) {
+                Some(own) => (
+                    own.numbers.clone(),
+                    own.numbers.iter().copied().collect(),
+                    own.shift,
+                ),
+                None => (numbers_in(&**reader, request.steps), reader.numbers(), 0),
             };
+            if wanted.is_empty() || sink.has_enough() {
+                continue;
+            }
             let case = Case {
                 name: reader.name().into(),
                 is_divisible: reader.is_divisible(),
-                numbers: reader.numbers(),
+                numbers,
                 companions: reader.companions(),
                 ..Case::default()
             };
-            let mut recorder =
-                Recorder::new(case, ReadRequest { steps, ..request }, sink, &mut outcome);
+            let task = Task {
+                numbers: wanted,
+                shift,
+                memory: request.memory,
+            };
+            let mut recorder = Recorder::new(case, task, sink, &mut outcome);
             match reader.read(&mut recorder).and_then(|()| recorder.finish()) {
                 Err(cause) if cause.kind() == ErrorKind::Input && !recorder.has_sink_failed => {
-                    let results = self.readers.remove(index).results(StepRange::ALL);
+                    let results = self.readers.remove(index).all_results();
                     self.give_up_on(results, cause);
                     return Ok(Reading::StartAgain);
                 }

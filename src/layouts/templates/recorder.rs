@@ -1,6 +1,6 @@
 //! Passes a case's steps on, and makes templates of its files.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3;
@@ -11,7 +11,7 @@ use super::slot::Slot;
 use crate::disk::Stamp;
 use crate::error::{Error, Result};
 use crate::format::Attachment;
-use crate::layouts::reading::{Origin, ReadRequest, StepSink};
+use crate::layouts::reading::{Origin, StepSink};
 use crate::series::{Step, total_bytes};
 
 /// Steps are passed on together, so that they are examined side by side.
@@ -60,8 +60,17 @@ pub struct Outcome {
     pub warnings: Vec<String>,
 }
 
+/// What to read of a case.
+pub struct Task {
+    pub numbers: BTreeSet<i64>,
+    /// Is added to every number that is recorded.
+    pub shift: i64,
+    /// About how many bytes of steps may be held at once.
+    pub memory: usize,
+}
+
 pub struct Recorder<'a> {
-    pub request: ReadRequest,
+    pub task: Task,
     sink: &'a mut dyn StepSink,
     outcome: &'a mut Outcome,
     case: Case,
@@ -78,12 +87,12 @@ pub struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub(super) fn new(
         case: Case,
-        request: ReadRequest,
+        task: Task,
         sink: &'a mut dyn StepSink,
         outcome: &'a mut Outcome,
     ) -> Self {
         Self {
-            request,
+            task,
             sink,
             outcome,
             case,
@@ -100,7 +109,7 @@ impl<'a> Recorder<'a> {
     /// What holds for every step of the case.
     pub fn origin(&self) -> Origin {
         Origin {
-            last: self.case.numbers.last().copied(),
+            last: self.case.numbers.last().map(|last| last + self.task.shift),
             ..Origin::default()
         }
     }
@@ -133,7 +142,7 @@ impl<'a> Recorder<'a> {
         }
         self.waiting.extend(steps);
         self.waiting_steps += 1;
-        let room = BATCH_BYTES.min(self.request.memory / 4);
+        let room = BATCH_BYTES.min(self.task.memory / 4);
         if self.waiting_bytes >= room || self.waiting_steps >= MOST_BATCH_STEPS {
             self.flush()?;
         }
@@ -145,6 +154,7 @@ impl<'a> Recorder<'a> {
         let series = Vec::from_iter(steps.iter().map(|(_, step)| self.series(&step.series)));
         for ((_, step), &index) in steps.iter_mut().zip(&series) {
             step.series = self.case.series[index].name.clone();
+            step.number += self.task.shift;
         }
         self.waiting_bytes = 0;
         let tracks = self
@@ -181,7 +191,10 @@ impl<'a> Recorder<'a> {
             all.push(slot.clone());
             all.len() - 1
         });
-        Ok(Part::Values { slot, number })
+        Ok(Part::Values {
+            slot,
+            number: number + self.task.shift,
+        })
     }
 
     /// The parts for `bytes`, which are literal but for the `cuts`. Those do not overlap.
@@ -204,7 +217,7 @@ impl<'a> Recorder<'a> {
     pub fn add_file(&mut self, file: NewFile) {
         let mut template = Template {
             name: file.name,
-            owner: Owner::Step(file.number.unwrap_or_default()),
+            owner: Owner::Step(file.number.unwrap_or_default() + self.task.shift),
             is_gzipped: file.is_gzipped,
             parts: file.parts,
             datasets: file.datasets,
@@ -238,6 +251,9 @@ impl<'a> Recorder<'a> {
     pub(super) fn finish(&mut self) -> Result<()> {
         self.flush()?;
         self.literals.close(&mut self.case, self.sink)?;
+        for number in &mut self.case.numbers {
+            *number += self.task.shift;
+        }
         self.outcome.cases.push(std::mem::take(&mut self.case));
         let ended = self.sink.end_series();
         self.has_sink_failed |= ended.is_err();

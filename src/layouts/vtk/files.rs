@@ -5,16 +5,20 @@ use std::hash::Hash;
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::format::is_time_index;
 use super::record::{FileRecord, KIND, VtkRecord, stored_key};
+use super::stored_name::pattern_of;
 use super::{Outline, compare, dataset_kind, dialect, restore};
 use crate::disk::FreeNames;
 use crate::error::{Result, ensure};
-use crate::format::{Version, record};
+use crate::format::{TrackRecord, Version, record};
 use crate::layouts::comparing::Judge;
 use crate::layouts::restoring::{Plan, Source};
+use crate::layouts::resuming::StoredSeries;
 use crate::layouts::stored::{Files, HasArray, Merging, TimeSource};
-use crate::series::pieces::Cut;
+use crate::series::pieces::{Cut, Region};
 use crate::series::{DatasetKind, Mesh, StepRange};
 
 /// A [`FileRecord`] with its outline and cuts in place of their indices.
@@ -146,6 +150,44 @@ impl Files for VtkFiles {
 
     fn names(&self) -> Vec<&str> {
         self.record.files.iter().map(|file| &*file.name).collect()
+    }
+
+    fn names_of_single_steps(&self) -> Vec<&str> {
+        let files = self.record.files.iter();
+        let single = files.filter(|file| !self.record.outline(file).is_combined());
+        single.map(|file| &*file.name).collect()
+    }
+
+    fn series(&self, tracks: &[TrackRecord]) -> Vec<StoredSeries> {
+        let files = self.record.files.iter();
+        let by_series = files.into_group_map_by(|file| &tracks[file.tracks[0]].series);
+        let describe = |(name, files): (&String, Vec<&FileRecord>)| {
+            let last = files.iter().max_set_by_key(|file| file.number);
+            StoredSeries {
+                name: name.clone(),
+                pattern: pattern_of(&last[0].name, last[0].number),
+                tracks: files.iter().map(|file| file.tracks[0]).unique().collect(),
+                last_files: last.len(),
+            }
+        };
+        let in_order = by_series.into_iter().sorted_by_key(|(name, _)| *name);
+        in_order.map(describe).collect()
+    }
+
+    fn pieces(&self, track: usize) -> HashMap<i64, Arc<[Region]>> {
+        let files = self.record.files.iter();
+        let own = files.filter(|file| file.tracks[0] == track);
+        let mut shared = HashMap::<Vec<usize>, Arc<[Region]>>::new();
+        let mut pieces = HashMap::new();
+        for (number, files) in own.into_group_map_by(|file| file.number) {
+            let cuts = files.iter().flat_map(|file| file.cuts.clone()).collect();
+            let region = |&cut: &usize| self.record.cuts[cut].region.clone();
+            let regions = shared
+                .entry(cuts)
+                .or_insert_with_key(|cuts| cuts.iter().map(region).collect());
+            pieces.insert(number, regions.clone());
+        }
+        pieces
     }
 
     fn has_track(&self, track: usize) -> bool {

@@ -9,12 +9,15 @@ use super::parties::parties;
 use super::record::KIND;
 use super::recorder::Recorder;
 use super::series_reader::{Pass, SeriesReader, Unreadable};
+use super::stored_name::pattern_of;
+use super::timeline::{Entry, Series};
 use crate::disk::Inventory;
 use crate::error::{Error, Result};
 use crate::format::Version;
 use crate::layouts::reading::{
     Claim, Finding, Layout, Origin, ReadRequest, Reading, StepSink, Survey,
 };
+use crate::layouts::resuming::{Resumption, SavedSeries, SavedStep};
 use crate::layouts::stored::Files;
 use crate::series::StepRange;
 
@@ -136,6 +139,38 @@ impl Finding for Catalog {
             outside.extend(asked.into_iter().cloned());
         }
         outside
+    }
+
+    fn saved(&self) -> Vec<SavedSeries> {
+        let step = |entries: &[Entry]| SavedStep {
+            number: entries[0].number,
+            time: entries[0].time,
+            files: entries.iter().map(|entry| entry.name.clone()).collect(),
+        };
+        let describe = |series: &Series| {
+            let entries = &series.entries;
+            let steps = entries.chunk_by(|a, b| a.number == b.number);
+            SavedSeries {
+                name: series.name.clone(),
+                pattern: pattern_of(&entries[0].name, entries[0].number),
+                is_static: entries.iter().all(|entry| entry.is_timeless),
+                steps: steps.map(step).collect(),
+            }
+        };
+        self.series.iter().map(describe).collect()
+    }
+
+    fn resume(&mut self, resumptions: Vec<Resumption>) {
+        for (series, resumption) in self.series.iter_mut().zip(resumptions) {
+            series.name = resumption.name;
+            let entries = &mut series.entries;
+            entries.retain(|entry| resumption.numbers.contains(&entry.number));
+            for entry in entries {
+                entry.number += resumption.shift;
+                entry.time.take_if(|_| resumption.is_untimed);
+            }
+        }
+        self.series.retain(|series| !series.entries.is_empty());
     }
 
     fn read(&mut self, request: ReadRequest, sink: &mut dyn StepSink) -> Result<Reading> {
