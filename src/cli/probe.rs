@@ -93,7 +93,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             probed.outside.len()
         ));
     }
-    let mut inputs = super::files_of(&archive);
+    let mut inputs = archive.files();
     inputs.extend(arguments.line.clone());
     let csv = table::to_csv(&probed.columns, probed.rows.iter().map(ProbedRow::cells))?;
     arguments.output.write(&csv, &inputs)

@@ -1,12 +1,12 @@
 //! `nrf report`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::disk::Output;
 use crate::hemo::{
-    CapReport, Cycle, Figure, Interval, Report, ReportOptions, Shown, ShownUnits, Up, report,
+    CapReport, Cycle, Figure, Interval, Report, ReportFiles, ReportOptions, Shown, ShownUnits, Up,
+    report,
 };
-use crate::{Archive, Error, ErrorKind, Result, StepRange, table};
+use crate::{Archive, Result, StepRange, table};
 
 use super::budget::Budget;
 use super::choices::one_of;
@@ -80,51 +80,26 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    /// A heartbeat that is asked for must be there.
-    fn interval(&self, archive: &Archive) -> Result<Interval> {
-        let given = self.facts.description().period;
-        if let Some(steps) = self.steps {
-            return Ok(Interval::Steps(steps));
-        }
-        if given.is_none() && self.cycle.is_none() {
-            return Ok(Interval::Usual);
-        }
-        let period = given.or(archive.description().period);
-        Ok(Interval::Cycle {
-            period: period.ok_or_else(|| super::usage("--cycle needs --period"))?,
-            cycle: self.cycle.unwrap_or(Cycle::Last),
-        })
-    }
-
     fn options(&self, archive: &Archive) -> Result<ReportOptions> {
         let facts = self.facts.description();
-        Ok(ReportOptions {
+        let mut options = ReportOptions {
             track: self.track.clone(),
             faces: self.faces.clone(),
             against: self.against.clone(),
-            name: facts.name,
-            units: facts.units,
-            mesh_unit: facts.mesh_unit,
-            density: facts.density,
-            viscosity: facts.viscosity,
-            period: facts.period,
             low_shear: self.low_shear,
             up: self.up,
-            interval: self.interval(archive)?,
+            interval: Interval::asked(self.steps, self.cycle, facts.period, archive)?,
             dt: self.dt,
             inlet: self.inlet.clone(),
             velocity: self.velocity.clone(),
             pressure: self.pressure.clone(),
             wss: self.wss.clone(),
             displacement: self.displacement.clone(),
-        })
+            ..ReportOptions::default()
+        };
+        options.describe(facts);
+        Ok(options)
     }
-}
-
-/// A file that is yet to be written.
-struct File {
-    path: PathBuf,
-    bytes: Vec<u8>,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -136,81 +111,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let options = arguments.options(&archive)?;
     let report = progress::while_decoding("reading", &archive, || report(&archive, &options))?;
 
-    let mut files = Vec::new();
-    if let Some(path) = arguments.output {
-        let bytes = report.to_html()?.into_bytes();
-        files.push(File { path, bytes });
-    }
-    if let Some(path) = arguments.wall {
-        files.push(File {
-            path,
-            bytes: wall_vtp(&report)?,
-        });
-    }
-    if let Some(folder) = &arguments.csv {
-        files.extend(waveform_files(&report, folder)?);
-    }
-    let mut inputs = super::files_of(&archive);
-    inputs.extend(arguments.against);
-    write_together(&files, arguments.force, &inputs)?;
+    let files = ReportFiles {
+        page: arguments.output,
+        wall: arguments.wall,
+        csv: arguments.csv,
+        overwrite: arguments.force,
+    };
+    files.write(&report, &[archive.files(), arguments.against].concat())?;
     print::either(arguments.json, &report, show)
-}
-
-/// No file appears until all have been written.
-fn write_together(files: &[File], force: bool, inputs: &[PathBuf]) -> Result<()> {
-    let mut outputs = Vec::new();
-    for file in files {
-        let mut output = Output::create(&file.path, force, inputs)?;
-        output.write(&file.bytes)?;
-        outputs.push(output);
-    }
-    outputs.into_iter().try_for_each(Output::commit)
-}
-
-fn wall_vtp(report: &Report) -> Result<Vec<u8>> {
-    if let Some(wall) = &report.wall {
-        return crate::encode_step(&wall.surface);
-    }
-    let cause = report.why_no_wall.unwrap_or_default();
-    Err(super::usage(format_args!(
-        "--wall cannot be written: {cause}"
-    )))
-}
-
-/// Makes `folder`, and gives the files that go in it.
-fn waveform_files(report: &Report, folder: &Path) -> Result<[File; 2]> {
-    std::fs::create_dir_all(folder).map_err(|cause| {
-        let message = format!("{}: {cause}", folder.display());
-        Error::new(ErrorKind::Io(cause.kind()), message)
-    })?;
-    let flow = File {
-        path: folder.join("flow.csv"),
-        bytes: waveform_csv(report, |cap| &cap.flow)?,
-    };
-    let pressure = File {
-        path: folder.join("pressure.csv"),
-        bytes: waveform_csv(report, |cap| &cap.pressure)?,
-    };
-    Ok([flow, pressure])
-}
-
-fn waveform_csv(report: &Report, wave: impl Fn(&CapReport) -> &[Figure]) -> Result<Vec<u8>> {
-    let mut columns = vec!["step".to_owned(), "time".to_owned()];
-    for cap in &report.caps {
-        columns.push(cap.name.clone());
-        columns.push(format!("{} worst case", cap.name));
-    }
-    let mut rows = Vec::new();
-    for (at, &step) in report.steps.iter().enumerate() {
-        let time = report.times.as_ref().map(|times| times[at]);
-        let mut row = vec![Some(step as f64), time];
-        for cap in &report.caps {
-            let figure = wave(cap)[at];
-            row.extend([Some(figure.value), Some(figure.worst_case)]);
-        }
-        rows.push(row);
-    }
-    table::to_csv(&columns, rows)
 }
 
 fn with_worst_case(figure: Figure, factor: f64) -> String {

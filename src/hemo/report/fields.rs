@@ -10,8 +10,8 @@ use crate::hemo::volumes::is_volume;
 use crate::series::{FieldKey, Place};
 
 pub const VELOCITY: [&str; 2] = ["velocity", "u"];
-const PRESSURE: [&str; 2] = ["pressure", "p"];
-const WSS: [&str; 3] = ["wss", "vwss", "wallshearstress"];
+pub const PRESSURE: [&str; 2] = ["pressure", "p"];
+pub const WSS: [&str; 3] = ["wss", "vwss", "wallshearstress"];
 
 /// Those of the volume.
 pub struct Fields<'a> {

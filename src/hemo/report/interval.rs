@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use crate::archive::Archive;
 use crate::error::{Error, Result, ensure, error};
 use crate::format::{StepRecord, timeline};
 use crate::series::StepRange;
@@ -45,6 +46,29 @@ pub enum Interval {
         /// Which one it is.
         cycle: Cycle,
     },
+}
+
+impl Interval {
+    /// The `steps` if there are any, and else a heartbeat if a `cycle` or a `period` asks for one.
+    pub fn asked(
+        steps: Option<StepRange>,
+        cycle: Option<Cycle>,
+        period: Option<f64>,
+        archive: &Archive,
+    ) -> Result<Self> {
+        if let Some(steps) = steps {
+            ensure!(cycle.is_none(), Usage, "give either steps or a cycle");
+            return Ok(Self::Steps(steps));
+        }
+        if period.is_none() && cycle.is_none() {
+            return Ok(Self::Usual);
+        }
+        let period = period.or(archive.description().period);
+        Ok(Self::Cycle {
+            period: period.ok_or_else(|| error!(Usage, "--cycle needs --period"))?,
+            cycle: cycle.unwrap_or(Cycle::Last),
+        })
+    }
 }
 
 /// The steps that a report reads.

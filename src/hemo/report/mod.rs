@@ -7,6 +7,7 @@ mod activity;
 mod beats;
 mod boundary;
 mod caps;
+mod field_units;
 mod fields;
 mod figures;
 mod gaps;
@@ -31,6 +32,7 @@ mod tally;
 mod units;
 mod wall;
 
+pub use field_units::units_of;
 pub use fields::VELOCITY;
 pub use interval::{Cycle, Interval};
 pub use options::{ReportOptions, Up};

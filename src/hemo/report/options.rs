@@ -69,6 +69,16 @@ pub struct ReportOptions {
 }
 
 impl ReportOptions {
+    /// Sets the name, the units, the fluid and the period to those of a `description`.
+    pub fn describe(&mut self, description: Description) {
+        self.name = description.name;
+        self.units = description.units;
+        self.mesh_unit = description.mesh_unit;
+        self.density = description.density;
+        self.viscosity = description.viscosity;
+        self.period = description.period;
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let mut given = [self.low_shear, self.dt].into_iter().flatten();
         ensure!(
