@@ -5,5 +5,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    nrf::cli::main()
+    nrf::cli::main(std::env::args_os(), None).into()
 }

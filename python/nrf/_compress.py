@@ -3,19 +3,18 @@
 import itertools
 import json
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from os import PathLike
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _nrf
-from ._archive import Path
+from ._arguments import Bounds, Progress, listed, spelled_bounds, supervision
 from ._description import facts
+from ._source import Path
 
 Packed = tuple[str, int, NDArray[np.uint8]]
-Bound = float | str
 
 # VTK's number for each kind of cell, and its number of points.
 CELL_TYPES = {
@@ -30,6 +29,10 @@ CELL_TYPES = {
     "triangle6": (22, 6),
     "tetra10": (24, 10),
 }
+NETWORK_SETTINGS = (
+    *("preset", "width", "layers", "iterations", "batch", "learning_rate", "weight_bits", "frequencies"),
+    *("bandwidth", "omega", "input_scale", "levels", "features", "table_bits", "coarsest", "finest"),
+)
 _MISSING = object()
 
 
@@ -79,6 +82,12 @@ def _steps(
         yield clock.get("steps", position), clock.get("times"), arrays
 
 
+def _network(settings: Mapping[str, object]) -> dict[str, object]:
+    if unknown := sorted(set(settings) - set(NETWORK_SETTINGS)):
+        raise ValueError(f"{unknown[0]!r} is not one of: {', '.join(NETWORK_SETTINGS)}")
+    return {name: settings.get(name) for name in NETWORK_SETTINGS}
+
+
 def compress(
     output: Path,
     inputs: Path | Sequence[Path] | None = None,
@@ -89,8 +98,9 @@ def compress(
     cell_fields: Mapping[str, Iterable[ArrayLike]] | None = None,
     steps: Iterable[int] | None = None,
     times: Iterable[float] | None = None,
-    bounds: Bound | Mapping[str | None, Bound] | None = None,
+    bounds: Bounds = None,
     exact_steps: str | None = None,
+    solver_steps: str | None = None,
     dt: float | None = None,
     name: str | None = None,
     units: str | None = None,
@@ -100,34 +110,47 @@ def compress(
     period: float | None = None,
     notes: Mapping[str, object] | None = None,
     guides: bool = True,
+    disable: str | Sequence[str] = (),
     model: str = "field",
+    network: Mapping[str, object] | None = None,
     effort: str = "default",
     device: str = "auto",
     seed: int = 0,
     faces: Path | None = None,
     mesh: Path | None = None,
+    attach: Path | Sequence[Path] = (),
     attach_rest: bool = True,
     exclude: str | Sequence[str] = (),
+    memory_megabytes: int = 512,
+    scratch: Path | None = None,
     overwrite: bool = False,
+    append: bool = False,
+    progress: Progress = None,
+    threads: int | None = None,
 ) -> dict[str, Any]:
     """Compresses the files in `inputs`, or else arrays, and returns what `nrf compress --json` prints.
 
     Each field is [step, node] or [step, node, component], or any iterable that yields a step at a
     time. `bounds` is one bound for all, or a bound per name, with `None` for the rest. Files
     that are no results are stored byte for byte, unless they match a pattern in `exclude`.
-    The arguments from `name` to `notes` are recorded as the archive's `Description`.
+    The arguments from `name` to `notes` are recorded as the archive's `Description`. `network` has
+    the settings of a coordinate network, such as `{"width": 64}`. The rest are as on the command line.
     """
-    named = bounds if isinstance(bounds, Mapping) else {} if bounds is None else {None: bounds}
+    disabled = listed(disable)
     choices = {
-        "bounds": [str(bound) if name is None else f"{name}={bound}" for name, bound in named.items()],
-        **{"model": model, "effort": effort, "device": device, "seed": seed, "dt": dt, "exact_steps": exact_steps},
-        **{"faces": faces, "mesh": mesh, "attach_rest": attach_rest, "overwrite": overwrite},
-        "guides": guides,
+        "bounds": spelled_bounds(bounds),
+        **{"exact_steps": exact_steps, "solver_steps": solver_steps, "dt": dt},
         "description": facts(name, units, mesh_unit, density, viscosity, period, notes),
-        "exclude": [exclude] if isinstance(exclude, str) else list(exclude),
+        **{"model": model, "network": _network(network or {}), "effort": effort, "device": device, "seed": seed},
+        "guides": guides and "guides" not in disabled,
+        "disable": [part for part in disabled if part != "guides"],
+        **{"faces": faces, "mesh": mesh, "attach": listed(attach), "attach_rest": attach_rest},
+        **{"exclude": listed(exclude), "memory": memory_megabytes << 20, "scratch": scratch},
+        **{"overwrite": overwrite, "append": append},
     }
+    watch = supervision(progress, threads)
     if inputs is not None and all(given is None for given in (points, cells, fields, cell_fields, steps, times)):
-        summary = _nrf.compress_files(output, [inputs] if isinstance(inputs, str | PathLike) else inputs, choices)
+        summary = _nrf.compress_files(output, listed(inputs), choices, watch)
     elif inputs is None and points is not None:
         positions = np.asarray(points)
         if positions.ndim != 2 or not 1 <= positions.shape[1] <= 3:
@@ -137,7 +160,10 @@ def compress(
         lists = _cell_lists(np.arange(len(positions))[:, None] if cells is None else cells, is_flat)
         places = ((False, len(positions), fields), (True, len(lists[0]), cell_fields))
         columns = [(name, on, count, values) for on, count, group in places for name, values in (group or {}).items()]
-        summary = _nrf.compress_steps(output, _pack(positions), lists, _steps(columns, steps, times), choices)
+        series: list[object] = [*(values for *_, values in columns), steps, times]
+        lengths = [len(own) for own in series if isinstance(own, Sized)]
+        given_mesh, given_steps = (_pack(positions), lists), _steps(columns, steps, times)
+        summary = _nrf.compress_steps(output, given_mesh, given_steps, max(lengths, default=0), choices, watch)
     else:
         raise ValueError("give either input files, or points with their fields")
     result: dict[str, Any] = json.loads(summary)

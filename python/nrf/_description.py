@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any
 
 from . import _nrf
+from ._arguments import listed
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,5 @@ def annotate(
     `unset` names the arguments to take out, and a note of `None` takes that note out.
     """
     changes = facts(name, units, mesh_unit, density, viscosity, period, notes)
-    names = [unset] if isinstance(unset, str) else unset
-    changed = _nrf.annotate(path, changes, [own.replace("_", "-") for own in names])
+    changed = _nrf.annotate(path, changes, [own.replace("_", "-") for own in listed(unset)])
     return Description(**json.loads(changed))

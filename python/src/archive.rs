@@ -1,16 +1,15 @@
 //! One track of an open archive. Arrays cross as bytes with a NumPy type name.
 
-use std::path::PathBuf;
-
-use nrf::options::OpenOptions;
-use nrf::results::{StepRecord, Summary, TrackSummary};
-use nrf::{Array, Field, Scalar, Track};
+use nrf::results::{StepRecord, TrackSummary};
+use nrf::{Array, Cancel, Field, Scalar, Track};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::exception;
+use crate::convert::exception;
 use crate::shape::Shape;
+use crate::source::Source;
+use crate::waiting;
 
 type Bytes<'py> = Bound<'py, PyArray1<u8>>;
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
@@ -27,9 +26,18 @@ pub struct Archive {
     inner: nrf::Archive,
     /// Its place among the archive's tracks.
     track: usize,
+    cancel: Cancel,
 }
 
 impl Archive {
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce() -> nrf::Result<T> + Send,
+    ) -> PyResult<T> {
+        waiting::read(py, &self.cancel, work)
+    }
+
     fn track(&self) -> Track<'_> {
         let track = self.inner.tracks().nth(self.track);
         track.expect("it was found when the archive was opened")
@@ -49,30 +57,35 @@ fn numbers_and_times(steps: &[StepRecord]) -> Vec<(i64, Option<f64>)> {
 #[pymethods]
 impl Archive {
     #[new]
-    fn open(
-        py: Python,
-        path: PathBuf,
-        track: Option<&str>,
-        mesh: Option<PathBuf>,
-        cache_bytes: usize,
-        scratch: Option<PathBuf>,
-    ) -> PyResult<Self> {
-        let mut options = OpenOptions::default();
-        options.mesh = mesh;
-        options.cache_bytes = cache_bytes;
-        options.scratch = scratch.or(options.scratch);
-        let opened = py.detach(|| nrf::Archive::open_with(path, &options));
-        let inner = opened.map_err(exception)?;
+    fn open(py: Python, source: Source, track: Option<&str>) -> PyResult<Self> {
+        let cancel = Cancel::default();
+        let inner = waiting::read(py, &cancel, || source.open(&cancel))?;
         let chosen = inner.track(track).map_err(exception)?;
         let track = inner.tracks().take_while(|&other| other != chosen).count();
-        Ok(Self { inner, track })
+        Ok(Self {
+            inner,
+            track,
+            cancel,
+        })
     }
 
-    /// The summary of the archive at `path`, as JSON.
-    #[staticmethod]
-    fn summary(py: Python, path: PathBuf) -> PyResult<String> {
-        let archive = py.detach(|| nrf::Archive::open(path)).map_err(exception)?;
-        Ok(serde_json::json!(Summary::of(&archive)).to_string())
+    /// The same file with memory of its own, and the options of `source`.
+    fn reopen(&self, py: Python, source: Source) -> PyResult<Self> {
+        let cancel = Cancel::default();
+        let options = source.options(&cancel);
+        Ok(Self {
+            inner: waiting::read(py, &cancel, || self.inner.reopen(&options))?,
+            track: self.track,
+            cancel,
+        })
+    }
+
+    fn identity(&self) -> u128 {
+        self.inner.identity()
+    }
+
+    fn track_name(&self) -> &str {
+        self.track().name()
     }
 
     /// As JSON.
@@ -110,6 +123,32 @@ impl Archive {
         ))
     }
 
+    /// The step numbers of each window.
+    fn windows(&self, label: &str) -> PyResult<Vec<Vec<i64>>> {
+        Ok(self.field(label)?.windows())
+    }
+
+    /// The nodes of each block.
+    fn blocks<'py>(&self, py: Python<'py>, label: &str) -> PyResult<Vec<Vector<'py, u32>>> {
+        let field = self.field(label)?;
+        let blocks = self.run(py, || self.inner.blocks(field))?;
+        Ok(blocks.into_iter().map(|own| own.into_pyarray(py)).collect())
+    }
+
+    fn units(&self, py: Python, label: &str) -> PyResult<Option<String>> {
+        let field = self.field(label)?;
+        self.run(py, || nrf::hemo::units_of(&self.inner, field))
+    }
+
+    /// That of the mesh's points.
+    fn length_unit(&self) -> Option<String> {
+        let description = self.inner.description();
+        let unit = description
+            .mesh_unit
+            .or(description.units.map(|own| own.length()));
+        unit.map(|own| own.to_string())
+    }
+
     /// The numbers of points and of cells.
     fn sizes(&self) -> (usize, usize) {
         let track = TrackSummary::of(self.track());
@@ -127,9 +166,7 @@ impl Archive {
             .iter()
             .map(|label| Ok((self.field(label)?, number)))
             .collect::<PyResult<Vec<_>>>()?;
-        let arrays = py
-            .detach(|| self.inner.read_many(&requests))
-            .map_err(exception)?;
+        let arrays = self.run(py, || self.inner.read_many(&requests))?;
         Ok(arrays
             .iter()
             .map(|array| PyArray1::from_slice(py, array.bytes()))
@@ -146,9 +183,7 @@ impl Archive {
     ) -> PyResult<Bytes<'py>> {
         let field = self.field(label)?;
         let nodes = nodes.map(|nodes| nodes.as_array().to_vec());
-        let history = py
-            .detach(|| self.inner.history(field, &numbers, nodes.as_deref()))
-            .map_err(exception)?;
+        let history = self.run(py, || self.inner.history(field, &numbers, nodes.as_deref()))?;
         Ok(Array::into_bytes(history).into_pyarray(py))
     }
 
@@ -164,9 +199,8 @@ impl Archive {
         let (positions, []) = positions.as_chunks() else {
             return Err(PyValueError::new_err("points need three coordinates"));
         };
-        Ok(py
-            .detach(|| self.inner.network_at(field, number, positions))
-            .map_err(exception)?
+        Ok(self
+            .run(py, || self.inner.network_at(field, number, positions))?
             .into_pyarray(py))
     }
 
@@ -175,13 +209,11 @@ impl Archive {
     }
 
     fn geometry<'py>(&self, py: Python<'py>, number: i64) -> PyResult<Geometry<'py>> {
-        let (positions, cells) = py
-            .detach(|| {
-                self.inner
-                    .mesh(self.track(), number)
-                    .map(|mesh| (mesh.points().positions(), mesh.cells()))
-            })
-            .map_err(exception)?;
+        let (positions, cells) = self.run(py, || {
+            self.inner
+                .mesh(self.track(), number)
+                .map(|mesh| (mesh.points().positions(), mesh.cells()))
+        })?;
         Ok((
             positions.into_flattened().into_pyarray(py),
             cells.types.into_pyarray(py),
@@ -191,15 +223,13 @@ impl Archive {
     }
 
     fn shape(&self, py: Python, number: i64) -> PyResult<Shape> {
-        let mesh = py
-            .detach(|| self.inner.mesh(self.track(), number))
-            .map_err(exception)?;
-        let kind = self.inner.dataset_kind(self.track(), &mesh);
-        Shape::new(py, &mesh, kind.map_err(exception)?)
+        let mesh = self.run(py, || self.inner.mesh(self.track(), number))?;
+        let kind = self.run(py, || self.inner.dataset_kind(self.track(), &mesh))?;
+        Shape::new(py, &mesh, kind)
     }
 
     fn verify(&self, py: Python) -> PyResult<Vec<String>> {
-        let damage = py.detach(|| nrf::verify(&self.inner)).map_err(exception)?;
+        let damage = self.run(py, || nrf::verify(&self.inner))?;
         Ok(damage.iter().map(ToString::to_string).collect())
     }
 }

@@ -1,58 +1,17 @@
 //! Compression from paths, or from steps that Python hands over one at a time.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use nrf::options::Choice;
-use nrf::{Array, Mesh, Options, Place, Scalar, Step};
+use nrf::{Array, Cancel, Mesh, Options, Place, Scalar, Step};
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
-use crate::description::Facts;
-use crate::exception;
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct Choices {
-    bounds: Vec<String>,
-    model: String,
-    effort: String,
-    device: String,
-    seed: u64,
-    dt: Option<f64>,
-    description: Facts,
-    guides: bool,
-    exact_steps: Option<String>,
-    faces: Option<PathBuf>,
-    mesh: Option<PathBuf>,
-    attach_rest: bool,
-    exclude: Vec<String>,
-    overwrite: bool,
-}
-
-impl Choices {
-    fn into_options(self) -> nrf::Result<Options> {
-        let mut options = Options::default();
-        options.model = Choice::from_name(&self.model)?;
-        options.effort = Choice::from_name(&self.effort)?;
-        options.device = Choice::from_name(&self.device)?;
-        options.seed = self.seed;
-        options.dt = self.dt;
-        options.description = self.description.into_description()?;
-        options.guides = self.guides;
-        options.exact_steps = self.exact_steps.map(|text| text.parse()).transpose()?;
-        options.faces = self.faces;
-        options.mesh = self.mesh;
-        options.attach_rest = self.attach_rest;
-        options.exclude = self.exclude;
-        options.overwrite = self.overwrite;
-        self.bounds
-            .iter()
-            .try_fold(options, |options, bound| options.with_bound(bound))
-    }
-}
+use crate::convert::exception;
+use crate::options::Choices;
+use crate::waiting::{Job, Supervision, read};
 
 /// An array's NumPy type name, components and bytes.
 type Packed<'py> = (String, usize, PyReadonlyArray1<'py, u8>);
@@ -67,6 +26,13 @@ fn unpack((dtype, components, bytes): Packed) -> PyResult<Array> {
     Array::from_bytes(scalar, components, bytes.as_array().to_vec()).map_err(exception)
 }
 
+fn options_for(job: &Job, choices: Choices) -> PyResult<Options> {
+    let mut options = choices.into_options().map_err(exception)?;
+    options.cancel = job.cancel.clone();
+    options.observer = Some(job.listener());
+    Ok(options)
+}
+
 /// Returns the summary as JSON.
 #[pyfunction]
 pub fn compress_files(
@@ -74,10 +40,14 @@ pub fn compress_files(
     output: PathBuf,
     inputs: Vec<PathBuf>,
     choices: Choices,
+    supervision: Supervision,
 ) -> PyResult<String> {
-    let options = choices.into_options().map_err(exception)?;
-    let compressed = py.detach(|| nrf::compress_files(&inputs, &output, &options));
-    Ok(serde_json::json!(compressed.map_err(exception)?).to_string())
+    let job = Job::default();
+    let options = options_for(&job, choices)?;
+    let compressed = job.run(py, supervision, || {
+        nrf::compress_files(&inputs, &output, &options)
+    })?;
+    Ok(serde_json::json!(compressed).to_string())
 }
 
 /// Its name, whether it is on cells, and its values.
@@ -89,7 +59,6 @@ struct GivenArray<'py>(String, bool, Packed<'py>);
 struct GivenStep<'py>(i64, Option<f64>, Vec<GivenArray<'py>>);
 
 fn next_step(py: Python, steps: &Py<PyIterator>, mesh: &Arc<Mesh>) -> PyResult<Option<Step>> {
-    py.check_signals()?;
     let Some(item) = steps.bind(py).clone().next() else {
         return Ok(None);
     };
@@ -102,31 +71,70 @@ fn next_step(py: Python, steps: &Py<PyIterator>, mesh: &Arc<Mesh>) -> PyResult<O
     Ok(Some(step))
 }
 
-/// `cells` has the types, the offsets and the connectivity. Each of `steps` is a [`GivenStep`].
+/// Asks the calling thread for each step, since a generator may work on no other.
+struct Requests {
+    caller: std::thread::Thread,
+    asks: mpsc::Sender<()>,
+    answers: mpsc::Receiver<Option<Step>>,
+    /// Zero if it is not known.
+    expected: usize,
+}
+
+impl Iterator for Requests {
+    type Item = nrf::Result<Step>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let answer = self.asks.send(()).ok().and_then(|()| {
+            self.caller.unpark();
+            self.answers.recv().ok()
+        });
+        // The caller has Python's own exception then.
+        let stopped = || nrf::Error::new(nrf::ErrorKind::Cancelled, "it was cancelled");
+        answer.ok_or_else(stopped).transpose()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.expected, None)
+    }
+}
+
+/// Its points, and the types, offsets and connectivity of its cells.
+#[derive(FromPyObject)]
+pub struct GivenMesh<'py>(Packed<'py>, [PyReadonlyArray1<'py, i64>; 3]);
+
+/// Each of `steps` is a [`GivenStep`].
 #[pyfunction]
 pub fn compress_steps(
     py: Python,
     output: PathBuf,
-    points: Packed,
-    cells: [PyReadonlyArray1<i64>; 3],
+    mesh: GivenMesh,
     steps: Py<PyIterator>,
+    expected: usize,
     choices: Choices,
+    supervision: Supervision,
 ) -> PyResult<String> {
-    let [types, offsets, connectivity] = cells.map(|list| list.as_array().to_vec());
-    let mesh = Mesh::unstructured(unpack(points)?, types, offsets, connectivity);
-    let mesh = Arc::new(mesh.map_err(exception)?);
-    let options = choices.into_options().map_err(exception)?;
-    // Python's own exception is kept aside, so that the caller gets it back unchanged.
-    let mut raised = None;
-    let next = || {
-        let step = Python::attach(|py| next_step(py, &steps, &mesh));
-        let step = step.map_err(|error| {
-            raised = Some(error);
-            nrf::Error::new(nrf::ErrorKind::Input, "a step could not be read")
-        });
-        step.transpose()
+    let points = unpack(mesh.0)?;
+    let [types, offsets, connectivity] = mesh.1.map(|list| list.as_array().to_vec());
+    let build = || Mesh::unstructured(points, types, offsets, connectivity);
+    let mesh = Arc::new(read(py, &Cancel::default(), build)?);
+    let job = Job::default();
+    let options = options_for(&job, choices)?;
+
+    let (asks, asked) = mpsc::channel();
+    let (answer, answers) = mpsc::channel();
+    let requests = Requests {
+        caller: std::thread::current(),
+        asks,
+        answers,
+        expected,
     };
-    let result = py.detach(|| nrf::compress_steps(std::iter::from_fn(next), &output, &options));
-    let compressed = result.map_err(|error| raised.unwrap_or_else(|| exception(error)))?;
-    Ok(serde_json::json!(compressed).to_string())
+    let serve = move |py: Python| {
+        if asked.try_recv().is_ok() {
+            // The work cannot have ended, since it waits for this.
+            let _ = answer.send(next_step(py, &steps, &mesh)?);
+        }
+        Ok(())
+    };
+    let work = || nrf::compress_steps(requests, &output, &options);
+    Ok(serde_json::json!(job.run_with(py, supervision, serve, work)?).to_string())
 }

@@ -7,7 +7,8 @@ use nrf::Description;
 use nrf::options::{AnnotateOptions, Choice};
 use pyo3::prelude::*;
 
-use crate::exception;
+use crate::convert::chosen;
+use crate::waiting::read;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -19,10 +20,6 @@ pub struct Facts {
     viscosity: Option<f64>,
     period: Option<f64>,
     notes: BTreeMap<String, String>,
-}
-
-fn chosen<T: Choice>(name: Option<String>) -> nrf::Result<Option<T>> {
-    name.as_deref().map(T::from_name).transpose()
 }
 
 impl Facts {
@@ -42,14 +39,16 @@ impl Facts {
 /// Returns the new description as JSON.
 #[pyfunction]
 pub fn annotate(py: Python, path: PathBuf, facts: Facts, unset: Vec<String>) -> PyResult<String> {
+    let cancel = nrf::Cancel::default();
     let change = || {
         let mut options = AnnotateOptions::default();
+        options.cancel = cancel.clone();
         options.description = facts.into_description()?;
         for name in unset {
             options.unset.push(Choice::from_name(&name)?);
         }
         nrf::annotate(&path, &options)
     };
-    let description = py.detach(change).map_err(exception)?;
+    let description = read(py, &cancel, change)?;
     Ok(serde_json::json!(description).to_string())
 }

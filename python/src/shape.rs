@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use nrf::mesh::{CellArray, CellGroup, DatasetKind, Points, Polyhedra};
-use nrf::{Array, Mesh};
+use nrf::{Array, Cancel, Mesh};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::exception;
+use crate::convert::exception;
+use crate::waiting::read;
 
 type Indices = Py<PyArray1<i64>>;
 /// An array's NumPy type name, components and bytes.
@@ -64,7 +65,7 @@ impl Shape {
         let mut cell_types = Vec::new();
         let mut cells = HashMap::new();
         if kind == DatasetKind::UnstructuredGrid {
-            let list = py.detach(|| mesh.cells());
+            let list = read(py, &Cancel::default(), || Ok(mesh.cells()))?;
             let starts = indices(py, list.starts.into_iter().map(|start| start as i64));
             let nodes = indices(py, list.nodes.into_iter().map(i64::from));
             cells.insert(CellGroup::Cells.name(), (starts, nodes));
@@ -74,7 +75,7 @@ impl Shape {
                 cells.insert(group.name(), polydata_cells(py, topology.group(group)));
             }
         }
-        let polyhedra = py.detach(|| Polyhedra::of(mesh)).map_err(exception)?;
+        let polyhedra = read(py, &Cancel::default(), || Polyhedra::of(mesh))?;
         Ok(Self {
             kind: kind.name(),
             extent: topology.extent().map(Vec::from).unwrap_or_default(),

@@ -40,7 +40,7 @@ def test_indexing_is_numpys(stenosis, key):
 
 
 def test_pyvista_reads_an_archive(stenosis):
-    archive, grid = nrf.open(stenosis), pv.read(stenosis, step=10)
+    archive, grid = nrf.open(stenosis), pv.read(stenosis, position=10)
     assert isinstance(grid, pv.UnstructuredGrid) and grid.n_cells == 13677
     np.testing.assert_array_equal(grid["pressure"], archive["pressure"][10])
     archive.to_pyvista(0).points[:] = 0

@@ -22,8 +22,8 @@ mod settings;
 mod summary;
 mod verify;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use crate::options::OpenOptions;
 use crate::{Archive, Error, ErrorKind, Result};
@@ -70,6 +70,8 @@ enum Command {
     /// Estimate FFR from centrelines. For research only; not validated on patients
     #[command(subcommand)]
     Ffr(ffr::Command),
+    /// Print where the ParaView plugin is. It comes with the Python package
+    ParaviewPlugin,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -89,11 +91,6 @@ impl Source {
         let mesh = self.mesh.clone();
         Archive::open_with(&self.archive, &OpenOptions { mesh, ..options })
     }
-}
-
-/// The files that reading `archive` takes, which no output may replace.
-fn files_of(archive: &Archive) -> Vec<PathBuf> {
-    [vec![archive.path().into()], archive.mesh_files()].concat()
 }
 
 /// The one file that a command writes.
@@ -145,7 +142,7 @@ fn require_training() -> Result<()> {
     }
 }
 
-fn run(arguments: Arguments) -> Result<()> {
+fn run(arguments: Arguments, plugin: Option<&Path>) -> Result<()> {
     #[cfg(unix)]
     interrupt::clean_up_on_signals()?;
     let threads = arguments.threads.map_or(0, usize::from);
@@ -166,6 +163,12 @@ fn run(arguments: Arguments) -> Result<()> {
         Command::Report(arguments) => report::run(*arguments),
         Command::Sdf(command) => sdf::run(command),
         Command::Ffr(command) => ffr::run(command),
+        Command::ParaviewPlugin => match plugin {
+            Some(path) => print::line(path.display()),
+            None => Err(usage(
+                "the plugin needs nrf's Python package; install that, and ask its own nrf command",
+            )),
+        },
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "nrf", &mut script);
@@ -174,17 +177,15 @@ fn run(arguments: Arguments) -> Result<()> {
     }
 }
 
-/// Runs the command that the process was started with.
-pub fn main() -> ExitCode {
-    match run(Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            print::note(format_args!("nrf: {error}"));
-            ExitCode::from(if error.kind() == ErrorKind::Usage {
-                2
-            } else {
-                1
-            })
-        }
+/// Runs the command that `words` spell, from the program's name on, and returns its exit status. It
+/// takes over the process's signals and threads. Only the Python package has a ParaView `plugin`.
+pub fn main(words: impl IntoIterator<Item = OsString>, plugin: Option<&Path>) -> u8 {
+    let Err(error) = run(Arguments::parse_from(words), plugin) else {
+        return 0;
+    };
+    print::note(format_args!("nrf: {error}"));
+    match error.kind() {
+        ErrorKind::Usage => 2,
+        _ => 1,
     }
 }
