@@ -1,15 +1,45 @@
 """A ParaView reader for .nrf archives. Load it in Tools > Manage Plugins."""
 
 import math
+import sys
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
 from typing import Any
 
-import nrf
 from paraview.util.vtkAlgorithm import VTKPythonAlgorithmBase, smdomain, smhint, smproperty, smproxy
 from vtkmodules.vtkCommonCore import vtkDataArraySelection
 from vtkmodules.vtkCommonDataModel import vtkCompositeDataSet, vtkMultiBlockDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 DESCRIPTION = "nrf archives"
+
+
+def import_surrounding_package() -> None:
+    """Imports the nrf that this file is in, unless it is a copy or in a checkout that is not built.
+
+    `sys.path` stays as it is, since the NumPy and VTK beside the package are for another Python.
+    """
+    package = Path(__file__).resolve().parent.parent
+    if package.name != "nrf" or PathFinder.find_spec("_nrf", [str(package)]) is None:
+        return
+    spec = PathFinder.find_spec("nrf", [str(package.parent)])
+    if spec is None or spec.loader is None:
+        return
+    module = module_from_spec(spec)
+    sys.modules["nrf"] = module
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        # Half a package would hide the cause from the next attempt.
+        del sys.modules["nrf"]
+        raise
+
+
+if "nrf" not in sys.modules:
+    import_surrounding_package()
+
+import nrf  # noqa: E402
 
 
 def position_at(track: nrf.Archive, time: float) -> int:
