@@ -8,6 +8,8 @@ pub mod elementary;
 mod float_mode;
 mod kd_tree;
 mod lanes;
+#[cfg(any(test, all(windows, target_env = "gnu")))]
+mod mingw;
 mod nearest;
 mod planes;
 mod sign;
