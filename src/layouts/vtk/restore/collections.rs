@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::indexes::{Indexes, series_lengths};
 use super::results::Planned;
-use crate::disk::FreeNames;
+use crate::disk::{FreeNames, with_slashes};
 use crate::format::in_time_order;
 use crate::layouts::restoring::{MadeFile, Narrowing, Source};
 use crate::layouts::vtk::format::is_data_file;
@@ -92,7 +92,7 @@ fn collection(series: &str, steps: &[&[&Planned]], source: &dyn Source) -> Optio
     let stem = if stem.is_empty() { "result" } else { &stem };
     let path = folder.join(format!("{stem}.{extension}"));
     Some(MadeFile {
-        name: path.to_string_lossy().into(),
+        name: with_slashes(&path),
         bytes,
         narrowing: Narrowing::Nothing,
         is_new: true,
