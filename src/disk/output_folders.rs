@@ -64,10 +64,29 @@ pub(super) fn make_folder(path: &Path, attributes: Attributes) -> Result<bool> {
     Ok(true)
 }
 
+#[cfg(not(windows))]
+fn open_folder(path: &Path) -> std::io::Result<File> {
+    File::open(path)
+}
+
+/// Windows opens a folder, and lets its time be set, only when it is asked in this way.
+#[cfg(windows)]
+fn open_folder(path: &Path) -> std::io::Result<File> {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    const FILE_READ_ATTRIBUTES: u32 = 0x80;
+    const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
+    const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+    File::options()
+        .access_mode(FILE_READ_ATTRIBUTES | FILE_WRITE_ATTRIBUTES)
+        .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
+        .open(path)
+}
+
 /// Makes the renames in a folder durable, and gives it its attributes.
 pub(super) fn finish_folder(path: &Path, attributes: Attributes) {
     // Some systems cannot open or sync a folder, and the data itself is already on disk.
-    if let Ok(folder) = File::open(path) {
+    if let Ok(folder) = open_folder(path) {
         attributes.apply(&folder);
         let _ = sync(&folder);
     }
