@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use rayon::prelude::*;
 
-use super::attributes::{Attributes, OWNER_BITS};
+use super::attributes::{Attributes, OWNER_BITS, permissions};
 use super::durable::sync;
 use super::output::ensure_free;
 use super::output_folders::{
@@ -50,6 +50,16 @@ fn make_link(text: &str, path: &Path, _leads_to_folder: bool) -> std::io::Result
     match (text.replace('/', "\\"), _leads_to_folder) {
         (text, true) => std::os::windows::fs::symlink_dir(text, path),
         (text, false) => std::os::windows::fs::symlink_file(text, path),
+    }
+}
+
+/// Windows refuses to rename onto a read-only file, such as an earlier restore may have left.
+fn make_replaceable(path: &Path) -> std::io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_file() && found.permissions().readonly() => {
+            fs::set_permissions(path, permissions(&found, OWNER_BITS))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -220,6 +230,9 @@ impl OutputTree {
         for (index, name) in names.iter().enumerate() {
             let path = self.path_of(name);
             self.ensure_free(&path)?;
+            if cfg!(windows) {
+                make_replaceable(&path).in_file(&path)?;
+            }
             fs::rename(self.staged(index), &path).in_file(&path)?;
         }
         folders.reverse();
