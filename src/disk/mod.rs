@@ -19,6 +19,7 @@ pub use inventory::{Found, Inventory, absolute};
 pub use output::{Output, write_file};
 pub use output_folders::Folders;
 pub use output_tree::OutputTree;
+#[cfg(unix)]
 pub use partial::abandon_unfinished_output;
 pub use root::{Root, extension, folders_above, with_slashes, without_dots};
 pub use scratch::{Scratch, Stashed};

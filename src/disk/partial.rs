@@ -32,6 +32,7 @@ pub fn is_partial(path: &Path) -> bool {
 
 /// Removes all output that is not finished, for a process that is about to end. Any thread that
 /// tries to start or finish an output afterwards waits for good.
+#[cfg_attr(not(unix), expect(dead_code))]
 pub fn abandon_unfinished_output() {
     let partials = uninterrupted();
     for (path, made_folder) in partials.iter() {
