@@ -113,6 +113,7 @@ jobs:
             staged/bin/nrf verify "$archive"
           done
           staged/bin/nrf compress fixtures/stenosis/all_results.vtu -o stenosis.nrf
+          staged/bin/nrf annotate stenosis.nrf --units cgs
           staged/bin/nrf verify stenosis.nrf --against fixtures/stenosis/all_results.vtu
       - name: Pack
         run: |
