@@ -39,6 +39,11 @@ fn write_index(scratch: &Scratch, listed: &[(f64, String)]) {
     scratch.write("in/run.pvd", index);
 }
 
+fn listed_steps(count: i32) -> Vec<(f64, String)> {
+    let listed = |number| (f64::from(number), format!("result_{number:03}.vtu"));
+    (0..count).map(listed).collect()
+}
+
 #[test]
 fn batches_make_one_track_and_the_earlier_ones_are_not_coded_again() {
     let scratch = Scratch::new();
@@ -158,15 +163,15 @@ fn a_step_waits_for_its_last_array_its_last_piece_and_its_time() {
     let unfinished = pieces.json(APPEND)["append"]["unfinished"].clone();
     assert_eq!(unfinished, json!(["M_000000002/M_000000002_0.vtu"]));
 
-    let unlisted = Scratch::with_folder("index-lists-part");
-    unlisted.run(APPEND);
-    let archive = Archive::open(unlisted.path("a.nrf")).unwrap();
-    assert!(
-        track(&archive, 0)
-            .steps()
-            .iter()
-            .all(|step| step.time.is_some())
-    );
+    let unlisted = Scratch::new();
+    unlisted.write_series(0..3);
+    write_index(&unlisted, &listed_steps(2));
+    for _ in 0..2 {
+        let result = append_and_empty(&unlisted);
+        assert_eq!(result["append"]["unfinished"], json!(["result_002.vtu"]));
+    }
+    write_index(&unlisted, &listed_steps(3));
+    assert_eq!(append_and_empty(&unlisted)["tracks"][0]["last_time"], 2.0);
 }
 
 #[test]
@@ -212,9 +217,7 @@ fn an_index_that_appears_at_the_end_and_a_new_mesh_go_on_with_the_series() {
             &flow(&cube(5), number),
         );
     }
-    let listed =
-        Vec::from_iter((0..7).map(|number| (f64::from(number), format!("result_{number:03}.vtu"))));
-    write_index(&scratch, &listed);
+    write_index(&scratch, &listed_steps(7));
     append_and_empty(&scratch);
     let archive = Archive::open(scratch.path("a.nrf")).unwrap();
     assert_eq!(track_names(&archive), ["result", "result~2"]);

@@ -114,7 +114,8 @@ fn every_kind_of_bound_can_follow_another() {
 #[test]
 fn fields_that_are_not_named_or_would_not_gain_keep_their_values() {
     let scratch = rough_series();
-    scratch.run("compress in -o a.nrf --effort fast --bound rough=0.01 --bound k=1");
+    scratch
+        .run("compress in -o a.nrf --effort fast --disable guides --bound rough=0.01 --bound k=1");
     let said = scratch.run("compress a.nrf -o b.nrf --effort fast --bound rough=0.1 --bound k=1.2");
     assert!(said.contains("k is copied as it is"), "{said}");
     let [old, new] = ["a.nrf", "b.nrf"]
@@ -128,6 +129,35 @@ fn fields_that_are_not_named_or_would_not_gain_keep_their_values() {
     scratch.write("in/result_010.vtu", scratch.read("in/result_004.vtu"));
     scratch.run("compress in -o b.nrf --append --effort fast");
     assert_true_to_originals(&scratch, "b.nrf");
+}
+
+#[test]
+fn a_field_stays_as_it_is_while_a_copied_one_is_predicted_from_it() {
+    let scratch = rough_series();
+    for name in scratch
+        .list("in")
+        .iter()
+        .filter(|name| name.ends_with(".vtu"))
+    {
+        let step = scratch.step(&format!("in/{name}"));
+        let rough = step.array("rough", Place::Point).unwrap().to_f64();
+        let twice = Vec::from_iter(rough.iter().map(|value| 2.0 * value));
+        let step = step.with("twice", Place::Point, Array::new(1, &twice).unwrap());
+        scratch.write_step(&format!("in/{name}"), &step);
+    }
+    let before = scratch.json("compress in -o a.nrf --effort fast");
+    let is_predicted = |name| field(&before, name)["predicted_from"] != serde_json::json!([]);
+    let source = if is_predicted("twice") {
+        "rough"
+    } else {
+        "twice"
+    };
+    let said = scratch.run(&format!("compress a.nrf -o b.nrf --bound {source}=5%"));
+    assert!(said.contains("is predicted from it"), "{said}");
+    assert_true_to_originals(&scratch, "b.nrf");
+    let after = scratch.json("compress a.nrf -o c.nrf --effort fast --bound 5%");
+    assert!(after["bytes"]["fields"].as_u64() < before["bytes"]["fields"].as_u64());
+    assert_true_to_originals(&scratch, "c.nrf");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::archive::read::{Archive, Stored};
 use crate::disk::{Attributes, Input};
 use crate::error::{Result, bail};
 use crate::format::{Attachment, TrackRecord, Tree};
-use crate::layouts::{Inputs, StoredSeries};
+use crate::layouts::{Inputs, StoredSeries, TimeSource};
 
 /// It is empty before the first batch.
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub struct Holdings<'a> {
     results: HashSet<&'a str>,
     attachments: HashMap<&'a str, &'a Attachment>,
     attributes: HashMap<&'a str, Attributes>,
+    /// By track.
+    time_sources: HashMap<usize, TimeSource>,
 }
 
 impl<'a> Holdings<'a> {
@@ -29,6 +31,7 @@ impl<'a> Holdings<'a> {
         let tracks = &stored.manifest.tracks;
         let layouts = || stored.layouts.iter();
         let attached = stored.manifest.attached_files();
+        let attached_names = Vec::from_iter(stored.attachment_names());
         Self {
             archive,
             series: layouts().flat_map(|own| own.series(tracks)).collect(),
@@ -36,11 +39,22 @@ impl<'a> Holdings<'a> {
             results: layouts().flat_map(|own| own.names()).collect(),
             attachments: attached.map(|own| (&*own.name, own)).collect(),
             attributes: stored.attributes(),
+            time_sources: layouts()
+                .flat_map(|own| own.time_sources(&attached_names))
+                .collect(),
         }
     }
 
     pub fn has_result(&self, name: &str) -> bool {
         self.results.contains(name)
+    }
+
+    pub fn has_times_from_index(&self, track: usize) -> bool {
+        let has_times = self.tracks[track]
+            .steps
+            .iter()
+            .any(|own| own.time.is_some());
+        has_times && self.time_sources.get(&track) == Some(&TimeSource::Elsewhere)
     }
 
     /// Whether it has every folder and link of the `tree`.

@@ -32,6 +32,7 @@ struct Past {
     times: BTreeMap<i64, Option<f64>>,
     instants: HashSet<u64>,
     last_files: usize,
+    has_times_from_index: bool,
 }
 
 impl Past {
@@ -47,6 +48,10 @@ impl Past {
                 .collect(),
             times,
             last_files: series.last_files,
+            has_times_from_index: series
+                .tracks
+                .iter()
+                .any(|&own| holdings.has_times_from_index(own)),
         }
     }
 
@@ -144,17 +149,16 @@ impl<'a> Planner<'a> {
     /// than the archive's last.
     fn is_unfinished(&self, step: &SavedStep, before: Option<&SavedStep>, past: &Past) -> bool {
         let files = self.lacking(step);
-        let has_fewer_files = match before {
-            Some(before) => step.files.len() < before.files.len(),
-            None => step.files.len() < past.last_files,
-        };
+        let usual_files = before.map_or(past.last_files, |own| own.files.len());
+        let has_fewer_files = step.files.len() < usual_files;
         // Its index is written after it.
-        let lacks_time = step.time.is_none() && before.is_some_and(|own| own.time.is_some());
+        let is_time_usual = before.map_or(past.has_times_from_index, |own| own.time.is_some());
+        let lacks_time = step.time.is_none() && is_time_usual;
         let is_fresh = files.iter().any(|name| self.activity.is_fresh(name));
-        files
+        let has_failed = files
             .iter()
-            .any(|name| self.activity.unfinished.contains(name))
-            || (is_fresh && (has_fewer_files || lacks_time))
+            .any(|name| self.activity.unfinished.contains(name));
+        has_failed || (is_fresh && (has_fewer_files || lacks_time))
     }
 
     fn steps_to_read<'s>(&mut self, series: &'s SavedSeries, past: &Past) -> Vec<&'s SavedStep> {
@@ -167,19 +171,19 @@ impl<'a> Planner<'a> {
                 self.plan.timeless.extend(step.files.iter().cloned());
             }
             let is_in_range = series.is_static || self.range.contains(step.number);
-            if files.is_empty() || !is_in_range {
-                // There is nothing to do with it.
-            } else if self.is_unfinished(step, before, past) {
+            let is_wanted = is_in_range && !files.is_empty();
+            if is_wanted && self.is_unfinished(step, before, past) {
                 self.plan.unfinished.extend(files);
                 continue;
-            } else if past.has(step) {
+            }
+            before = Some(step);
+            if is_wanted && past.has(step) {
                 self.plan.strays.extend(files);
-            } else {
+            } else if is_wanted {
                 self.plan.chosen.extend(files);
                 self.plan.steps += 1;
                 chosen.push(step);
             }
-            before = Some(step);
         }
         chosen
     }
