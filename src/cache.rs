@@ -51,6 +51,23 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
         self.entries().get(&key).map(|entry| entry.value.clone())
     }
 
+    /// Takes over all that an `other` has, unless that is in use. It never waits, since in a forked
+    /// child the user may be a thread that is gone.
+    pub fn inherit(&self, other: &Self) {
+        let Ok(theirs) = other.entries.try_lock() else {
+            return;
+        };
+        let mut ours = self.entries();
+        for (&key, Entry { value, bytes }) in theirs.iter().rev() {
+            let entry = Entry {
+                value: value.clone(),
+                bytes: *bytes,
+            };
+            // One that is over our budget is left out.
+            let _ = ours.put_with_weight(key, entry);
+        }
+    }
+
     pub fn remove(&self, key: K) {
         self.entries().pop(&key);
     }

@@ -79,49 +79,64 @@ class Shuffled:
         self.archives = [own if isinstance(own, Archive) else open(own) for own in given]
         self._members = [Member(archive, names) for archive in self.archives]
         self._windows = [Window(at, numbers) for at, own in enumerate(self._members) for numbers in own.windows]
+        self._steps = sum(len(window.numbers) for window in self._windows)
         self._cache_bytes = cache_megabytes << 20
         self.seed = seed
         self._passes = 0
+        self._prepare()
 
     def __len__(self) -> int:
-        return sum(len(window.numbers) for window in self._windows)
+        return self._steps
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each pass has another order."""
         self._passes += 1
         return self.epoch(self._passes - 1)
 
-    def _order(self, epoch: int) -> list[tuple[int, int]]:
-        """The archive and the number of every step."""
+    def _order(self, epoch: int, rank: int, ranks: int) -> list[Window]:
+        """One rank's windows. Ranks wait for each other, so they get equal shares, though that cuts a window."""
         random = np.random.default_rng([self.seed, epoch])
-        windows = (self._windows[at] for at in random.permutation(len(self._windows)))
-        return [(own.archive, number) for own in windows for number in random.permutation(own.numbers).tolist()]
+        first, end = self._steps * rank // ranks, self._steps * (rank + 1) // ranks
+        windows = []
+        passed = 0
+        for at in random.permutation(len(self._windows)):
+            archive, numbers = self._windows[at]
+            own = random.permutation(numbers)[max(first - passed, 0) : max(end - passed, 0)]
+            passed += len(numbers)
+            if own.size:
+                windows.append(Window(archive, own.tolist()))
+        return windows
 
     def epoch(
         self, epoch: int, *, worker: int = 0, workers: int = 1, rank: int = 0, ranks: int = 1
     ) -> Iterator[dict[str, Any]]:
-        """One worker's share of a pass. The `workers` share the budget, and each of the `ranks` has its own.
-
-        Shares differ by one step at most, so a window where two meet is decoded twice.
-        """
+        """One worker's share of a pass. The `workers` share the budget, and each of the `ranks` has its own."""
         if not (0 <= worker < workers and 0 <= rank < ranks):
             raise ValueError(f"there is no worker {worker} of {workers} on rank {rank} of {ranks}")
-        order = _share(_share(self._order(epoch), rank, ranks), worker, workers)
-        return self._samples(order, self._cache_bytes // workers)
+        windows = self._order(epoch, rank, ranks)[worker::workers]
+        return self._samples(windows, self._cache_bytes // workers)
 
-    def _samples(self, order: list[tuple[int, int]], budget: int) -> Iterator[dict[str, Any]]:
+    def _most_open(self, budget: int) -> int:
         largest = max(member.window_bytes for member in self._members)
-        most_open = int(np.clip(budget // (BUDGET_PER_WINDOW * largest + 1), 1, len(self._members)))
+        return int(np.clip(budget // (BUDGET_PER_WINDOW * largest + 1), 1, len(self._members)))
+
+    def _prepare(self) -> None:
+        """Solves the stencils once for all passes and forked workers, if they take a small part of the budget."""
+        if 2 * BUDGET_PER_WINDOW * sum(member.window_bytes for member in self._members) > self._cache_bytes:
+            return
+        for member in self._members:
+            for field in member.fields.values():
+                member.archive._native.prepare(field._label)
+
+    def _samples(self, windows: list[Window], budget: int) -> Iterator[dict[str, Any]]:
+        most_open = self._most_open(budget)
         # An archive that stays open keeps its points and stencils.
         natives: OrderedDict[int, _nrf.Archive] = OrderedDict()
-        for index, number in order:
+        for index, numbers in windows:
             if index not in natives:
                 if len(natives) == most_open:
                     natives.popitem(last=False)
                 natives[index] = self.archives[index]._handle.with_memory(budget // most_open)
             natives.move_to_end(index)
-            yield {"archive": index, **self._members[index].sample(natives[index], number)}
-
-
-def _share(items: list[tuple[int, int]], index: int, count: int) -> list[tuple[int, int]]:
-    return items[len(items) * index // count : len(items) * (index + 1) // count]
+            for number in numbers:
+                yield {"archive": index, **self._members[index].sample(natives[index], number)}

@@ -1,5 +1,6 @@
 """Archives as a dataset for PyTorch's `DataLoader`."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,7 +29,7 @@ class Shuffled(_shuffled.Shuffled, IterableDataset):
         self._epoch.fill_(epoch)
 
     def __len__(self) -> int:
-        return super().__len__() // self._ranks
+        return math.ceil(super().__len__() / self._ranks)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         info = get_worker_info()

@@ -69,7 +69,7 @@ impl Archive {
         })
     }
 
-    /// The same file with memory of its own, and the options of `source`.
+    /// The same file with the options of `source`.
     fn reopen(&self, py: Python, source: Source) -> PyResult<Self> {
         let cancel = Cancel::default();
         let options = source.options(&cancel);
@@ -78,6 +78,11 @@ impl Archive {
             track: self.track,
             cancel,
         })
+    }
+
+    fn prepare(&self, py: Python, label: &str) -> PyResult<()> {
+        let field = self.field(label)?;
+        self.run(py, || self.inner.prepare(field))
     }
 
     fn identity(&self) -> u128 {

@@ -87,7 +87,10 @@ def keys_of(samples):
 def test_workers_share_out_every_step_once(waves, megabytes):
     archive = nrf.open(waves)
     steps = nrf.Shuffled([archive, waves], ["u", "p"], seed=3, cache_megabytes=megabytes)
-    shares = [list(steps.epoch(0, worker=worker, workers=5)) for worker in range(5)]
+    shares = [
+        [sample for worker in (0, 1) for sample in steps.epoch(0, worker=worker, workers=2, rank=rank, ranks=5)]
+        for rank in range(5)
+    ]
     samples = [sample for share in shares for sample in share]
     assert {len(share) for share in shares} == {38, 39}
     assert sorted(keys_of(samples)) == [(index, step) for index in (0, 1) for step in archive.steps]

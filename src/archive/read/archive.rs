@@ -65,13 +65,22 @@ impl Archive {
         Self::from_reader(std::io::Cursor::new(bytes), options)
     }
 
-    /// Opens the same file again, even if another has taken its name since. The two share no memory
-    /// and no lock, so a forked child can use this whatever its parent's threads were doing.
+    /// Opens the same file again, even if another has taken its name since. The two share no
+    /// lock, so a forked child can use this whatever its parent's threads were doing.
     pub fn reopen(&self, options: &OpenOptions) -> Result<Self> {
         let input = self.stored.reader.input().duplicate();
         let input = input.ok_or_else(|| error!(Usage, "only a file can be opened again"))?;
         let stored = Stored::parse(self.path(), input, options).in_file(self.path())?;
-        Ok(Self::new(stored, options))
+        let archive = Self::new(stored, options);
+        archive.windows.inherit_layouts(&self.windows);
+        Ok(archive)
+    }
+
+    /// Does now the part of decoding a field that all of its windows share, so that archives which
+    /// are [opened again](Self::reopen) need not each do it.
+    pub fn prepare(&self, field: Field) -> Result<()> {
+        self.ensure_own(field.track())?;
+        in_default_mode(|| self.decoder().prepare(field.id)).in_file(self.path())
     }
 
     /// A hash of its manifest, which tells it from other archives and from its own later states.

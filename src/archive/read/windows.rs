@@ -21,7 +21,7 @@ use crate::codec::field::{
     decode_units,
 };
 use crate::error::{Result, ensure};
-use crate::format::{Bounded, Coding, GuideKind, Kind, NetworkShare, RunId, record};
+use crate::format::{Bounded, Coding, FieldId, GuideKind, Kind, NetworkShare, RunId, record};
 use crate::kept::Kept;
 use crate::series::{Array, hash_arrays};
 
@@ -134,6 +134,11 @@ impl WindowStore {
             scratch: options.scratch.clone(),
         }
     }
+
+    /// `other` is of the same file. Layouts hold no locks, so the two can share them.
+    pub fn inherit_layouts(&self, other: &Self) {
+        self.layouts.inherit(&other.layouts);
+    }
 }
 
 /// All that decoding a window takes.
@@ -224,6 +229,33 @@ impl Decoder<'_> {
         self.store
             .segments
             .get_or_make(id, load, |segment| segment.nodes() * SEGMENT_NODE_BYTES)
+    }
+
+    /// Solves the layouts of a field's runs ahead of any read, as far as they can be kept.
+    pub fn prepare(self, field: FieldId) -> Result<()> {
+        let manifest = &self.stored.manifest;
+        let mut room = self.stored.budget.layouts;
+        for id in manifest.run_ids_of(field) {
+            let Some(bounded) = manifest.run(id).bounded() else {
+                continue;
+            };
+            let segment = self.segment(id, bounded)?;
+            let solve = |block: usize| {
+                self.stored.cancel.check()?;
+                let layouts = &self.store.layouts;
+                layouts.get_or_make((id, block), || segment.layout(block), Layout::bytes)
+            };
+            let blocks = Vec::from_iter(0..segment.blocks.len());
+            for blocks in blocks.chunks(rayon::current_num_threads()) {
+                let solved = blocks.par_iter().map(|&block| Ok(solve(block)?.bytes()));
+                let bytes = solved.sum::<Result<usize>>()?;
+                room = room.saturating_sub(bytes);
+                if room < bytes {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
     }
 
     fn exact_window(self, id: RunId, window: usize, hash: u64) -> Result<Vec<Array>> {
