@@ -14,6 +14,10 @@ mod waiting;
 
 use pyo3::prelude::*;
 
+// As in the command, it saves the kernel from clearing large buffers again and again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 mod _nrf {
     #[pymodule_export]
