@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::allowance::{Earlier, is_no_tighter, lossy_steps};
-use crate::archive::compress::{Options, bound_for};
+use crate::archive::compress::{Options, bound_for, values_of};
 use crate::archive::read::{Archive, Field, Track};
 use crate::codec::Bound;
 use crate::error::{Context, Result};
@@ -20,6 +20,8 @@ pub struct Choice {
     pub recoded: BTreeMap<FieldId, HashMap<i64, Earlier>>,
     /// The new bounds of those, and of others that are within them as they are.
     pub bounds: HashMap<FieldId, Bound>,
+    /// Whether steps may have been kept exact on purpose, as for a restart.
+    pub keeps_exact_steps: bool,
     pub warnings: BTreeSet<String>,
 }
 
@@ -103,7 +105,12 @@ impl Choice {
 
 /// Fails if any bound is tighter than the archive's.
 pub fn choose(archive: &Archive, options: &Options) -> Result<Choice> {
-    let mut choice = Choice::default();
+    let makers = &archive.stored().manifest.makers;
+    let mut exact_steps = makers.iter().flat_map(|own| values_of(own, "exact-steps"));
+    let mut choice = Choice {
+        keeps_exact_steps: makers.is_empty() || exact_steps.next().is_some(),
+        ..Choice::default()
+    };
     for field in archive.tracks().flat_map(Track::fields) {
         let considered = choice.consider(field, options);
         considered.within(|| format!("field {}", field.label()))?;

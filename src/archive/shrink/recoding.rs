@@ -67,11 +67,8 @@ impl<'a> Feed<'a> {
                 Some(earlier) => earlier
                     .frame(choice.bounds[&field.id], array, self.origin)
                     .within(|| format!("field {}", field.label()))?,
-                None if lossy.is_empty() => {
-                    Framer::new(self.origin, step, key, array).frame(options)
-                }
-                // It may have been kept exact for a restart.
-                None => None,
+                None if choice.keeps_exact_steps && !lossy.is_empty() => None,
+                None => Framer::new(self.origin, step, key, array).frame(options),
             });
         }
         Ok(frames)
@@ -148,7 +145,10 @@ impl Feeder<'_, '_> {
                 track: feed.track.index,
                 mesh: record.mesh,
             };
-            let series = format!("{}@{}", feed.track.name(), stretch.mesh);
+            let series = match feed.track.name() {
+                name if stretch.mesh == feed.track.steps()[0].mesh => name.into(),
+                name => format!("{name} on mesh {}", stretch.mesh),
+            };
             let mut step = Step::new(number, record.time, self.mesh(stretch)?).in_series(&series);
             let keys = feed
                 .requests(number)
