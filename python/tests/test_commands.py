@@ -117,10 +117,11 @@ def test_an_openfoam_case_is_emptied_as_it_runs_and_then_shrunk(tmp_path, style,
             if time == (TIMES[count - 1] if count else None):
                 (running / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(whole / name, running / name)
+                os.utime(running / name, (0, 0))
         for path in nrf.compress(archive, running, append=True, effort="fast")["append"]["deletable"]:
             assert "polyMesh" not in path
             os.remove(path)
-    assert [name for name in files_in(running) if name.endswith("/p")] == []
+    assert {name.split("/")[-2] for name in files_in(running) if name.endswith("/p")} == {TIMES[-1]}
     volume = nrf.open(archive, track="internalMesh" if style.ranks == 1 else "decomposed/internalMesh")
     assert volume.times.tolist() == list(map(float, TIMES))
 

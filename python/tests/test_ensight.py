@@ -175,9 +175,9 @@ def test_a_case_is_appended_step_by_step_and_shrunk(command, tmp_path, style):
         result = json.loads(
             command("compress", running, "-o", tmp_path / "a.nrf", "--append", "--steps", steps, "--json")
         )
-        assert result["append"]["deletable"]
         for path in result["append"]["deletable"]:
             os.remove(path)
+    assert len(files_in(running)) < len(files_in(whole))
     command("compress", tmp_path / "a.nrf", "-o", tmp_path / "b.nrf", "--bound", "2%")
     for name in "ab":
         command("verify", tmp_path / f"{name}.nrf", "--against", whole)

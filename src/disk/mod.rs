@@ -12,6 +12,7 @@ mod output_tree;
 mod partial;
 mod root;
 mod scratch;
+mod writers;
 
 pub use attributes::{Attributes, Timestamp};
 pub use claim::Claim;
@@ -25,3 +26,4 @@ pub use output_tree::OutputTree;
 pub use partial::abandon_unfinished_output;
 pub use root::{Root, extension, folders_above, with_slashes, without_dots};
 pub use scratch::{Scratch, Stashed};
+pub use writers::open_for_writing;

@@ -10,6 +10,10 @@ pub struct SavedSeries {
     pub pattern: String,
     /// Whether it belongs to every step.
     pub is_static: bool,
+    /// Whether only the steps before can show that a step lacks some of its arrays.
+    pub has_open_ends: bool,
+    /// Whether its last step shows signs of being written.
+    pub ends_abruptly: bool,
     /// By ascending number.
     pub steps: Vec<SavedStep>,
 }

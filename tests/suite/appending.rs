@@ -16,9 +16,15 @@ fn numbers(scratch: &Scratch, index: usize) -> Vec<i64> {
     steps.iter().map(|step| step.number).collect()
 }
 
+/// Makes the files old enough to be taken without a pause, but not to be given up on.
+fn let_a_moment_pass(scratch: &Scratch) {
+    scratch.shell("find in -type f -newermt '-3 seconds' -exec touch -d '-4 seconds' {} +");
+}
+
 /// Appends, and moves the files that may be deleted to `gone`. Returns what the command said.
 #[track_caller]
 fn append_and_empty(scratch: &Scratch) -> Value {
+    let_a_moment_pass(scratch);
     let outcome = scratch.shell(&format!("nrf {APPEND} --json"));
     assert_eq!(outcome.code, 0, "{}", outcome.err);
     let result: Value = serde_json::from_str(&outcome.out).unwrap();
@@ -54,7 +60,10 @@ fn batches_make_one_track_and_the_earlier_ones_are_not_coded_again() {
     let first = Archive::open(scratch.path("a.nrf")).unwrap();
     let mesh_bytes = scratch.json("info a.nrf")["bytes"]["mesh"].clone();
     assert_eq!(append_and_empty(&scratch)["append"]["added"], 0);
-    assert_eq!(scratch.list("in"), ["solver.log", "wall.vtu"]);
+    assert_eq!(
+        scratch.list("in"),
+        ["result_011.vtu", "solver.log", "wall.vtu"]
+    );
 
     for (batch, log) in [(12..13, "one\ntwo\n"), (13..30, "one\ntwo\nthree\n")] {
         scratch.write_series(batch.clone());
@@ -127,7 +136,7 @@ fn a_file_that_is_half_written_waits_and_one_that_stays_so_is_attached() {
         (&result["attachments"], &result["left_out"]),
         (&json!([]), &json!([]))
     );
-    assert_eq!(scratch.list("in"), ["result_005.vtu"]);
+    assert_eq!(scratch.list("in"), ["result_004.vtu", "result_005.vtu"]);
 
     scratch.shell("touch -d '-1 hour' in/result_005.vtu");
     assert_eq!(
@@ -175,6 +184,64 @@ fn a_step_waits_for_its_last_array_its_last_piece_and_its_time() {
 }
 
 #[test]
+fn a_step_waits_while_it_is_open_or_changes_and_so_does_a_lone_piece() {
+    let scratch = Scratch::new();
+    scratch.write_series(0..4);
+    let open = fs::File::options()
+        .append(true)
+        .open(scratch.path("in/result_003.vtu"));
+    assert_eq!(
+        append_and_empty(&scratch)["append"]["unfinished"],
+        json!(["result_003.vtu"])
+    );
+    drop(open);
+    assert_eq!(append_and_empty(&scratch)["append"]["added"], 1);
+
+    // Its writer goes on until the command has ended.
+    scratch.write_series(4..6);
+    let script = format!(
+        "(while [ ! -e over ]; do touch in/result_005.vtu; sleep 0.01; done) & nrf {APPEND}; touch over; wait"
+    );
+    assert!(scratch.shell(&script).out.contains("left for next time"));
+    assert_eq!(numbers(&scratch, 0), Vec::from_iter(0..5));
+
+    let pieces = Scratch::with_folder("killed-no-last-index");
+    pieces.shell("rm in/solution-00002.0001.vtu in/solution.pvd");
+    let result = append_and_empty(&pieces);
+    assert_eq!(
+        result["append"]["unfinished"],
+        json!(["solution-00002.0000.vtu"])
+    );
+    assert_eq!(result["tracks"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn text_that_may_go_on_is_not_taken_for_whole() {
+    let scratch = Scratch::new();
+    let write = |number: i32, end: &str| {
+        let start =
+            "# vtk DataFile Version 3.0\nx\nASCII\nDATASET POLYDATA\nPOINTS 2 float\n0 0 0 1 0 0\n";
+        scratch.write(&format!("in/r_{number}.vtk"), format!("{start}{end}"));
+    };
+    let values = "POINT_DATA 2\nSCALARS p float\nLOOKUP_TABLE default\n1.5 1.0224";
+    write(0, "");
+    assert_eq!(
+        append_and_empty(&scratch)["append"]["unfinished"],
+        json!(["r_0.vtk"])
+    );
+    write(0, &format!("{values}e+02\n"));
+    write(1, values);
+    assert_eq!(
+        append_and_empty(&scratch)["append"]["unfinished"],
+        json!(["r_1.vtk"])
+    );
+    write(1, &format!("{values}e+02\n"));
+    append_and_empty(&scratch);
+    assert_eq!(numbers(&scratch, 0), [0, 1]);
+    scratch.run("verify a.nrf --against in");
+}
+
+#[test]
 fn steps_that_only_have_times_count_on_from_the_archive() {
     let scratch = Scratch::new();
     let mesh = cube(6);
@@ -187,7 +254,8 @@ fn steps_that_only_have_times_count_on_from_the_archive() {
             listed.push((time, name));
         }
         write_index(&scratch, &listed);
-        append_and_empty(&scratch);
+        assert_eq!(append_and_empty(&scratch)["warnings"], json!([]));
+        scratch.shell("mv in/*.vtu gone");
     }
     let archive = Archive::open(scratch.path("a.nrf")).unwrap();
     let times = track(&archive, 0)
@@ -269,6 +337,7 @@ fn a_kill_at_any_moment_leaves_a_whole_archive() {
     scratch.write_series(0..4);
     scratch.run(APPEND);
     scratch.write_series(4..40);
+    let_a_moment_pass(&scratch);
     for milliseconds in [1, 5, 10, 20, 40, 80, 160] {
         scratch.shell(&format!(
             "timeout -s KILL 0.{milliseconds:03} \"$NRF\" {APPEND}"

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::holdings::Holdings;
 use super::plan::{Plan, Planner};
 use super::settings::ensure_names_exist;
-use super::unfinished::{Activity, ends_short};
+use super::unfinished::{Activity, Watch, ends_short};
 use crate::archive::compress::{
     Attachments, Compressor, Options, OwnArchives, Results, discover, input_warnings, left_out,
     read_results, tree_of,
@@ -35,7 +35,7 @@ pub struct Batch {
 pub struct Outcome {
     pub added: usize,
     pub unfinished: Vec<String>,
-    /// All among the inputs but the static parts, by their names.
+    /// All among the inputs but what must stay, by their names.
     passing: BTreeMap<String, PathBuf>,
 }
 
@@ -64,8 +64,7 @@ pub struct Attempt<'a> {
     pub batch_path: &'a Path,
     pub holdings: &'a Holdings<'a>,
     pub options: &'a Options,
-    /// Grows with each attempt that finds a file unfinished.
-    pub unfinished: BTreeSet<String>,
+    pub watch: Watch,
 }
 
 /// Why an attempt ended with no batch.
@@ -95,14 +94,14 @@ impl Attempt<'_> {
                     Err(error) => break self.changed(&inputs, &plan).ok_or(error)?,
                 }
             };
-            self.unfinished.extend(unfinished);
+            self.watch.unfinished.extend(unfinished);
         }
     }
 
     fn activity<'s>(&'s self, inputs: &'s Inputs) -> Activity<'s> {
         Activity {
             inputs,
-            unfinished: &self.unfinished,
+            watch: &self.watch,
         }
     }
 
@@ -244,7 +243,7 @@ impl Attempt<'_> {
                 added,
                 unfinished: unfinished.into_iter().collect(),
                 passing: named
-                    .filter(|(name, _)| !plan.timeless.contains(name))
+                    .filter(|(name, _)| !plan.lasting.contains(name))
                     .collect(),
             },
             outgrown: new_results

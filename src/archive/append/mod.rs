@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use batch::{Attempt, Batch};
 use holdings::Holdings;
+use unfinished::Watch;
 
 use super::compress::{Appended, Compressed, Compressor, Options, push_steps};
 use super::merge::extend;
@@ -21,6 +22,7 @@ use super::read::{Archive, OpenOptions};
 use super::store::Store;
 use crate::disk::Workspace;
 use crate::error::{Context, Result, ensure};
+use crate::layouts::Inputs;
 use crate::numeric::in_default_mode;
 use crate::series::Step;
 
@@ -83,7 +85,7 @@ pub fn append_files(paths: &[PathBuf], output: &Path, options: &Options) -> Resu
         batch_path: growing.as_ref().map_or(output, |own| &own.batch_path),
         holdings: &holdings,
         options: &settings::continuing(earlier, options)?,
-        unfinished: BTreeSet::new(),
+        watch: Watch::start(Inputs::discover(paths, &options.exclude)?, &holdings),
     };
     let Batch {
         device,
@@ -130,7 +132,8 @@ pub fn append_steps(
     let mut compressor = in_default_mode(create)?;
     let earlier = &growing.archive.stored().manifest;
     compressor.draft.meshes.borrow_from(earlier);
-    push_steps(steps, &mut compressor, options)?;
+    let checked = steps.map(|step| settings::continuing_step(step?, &growing.archive, options));
+    push_steps(checked, &mut compressor, options)?;
     settings::ensure_names_exist(Some(earlier), &compressor.draft.manifest, options)?;
     in_default_mode(|| {
         let device = compressor.close(|| Ok(()))?;

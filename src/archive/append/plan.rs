@@ -16,8 +16,8 @@ pub struct Plan {
     pub unfinished: BTreeSet<String>,
     /// Those that are late for a step that the archive has.
     pub strays: Vec<String>,
-    /// Those of static parts.
-    pub timeless: BTreeSet<String>,
+    /// Those of static parts, and of the latest step of each series.
+    pub lasting: BTreeSet<String>,
     /// Those that an earlier batch could store only byte for byte.
     pub settled: HashSet<String>,
     /// Those of the last step to read of each series, by its name in the archive.
@@ -85,6 +85,11 @@ impl Past {
     }
 }
 
+fn count_numbers(name: &str) -> usize {
+    let runs = name.split(|own: char| !own.is_ascii_digit());
+    runs.filter(|run| !run.is_empty()).count()
+}
+
 pub struct Planner<'a> {
     pub holdings: &'a Holdings<'a>,
     pub activity: &'a Activity<'a>,
@@ -145,20 +150,48 @@ impl<'a> Planner<'a> {
         files
     }
 
-    /// Whether the solver seems to be at work on it. It has less than the step `before` then, or
-    /// than the archive's last.
-    fn is_unfinished(&self, step: &SavedStep, before: Option<&SavedStep>, past: &Past) -> bool {
-        let files = self.lacking(step);
-        let usual_files = before.map_or(past.last_files, |own| own.files.len());
-        let has_fewer_files = step.files.len() < usual_files;
+    /// Whether the `last` step of a series is unlike the one `before` or the archive's last, or has
+    /// nothing to be compared with.
+    fn is_odd(
+        series: &SavedSeries,
+        last: &SavedStep,
+        before: Option<&SavedStep>,
+        past: &Past,
+    ) -> bool {
+        match before {
+            Some(before) => last.files.len() != before.files.len(),
+            None if !past.times.is_empty() => last.files.len() < past.last_files,
+            // With two numbers in its name, it may be one piece of a step, or have a time there.
+            None => {
+                let numbers = last.files.iter().map(|name| count_numbers(name)).max();
+                numbers > Some(usize::from(!series.has_open_ends))
+            }
+        }
+    }
+
+    /// Whether the solver seems to be at work on a `step`.
+    fn is_unfinished(
+        &self,
+        series: &SavedSeries,
+        step: &SavedStep,
+        before: Option<&SavedStep>,
+        past: &Past,
+    ) -> bool {
+        let is_last = series
+            .steps
+            .last()
+            .is_some_and(|own| own.number == step.number);
+        let is_doubtful =
+            is_last && (series.ends_abruptly || Self::is_odd(series, step, before, past));
         // Its index is written after it.
         let is_time_usual = before.map_or(past.has_times_from_index, |own| own.time.is_some());
         let lacks_time = step.time.is_none() && is_time_usual;
+        let files = self.lacking(step);
         let is_fresh = files.iter().any(|name| self.activity.is_fresh(name));
-        let has_failed = files
+        let is_in_hand = files
             .iter()
-            .any(|name| self.activity.unfinished.contains(name));
-        has_failed || (is_fresh && (has_fewer_files || lacks_time))
+            .any(|name| self.activity.is_being_written(name));
+        is_in_hand || (is_fresh && (is_doubtful || lacks_time))
     }
 
     fn steps_to_read<'s>(&mut self, series: &'s SavedSeries, past: &Past) -> Vec<&'s SavedStep> {
@@ -167,12 +200,9 @@ impl<'a> Planner<'a> {
         for step in &series.steps {
             self.note_settled(step);
             let files = self.lacking(step);
-            if series.is_static {
-                self.plan.timeless.extend(step.files.iter().cloned());
-            }
             let is_in_range = series.is_static || self.range.contains(step.number);
             let is_wanted = is_in_range && !files.is_empty();
-            if is_wanted && self.is_unfinished(step, before, past) {
+            if is_wanted && self.is_unfinished(series, step, before, past) {
                 self.plan.unfinished.extend(files);
                 continue;
             }
@@ -185,6 +215,9 @@ impl<'a> Planner<'a> {
                 chosen.push(step);
             }
         }
+        // The next batch is understood by it, and a solver may restart from it.
+        let latest = before.into_iter().flat_map(|own| own.files.clone());
+        self.plan.lasting.extend(latest);
         chosen
     }
 }

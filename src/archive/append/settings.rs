@@ -4,6 +4,7 @@ use crate::archive::compress::{Options, values_of};
 use crate::archive::read::Archive;
 use crate::error::{Result, bail, ensure};
 use crate::format::Manifest;
+use crate::series::Step;
 
 /// The `options`, with the archive's bounds and time per step where they give none.
 pub fn continuing(archive: Option<&Archive>, options: &Options) -> Result<Options> {
@@ -60,4 +61,28 @@ pub fn ensure_names_exist(
     }
     let fields = tracks().flat_map(|track| &track.fields);
     options.check_names(&fields.map(|field| field.key.name.clone()).collect())
+}
+
+/// Fails unless a caller's `step` can go on from those that the archive has of its series.
+pub fn continuing_step(step: Step, archive: &Archive, options: &Options) -> Result<Step> {
+    let path = archive.path().display();
+    let number = step.number;
+    let has_time = step.time.or(options.dt).is_some();
+    for track in archive
+        .tracks()
+        .filter(|own| own.record().series == step.series)
+    {
+        ensure!(
+            track.step(number).is_none(),
+            Usage,
+            "{path}: it has a step {number} already; give the new steps their own numbers"
+        );
+        ensure!(
+            track.steps()[0].time.is_some() == has_time,
+            Usage,
+            "{path}: its steps have {}, but the new step {number} differs in that",
+            if has_time { "no times" } else { "times" }
+        );
+    }
+    Ok(step)
 }

@@ -1,21 +1,53 @@
 //! Tells the files that a solver is still writing from those that it has finished, or given up on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::holdings::Holdings;
-use crate::disk::{Found, Stamp};
+use crate::disk::{Found, Inventory, Stamp, open_for_writing};
 use crate::format::{FieldRecord, TrackRecord};
-use crate::layouts::Inputs;
+use crate::layouts::{Claim, Inputs};
 use crate::series::Place;
 
 /// A file that has not changed for so long is taken as it is, whatever it lacks.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// New results must stay as they are for so long. The rest of their step comes meanwhile, if any does.
+const QUIET: Duration = Duration::from_secs(2);
+
+/// What is known of a folder's writers.
+pub struct Watch {
+    /// The inputs as they were at first.
+    first: Inventory,
+    open_files: HashSet<PathBuf>,
+    /// The files that an attempt has found unfinished.
+    pub unfinished: BTreeSet<String>,
+}
+
+impl Watch {
+    /// Waits a moment if any result among the `inputs` is brand new.
+    pub fn start(inputs: Inputs, holdings: &Holdings) -> Self {
+        let is_brand_new = |(path, found): (&PathBuf, &Found)| {
+            let name = inputs.name_of(path);
+            matches!(found, Found::File(stamp) if stamp.is_younger_than(QUIET))
+                && matches!(inputs.claim(&name), Some(Claim::Result))
+                && !holdings.has_result(&name)
+        };
+        if inputs.inventory.found.iter().any(is_brand_new) {
+            std::thread::sleep(QUIET);
+        }
+        Self {
+            first: inputs.inventory,
+            open_files: open_for_writing(),
+            unfinished: BTreeSet::new(),
+        }
+    }
+}
+
 pub struct Activity<'a> {
     pub inputs: &'a Inputs,
-    /// The files that an earlier attempt found unfinished.
-    pub unfinished: &'a BTreeSet<String>,
+    pub watch: &'a Watch,
 }
 
 impl Activity<'_> {
@@ -30,6 +62,15 @@ impl Activity<'_> {
     pub fn is_fresh(&self, name: &str) -> bool {
         self.stamp(name)
             .is_some_and(|own| own.is_younger_than(PATIENCE))
+    }
+
+    /// Whether that is as good as certain.
+    pub fn is_being_written(&self, name: &str) -> bool {
+        let path = self.inputs.root.path_of(name);
+        let watch = self.watch;
+        watch.first.found.get(&path) != self.inputs.inventory.found.get(&path)
+            || watch.open_files.contains(&path)
+            || watch.unfinished.contains(name)
     }
 
     /// Since the inputs were listed.

@@ -37,8 +37,8 @@ pub struct Appended {
     pub added: usize,
     /// Those that are left for next time, since they seem not to be finished.
     pub unfinished: Vec<String>,
-    /// The absolute paths of the results of single steps that the archive now holds. Meshes that
-    /// have their own files, static parts, indexes and logs are never among them.
+    /// The absolute paths of the results of single steps that the archive now holds. A series' latest
+    /// step, a case's mesh, static parts, indexes and logs are never among them.
     pub deletable: Vec<PathBuf>,
 }
 

@@ -203,6 +203,8 @@ impl Finding for Cases {
                 name: reader.name().into(),
                 pattern: reader.name().into(),
                 is_static: times.is_empty() && reader.numbers().len() == 1,
+                has_open_ends: true,
+                ends_abruptly: false,
                 steps: numbers
                     .filter(|_| !reader.is_unstarted())
                     .map(step)

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::catalog::Catalog;
 use super::document::Document;
 use super::files::VtkFiles;
+use super::format::FileKind;
 use super::parties::parties;
 use super::record::KIND;
 use super::recorder::Recorder;
 use super::series_reader::{Pass, SeriesReader, Unreadable};
 use super::stored_name::pattern_of;
 use super::timeline::{Entry, Series};
-use crate::disk::Inventory;
+use crate::disk::{Input, Inventory};
 use crate::error::{Error, Result};
 use crate::format::Version;
 use crate::layouts::reading::{
@@ -49,7 +50,34 @@ fn field_names(document: &Document) -> impl Iterator<Item = String> {
     keys.map(|key| key.name.clone())
 }
 
+fn is_legacy(entry: &Entry) -> bool {
+    matches!(FileKind::of(&entry.path), FileKind::Legacy)
+}
+
+/// A number that is cut off in its digits is still a number.
+fn ends_within_a_word(entry: &Entry) -> bool {
+    let last_byte = |file: Input| file.read(file.length().saturating_sub(1)..file.length());
+    let end = Input::open(&entry.path).and_then(last_byte);
+    end.is_ok_and(|end| end.iter().any(u8::is_ascii_graphic))
+}
+
 impl Catalog {
+    /// Whether the last step of the `entries` stops within a word, or has an index of parts that
+    /// lists what is not there.
+    fn ends_abruptly(&self, entries: &[Entry]) -> bool {
+        let number = entries[entries.len() - 1].number;
+        let mut last = entries.iter().filter(|own| own.number == number);
+        let is_its_faulty_index = |(name, claim): (&String, &Claim)| {
+            matches!(
+                claim,
+                Claim::Index { is_tidy: false } | Claim::Unreadable(_)
+            ) && matches!(FileKind::of(name.as_ref()), FileKind::PartIndex)
+                && pattern_of(name, number) != *name
+        };
+        last.any(|own| is_legacy(own) && ends_within_a_word(own))
+            || self.claims.iter().any(is_its_faulty_index)
+    }
+
     /// Reads the series at these indices in turns. Stops at a file of many steps that turns out to
     /// be damaged, and returns it with its series.
     fn read_party(
@@ -154,6 +182,8 @@ impl Finding for Catalog {
                 name: series.name.clone(),
                 pattern: pattern_of(&entries[0].name, entries[0].number),
                 is_static: entries.iter().all(|entry| entry.is_timeless),
+                has_open_ends: is_legacy(&entries[0]),
+                ends_abruptly: self.ends_abruptly(entries),
                 steps: steps.map(step).collect(),
             }
         };
@@ -171,6 +201,7 @@ impl Finding for Catalog {
             }
         }
         self.series.retain(|series| !series.entries.is_empty());
+        self.expect_deletions();
     }
 
     fn read(&mut self, request: ReadRequest, sink: &mut dyn StepSink) -> Result<Reading> {

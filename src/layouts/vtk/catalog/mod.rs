@@ -17,12 +17,12 @@ mod timed;
 mod warnings;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use evidence::{Change, Evidence};
 use index_set::IndexSet;
 use tiling::Fit;
-use warnings::Warnings;
+use warnings::{Fault, Warnings};
 
 use super::format::FileKind;
 use super::timeline::Series;
@@ -34,6 +34,8 @@ pub struct Catalog {
     pub series: Vec<Series>,
     pub claims: BTreeMap<String, Claim>,
     pub warnings: Vec<String>,
+    /// The indexes that list files which are not there, by name and by path.
+    stale_indexes: Vec<(String, PathBuf)>,
 }
 
 fn claim(path: &Path, inventory: &Inventory, indexes: &IndexSet) -> Option<Claim> {
@@ -83,11 +85,26 @@ impl Catalog {
                 None => {}
             }
         }
+        let usable = indexes.usable.iter();
+        let stale = usable.filter(|(_, index)| matches!(index.fault, Some((Fault::Missing, _))));
         Ok(Self {
+            stale_indexes: stale
+                .map(|(path, _)| (root.name_of(path), path.clone()))
+                .collect(),
             series,
             claims,
             warnings: warnings.into_lines(),
         })
+    }
+
+    /// In a folder that is emptied as it fills, it is no fault for an index to list what is gone.
+    pub fn expect_deletions(&mut self) {
+        for (name, path) in &self.stale_indexes {
+            self.claims
+                .insert(name.clone(), Claim::Index { is_tidy: false });
+            let start = format!("{}: ", path.display());
+            self.warnings.retain(|warning| !warning.starts_with(&start));
+        }
     }
 }
 
