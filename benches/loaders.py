@@ -10,7 +10,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import fsspec
 import nrf
@@ -24,7 +24,7 @@ from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader
 
 WORKERS = 2
 BATCH = 4
-REPEATS = 3
+REPEATS = 5
 
 
 class Files(Dataset):
@@ -49,11 +49,18 @@ class Files(Dataset):
         return {"fields": {name: np.array(vtk_to_numpy(arrays.GetArray(name))) for name in self.fields}}
 
 
-def epoch(make_loader: Callable[[], Any], field: str) -> tuple[int, float]:
-    """The steps that it gives, and its seconds from a cold start."""
+class Timing(NamedTuple):
+    steps: int
+    set_up: float
+    epoch: float
+
+
+def first_epoch(make_loader: Callable[[], Any], field: str) -> Timing:
     start = time.perf_counter()
-    steps = sum(len(batch["fields"][field]) for batch in make_loader())
-    return steps, time.perf_counter() - start
+    loader = make_loader()
+    made = time.perf_counter()
+    steps = sum(len(batch["fields"][field]) for batch in loader)
+    return Timing(steps, made - start, time.perf_counter() - made)
 
 
 def epochs(folder: Path, archive: Path, fields: list[str]) -> Iterator[list[object]]:
@@ -63,9 +70,10 @@ def epochs(folder: Path, archive: Path, fields: list[str]) -> Iterator[list[obje
         "nrf.torch.Shuffled": lambda: DataLoader(nrf.torch.Shuffled(archive, fields), **options),
     }
     # In turns, so that a busy machine slows both alike.
-    runs = [{name: epoch(make, fields[0]) for name, make in loaders.items()} for _ in range(REPEATS)]
+    runs = [{name: first_epoch(make, fields[0]) for name, make in loaders.items()} for _ in range(REPEATS)]
     for name in loaders:
-        yield [name, runs[0][name][0], f"{statistics.median(run[name][1] for run in runs):.2f}"]
+        steps, set_up, epoch = zip(*(run[name] for run in runs), strict=True)
+        yield [name, steps[0], f"{statistics.median(set_up):.2f}", f"{statistics.median(epoch):.2f}"]
 
 
 def remote_steps(archive: Path, fields: list[str]) -> Iterator[list[object]]:
@@ -82,7 +90,7 @@ def main() -> None:
     parser.add_argument("archive", type=Path)
     parser.add_argument("fields", nargs="+")
     options = parser.parse_args()
-    print_table(["source", "steps", "epoch, s"], epochs(options.folder, options.archive, options.fields))
+    print_table(["source", "steps", "set-up, s", "epoch, s"], epochs(options.folder, options.archive, options.fields))
     print()
     print_table(["one step of", "requests", "bytes", "archive"], remote_steps(options.archive, options.fields))
 

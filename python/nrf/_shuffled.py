@@ -1,9 +1,10 @@
 """Goes through the steps of archives in a random order that decodes each window once."""
 
 import math
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, reduce
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,6 +82,7 @@ class Shuffled:
         self._windows = [Window(at, numbers) for at, own in enumerate(self._members) for numbers in own.windows]
         self._steps = sum(len(window.numbers) for window in self._windows)
         self._cache_bytes = cache_megabytes << 20
+        self._least_budget = BUDGET_PER_WINDOW * max(own.window_bytes for own in self._members) + 1
         self.seed = seed
         self._passes = 0
         self._prepare()
@@ -116,10 +118,6 @@ class Shuffled:
         windows = self._order(epoch, rank, ranks)[worker::workers]
         return self._samples(windows, self._cache_bytes // workers)
 
-    def _most_open(self, budget: int) -> int:
-        largest = max(member.window_bytes for member in self._members)
-        return int(np.clip(budget // (BUDGET_PER_WINDOW * largest + 1), 1, len(self._members)))
-
     def _prepare(self) -> None:
         """Solves the stencils once for all passes and forked workers, if they take a small part of the budget."""
         if 2 * BUDGET_PER_WINDOW * sum(member.window_bytes for member in self._members) > self._cache_bytes:
@@ -129,14 +127,23 @@ class Shuffled:
                 member.archive._native.prepare(field._label)
 
     def _samples(self, windows: list[Window], budget: int) -> Iterator[dict[str, Any]]:
-        most_open = self._most_open(budget)
+        # Decoding the next window meanwhile takes room for two.
+        looks_ahead = 2 * self._least_budget <= budget
+        most_open = int(np.clip(budget // (2 * self._least_budget), 1, len(self._members)))
+
         # An archive that stays open keeps its points and stencils.
-        natives: OrderedDict[int, _nrf.Archive] = OrderedDict()
-        for index, numbers in windows:
-            if index not in natives:
-                if len(natives) == most_open:
-                    natives.popitem(last=False)
-                natives[index] = self.archives[index]._handle.with_memory(budget // most_open)
-            natives.move_to_end(index)
-            for number in numbers:
-                yield {"archive": index, **self._members[index].sample(natives[index], number)}
+        @lru_cache(most_open)
+        def native(index: int) -> _nrf.Archive:
+            return self.archives[index]._handle.with_memory(budget // most_open)
+
+        def sample(index: int, number: int) -> dict[str, Any]:
+            return {"archive": index, **self._members[index].sample(native(index), number)}
+
+        with ThreadPoolExecutor(1) as background:
+            ahead = None
+            for (index, numbers), following in zip_longest(windows, windows[1:]):
+                first = ahead.result() if ahead else sample(index, numbers[0])
+                has_room = looks_ahead and following and (most_open > 1 or following.archive == index)
+                ahead = background.submit(sample, following.archive, following.numbers[0]) if has_room else None
+                yield first
+                yield from (sample(index, number) for number in numbers[1:])

@@ -72,6 +72,7 @@ impl Archive {
         let input = input.ok_or_else(|| error!(Usage, "only a file can be opened again"))?;
         let stored = Stored::parse(self.path(), input, options).in_file(self.path())?;
         let archive = Self::new(stored, options);
+        archive.meshes.inherit_coordinates(&self.meshes);
         archive.windows.inherit_layouts(&self.windows);
         Ok(archive)
     }

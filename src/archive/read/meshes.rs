@@ -84,6 +84,11 @@ impl MeshStore {
         }
     }
 
+    /// `other` is of the same file. Coordinates hold no locks, so the two can share them.
+    pub fn inherit_coordinates(&self, other: &Self) {
+        self.coordinates.inherit(&other.coordinates);
+    }
+
     pub fn mesh(&self, stored: &Stored, index: usize) -> Result<Arc<Mesh>> {
         Ok(self.body(stored, index)?.mesh.clone())
     }
