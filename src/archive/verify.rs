@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::read::{Address, Archive, Keep, Stored, jobs_for};
-use crate::codec::field::Frame;
 use crate::codec::{Bound, Tolerance};
 use crate::error::{Result, ensure};
 use crate::format::{FieldId, RunId};
@@ -190,15 +189,22 @@ fn check_recorded_errors(stored: &Stored, id: RunId) -> Result<()> {
         Bound::Absolute(bound) => bound,
         _ => f64::INFINITY,
     };
-    let holds = |frame: &Frame| match frame.tolerance {
-        Tolerance::Absolute(bound) => frame.worst <= bound && bound <= asked,
-        Tolerance::Relative(_) => true,
+    let run = stored.manifest.run(id);
+    let holds = |(place, (_, array)): (usize, (i64, usize))| {
+        frames
+            .get(array)
+            .is_some_and(|frame| match frame.tolerance {
+                Tolerance::Absolute(bound) => {
+                    frame.worst <= bound && bound + run.carried_error(place) <= asked
+                }
+                Tolerance::Relative(_) => true,
+            })
     };
     let covers_total = frames
         .iter()
         .any(|frame| frame.worst >= bounded.errors.worst);
     ensure!(
-        frames.iter().all(holds) && covers_total,
+        run.arrays().enumerate().all(holds) && covers_total,
         Archive,
         "the recorded errors are not within the bound"
     );
