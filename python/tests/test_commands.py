@@ -111,6 +111,7 @@ def test_an_openfoam_case_is_emptied_as_it_runs_and_then_shrunk(tmp_path, style,
         for folder in list(whole.glob("**/uniform")):
             shutil.rmtree(folder)
     running, archive = tmp_path / "running", tmp_path / "a.nrf"
+    (running / "constant").mkdir(parents=True)
     for count in range(len(TIMES) + 1):
         for name in files_in(whole):
             time = next((own for own in TIMES if f"/{own}/" in f"/{name}"), None)

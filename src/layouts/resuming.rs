@@ -10,6 +10,8 @@ pub struct SavedSeries {
     pub pattern: String,
     /// Whether it belongs to every step.
     pub is_static: bool,
+    /// Whether its steps' numbers are not in their names, but come of counting those that are there.
+    pub is_counted: bool,
     /// Whether only the steps before can show that a step lacks some of its arrays.
     pub has_open_ends: bool,
     /// Whether its last step shows signs of being written.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use nrf::options::Effort;
-use nrf::{Archive, Options, Step};
+use nrf::{Archive, Array, Options, Place, Step};
 use serde_json::{Value, json};
 
 use crate::common::{Scratch, cube, fixture, flow, headers, step_at, track, track_names};
@@ -272,6 +272,26 @@ fn steps_that_only_have_times_count_on_from_the_archive() {
     scratch.run("decompress a.nrf -o out");
     assert_eq!(scratch.read("out/run.pvd"), scratch.read("in/run.pvd"));
     assert_eq!(scratch.list("out").len(), 12);
+}
+
+#[test]
+fn names_with_times_count_on_where_the_files_have_times_too() {
+    let scratch = Scratch::new();
+    let mesh = cube(6);
+    for batch in [0..2, 2..3, 3..4, 4..7] {
+        for number in batch {
+            let time = 0.5 * number as f64;
+            let own_time = Array::new(1, &[time]).unwrap();
+            let step = flow(&mesh, number).with("TimeValue", Place::Field, own_time);
+            scratch.write_step(&format!("in/c_{time:.2}.vtu"), &step);
+        }
+        assert_eq!(
+            append_and_empty(&scratch)["append"]["unfinished"],
+            json!([])
+        );
+    }
+    assert_eq!(numbers(&scratch, 0), Vec::from_iter(0..7));
+    scratch.run("verify a.nrf --against gone");
 }
 
 #[test]

@@ -8,8 +8,8 @@ use super::plan::{Plan, Planner};
 use super::settings::ensure_names_exist;
 use super::unfinished::{Activity, Watch, ends_short};
 use crate::archive::compress::{
-    Attachments, Compressor, Options, OwnArchives, Results, discover, input_warnings, left_out,
-    read_results, tree_of,
+    Compressor, Options, OwnArchives, Results, discover, input_warnings, left_out, read_results,
+    tree_of, usual_attachments,
 };
 use crate::archive::read::{Archive, Track};
 use crate::codec::Bound;
@@ -113,12 +113,8 @@ impl Attempt<'_> {
             range: self.options.steps,
             plan: Plan::default(),
         };
-        let resumptions = Vec::from_iter(
-            inputs
-                .findings
-                .iter()
-                .map(|own| planner.resumptions(&own.saved())),
-        );
+        let saved = inputs.findings.iter().map(|own| own.saved());
+        let resumptions: Vec<_> = saved.map(|own| planner.resumptions(&own)).collect();
         let plan = planner.plan;
         for (finding, resumptions) in inputs.findings.iter_mut().zip(resumptions) {
             finding.resume(resumptions);
@@ -142,17 +138,10 @@ impl Attempt<'_> {
         batch: &Manifest,
     ) -> BTreeSet<String> {
         let mut suspects = &plan.chosen - &results.names;
-        for track in batch
-            .tracks
-            .iter()
-            .filter(|own| ends_short(own, self.holdings))
-        {
-            suspects.extend(
-                plan.last_files
-                    .get(&track.series)
-                    .cloned()
-                    .unwrap_or_default(),
-            );
+        let tracks = batch.tracks.iter();
+        for track in tracks.filter(|own| ends_short(own, self.holdings)) {
+            let last_files = plan.last_files.get(&track.series).cloned();
+            suspects.extend(last_files.unwrap_or_default());
         }
         let activity = self.activity(inputs);
         suspects.retain(|name| activity.is_fresh(name));
@@ -182,6 +171,28 @@ impl Attempt<'_> {
         self.finish(compressor, inputs, plan, &results).map(Ok)
     }
 
+    /// The files that are left for next time.
+    fn unfinished(&self, inputs: &Inputs, plan: &Plan, results: &Results) -> BTreeSet<String> {
+        let activity = self.activity(inputs);
+        let unreadable = results.unreadable.keys().chain(&plan.strays);
+        let mut unfinished = plan.unfinished.clone();
+        unfinished.extend(unreadable.filter(|name| activity.is_fresh(name)).cloned());
+        unfinished.retain(|name| !self.holdings.has_result(name));
+        unfinished
+    }
+
+    /// The files that need not stay, by their names. A restart may be overwriting some by now.
+    fn passing(&self, inputs: &Inputs, plan: &Plan) -> BTreeMap<String, PathBuf> {
+        let activity = self.activity(inputs);
+        let with_name = |path: &PathBuf| (inputs.name_of(path), path.clone());
+        let mut files = BTreeMap::from_iter(inputs.inventory.files().map(with_name));
+        files.retain(|name, _| {
+            let is_busy = activity.is_being_written(name) || activity.has_changed(name);
+            !is_busy && !plan.lasting.contains(name)
+        });
+        files
+    }
+
     /// Stores all else that is new, and closes the batch.
     fn finish(
         &self,
@@ -191,20 +202,10 @@ impl Attempt<'_> {
         results: &Results,
     ) -> Result<Batch> {
         let (holdings, options) = (self.holdings, self.options);
-        let activity = self.activity(inputs);
-        let unreadable = results.unreadable.keys().chain(&plan.strays);
-        let mut unfinished = plan.unfinished.clone();
-        unfinished.extend(unreadable.filter(|name| activity.is_fresh(name)).cloned());
-        unfinished.retain(|name| !holdings.has_result(name));
-
+        let unfinished = self.unfinished(inputs, plan, results);
         let own = OwnArchives::new(self.output, options)?;
-        let mut attachments = Attachments::new(inputs);
-        attachments.add_indexes_and(&results.unreadable);
+        let mut attachments = usual_attachments(inputs, &own, results, options)?;
         attachments.add_strays(&plan.strays);
-        attachments.add_named(&options.attach, &results.names)?;
-        if options.attach_rest {
-            attachments.add_rest(|path| !own.is_earlier(path) && !own.is_sibling(path));
-        }
         let mut held = plan.settled.clone();
         attachments.retain(|name, path| {
             if !held.contains(name) && holdings.has_attachment(name, path) {
@@ -225,31 +226,20 @@ impl Attempt<'_> {
             let is_held = held.contains(name) || holdings.has_result(name);
             is_held || stored.contains_key(name) || unfinished.contains(name)
         });
-        let added = stored
-            .keys()
-            .filter(|name| !holdings.has_result(name))
-            .count();
-        let has_news = added > 0 || !holdings.has_tree(tree);
-        let new_results = self.outgrown_by_results(inputs, results)?;
-        let device =
-            compressor.close(|| results.stamps.iter().try_for_each(Stamp::ensure_unchanged))?;
-        let named = inputs
-            .inventory
-            .files()
-            .map(|path| (inputs.name_of(path), path.clone()));
+        stored.retain(|name, _| !holdings.has_result(name));
+        let has_news = !stored.is_empty() || !holdings.has_tree(tree);
+        let mut outgrown = self.outgrown_by_results(inputs, results)?;
+        let are_unchanged = || results.stamps.iter().try_for_each(Stamp::ensure_unchanged);
+        let device = compressor.close(are_unchanged)?;
+        outgrown.extend(self.outgrown_indexes(inputs)?);
         Ok(Batch {
             device,
             outcome: Outcome {
-                added,
+                added: stored.len(),
                 unfinished: unfinished.into_iter().collect(),
-                passing: named
-                    .filter(|(name, _)| !plan.lasting.contains(name))
-                    .collect(),
+                passing: self.passing(inputs, plan),
             },
-            outgrown: new_results
-                .into_iter()
-                .chain(self.outgrown_indexes(inputs)?)
-                .collect(),
+            outgrown,
             has_news,
             left_out,
             warnings,

@@ -60,11 +60,11 @@ impl Past {
     }
 
     /// A later number may have an earlier step's time, after a restart.
-    fn has(&self, step: &SavedStep) -> bool {
+    fn has(&self, series: &SavedSeries, step: &SavedStep) -> bool {
         let is_later = self.times.range(step.number..).next().is_none();
         match step.time.filter(|_| !self.is_untimed()) {
             Some(time) => !is_later && self.instants.contains(&time.to_bits()),
-            None => self.times.contains_key(&step.number),
+            None => !series.is_counted && self.times.contains_key(&step.number),
         }
     }
 
@@ -197,6 +197,7 @@ impl<'a> Planner<'a> {
     fn steps_to_read<'s>(&mut self, series: &'s SavedSeries, past: &Past) -> Vec<&'s SavedStep> {
         let mut chosen = Vec::new();
         let mut before = None;
+        let mut latest = None;
         for step in &series.steps {
             self.note_settled(step);
             let files = self.lacking(step);
@@ -207,7 +208,10 @@ impl<'a> Planner<'a> {
                 continue;
             }
             before = Some(step);
-            if is_wanted && past.has(step) {
+            if is_in_range || files.is_empty() {
+                latest = Some(step);
+            }
+            if is_wanted && past.has(series, step) {
                 self.plan.strays.extend(files);
             } else if is_wanted {
                 self.plan.chosen.extend(files);
@@ -216,8 +220,8 @@ impl<'a> Planner<'a> {
             }
         }
         // The next batch is understood by it, and a solver may restart from it.
-        let latest = before.into_iter().flat_map(|own| own.files.clone());
-        self.plan.lasting.extend(latest);
+        let files = latest.into_iter().flat_map(|own| own.files.clone());
+        self.plan.lasting.extend(files);
         chosen
     }
 }

@@ -72,13 +72,13 @@ impl OwnArchives {
         })
     }
 
-    pub fn is_earlier(&self, path: &Path) -> bool {
+    fn is_earlier(&self, path: &Path) -> bool {
         extension(path) == "nrf"
             && self.earlier.is_some()
             && path.canonicalize().ok() == self.earlier
     }
 
-    pub fn is_sibling(&self, path: &Path) -> bool {
+    fn is_sibling(&self, path: &Path) -> bool {
         extension(path) == "nrf" && path.parent() == self.parts_folder.as_deref()
     }
 }
@@ -145,12 +145,7 @@ fn attempt(inputs: &mut Inputs, output: &Path, options: &Options) -> Result<Opti
     };
     ensure_worth_an_archive(inputs, &compressor.draft, &results)?;
 
-    let mut attachments = Attachments::new(inputs);
-    attachments.add_indexes_and(&results.unreadable);
-    attachments.add_named(&options.attach, &results.names)?;
-    if options.attach_rest {
-        attachments.add_rest(|path| !own.is_earlier(path) && !own.is_sibling(path));
-    }
+    let attachments = usual_attachments(inputs, &own, &results, options)?;
     let with_path = |name: &String| (name.clone(), inputs.root.path_of(name));
     let mut stored = results.names.iter().map(with_path).collect();
     let draft = &mut compressor.draft;
@@ -166,6 +161,22 @@ fn attempt(inputs: &mut Inputs, output: &Path, options: &Options) -> Result<Opti
     compressed.left_out = left_out;
     compressed.warnings.splice(..0, warnings);
     Ok(Some(compressed))
+}
+
+/// The files to store byte for byte beside the `results`.
+pub fn usual_attachments<'a>(
+    inputs: &'a Inputs,
+    own: &OwnArchives,
+    results: &Results,
+    options: &Options,
+) -> Result<Attachments<'a>> {
+    let mut attachments = Attachments::new(inputs);
+    attachments.add_indexes_and(&results.unreadable);
+    attachments.add_named(&options.attach, &results.names)?;
+    if options.attach_rest {
+        attachments.add_rest(|path| !own.is_earlier(path) && !own.is_sibling(path));
+    }
+    Ok(attachments)
 }
 
 /// The names of all among the inputs that is neither a link in the `tree` nor `is_stored`.

@@ -20,7 +20,6 @@ mod trails;
 mod tree;
 mod whole_numbers;
 
-pub(super) use attach::Attachments;
 pub(crate) use attach::attached_paths;
 pub(crate) use bounds::{Framer, frame_for_motion};
 pub(super) use bounds::{before_printing, bound_for};
@@ -28,6 +27,7 @@ pub(super) use compressor::Compressor;
 pub(crate) use files::survey;
 pub(super) use files::{
     OwnArchives, Results, compress_tree, discover, input_warnings, left_out, read_results,
+    usual_attachments,
 };
 pub(super) use maker::{STEPS_OPTION, maker, values_of};
 pub(super) use meshes::relative_to_archive;

@@ -203,6 +203,8 @@ impl Finding for Cases {
                 name: reader.name().into(),
                 pattern: reader.name().into(),
                 is_static: times.is_empty() && reader.numbers().len() == 1,
+                // Where they are counted, their times show it.
+                is_counted: false,
                 has_open_ends: true,
                 ends_abruptly: false,
                 steps: numbers

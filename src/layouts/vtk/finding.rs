@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::catalog::Catalog;
 use super::document::Document;
 use super::files::VtkFiles;
@@ -178,9 +180,11 @@ impl Finding for Catalog {
         let describe = |series: &Series| {
             let entries = &series.entries;
             let steps = entries.chunk_by(|a, b| a.number == b.number);
+            let pattern = |step: &[Entry]| pattern_of(&step[0].name, step[0].number);
             SavedSeries {
                 name: series.name.clone(),
-                pattern: pattern_of(&entries[0].name, entries[0].number),
+                pattern: pattern(entries),
+                is_counted: !steps.clone().map(pattern).all_equal(),
                 is_static: entries.iter().all(|entry| entry.is_timeless),
                 has_open_ends: is_legacy(&entries[0]),
                 ends_abruptly: self.ends_abruptly(entries),
