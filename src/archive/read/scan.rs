@@ -239,9 +239,8 @@ impl<'a> Scan<'a> {
         self.archive.read_through(requests, arrays)
     }
 
-    /// The mesh with its cells spelled as its files spell them. Where it moves, plan
-    /// [`Track::motion_at`].
-    pub fn mesh(&self, track: Track, number: i64) -> Result<Arc<Mesh>> {
+    /// The track's stored mesh at a step, with its points at rest.
+    pub fn mesh_at_rest(&self, track: Track, number: i64) -> Result<Arc<Mesh>> {
         let index = track.mesh_at(number)?;
         let known = lock(&self.meshes).get(&track.index).cloned();
         let mesh = match known {
@@ -249,6 +248,13 @@ impl<'a> Scan<'a> {
             _ => self.archive.mesh_at_rest(index)?,
         };
         lock(&self.meshes).insert(track.index, (index, mesh.clone()));
+        Ok(mesh)
+    }
+
+    /// The mesh with its cells spelled as its files spell them. Where it moves, plan
+    /// [`Track::motion_at`].
+    pub fn mesh(&self, track: Track, number: i64) -> Result<Arc<Mesh>> {
+        let mesh = self.mesh_at_rest(track, number)?;
         track.with_motion(mesh, number, |requests| self.read(requests))
     }
 }

@@ -12,11 +12,11 @@ use crate::archive::read::{Archive, Field, Scan, Track};
 use crate::codec::field::Frame;
 use crate::error::{Context, Result};
 use crate::layouts::{Origin, StepSink};
+use crate::series::Step;
 use crate::series::pieces::Region;
-use crate::series::{Mesh, Step};
 
 /// The steps of a track that are on one stored mesh. Each stretch is a track of the part.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub struct Stretch {
     pub track: usize,
     pub mesh: usize,
@@ -109,27 +109,10 @@ struct Feeder<'a, 'c> {
     choice: &'a Choice,
     options: &'a Options,
     compressor: &'a mut Compressor<'c>,
-    /// The stored mesh that each track is on, and its index.
-    meshes: HashMap<usize, (usize, Arc<Mesh>)>,
     stretches: Vec<Stretch>,
 }
 
 impl Feeder<'_, '_> {
-    fn mesh(&mut self, stretch: Stretch) -> Result<Arc<Mesh>> {
-        if let Some((index, mesh)) = self.meshes.get(&stretch.track)
-            && *index == stretch.mesh
-        {
-            return Ok(mesh.clone());
-        }
-        let mesh = self
-            .archive
-            .stored_mesh(stretch.mesh)
-            .in_file(self.archive.path())?;
-        self.meshes
-            .insert(stretch.track, (stretch.mesh, mesh.clone()));
-        Ok(mesh)
-    }
-
     fn feed(&mut self, feeds: &[Feed], scan: &Scan, numbers: &[i64]) -> Result<()> {
         let wanted = numbers.iter().cartesian_product(feeds);
         let requests = wanted
@@ -149,7 +132,8 @@ impl Feeder<'_, '_> {
                 name if stretch.mesh == feed.track.steps()[0].mesh => name.into(),
                 name => format!("{name} on mesh {}", stretch.mesh),
             };
-            let mut step = Step::new(number, record.time, self.mesh(stretch)?).in_series(&series);
+            let mesh = scan.mesh_at_rest(feed.track, number)?;
+            let mut step = Step::new(number, record.time, mesh).in_series(&series);
             let keys = feed
                 .requests(number)
                 .into_iter()
@@ -187,7 +171,6 @@ impl Feeder<'_, '_> {
         for numbers in numbers.chunks(scan.batch_steps()) {
             self.feed(&feeds, &scan, numbers)?;
         }
-        self.meshes.clear();
         self.compressor.end_series()
     }
 }
@@ -206,7 +189,6 @@ pub fn recode(
         choice,
         options,
         compressor,
-        meshes: HashMap::new(),
         stretches: Vec::new(),
     };
     parties
