@@ -1,6 +1,7 @@
 """One field of an archive, indexed like an array."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class Field:
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(object if self._type == "string" else self._type)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         tuples = len(self[0]) if self.place == "field" else self._native.sizes()[self.place == "cell"]
         return (len(self), tuples, *self._tuple_shape)
