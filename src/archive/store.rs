@@ -110,9 +110,5 @@ fn read_back(path: &Path, contents: &Contents) -> Result<()> {
         Archive,
         "its manifest changed"
     );
-    reader
-        .check_sections()
-        .into_iter()
-        .next()
-        .map_or(Ok(()), Err)
+    reader.ensure_intact()
 }

@@ -126,9 +126,7 @@ impl Output {
 pub struct Workspace(Partial);
 
 impl Workspace {
-    /// In the folder `scratch`, or else beside the `output`.
-    pub fn create(scratch: Option<&Path>, output: &Path) -> Result<Self> {
-        let folder = scratch.unwrap_or(folder_of(output));
+    pub fn create(folder: &Path) -> Result<Self> {
         let made = Partial::create(folder, false, |path| std::fs::create_dir(path));
         Ok(Self(made.in_file(folder)?.0))
     }

@@ -43,7 +43,7 @@ impl Growing {
         };
         let archive = Archive::open_with(path, &open_options)?;
         let store = Store::replacing(&archive.stored().reader)?;
-        let workspace = Workspace::create(options.scratch.as_deref(), path)?;
+        let workspace = Workspace::create(&options.scratch_folder(path)?)?;
         Ok(Self {
             archive,
             store,
@@ -98,7 +98,10 @@ pub fn append_files(paths: &[PathBuf], output: &Path, options: &Options) -> Resu
     match growing {
         Some(growing) if has_news => growing.take_batch(outgrown, options)?,
         // Files may be deleted on the word of an archive that was not read this time.
-        Some(growing) => ensure_intact(&growing.archive)?,
+        Some(growing) => {
+            let reader = &growing.archive.stored().reader;
+            reader.ensure_intact().in_file(output)?;
+        }
         None => {}
     }
     let archive = Archive::open(output)?;
@@ -111,12 +114,6 @@ pub fn append_files(paths: &[PathBuf], output: &Path, options: &Options) -> Resu
         unfinished: outcome.unfinished,
     });
     Ok(compressed)
-}
-
-fn ensure_intact(archive: &Archive) -> Result<()> {
-    let damage = archive.stored().reader.check_sections();
-    let first = damage.into_iter().next();
-    first.map_or(Ok(()), Err).in_file(archive.path())
 }
 
 pub fn append_steps(

@@ -88,8 +88,7 @@ impl<'a> Compressor<'a> {
         options.validate()?;
         inputs.extend(options.mesh.iter().chain(&options.attach).cloned());
         let draft = DraftArchive::create(output, options, inputs)?;
-        let beside_output = std::path::absolute(output)?.with_file_name("");
-        let scratch_folder = options.scratch.clone().unwrap_or(beside_output);
+        let scratch_folder = options.scratch_folder(output)?;
         let is_big = options.model != Model::Field || options.effort == Effort::Max;
         Ok(Self {
             options,

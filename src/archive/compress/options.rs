@@ -1,7 +1,7 @@
 //! What a caller can choose about compression.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -154,6 +154,12 @@ impl Options {
             None => self.bound = text.parse()?,
         }
         Ok(self)
+    }
+
+    /// The one that was named, or else the `output`'s.
+    pub(in crate::archive) fn scratch_folder(&self, output: &Path) -> Result<PathBuf> {
+        let beside_output = std::path::absolute(output)?.with_file_name("");
+        Ok(self.scratch.clone().unwrap_or(beside_output))
     }
 
     pub(in crate::archive) fn has_bounds(&self) -> bool {

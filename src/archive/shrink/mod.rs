@@ -54,11 +54,11 @@ fn ensure_options_apply(options: &Options) -> Result<()> {
 pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Compressed> {
     ensure_options_apply(options).in_file(input)?;
     options.validate()?;
-    let beside_output = std::path::absolute(output)?.with_file_name("");
+    let scratch_folder = options.scratch_folder(output)?;
     let open_options = OpenOptions {
         mesh: options.mesh.clone(),
         cache_bytes: options.memory / 2,
-        scratch: Some(options.scratch.clone().unwrap_or(beside_output)),
+        scratch: Some(scratch_folder.clone()),
         cancel: options.cancel.clone(),
         ..OpenOptions::default()
     };
@@ -68,7 +68,7 @@ pub fn shrink(input: &Path, output: &Path, options: &Options) -> Result<Compress
     let choice = choice::choose(&old, options).in_file(input)?;
     let store = Store::create(output, options.overwrite, old.files())?;
 
-    let workspace = Workspace::create(options.scratch.as_deref(), output)?;
+    let workspace = Workspace::create(&scratch_folder)?;
     let part_path = workspace.path_of("part.nrf");
     let part_options = Options {
         mesh: None,

@@ -226,6 +226,12 @@ impl Reader {
         ids.filter_map(|&id| self.read_any(id).err()).collect()
     }
 
+    /// The same, but fails with the first.
+    pub fn ensure_intact(&self) -> Result<()> {
+        let first = self.check_sections().into_iter().next();
+        first.map_or(Ok(()), Err)
+    }
+
     /// The bytes that a section takes up in the file.
     pub fn section_bytes(&self, id: SectionId) -> u64 {
         let range = self.places.sections.get(&id);
